@@ -1,0 +1,213 @@
+"""Generates the benchmark's inputs from a seed."""
+
+import gzip
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+Random = np.random.Generator
+# Makes so many lines. What must be the same in every batch comes from the fixed generator.
+Batches = Callable[[int], pl.Series]
+Maker = Callable[[Random], Batches]
+
+LOWER = b"abcdefghijklmnopqrstuvwxyz"
+ALPHANUMERIC = LOWER + LOWER.upper() + b"0123456789"
+BATCH = 200_000
+
+
+def strings(random: Random, count: int, length: int, alphabet: bytes = LOWER) -> pl.Series:
+    letters = np.frombuffer(alphabet, np.uint8)[random.integers(len(alphabet), size=count * length)]
+    return pl.Series(letters.view(f"S{length}")).cast(pl.String)
+
+
+def vocabulary(random: Random, count: int, shortest: int, longest: int) -> pl.Series:
+    lengths = pl.Series(random.integers(shortest, longest + 1, size=2 * count))
+    words = pl.select(pl.lit(strings(random, 2 * count, longest)).str.head(pl.lit(lengths)))
+    return words.to_series().unique(maintain_order=True).head(count)
+
+
+def zipf(random: Random, choices: pl.Series, exponent: float = 1.0) -> Batches:
+    weights = np.cumsum(np.arange(1, len(choices) + 1, dtype=np.float64) ** -exponent)
+    return lambda count: choices.gather(weights.searchsorted(random.random(count) * weights[-1]))
+
+
+def pick(random: Random, choices: pl.Series | list[str], count: int) -> pl.Series:
+    return pl.Series(choices).gather(random.integers(len(choices), size=count))
+
+
+def fill(template: str, *columns: pl.Series | npt.NDArray[np.generic]) -> pl.Series:
+    """The template once for each row, with the columns in place of its `@` signs."""
+    texts = template.split("@")
+    parts = [pl.lit(texts[0])]
+    for column, text in zip(columns, texts[1:], strict=True):
+        parts += [pl.lit(pl.Series(column).cast(pl.String)), pl.lit(text)]
+    return pl.select(pl.concat_str(parts)).to_series()
+
+
+def digits(random: Random, count: int, below: int, width: int, least: int = 0) -> pl.Series:
+    return pl.Series(random.integers(least, below, size=count)).cast(pl.String).str.zfill(width)
+
+
+def clock(random: Random, count: int) -> pl.Series:
+    return fill("@:@:@", *(digits(random, count, below, 2) for below in (24, 60, 60)))
+
+
+def text(random: Random) -> Batches:
+    words = zipf(random, vocabulary(random, 500_000, 2, 10))
+
+    def lines(count: int) -> pl.Series:
+        full = fill(" ".join("@" * 16), *(words(count) for _ in range(16))).str.split(" ")
+        kept = pl.lit(full).list.head(pl.lit(pl.Series(random.integers(4, 17, size=count))))
+        return pl.select(kept.list.join(" ")).to_series()
+
+    return lines
+
+
+def game(random: Random) -> Batches:
+    def lines(count: int) -> pl.Series:
+        player = random.integers(1_700_000, 1_960_000, size=count)
+        play = fill(
+            "play game @ result:uid=@,score=@,money=@",
+            pick(random, ["DouDiZhu", "MaJiang", "XiangQi", "DeZhou"], count),
+            player,
+            random.integers(-2000, 2000, size=count),
+            random.integers(-50, 500, size=count),
+        )
+        other = fill(
+            "@ uid=@,room=@,session=@",
+            pick(random, ["user login ok", "enter room", "leave room", "heartbeat from"], count),
+            player,
+            random.integers(1000, size=count),
+            strings(random, count, 24, ALPHANUMERIC),
+        )
+        event = play.zip_with(pl.Series(random.random(count) < 0.4), other)
+        thread = random.integers(32, size=count)
+        return fill("2027-01-02 @ INFO [worker-@] GameServer - @", clock(random, count), thread, event)
+
+    return lines
+
+
+def weather(random: Random) -> Batches:
+    def lines(count: int) -> pl.Series:
+        reading = fill("@@", pick(random, ["+", "-"], count), digits(random, count, 500, 4))
+        missing = pl.Series(["+9999"] * count)
+        return fill(
+            "0035@99999@0101@004+64333+023450FM-12+000599999V020@N011819999999N0000001N9"
+            "@@+99999@ADDGF104991999999999999999999MW1381",
+            digits(random, count, 10**6, 6),
+            random.integers(1901, 2001, size=count),
+            digits(random, count, 24, 2),
+            digits(random, count, 10**4, 4),
+            missing.zip_with(pl.Series(random.random(count) < 0.02), reading),
+            pick(random, list("1111111111110459236"), count),
+            digits(random, count, 10**6, 6),
+        )
+
+    return lines
+
+
+def addresses(random: Random) -> Batches:
+    return zipf(random, fill("@.@.@.@", *random.integers(1, 255, size=(4, 1_200_000))), 0.8)
+
+
+def paths(random: Random) -> Batches:
+    sections = pick(random, ["api/v1/users", "api/v1/orders", "static/img", "blog"], 20_000)
+    return zipf(random, fill("/@/@", sections, random.integers(10**6, size=20_000)))
+
+
+def statuses(random: Random, count: int) -> pl.Series:
+    return pick(random, ["200"] * 16 + ["301", "304", "404", "500"], count)
+
+
+def access(random: Random) -> Batches:
+    address, path = addresses(random), paths(random)
+    agents = [
+        "Mozilla/5.0 (X11; Linux x86_64; rv:133.0) Gecko/20100101 Firefox/133.0",
+        "Mozilla/5.0 (iPhone; CPU iPhone OS 18_1 like Mac OS X) Mobile/15E148",
+        "curl/8.11.0",
+    ]
+    return lambda count: fill(
+        '@ - - [02/Jan/2027:@ +0000] "@ @ HTTP/1.1" @ @ "-" "@"',
+        address(count),
+        clock(random, count),
+        pick(random, ["GET", "GET", "GET", "POST"], count),
+        path(count),
+        statuses(random, count),
+        random.integers(100, 50_000, size=count),
+        pick(random, agents, count),
+    )
+
+
+def measurements(random: Random) -> Batches:
+    stations = vocabulary(random, 400, 3, 17)
+    return lambda count: fill(
+        "@\t@", pick(random, stations, count), random.integers(-999, 1000, size=count) / 10
+    )
+
+
+def many_keys(random: Random) -> Batches:
+    keys = fill("user@", strings(random, 7_700_000, 13, b"0123456789abcdef"))
+    return lambda count: fill("@\t@", pick(random, keys, count), random.integers(1000, size=count))
+
+
+def random_lines(random: Random) -> Batches:
+    return lambda count: fill(
+        "@\t@", strings(random, count, 10, ALPHANUMERIC), strings(random, count, 38, ALPHANUMERIC)
+    )
+
+
+def urls(random: Random) -> Batches:
+    sections = pick(random, vocabulary(random, 50, 4, 10), 300_000)
+    pages = fill("https://www.example.com/catalog/@/item/@", sections, np.arange(300_000) * 7)
+    page = zipf(random, pages, 0.7)
+    return lambda count: fill("@\t@", page(count), random.integers(10**9, size=count))
+
+
+MAKERS: dict[str, Maker] = {
+    "text.txt": text,
+    "game.log": game,
+    "weather.txt": weather,
+    "access.log": access,
+    "measurements.tsv": measurements,
+    "many-keys.tsv": many_keys,
+    "random.tsv": random_lines,
+    "urls.tsv": urls,
+}
+
+
+def write_lines(path: Path, batches: Batches, size: int) -> None:
+    with path.open("wb") as file:
+        while (lacking := size - file.tell()) > 0:
+            block = (batches(min(BATCH, lacking)).str.join("\n")[0] + "\n").encode()
+            file.write(block[: block.find(b"\n", lacking - 1) + 1 or None])
+
+
+def write_gzip_parts(directory: Path, source: Path, parts: int) -> None:
+    directory.mkdir()
+    with source.open("rb") as file:
+        for part in range(parts):
+            lines = file.read(source.stat().st_size // parts + 1) + file.readline()
+            (directory / f"{part:02}.gz").write_bytes(gzip.compress(lines, 6))
+
+
+def ensure(directory: Path, name: str, size: int, seed: int) -> Path:
+    """The input called `name`, made now if it is not there. `.gz` and `.d` compress another."""
+    path = directory / f"{size}-{seed}" / name
+    if path.exists():
+        return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name("unfinished")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished.unlink(missing_ok=True)
+    if path.suffix == ".gz":
+        plain = ensure(directory, path.stem, size, seed)
+        unfinished.write_bytes(gzip.compress(plain.read_bytes(), 6))
+    elif path.suffix == ".d":
+        write_gzip_parts(unfinished, ensure(directory, path.stem, size, seed), 16)
+    else:
+        write_lines(unfinished, MAKERS[name](np.random.default_rng(seed)), size)
+    return unfinished.rename(path)

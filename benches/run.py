@@ -1,0 +1,135 @@
+"""Times mrtools beside its peers, checks that the answers agree, and prints a table."""
+
+import argparse
+import filecmp
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from importlib.metadata import version
+from pathlib import Path
+
+from agree import agrees
+from data import ensure
+from workloads import MB, WORKLOADS, Workload
+
+ENGINES = {"ClickHouse": "chdb-core", "DuckDB": "duckdb", "Polars": "polars"}
+# These come only from conda-forge.
+OPTIONAL = {"tsv-utils": "tsv-summarize", "Miller": "mlr"}
+# A peer this many times slower than the fastest cannot be the fastest, and is run only once.
+HOPELESS = 2.0
+# Short runs are noisy, so they are repeated until they fill about this many seconds.
+ENOUGH_SECONDS = 0.5
+
+
+@dataclass
+class Contender:
+    label: str
+    command: str
+    output: Path
+    seconds: list[float] = field(default_factory=list)
+    # Of a pipe, that of its largest process.
+    peak_bytes: int = 0
+
+    def run(self) -> None:
+        self.output.unlink(missing_ok=True)
+        memory = self.output.with_suffix(".memory")
+        if self.label in ENGINES:
+            engine = Path(__file__).with_name("engine.py")
+            command = [sys.executable, str(engine), self.label, self.command, str(self.output)]
+        else:
+            command = ["sh", "-c", f"{self.command} > {shlex.quote(str(self.output))}"]
+        if not self.seconds:
+            command = ["/usr/bin/time", "-f", "%M", "-o", str(memory), *command]
+        started = time.perf_counter()
+        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+        self.seconds.append(float(printed) if printed else time.perf_counter() - started)
+        self.peak_bytes = int(memory.read_text()) * 1024
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+    def __str__(self) -> str:
+        return f"{self.label} | {self.median:.3g} | {self.peak_bytes / MB:.0f}"
+
+
+def measure(workload: Workload, data: Path, scratch: Path, runs: int) -> list[str]:
+    """Returns the table's rows. Contenders take turns, so that drift affects all alike."""
+
+    def contenders(commands: dict[str, str]) -> list[Contender]:
+        return [
+            Contender(label, command.replace("@", str(data)), scratch / f"{label}.out")
+            for label, command in commands.items()
+            if label not in OPTIONAL or shutil.which(OPTIONAL[label])
+        ]
+
+    ours, peers = contenders(workload.ours), contenders(workload.peers)
+    for file in data.iterdir() if data.is_dir() else [data]:
+        with file.open("rb") as warmed:
+            while warmed.read(1 << 20):
+                pass
+    for contender in ours + peers:
+        contender.run()
+        exact = filecmp.cmp(ours[0].output, contender.output, shallow=False)
+        close = contender in peers and agrees(ours[0].output, contender.output, workload.has_ties)
+        if not exact and not close:
+            sys.exit(f"{workload.name}: {contender.output} disagrees with {ours[0].output}")
+    best = min(peer.median for peer in peers)
+    close_peers = [peer for peer in peers if peer.median < HOPELESS * best]
+    # Unwritten pages of earlier outputs would be flushed during later runs.
+    for contender in ours + peers:
+        contender.output.unlink()
+    for _ in range(max(runs, int(ENOUGH_SECONDS / best)) - 1):
+        for contender in ours + close_peers:
+            contender.run()
+            contender.output.unlink()
+
+    print(*(f"{workload.name}: {contender}" for contender in ours + peers), sep="\n", file=sys.stderr)
+    fastest = min(peers, key=lambda peer: peer.median)
+    rows = [f"{own} | {fastest} | {fastest.median / own.median:.2f}" for own in ours]
+    first = f"| {workload.name} | {rows[0]} | {workload.target:g} |"
+    return [first, *(f"| | {row} | |".replace(str(fastest), "| |") for row in rows[1:])]
+
+
+def versions() -> str:
+    def first_line(command: str) -> str:
+        printed = subprocess.run(["sh", "-c", command], capture_output=True, text=True, check=False)
+        return printed.stdout.partition("\n")[0]
+
+    tools = ["sort --version", "mawk -W version", "datamash --version", "mlr --version"]
+    engines = [f"{name} {version(package)}" for name, package in ENGINES.items()]
+    return "; ".join(engines + [line for line in map(first_line, tools) if line])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=["*"], help="workloads, as shell patterns")
+    parser.add_argument("--directory", type=Path, required=True, help="for inputs and outputs")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    os.environ["LC_ALL"] = "C"
+    scratch = options.directory / "outputs"
+    scratch.mkdir(parents=True, exist_ok=True)
+
+    chosen = [each for each in WORKLOADS if any(fnmatch(each.name, name) for name in options.names)]
+    if not chosen:
+        parser.error("no such workload; there are " + ", ".join(each.name for each in WORKLOADS))
+    inputs = [ensure(options.directory, each.data, each.size, options.seed) for each in chosen]
+    os.sync()
+    rows = []
+    for workload, data in zip(chosen, inputs, strict=True):
+        rows += measure(workload, data, scratch, options.runs)
+    print(f"{len(os.sched_getaffinity(0))} cores; {versions()}\n")
+    print("| Workload | mrtools | s | MB | Fastest peer | s | MB | Ratio | Target |")
+    print("|---|---|--:|--:|---|--:|--:|--:|--:|", *rows, sep="\n")
+
+
+if __name__ == "__main__":
+    main()

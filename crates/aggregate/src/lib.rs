@@ -1,0 +1,25 @@
+//! Aggregates and partial results.
+//!
+//! Each thread has a [`Collector`], which folds records into a hash table. A table that is full is
+//! emptied into the sorter, as *items*: pieces of a key's state. The sorter brings each key's items
+//! together, in key order and at any size, and a [`Grouper`] merges them and writes the key's row.
+//! Partial results are the same items as text, and `--sorted` feeds the groupers directly.
+
+mod collector;
+mod group;
+mod grouper;
+mod item;
+mod op;
+mod partial;
+mod plan;
+mod records;
+mod sorted;
+mod table;
+mod values;
+
+pub use collector::Collector;
+pub use grouper::{Grouper, RowPrinter, Rows};
+pub use op::{Op, parse_ops};
+pub use plan::{ReducePlan, ReduceSpec};
+pub use records::RecordCounts;
+pub use sorted::{SortedReducer, SortedWorker};

@@ -1,0 +1,172 @@
+//! Reads blocks of records, raw and partial, for `mr-combine` and `mr-reduce`.
+
+use mrtools_io::Block;
+use mrtools_record::counters::{Counters, FRAMEWORK, VALUES};
+use mrtools_record::{Batch, Reject, Result, Span, fail, marks};
+
+use crate::partial::{PartialReader, Unreadable};
+use crate::plan::ReducePlan;
+
+/// The bytes of lines in a batch.
+const BATCH: usize = 16 << 10;
+
+/// Some good records of a block.
+pub enum Piece {
+    /// Raw records, with the index of each one's line.
+    Rows(Batch, LineIndexes),
+    /// A partial result: its line's index, its key, and its items in the block's text.
+    Partial(usize, Span, Span),
+}
+
+pub enum LineIndexes {
+    From(usize),
+    Listed(Vec<usize>),
+}
+
+impl LineIndexes {
+    pub fn of(&self, row: usize) -> usize {
+        match self {
+            LineIndexes::From(first) => first + row,
+            LineIndexes::Listed(indexes) => indexes[row],
+        }
+    }
+}
+
+/// What a combine or reduce stage has taken in.
+#[derive(Clone, Debug, Default)]
+pub struct RecordCounts {
+    records: u64,
+    missing: u64,
+    /// For each field that an op reads, the records that do not have it.
+    absent: Vec<u64>,
+}
+
+impl RecordCounts {
+    pub(crate) fn add_batch(&mut self, batch: &Batch) {
+        self.records += batch.keys.len() as u64;
+        self.absent.resize(batch.numbers.len(), 0);
+        for (absent, column) in self.absent.iter_mut().zip(&batch.numbers) {
+            self.missing += column.missing as u64;
+            *absent += column.absent as u64;
+        }
+    }
+
+    /// The threads' counts together.
+    pub fn total<'a>(parts: impl Iterator<Item = &'a RecordCounts>) -> RecordCounts {
+        parts.fold(RecordCounts::default(), |mut total, part| {
+            total.records += part.records;
+            total.missing += part.missing;
+            total.absent.resize(total.absent.len().max(part.absent.len()), 0);
+            total.absent.iter_mut().zip(&part.absent).for_each(|(total, part)| *total += part);
+            total
+        })
+    }
+
+    /// Whether there was no record.
+    pub fn is_empty(&self) -> bool {
+        self.records == 0
+    }
+
+    /// Fails if an op reads a field that no record has.
+    pub fn check_fields(&self, plan: &ReducePlan) -> Result<()> {
+        let mut fields = plan.layout.number_fields.iter().zip(&self.absent);
+        match fields.find(|&(_, &absent)| absent > 0 && absent == self.records) {
+            Some((field, _)) => fail!(
+                "no record has a field {field}. Fields are separated by tabs; if yours are not, \
+                 pick them out first, as with mr-map -e '$1, $2' or mr-map -d ,"
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// Lists the counts among `counters`, for the stage that Hadoop calls `stage`.
+    pub fn report(&self, stage: &str, counters: &mut Counters) {
+        counters.add(FRAMEWORK, &format!("{stage} input records"), self.records);
+        counters.add(VALUES, "Missing values", self.missing);
+    }
+}
+
+pub struct RecordReader<'a> {
+    plan: &'a ReducePlan,
+    partials: PartialReader<'a>,
+    pub counts: RecordCounts,
+}
+
+impl<'a> RecordReader<'a> {
+    pub fn new(plan: &'a ReducePlan) -> RecordReader<'a> {
+        RecordReader { plan, partials: PartialReader::new(plan), counts: RecordCounts::default() }
+    }
+
+    /// Gives the block's good records to `take`, in order, and accounts for every line.
+    pub fn read(
+        &mut self,
+        block: &mut Block<'_>,
+        mut take: impl FnMut(&Block<'_>, Piece) -> Result<()>,
+    ) -> Result<()> {
+        let lines = block.lines;
+        block.counts.blank += lines.empty as u64;
+        for batch in block.batches(BATCH) {
+            let mut start = batch.start;
+            while start < batch.end {
+                let is_partial = |&line: &Span| marks::marked_field(&block.text[line]).is_some();
+                let rest = &lines.spans[start..batch.end];
+                let raw = lines
+                    .has_control
+                    .then(|| rest.iter().position(is_partial))
+                    .flatten()
+                    .unwrap_or(rest.len());
+                let piece = if raw > 0 {
+                    Some(self.raw(block, start, &rest[..raw])?)
+                } else {
+                    self.partial(block, start)?
+                };
+                piece.map_or(Ok(()), |piece| take(block, piece))?;
+                start += raw.max(1);
+            }
+        }
+        Ok(())
+    }
+
+    fn raw(&mut self, block: &mut Block<'_>, first: usize, lines: &[Span]) -> Result<Piece> {
+        let layout = &self.plan.layout;
+        let mut batch = layout.cut_lines(block.text, lines);
+        let mut indexes = LineIndexes::From(first);
+        if !batch.rejects.is_empty()
+            || (block.lines.empty > 0 && lines.iter().any(|line| line.is_empty()))
+        {
+            let mut is_good: Vec<bool> = lines.iter().map(|line| !line.is_empty()).collect();
+            batch.rejects.iter().for_each(|reject: &Reject| is_good[reject.row] = false);
+            block.reject_all(first, batch.rejects)?;
+            let good = (0..lines.len()).filter(|&row| is_good[row]);
+            batch = layout
+                .cut_lines(block.text, &good.clone().map(|row| lines[row]).collect::<Vec<_>>());
+            indexes = LineIndexes::Listed(good.map(|row| first + row).collect());
+        }
+        block.counts.used += batch.keys.len() as u64;
+        self.counts.add_batch(&batch);
+        Ok(Piece::Rows(batch, indexes))
+    }
+
+    fn partial(&mut self, block: &mut Block<'_>, index: usize) -> Result<Option<Piece>> {
+        let line = block.lines.spans[index];
+        match self.partials.read(&block.text[line]) {
+            Ok((key_len, items)) => {
+                block.counts.used += 1;
+                self.counts.records += 1;
+                Ok(Some(Piece::Partial(
+                    index,
+                    line.part(0..key_len),
+                    block.text.build(|text| text.extend(items)),
+                )))
+            }
+            Err(Unreadable::Damaged) => {
+                block.reject(
+                    index,
+                    "its last field starts with byte 0x1F but is no whole partial result",
+                )?;
+                Ok(None)
+            }
+            Err(Unreadable::Unsuitable(why)) => Err(block.error(index, why)),
+        }
+    }
+}

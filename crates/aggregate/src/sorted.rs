@@ -1,0 +1,147 @@
+//! `--sorted`: reduces input that is in key order as it streams by.
+//!
+//! Only a block's first and last keys can have records in other blocks. So a thread reduces the
+//! rest of its block at once, and then, in its turn, adds the first key's records to the group
+//! left open by the block before, and leaves its own last group open for the next.
+
+use std::mem::swap;
+
+use mrtools_io::{Block, Ordered, Part, Resources};
+use mrtools_record::{Result, Span, show};
+use parking_lot::Mutex;
+
+use crate::grouper::{Grouper, OpenGroup};
+use crate::item::Items;
+use crate::plan::ReducePlan;
+use crate::records::{Piece, RecordCounts, RecordReader};
+
+/// What the threads of a sorted reduce share.
+pub struct SortedReducer<'a> {
+    plan: &'a ReducePlan,
+    left_open: Mutex<OpenGroup<'a>>,
+}
+
+/// One thread's part of a sorted reduce.
+pub struct SortedWorker<'g, 'a> {
+    reader: RecordReader<'a>,
+    grouper: &'g mut Grouper<'a>,
+}
+
+impl<'g, 'a> SortedWorker<'g, 'a> {
+    /// A worker that writes through `grouper`.
+    pub fn new(plan: &'a ReducePlan, grouper: &'g mut Grouper<'a>) -> Self {
+        SortedWorker { reader: RecordReader::new(plan), grouper }
+    }
+
+    /// What it has taken in.
+    pub fn counts(&self) -> &RecordCounts {
+        &self.reader.counts
+    }
+}
+
+/// A record: a piece of the block and a row in it.
+type Entry<'p> = (&'p Piece, usize);
+
+fn key_of((piece, row): Entry<'_>) -> Span {
+    match piece {
+        Piece::Rows(batch, _) => batch.keys[row],
+        Piece::Partial(_, key, _) => *key,
+    }
+}
+
+impl<'a> SortedReducer<'a> {
+    /// A reducer with no group open.
+    pub fn new(plan: &'a ReducePlan, resources: &'a Resources) -> SortedReducer<'a> {
+        SortedReducer {
+            plan,
+            left_open: Mutex::new(OpenGroup::new(plan, resources, resources.thread_share())),
+        }
+    }
+
+    /// Reduces a block into its part of `output`.
+    pub fn reduce(
+        &self,
+        worker: &mut SortedWorker<'_, 'a>,
+        block: &mut Block<'_>,
+        output: &Ordered<'_>,
+    ) -> Result<()> {
+        let mut pieces = Vec::new();
+        worker.reader.read(block, |_, piece| {
+            pieces.push(piece);
+            Ok(())
+        })?;
+        let entries = pieces.iter().flat_map(|piece| {
+            let rows = if let Piece::Rows(batch, _) = piece { batch.keys.len() } else { 1 };
+            (0..rows).map(move |row| (piece, row))
+        });
+        let mut part = output.part(block.number());
+        let Some(first_key) = entries.clone().next().map(|entry| &block.text[key_of(entry)]) else {
+            return part.finish();
+        };
+        // A trace must come out in order, so there all the work waits for its turn.
+        let is_head =
+            |&entry: &Entry<'_>| self.plan.trace || block.text[key_of(entry)] == *first_key;
+        let head_len = entries.clone().take_while(is_head).count();
+
+        let (grouper, mut later) = (&mut *worker.grouper, part.held_back());
+        let rest =
+            self.add(grouper, block, entries.clone().skip(head_len), Some(first_key), &mut later);
+        let has_rest = grouper.open.key().is_some();
+
+        part.wait_for_turn()?;
+        let mut left_open = self.left_open.lock();
+        swap(&mut grouper.open, &mut left_open);
+        // A disorder at the start of the block is reported before one further on.
+        self.add(grouper, block, entries.take(head_len), None, &mut part).and(rest)?;
+        if has_rest {
+            grouper.close(&mut part)?;
+        } else {
+            swap(&mut grouper.open, &mut left_open);
+        }
+        drop(left_open);
+        part.text.extend(&later.text);
+        part.finish()
+    }
+
+    /// Adds records. `before` is the key that precedes them, if the grouper has none open.
+    fn add<'p>(
+        &self,
+        grouper: &mut Grouper<'_>,
+        block: &Block<'_>,
+        mut entries: impl Iterator<Item = Entry<'p>>,
+        before: Option<&[u8]>,
+        part: &mut Part<'_>,
+    ) -> Result<()> {
+        let text = &*block.text;
+        entries.try_for_each(|(piece, row)| {
+            let key = key_of((piece, row));
+            if let Some(previous) =
+                grouper.open.key().or(before).filter(|&previous| previous > &text[key])
+            {
+                let index = match piece {
+                    Piece::Rows(_, lines) => lines.of(row),
+                    Piece::Partial(index, ..) => *index,
+                };
+                let (key, previous) = (show::excerpt(&text[key]), show::excerpt(previous));
+                let remedy = "Sort the input by bytes with mr-sort, or leave out --sorted.";
+                return Err(block.error(
+                    index,
+                    format_args!("the key {key} is out of order after {previous}\n{remedy}"),
+                ));
+            }
+            grouper.enter(&text.padded()[key.start as usize..], key.len(), part)?;
+            match piece {
+                Piece::Rows(batch, _) => grouper.add_row(text, batch, row),
+                Piece::Partial(.., items) => {
+                    grouper.add_items(Items::new(text.padded(), items.range()))
+                }
+            }
+        })
+    }
+
+    /// Writes the last group's row.
+    pub fn finish(&self, grouper: &mut Grouper<'a>, part: &mut Part<'_>) -> Result<()> {
+        swap(&mut grouper.open, &mut self.left_open.lock());
+        grouper.close(part)
+    }
+}

@@ -1,0 +1,124 @@
+//! A scalar state in one cell of a table.
+//!
+//! The low byte is 0 for no number, or the scale plus one; the units are above it. A number that
+//! does not fit lives in a list beside the table, and the cell holds its index.
+
+use mrtools_record::NumberColumn;
+use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
+
+use crate::plan::StateKind;
+
+const BESIDE: u8 = 0xFF;
+
+/// Any `i64` times ten to this power fits the 120 bits of a cell's units.
+const MAX_RAISE: u32 = 16;
+
+/// The numbers that fit no cell.
+#[derive(Default)]
+pub struct Beside {
+    numbers: Vec<Option<Decimal>>,
+    pub bytes: usize,
+}
+
+#[inline]
+fn pack(units: i128, scale: u32) -> u128 {
+    (units << 8) as u128 | u128::from(scale + 1)
+}
+
+/// Takes the number out of a cell.
+#[inline]
+pub fn take(cell: u128, beside: &mut Beside) -> Option<Decimal> {
+    match cell as u8 {
+        0 => None,
+        BESIDE => beside.numbers[(cell >> 8) as usize].take(),
+        tag => Some(Decimal::from_units(cell as i128 >> 8, u32::from(tag) - 1)),
+    }
+}
+
+/// Folds a batch's rows from `first` on into the cells at `places`.
+pub fn fold_rows(
+    kind: StateKind,
+    cells: &mut [u128],
+    places: &[usize],
+    column: Option<&NumberColumn>,
+    first: usize,
+    beside: &mut Beside,
+) {
+    let add_one = |cell: &mut u128| *cell = (*cell + (1 << 8)) | 1;
+    let Some(column) = column.filter(|column| {
+        kind != StateKind::Records && (kind != StateKind::Numbers || column.missing > 0)
+    }) else {
+        return places.iter().for_each(|&place| add_one(&mut cells[place]));
+    };
+    let rows = Rows { kind, cells, places, column, first, beside };
+    match kind {
+        StateKind::Min => rows.fold(|cell, raised| Some(cell.min(raised | (cell & 0xFF)))),
+        StateKind::Max => rows.fold(|cell, raised| Some(cell.max(raised | (cell & 0xFF)))),
+        StateKind::Sum => rows.fold(i128::checked_add),
+        _ => {
+            let counted = places.iter().zip(first..).filter(|&(_, row)| column.has(row));
+            counted.for_each(|(&place, _)| add_one(&mut rows.cells[place]));
+        }
+    }
+}
+
+struct Rows<'a> {
+    kind: StateKind,
+    cells: &'a mut [u128],
+    places: &'a [usize],
+    column: &'a NumberColumn,
+    first: usize,
+    beside: &'a mut Beside,
+}
+
+impl Rows<'_> {
+    /// `quick` gets a cell, and a row's units at the cell's scale and in the cell's position.
+    #[inline]
+    fn fold(self, quick: impl Fn(i128, i128) -> Option<i128>) {
+        let shorts = &self.column.cells[self.first..];
+        for ((&place, short), row) in self.places.iter().zip(shorts).zip(self.first..) {
+            let cell = &mut self.cells[place];
+            // Out of range for an empty cell, a placeholder, and a cell of a smaller scale.
+            let raise = u32::from(*cell as u8).wrapping_sub(short.scale + 1);
+            if raise <= MAX_RAISE {
+                let raised =
+                    i128::from(short.units) * i128::from(POWERS_OF_TEN[raise as usize] as i64);
+                if let Some(folded) = quick(*cell as i128, raised << 8) {
+                    *cell = folded as u128;
+                    continue;
+                }
+            } else if *cell == 0 && short.scale <= Short::MAX_SCALE {
+                *cell = pack(short.units.into(), short.scale);
+                continue;
+            }
+            if let Some(number) = self.column.get(row) {
+                fold_slowly(self.kind, cell, number, self.beside);
+            }
+        }
+    }
+}
+
+#[cold]
+fn fold_slowly(kind: StateKind, cell: &mut u128, number: Decimal, beside: &mut Beside) {
+    let mut state = take(*cell, beside);
+    let known_index = (*cell as u8 == BESIDE).then_some((*cell >> 8) as usize);
+    let footprint = |state: &Option<Decimal>| state.as_ref().map_or(0, Decimal::footprint);
+    beside.bytes -= known_index.map_or(0, |_| footprint(&state));
+    // Adding a zero of the number's scale keeps the cell's scale the largest seen, also where the
+    // number loses to a minimum or maximum. So its like takes the quick path from now on.
+    let zero = number.short().map(|short| Decimal::from_units(0, short.scale));
+    kind.fold(&mut state, number);
+    let state = zero.and_then(|zero| Some(state.as_ref()? + &zero)).or(state);
+    match state.as_ref().and_then(Decimal::units) {
+        Some((units, scale)) if known_index.is_none() && units << 8 >> 8 == units => {
+            *cell = pack(units, scale)
+        }
+        _ => {
+            let index = known_index.unwrap_or(beside.numbers.len());
+            beside.numbers.resize(beside.numbers.len().max(index + 1), None);
+            beside.bytes += footprint(&state);
+            beside.numbers[index] = state;
+            *cell = (index as u128) << 8 | u128::from(BESIDE);
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! All the numbers of one key, for exact percentiles.
+
+mod external;
+
+use itertools::{Either, Itertools};
+use mrtools_io::Resources;
+use mrtools_record::Result;
+use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
+
+use external::ExternalValues;
+
+/// A number and how often it occurs.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Weighted(pub Decimal, pub u64);
+
+/// A bag of numbers that moves to disk when it outgrows its memory.
+pub struct Values<'a> {
+    resources: &'a Resources,
+    memory: usize,
+    /// The usual case: integers at one scale, which can be selected without sorting.
+    units: Vec<i64>,
+    scale: u32,
+    others: Vec<Weighted>,
+    other_bytes: usize,
+    spilled: Option<ExternalValues<'a>>,
+    /// How many numbers are in `others` and on disk.
+    other_count: u64,
+}
+
+impl<'a> Values<'a> {
+    pub fn new(resources: &'a Resources, memory: usize) -> Values<'a> {
+        Values {
+            resources,
+            memory,
+            units: Vec::new(),
+            scale: 0,
+            others: Vec::new(),
+            other_bytes: 0,
+            spilled: None,
+            other_count: 0,
+        }
+    }
+
+    /// The memory in use.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.units) + self.other_bytes
+    }
+
+    #[inline]
+    pub fn push_short(&mut self, short: Short) {
+        let raise = POWERS_OF_TEN.get(self.scale.wrapping_sub(short.scale) as usize);
+        match raise.and_then(|&power| short.units.checked_mul(power as i64)) {
+            Some(units) => self.units.push(units),
+            None => self.push_finer(short),
+        }
+    }
+
+    #[cold]
+    fn push_finer(&mut self, short: Short) {
+        if short.scale > self.scale {
+            let power = POWERS_OF_TEN[(short.scale - self.scale) as usize] as i64;
+            // Those that overflow at the finer scale leave, so each is passed over only a few times.
+            let mut units = std::mem::take(&mut self.units);
+            units.retain_mut(|units| {
+                let raised = units.checked_mul(power);
+                match raised {
+                    Some(raised) => *units = raised,
+                    None => self.push(Short { units: *units, scale: self.scale }.into(), 1),
+                }
+                raised.is_some()
+            });
+            units.push(short.units);
+            (self.units, self.scale) = (units, short.scale);
+        } else {
+            self.push(short.into(), 1);
+        }
+    }
+
+    pub fn push(&mut self, number: Decimal, count: u64) {
+        self.other_bytes += number.footprint() + 16;
+        self.other_count = self.other_count.saturating_add(count);
+        self.others.push(Weighted(number, count));
+    }
+
+    /// Moves the numbers to disk if they have outgrown their memory.
+    #[inline]
+    pub fn spill_if_full(&mut self) -> Result<()> {
+        if self.bytes() > self.memory / 2 { self.spill() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn spill(&mut self) -> Result<()> {
+        let mut spilled = match self.spilled.take() {
+            Some(spilled) => spilled,
+            None => ExternalValues::new(self.resources, self.memory / 2)?,
+        };
+        self.other_count = self.other_count.saturating_add(self.units.len() as u64);
+        self.take_from_memory().try_for_each(|value| spilled.push(value))?;
+        self.units.clear();
+        self.spilled = Some(spilled);
+        Ok(())
+    }
+
+    /// The numbers in memory, in order. The caller clears `units`.
+    fn take_from_memory(&mut self) -> impl Iterator<Item = Weighted> {
+        self.units.sort_unstable();
+        self.others.sort_unstable();
+        self.other_bytes = 0;
+        let scale = self.scale;
+        let weighted = move |(count, &units): (usize, &i64)| {
+            Weighted(Short { units, scale }.into(), count as u64)
+        };
+        self.units.iter().dedup_with_count().map(weighted).merge(self.others.drain(..))
+    }
+
+    /// Visits the distinct numbers in order, and empties the bag.
+    pub fn drain(&mut self, mut visit: impl FnMut(&Decimal, u64)) -> Result<()> {
+        if self.spilled.is_some() {
+            self.spill()?;
+        }
+        let sorted = match self.spilled.take() {
+            Some(spilled) => Either::Left(spilled.into_sorted()?),
+            None => Either::Right(self.take_from_memory().map(Ok)),
+        };
+        sorted.process_results(|values| {
+            let add = |a: Weighted, b: Weighted| {
+                if a.0 == b.0 { Ok(Weighted(a.0, a.1.saturating_add(b.1))) } else { Err((a, b)) }
+            };
+            values.coalesce(add).for_each(|Weighted(number, count)| visit(&number, count));
+        })?;
+        self.clear();
+        Ok(())
+    }
+
+    fn clear(&mut self) {
+        self.units.clear();
+        (self.scale, self.other_count) = (0, 0);
+    }
+
+    /// Each of `percents`, by linear interpolation between the nearest ranks, as in NumPy. Empties
+    /// the bag. With no numbers there are no results.
+    pub fn percentiles(&mut self, percents: &[&Decimal]) -> Result<Vec<Decimal>> {
+        let Some(last_rank) =
+            self.other_count.saturating_add(self.units.len() as u64).checked_sub(1)
+        else {
+            self.drain(|_, _| {})?;
+            return Ok(Vec::new());
+        };
+        let step = Decimal::from_units(last_rank.into(), 2);
+        let positions = percents.iter().map(|&percent| &step * percent).collect_vec();
+        let neighbours = |position: &Decimal| {
+            let below = position.whole().unwrap_or_default() as u64;
+            [below, last_rank.min(below + 1)]
+        };
+        let ranks = positions.iter().flat_map(neighbours).sorted_unstable().dedup().collect_vec();
+        let numbers = self.at_ranks(&ranks)?;
+        let interpolate = |position: &Decimal| {
+            let [low, high] = neighbours(position)
+                .map(|rank| &numbers[ranks.partition_point(|&other| other < rank)]);
+            low + &(&(high - low) * &(position - &neighbours(position)[0].into()))
+        };
+        Ok(positions.iter().map(interpolate).collect())
+    }
+
+    /// The numbers at these rising ranks, counted from 0.
+    fn at_ranks(&mut self, ranks: &[u64]) -> Result<Vec<Decimal>> {
+        let mut numbers = Vec::with_capacity(ranks.len());
+        if self.others.is_empty() && self.spilled.is_none() {
+            let mut placed = 0;
+            for &rank in ranks {
+                let (_, &mut units, _) =
+                    self.units[placed..].select_nth_unstable(rank as usize - placed);
+                numbers.push(Short { units, scale: self.scale }.into());
+                placed = rank as usize + 1;
+            }
+            self.clear();
+        } else {
+            let mut passed = 0_u64;
+            self.drain(|number, count| {
+                passed = passed.saturating_add(count);
+                numbers.resize(ranks.partition_point(|&rank| rank < passed), number.clone());
+            })?;
+        }
+        Ok(numbers)
+    }
+}

@@ -1,0 +1,124 @@
+//! The flags that all commands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, ValueEnum};
+use mrtools_io::{BadLines, Destination, ReadPlan, ResourcePlan};
+use mrtools_job::{Job, Stages};
+use mrtools_record::{Result, fail};
+
+/// A block, with what is built from it, must stay within 32-bit offsets.
+const MAX_MAX_LINE: usize = 512 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Bad {
+    Fail,
+    Skip,
+}
+
+/// Input, output, statistics and resources.
+#[derive(Args, Debug)]
+pub struct Common {
+    /// Files or directories to read, plain or compressed; '-' or none is standard input
+    #[arg(value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+
+    /// Write to FILE, which appears whole or not at all; .gz, .zst, .bz2 and .xz are compressed
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+
+    /// Print counters, time and peak memory on standard error
+    #[arg(long, help_heading = "Output")]
+    pub(crate) stats: bool,
+
+    /// Write the same to FILE as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    stats_json: Option<PathBuf>,
+
+    /// What to do with a line that cannot be used [default: fail]
+    #[arg(long, value_name = "POLICY", help_heading = "Bad input")]
+    bad: Option<Bad>,
+
+    /// Skip bad lines and keep them in FILE
+    #[arg(long, value_name = "FILE", help_heading = "Bad input")]
+    bad_file: Option<PathBuf>,
+
+    /// Skip up to N bad lines, and fail at one more
+    #[arg(long, value_name = "N", help_heading = "Bad input")]
+    max_bad: Option<u64>,
+
+    /// Fail if the input holds no record
+    #[arg(long, help_heading = "Bad input")]
+    fail_empty: bool,
+
+    /// Refuse a line longer than SIZE
+    #[arg(long, value_name = "SIZE", default_value = "64M", value_parser = parse_size, help_heading = "Bad input")]
+    max_line: usize,
+
+    /// Use at most N threads [default: all available]
+    #[arg(short = 'j', long, value_name = "N", value_parser = at_least(1), help_heading = "Resources")]
+    threads: Option<usize>,
+
+    /// Memory budget, such as 64M or 2G [default: a quarter of what is allowed]
+    #[arg(short = 'S', long, value_name = "SIZE", value_parser = parse_size, help_heading = "Resources")]
+    memory: Option<usize>,
+
+    /// Where to spill what does not fit the budget [default: $TMPDIR or /tmp]
+    #[arg(short = 'T', long, value_name = "DIR", help_heading = "Resources")]
+    temp_dir: Option<PathBuf>,
+
+    /// Bytes in a block of input; the tests make it tiny
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, hide = true)]
+    block_size: Option<usize>,
+}
+
+pub fn at_least(least: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..)
+}
+
+/// `-K`. A short line is padded to this many fields, hence the limit.
+pub fn key_fields() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(0..=1000)
+}
+
+fn parse_size(text: &str) -> Result<usize, String> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text).ok();
+    let bytes = bytes.and_then(|bytes| usize::try_from(bytes).ok()).filter(|&bytes| bytes > 0);
+    bytes.ok_or_else(|| "expected a size such as 4096, 500K, 64M or 2G".into())
+}
+
+fn destination(path: &Path) -> Destination {
+    if path == Path::new("-") { Destination::Stdout } else { Destination::File(path.to_owned()) }
+}
+
+impl Common {
+    pub(crate) fn job(&self, stages: Stages) -> Result<Job> {
+        let implies_skipping = self.bad_file.is_some() || self.max_bad.is_some();
+        let bad = match self.bad {
+            Some(Bad::Fail) if implies_skipping => {
+                fail!("--bad-file and --max-bad skip bad lines, which --bad fail forbids")
+            }
+            Some(Bad::Fail) => BadLines::Fail,
+            None if !implies_skipping => BadLines::Fail,
+            _ => BadLines::Skip(self.max_bad.unwrap_or(u64::MAX)),
+        };
+        if self.max_line > MAX_MAX_LINE {
+            fail!("--max-line can be at most {}M", MAX_MAX_LINE >> 20);
+        }
+        Ok(Job {
+            stages,
+            inputs: self.inputs.clone(),
+            reading: ReadPlan { bad, max_line: self.max_line, fail_empty: self.fail_empty },
+            output: self.output.as_deref().map(destination).unwrap_or_default(),
+            bad_file: self.bad_file.as_deref().map(destination),
+            stats_file: self.stats_json.as_deref().map(destination),
+            resources: ResourcePlan {
+                threads: self.threads,
+                budget: self.memory,
+                spill_directory: self.temp_dir.clone(),
+                block_size: self.block_size.map(|size| size.min(MAX_MAX_LINE)),
+            },
+        })
+    }
+}

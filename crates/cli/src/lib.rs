@@ -1,0 +1,81 @@
+//! Flags, help and exit statuses. Each command's flags resolve to a [`Job`].
+
+mod commands;
+mod common;
+mod map;
+mod reduce;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use mrtools_io::process;
+use mrtools_job::Job;
+use mrtools_record::{Error, Result, show};
+
+pub use commands::{Combine, Map, Reduce, Run, Sort, Split};
+use common::Common;
+
+/// The status of any failure. 1 is kept for a check that says no.
+const FAILURE: u8 = 2;
+
+/// A command's flags.
+pub trait Command: Parser {
+    /// The job that they describe.
+    fn job(&self) -> Result<Job>;
+
+    /// The flags that all commands share.
+    fn common(&self) -> &Common;
+}
+
+/// Parses the arguments, runs the job and reports.
+pub fn main<C: Command>(name: &'static str) -> ExitCode {
+    process::prepare();
+    std::panic::set_hook(Box::new(move |panic| {
+        report_failure(name, &format!("internal error, please report it: {panic}"));
+        process::clear_up();
+        std::process::exit(FAILURE.into());
+    }));
+    let flags = match C::try_parse() {
+        Ok(flags) => flags,
+        Err(error) => {
+            _ = error.print();
+            if !error.use_stderr() {
+                return ExitCode::SUCCESS;
+            }
+            process::write_abort_line(io::stdout(), &format!("{name}: wrong usage"));
+            return FAILURE.into();
+        }
+    };
+    match flags.job().and_then(|job| job.run()) {
+        Ok(report) => {
+            if report.bad_lines() > 0 {
+                say(&format!(
+                    "{name}: skipped {}\n",
+                    show::counted(report.bad_lines(), "bad line")
+                ));
+            }
+            if flags.common().stats {
+                say(&format!("{name}: {}", report.text()));
+            }
+            ExitCode::SUCCESS
+        }
+        Err(Error::OutputClosed) => process::end_by_sigpipe(),
+        Err(error) => {
+            report_failure(name, &error.to_string());
+            FAILURE.into()
+        }
+    }
+}
+
+fn report_failure(name: &str, message: &str) {
+    let message = format!("{name}: {message}\n");
+    say(&message);
+    process::write_abort_line(io::stdout(), &message);
+}
+
+/// Writes to standard error in one piece, so that the stages of a pipe do not mix their messages.
+fn say(text: &str) {
+    // If standard error is closed, the status still tells.
+    _ = io::stderr().write_all(text.as_bytes());
+}

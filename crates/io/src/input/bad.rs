@@ -1,0 +1,42 @@
+//! What happens to a line that cannot be used.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use mrtools_record::{Result, show};
+
+use super::place::Place;
+
+/// The policy for bad lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BadLines {
+    /// The first one is an error.
+    Fail,
+    /// Up to this many are skipped and counted.
+    Skip(u64),
+}
+
+pub struct BadLineLog {
+    policy: BadLines,
+    count: AtomicU64,
+}
+
+impl BadLineLog {
+    pub fn new(policy: BadLines) -> BadLineLog {
+        BadLineLog { policy, count: AtomicU64::new(0) }
+    }
+
+    /// Fails, or admits one more bad line.
+    pub fn admit(&self, place: &Place<'_>, index: usize, line: &[u8], reason: &str) -> Result<()> {
+        let remedy = match self.policy {
+            BadLines::Fail => {
+                "Mend the line, or skip such lines with --bad skip or --bad-file FILE.".into()
+            }
+            BadLines::Skip(most) if self.count.fetch_add(1, Relaxed) >= most => {
+                format!("That makes more bad lines than --max-bad {most} allows.")
+            }
+            BadLines::Skip(_) => return Ok(()),
+        };
+        Err(place
+            .error(index, format_args!("{reason}, in the line {}\n{remedy}", show::excerpt(line))))
+    }
+}

@@ -1,0 +1,146 @@
+//! A block of input as a stage sees it.
+
+use std::fmt::Display;
+use std::ops::Range;
+
+use memchr::memmem;
+use mrtools_record::counters::LineCounts;
+use mrtools_record::marks::ABORT;
+use mrtools_record::scan::Lines;
+use mrtools_record::{Error, Reject, Result, Span, Text, show};
+
+use super::Input;
+use super::bad::BadLineLog;
+use super::place::Place;
+use crate::Ordered;
+use crate::codec::{Codec, GZIP_MAGIC};
+
+/// Some whole lines of one input. There may be none.
+pub struct Block<'a> {
+    /// The bytes of the lines. A stage may build fields after them.
+    pub text: &'a mut Text,
+    /// The lines.
+    pub lines: &'a Lines,
+    /// The stage counts each line here as blank, filtered or used, unless it rejects it.
+    pub counts: &'a mut LineCounts,
+    place: Place<'a>,
+    bad_lines: &'a BadLineLog,
+    /// The indexes of the rejected lines.
+    rejected: Vec<usize>,
+}
+
+impl<'a> Block<'a> {
+    pub(super) fn new(
+        place: Place<'a>,
+        text: &'a mut Text,
+        lines: &'a mut Lines,
+        counts: &'a mut LineCounts,
+        bad_lines: &'a BadLineLog,
+    ) -> Block<'a> {
+        lines.index(text, place.start);
+        counts.read += lines.spans.len() as u64;
+        Block { text, lines, counts, place, bad_lines, rejected: Vec::new() }
+    }
+
+    /// Refuses what no command may read past, whatever the policy for bad lines.
+    pub(super) fn check(&self, max_line: usize) -> Result<()> {
+        if !self.lines.has_control && self.text.len() <= max_line {
+            return Ok(());
+        }
+        let has_gzip = self.lines.has_control && memmem::find(self.text, GZIP_MAGIC).is_some();
+        for (index, &span) in self.lines.spans.iter().enumerate() {
+            let line = &self.text[span];
+            // A log without a final newline puts the archive that follows it in mid-line.
+            let codec = match line.first() {
+                _ if has_gzip && memmem::find(line, GZIP_MAGIC).is_some() => Some(Codec::Gzip),
+                Some(b'(' | b'B' | 0xFD) => Codec::of_content(line),
+                _ => None,
+            };
+            if let Some(codec) = codec {
+                let remedy = "name the files as arguments instead of joining them with cat";
+                return Err(
+                    self.error(index, format_args!("{} data follows text; {remedy}", codec.name()))
+                );
+            }
+            if let Some(cause) = line.strip_prefix(ABORT) {
+                let (input, cause) = (self.input().name(), show::visible(cause));
+                return Err(Error::new(format_args!(
+                    "{input} is incomplete: an earlier stage failed ({cause})"
+                )));
+            }
+            if line.len() > max_line {
+                let message = format!("the line is longer than the limit of {max_line} bytes");
+                return Err(self.error(index, format_args!("{message}; --max-line raises it")));
+            }
+        }
+        Ok(())
+    }
+
+    /// The block's number. A run's blocks count from 0 without a gap.
+    pub fn number(&self) -> u64 {
+        self.place.number
+    }
+
+    /// The input that the block is from.
+    pub fn input(&self) -> &'a Input {
+        self.place.input
+    }
+
+    /// The offset of a line in its input, after decoding. The first line's is 0, BOM or none.
+    pub fn offset(&self, index: usize) -> u64 {
+        let is_first = index == 0 && self.place.offset == 0;
+        let within = self.lines.spans[index].start as usize - self.place.start;
+        if is_first { 0 } else { self.place.offset + within as u64 }
+    }
+
+    /// All the lines with their LFs, if they stand in the text just as they are to be printed.
+    pub fn verbatim(&self) -> Option<&[u8]> {
+        let printed: usize = self.lines.spans.iter().map(|line| line.len() + 1).sum();
+        Some(&(**self.text)[self.place.start..]).filter(|stored| stored.len() == printed)
+    }
+
+    /// Divides the lines into batches of about `bytes` each, so that a batch's columns stay in the
+    /// nearest cache. A line longer than that is a batch of its own.
+    pub fn batches(&self, bytes: usize) -> impl Iterator<Item = Range<usize>> + use<'a> {
+        let spans = &self.lines.spans;
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let limit = spans.get(next)?.start as usize + bytes;
+            let count =
+                spans[next..].partition_point(|line: &Span| line.end as usize <= limit).max(1);
+            next += count;
+            Some(next - count..next)
+        })
+    }
+
+    /// An error about a line, with its file and number.
+    pub fn error(&self, index: usize, message: impl Display) -> Error {
+        self.place.error(index, message)
+    }
+
+    /// Declares a line bad. This fails unless bad lines are being skipped.
+    pub fn reject(&mut self, index: usize, reason: &str) -> Result<()> {
+        self.bad_lines.admit(&self.place, index, &self.text[self.lines.spans[index]], reason)?;
+        self.counts.bad += 1;
+        self.rejected.push(index);
+        Ok(())
+    }
+
+    /// Declares lines bad, each once and in order. Their rows count from the line at `first`.
+    pub fn reject_all(&mut self, first: usize, mut rejects: Vec<Reject>) -> Result<()> {
+        rejects.sort_by_key(|reject| reject.row);
+        rejects.dedup_by_key(|reject| reject.row);
+        rejects.iter().try_for_each(|reject| self.reject(first + reject.row, &reject.reason))
+    }
+
+    pub(super) fn finish(mut self, bad_file: Option<&Ordered<'_>>) -> Result<()> {
+        let Some(bad_file) = bad_file else { return Ok(()) };
+        let mut part = bad_file.part(self.number());
+        self.rejected.sort_unstable();
+        for index in self.rejected {
+            part.text.extend_from(self.text, self.lines.spans[index]);
+            part.text.end_line();
+        }
+        part.finish()
+    }
+}

@@ -1,0 +1,115 @@
+//! Turns the arguments into a list of files.
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use mrtools_record::{Context, Error, Result, fail, show};
+use walkdir::{DirEntry, WalkDir};
+
+/// A file to read, or standard input.
+#[derive(Debug)]
+pub struct Input {
+    /// Its place among the inputs.
+    pub index: usize,
+    /// As the user gave it or the walk found it. `-` is standard input.
+    pub path: PathBuf,
+}
+
+impl Input {
+    fn is_stdin(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    /// Its name in messages.
+    pub fn name(&self) -> String {
+        if self.is_stdin() { "standard input".into() } else { show::path(&self.path) }
+    }
+
+    pub(super) fn cannot_read(&self) -> String {
+        format!("cannot read {}", self.name())
+    }
+
+    pub(super) fn open(&self) -> io::Result<File> {
+        if self.is_stdin() {
+            Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+        } else {
+            File::open(&self.path)
+        }
+    }
+}
+
+/// Lists the files that `arguments` name, or standard input if there are none.
+///
+/// Directories are walked in name order. The walk leaves out names that start with `.` or `_`, as
+/// Hadoop does, and `own_files`, which are the devices and inodes of the run's outputs.
+pub fn list_inputs(arguments: &[PathBuf], own_files: &[(u64, u64)]) -> Result<Vec<Input>> {
+    let stdin = [PathBuf::from("-")];
+    let stream =
+        |stream: &dyn AsFd| File::from(stream.as_fd().try_clone_to_owned().ok()?).metadata().ok();
+    let regular =
+        |metadata: Option<Metadata>| metadata.filter(Metadata::is_file).map(|file| identity(&file));
+    let (stdout, stderr) = (regular(stream(&io::stdout())), regular(stream(&io::stderr())));
+    let own_files: Vec<_> = own_files.iter().copied().chain(stdout).chain(stderr).collect();
+
+    let mut inputs: Vec<Input> = Vec::new();
+    for path in if arguments.is_empty() { &stdin } else { arguments } {
+        let input = Input { index: inputs.len(), path: path.clone() };
+        let metadata = if input.is_stdin() {
+            input.open().and_then(|file| file.metadata())
+        } else {
+            fs::metadata(path)
+        };
+        let metadata = metadata.context(|| input.cannot_read())?;
+        if Some(identity(&metadata)) == stdout {
+            fail!("{} is also the output; write with -o, which may name an input", input.name());
+        }
+        if metadata.is_dir() && !input.is_stdin() {
+            walk(path, &own_files, &mut inputs)?;
+        } else if !(input.is_stdin() && inputs.iter().any(Input::is_stdin)) {
+            inputs.push(input);
+        }
+    }
+    Ok(inputs)
+}
+
+fn identity(metadata: &Metadata) -> (u64, u64) {
+    (metadata.dev(), metadata.ino())
+}
+
+fn is_hidden(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
+}
+
+fn walk(root: &Path, own_files: &[(u64, u64)], inputs: &mut Vec<Input>) -> Result<()> {
+    let is_listed = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry.path());
+    for entry in WalkDir::new(root)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_listed)
+    {
+        match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
+            Ok((metadata, path)) => {
+                if metadata.is_file() && !own_files.contains(&identity(&metadata)) {
+                    inputs.push(Input { index: inputs.len(), path });
+                }
+            }
+            // An editor's lock is a hidden link that leads nowhere.
+            Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => {}
+            Err(error) => {
+                let cannot_read =
+                    format!("cannot read {}", show::path(error.path().unwrap_or(root)));
+                let looped =
+                    || io::Error::other("a symbolic link leads back to a directory above it");
+                return Err(Error::from_io(error.into_io_error().unwrap_or_else(looped), || {
+                    cannot_read
+                }));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,182 @@
+//! The one reader. It turns any inputs into blocks of whole lines and hands them to threads.
+//!
+//! A large plain file is read by all threads at once, each with `pread` on a range of its own.
+//! Anything else is a stream, which one thread reads at a time.
+
+mod bad;
+mod block;
+
+mod dealer;
+mod list;
+mod place;
+mod ranged;
+mod stream;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use mrtools_record::counters::{Counters, FILE_INPUT, LineCounts};
+use mrtools_record::scan::Lines;
+use mrtools_record::{Result, Text, fail};
+use parking_lot::Mutex;
+
+pub use bad::BadLines;
+pub use block::Block;
+pub use list::{Input, list_inputs};
+
+use crate::threads::{Failure, side_by_side};
+use crate::{Ordered, Resources, Sink};
+use bad::BadLineLog;
+use dealer::Dealer;
+
+/// How to treat the input's lines.
+#[derive(Clone, Debug)]
+pub struct ReadPlan {
+    /// What to do with a line that cannot be used.
+    pub bad: BadLines,
+    /// The longest line allowed, in bytes.
+    pub max_line: usize,
+    /// Whether input without a record is an error.
+    pub fail_empty: bool,
+}
+
+/// Whether a stage depends on the order of its input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Blocks are numbered in the order of the input.
+    Kept,
+    /// Any order will do, so several streams are read at once.
+    Any,
+}
+
+/// What the ways of reading have in common.
+struct Setting<'a> {
+    resources: &'a Resources,
+    plan: &'a ReadPlan,
+    bytes_read: AtomicU64,
+}
+
+/// Reads all the inputs of a run, once.
+pub struct Reader<'a> {
+    setting: Arc<Setting<'a>>,
+    dealer: Dealer<'a>,
+    bad_lines: BadLineLog,
+    bad_file: Option<Ordered<'a>>,
+    counts: Mutex<LineCounts>,
+}
+
+impl<'a> Reader<'a> {
+    /// A reader of `inputs` that copies the bad lines it skips to `bad_file`.
+    pub fn new(
+        inputs: &'a [Input],
+        plan: &'a ReadPlan,
+        order: Order,
+        bad_file: Option<&'a dyn Sink>,
+        resources: &'a Resources,
+    ) -> Reader<'a> {
+        let setting = Arc::new(Setting { resources, plan, bytes_read: AtomicU64::new(0) });
+        let keeps_order = order == Order::Kept || bad_file.is_some();
+        let streams_at_once = if keeps_order { 1 } else { resources.threads };
+        Reader {
+            dealer: Dealer::new(inputs, setting.clone(), streams_at_once),
+            setting,
+            bad_lines: BadLineLog::new(plan.bad),
+            bad_file: bad_file.map(|sink| Ordered::new(sink, resources)),
+            counts: Mutex::default(),
+        }
+    }
+
+    /// The first line that is not empty. It is still to be read afterwards.
+    pub fn peek_line(&self) -> Result<Option<Vec<u8>>> {
+        /// A bound on the memory that an input of blank lines can make this take.
+        const MOST_BYTES: usize = 4 << 20;
+        let (mut blocks, mut bytes, mut first) = (Vec::new(), 0, None);
+        let mut lines = Lines::default();
+        while first.is_none() && bytes < MOST_BYTES {
+            let mut text = Text::default();
+            let Some(place) = self.dealer.deal(&mut text, &|| false).map_err(|(_, error)| error)?
+            else {
+                break;
+            };
+            // Indexing overwrites a BOM, so it gets a copy.
+            let mut copy = text.clone();
+            lines.index(&mut copy, place.start);
+            first =
+                lines.spans.iter().find(|line| !line.is_empty()).map(|&line| copy[line].to_vec());
+            bytes += text.padded().len();
+            blocks.push((place, text));
+        }
+        self.dealer.take_back(blocks);
+        Ok(first)
+    }
+
+    /// Gives every block to one of the workers.
+    pub fn read_all<W: Send>(
+        &self,
+        workers: &mut [W],
+        work: impl Fn(&mut W, &mut Block<'_>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.read_until(workers, || false, work).map(drop)
+    }
+
+    /// As [`Reader::read_all`], but it starts no further block once `pause` holds. Returns whether
+    /// the input has ended. If not, the next call goes on from here.
+    pub fn read_until<W: Send>(
+        &self,
+        workers: &mut [W],
+        pause: impl Fn() -> bool + Sync,
+        work: impl Fn(&mut W, &mut Block<'_>) -> Result<()> + Sync,
+    ) -> Result<bool> {
+        let resources = self.setting.resources;
+        // Starting threads would take longer than reading a small input does.
+        let is_large = || self.dealer.bytes_dealt() >= resources.block_size as u64;
+        if !is_large() {
+            let pause = || is_large() || pause();
+            side_by_side(resources, &mut workers[..1], |first| self.serve(first, &pause, &work))?;
+        }
+        if !self.dealer.has_ended() {
+            side_by_side(resources, workers, |worker| self.serve(worker, &pause, &work))?;
+        }
+        if !self.dealer.has_ended() {
+            return Ok(false);
+        }
+        let counts = self.counts();
+        if self.setting.plan.fail_empty && counts.filtered + counts.used == 0 {
+            fail!("the input holds no record (--fail-empty)");
+        }
+        Ok(true)
+    }
+
+    fn serve<W>(
+        &self,
+        worker: &mut W,
+        pause: &dyn Fn() -> bool,
+        work: &dyn Fn(&mut W, &mut Block<'_>) -> Result<()>,
+    ) -> Result<(), Failure> {
+        let (mut text, mut lines, mut counts) = Default::default();
+        while let Some(place) = self.dealer.deal(&mut text, pause)? {
+            let position = (place.input.index, place.number);
+            let mut block = Block::new(place, &mut text, &mut lines, &mut counts, &self.bad_lines);
+            let done =
+                block.check(self.setting.plan.max_line).and_then(|()| work(worker, &mut block));
+            done.and_then(|()| block.finish(self.bad_file.as_ref())).map_err(|error| {
+                self.dealer.fail_at(position.0);
+                (position, error)
+            })?;
+            text.clear_and_shrink(4 * self.setting.resources.block_size);
+        }
+        self.counts.lock().add(&counts);
+        Ok(())
+    }
+
+    /// What became of the lines so far.
+    pub fn counts(&self) -> LineCounts {
+        *self.counts.lock()
+    }
+
+    /// Lists the lines and bytes read among `counters`.
+    pub fn report(&self, counters: &mut Counters) {
+        counters.add(FILE_INPUT, "Bytes Read", self.setting.bytes_read.load(Relaxed));
+        self.counts().report(counters);
+    }
+}

@@ -1,0 +1,181 @@
+//! Reads from front to back: pipes, small files, and whatever must be decoded.
+
+use std::fs::File;
+use std::io::{self, Cursor, ErrorKind, Read};
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use encoding_rs_io::DecodeReaderBytes;
+use memchr::memrchr;
+use mrtools_record::{Context, Error, Result, Text, fail};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::place::{LinesBefore, Place};
+use super::{Input, Setting};
+use crate::codec::Codec;
+use crate::process::widen_pipe;
+use crate::threads::HALT_CHECK;
+
+const UTF_16_BOMS: [&[u8]; 2] = [b"\xFF\xFE", b"\xFE\xFF"];
+
+/// An archive can be made to unpack to itself.
+const MAX_LAYERS: usize = 4;
+
+/// Whether data that starts with `head` must be decoded before its lines can be found.
+pub fn is_encoded(head: &[u8]) -> bool {
+    Codec::of_content(head).is_some() || UTF_16_BOMS.iter().any(|bom| head.starts_with(bom))
+}
+
+pub struct Stream<'a> {
+    pub input: &'a Input,
+    pub has_ended: bool,
+    source: Box<dyn Read + Send + 'a>,
+    codec: Option<Codec>,
+    /// The file, if it is of a kind that can keep us waiting.
+    live: Option<Arc<File>>,
+    /// The start of a line whose end has not been read.
+    unfinished: Vec<u8>,
+    offset: u64,
+    lines: u64,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(input: &'a Input, file: Arc<File>, setting: Arc<Setting<'a>>) -> Result<Stream<'a>> {
+        let is_live = !file.metadata().context(|| input.cannot_read())?.is_file();
+        if is_live {
+            widen_pipe(file.as_fd());
+        }
+        let mut stream = Stream {
+            input,
+            has_ended: false,
+            live: is_live.then(|| Arc::clone(&file)),
+            source: Box::new(Raw { input, file, is_live, setting }),
+            codec: None,
+            unfinished: Vec::new(),
+            offset: 0,
+            lines: 0,
+        };
+        for _ in 0..=MAX_LAYERS {
+            let head = stream.read_head()?;
+            if !is_encoded(&head) {
+                stream.unfinished = head;
+                return Ok(stream);
+            }
+            let codec = Codec::of_content(&head);
+            let encoded = Cursor::new(head).chain(stream.source);
+            stream.source = match codec {
+                Some(codec) => codec.decoder(encoded).context(|| input.cannot_read())?,
+                None => Box::new(DecodeReaderBytes::new(encoded)),
+            };
+            stream.codec = codec.or(stream.codec);
+            stream.has_ended = false;
+        }
+        fail!("{}: it is compressed more than {MAX_LAYERS} times over", input.cannot_read())
+    }
+
+    /// Reads just enough to tell the encoding, so that one short line from a live pipe gets through.
+    fn read_head(&mut self) -> Result<Vec<u8>> {
+        let mut head = Text::default();
+        while !self.has_ended && (Codec::is_undecided(&head) || matches!(*head, [0xFE | 0xFF])) {
+            self.append(&mut head, 16)?;
+        }
+        Ok(head.to_vec())
+    }
+
+    fn append(&mut self, text: &mut Text, most: usize) -> Result<()> {
+        let count =
+            self.source.read(&mut text.spare(most)[..most]).context(|| match self.codec {
+                Some(codec) => format!(
+                    "{}: its {} data is truncated or corrupt",
+                    self.input.cannot_read(),
+                    codec.name()
+                ),
+                None => self.input.cannot_read(),
+            })?;
+        text.advance(count);
+        self.has_ended = count == 0;
+        Ok(())
+    }
+
+    /// Reads a block of whole lines. It is a short one if the input stalls.
+    pub fn read(
+        &mut self,
+        number: u64,
+        text: &mut Text,
+        setting: &Setting<'_>,
+    ) -> Result<Place<'a>> {
+        let (offset, lines_before) = (self.offset, LinesBefore::Counted(self.lines));
+        let place = Place { input: self.input, number, start: 1, offset, lines_before };
+        let block_size = setting.resources.block_size;
+        text.clear();
+        text.push(b'\n');
+        text.extend(&self.unfinished);
+        let (mut searched, mut whole) = (1, 1);
+        loop {
+            whole = memrchr(b'\n', &(**text)[searched..]).map_or(whole, |at| searched + at + 1);
+            searched = text.len();
+            // A line that is known to be too long is cut short here, and the block refuses it.
+            self.has_ended |= searched - whole > setting.plan.max_line + 4;
+            if self.has_ended && whole < searched {
+                place.ends_without_newline(text)?;
+                whole = text.len();
+            }
+            let is_stalled =
+                || self.live.as_ref().is_some_and(|file| !has_data(file, Duration::ZERO));
+            if self.has_ended || (whole > 1 && (searched > block_size || is_stalled())) {
+                break;
+            }
+            // Reads start small, so that a small file does not make us clear a whole block.
+            let room = if searched > block_size { block_size } else { block_size + 1 - searched };
+            self.append(text, room.min(text.padded().len().max(32 << 10)))?;
+        }
+        self.unfinished = (**text)[whole..].to_vec();
+        text.truncate(whole);
+        self.offset += whole as u64 - 1;
+        self.lines += memchr::memchr_iter(b'\n', text).count() as u64 - 1;
+        Ok(place)
+    }
+}
+
+/// Whether a read would return at once. A failure of `poll` is left for that read to report.
+fn has_data(file: &File, within: Duration) -> bool {
+    let timeout = Timespec::try_from(within).unwrap_or_default();
+    poll(&mut [PollFd::new(file, PollFlags::IN)], Some(&timeout)) != Ok(0)
+}
+
+/// The bytes of an input before any decoding.
+struct Raw<'a> {
+    input: &'a Input,
+    file: Arc<File>,
+    is_live: bool,
+    setting: Arc<Setting<'a>>,
+}
+
+impl Read for Raw<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            // An idle `tail -f` must not keep us from ending when another thread has failed.
+            if self.is_live && !has_data(&self.file, HALT_CHECK) {
+                if self.setting.resources.is_halted() {
+                    return Err(io::Error::other(Error::Cancelled));
+                }
+                continue;
+            }
+            match self.file.read(buffer) {
+                Ok(count) => {
+                    self.setting.bytes_read.fetch_add(count as u64, Relaxed);
+                    return Ok(count);
+                }
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}
+                Err(error) => {
+                    return Err(io::Error::other(Error::from_io(error, || {
+                        self.input.cannot_read()
+                    })));
+                }
+            }
+        }
+    }
+}

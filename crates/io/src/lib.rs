@@ -1,0 +1,22 @@
+//! Inputs, codecs, atomic output, spill files and threads: everything that touches the system.
+//!
+//! Every command reads through [`Reader`] and writes through [`Output`], which is why they all
+//! agree on framing, compression, bad lines and failure.
+
+pub mod process;
+pub mod threads;
+
+mod claim;
+mod codec;
+mod input;
+mod limits;
+mod output;
+mod pages;
+mod resources;
+mod spill;
+
+pub use input::{BadLines, Block, Input, Order, ReadPlan, Reader, list_inputs};
+pub use output::{Destination, Ordered, Output, Part, Sealed, Sink};
+pub use pages::{Pages, prefetch};
+pub use resources::{ResourcePlan, Resources};
+pub use spill::{SpillDirectory, SpillFile};

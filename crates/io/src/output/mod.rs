@@ -1,0 +1,159 @@
+//! The one writer. A file appears whole or not at all.
+
+mod ordered;
+mod target;
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use mrtools_record::{Context, Error, Result, show};
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+
+pub use ordered::{Ordered, Part};
+use target::Target;
+
+use crate::codec::{Codec, Encoder};
+use crate::process;
+
+/// Where bytes go, from any thread.
+pub trait Sink: Sync {
+    /// Writes all of `bytes`, with no other thread's in between.
+    fn write(&self, bytes: &[u8]) -> Result<()>;
+}
+
+/// Where the user wants a result.
+#[derive(Clone, Debug, Default)]
+pub enum Destination {
+    /// Standard output.
+    #[default]
+    Stdout,
+    /// A file, compressed if its extension says so.
+    File(PathBuf),
+    /// A new directory with `part-00000` and `_SUCCESS`, as Hadoop leaves it.
+    Directory(PathBuf),
+}
+
+/// An open destination. Dropping it leaves any earlier file as it was.
+pub struct Output {
+    name: String,
+    writer: Mutex<Box<dyn Encoder>>,
+    written: Arc<AtomicU64>,
+    target: Target,
+}
+
+/// A complete output that does not have its name yet.
+pub struct Sealed {
+    /// The bytes written, after compression.
+    pub written: u64,
+    name: String,
+    target: Target,
+}
+
+impl Output {
+    /// Opens a destination, so that a mistake in it shows before the work is done.
+    pub fn open(destination: &Destination) -> Result<Output> {
+        let (name, codec, target) = match destination {
+            Destination::Stdout => ("standard output".into(), None, Target::stdout()),
+            Destination::File(path) => {
+                (show::path(path), Codec::of_extension(path), Target::file(path))
+            }
+            Destination::Directory(path) => (show::path(path), None, Target::directory(path)),
+        };
+        let target = target.context(|| cannot_write(&name))?;
+        process::widen_pipe(target.file.as_fd());
+        let written = Arc::new(AtomicU64::new(0));
+        let plain = Plain { file: Arc::clone(&target.file), written: Arc::clone(&written) };
+        let writer = match codec {
+            Some(codec) => codec.encoder(plain).context(|| cannot_write(&name))?,
+            None => Box::new(plain),
+        };
+        Ok(Output { name, writer: Mutex::new(writer), written, target })
+    }
+
+    /// The device and inode of what is being written or will be replaced.
+    pub fn own_files(&self) -> Vec<(u64, u64)> {
+        self.target.own_files()
+    }
+
+    /// Ends a named pipe with an abort line. Standard output gets its own, from the command.
+    pub fn abort(&self, message: &str) {
+        if self.target.is_named_pipe() {
+            process::write_abort_line(&self.target.file, message);
+        }
+    }
+
+    /// Finishes the data and makes it durable.
+    pub fn seal(self) -> Result<Sealed> {
+        let Output { name, writer, written, target } = self;
+        let ended = writer.into_inner().end().and_then(|()| target.sync());
+        ended.map_err(|error| write_error(&name, error))?;
+        Ok(Sealed { written: written.load(Relaxed), name, target })
+    }
+}
+
+impl Sink for Output {
+    fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.writer.lock().write_all(bytes).map_err(|error| write_error(&self.name, error))
+    }
+}
+
+impl Sealed {
+    /// Gives the output its name, in one step.
+    pub fn publish(self) -> Result<()> {
+        self.target.publish().context(|| cannot_write(&self.name))
+    }
+}
+
+fn cannot_write(name: &str) -> String {
+    format!("cannot write {name}")
+}
+
+fn write_error(name: &str, error: io::Error) -> Error {
+    match error.kind() {
+        ErrorKind::BrokenPipe => Error::OutputClosed,
+        _ => Error::from_io(error, || cannot_write(name)),
+    }
+}
+
+/// The file under any compressor. It has no buffer, so a stage passes on each block at once.
+struct Plain {
+    file: Arc<File>,
+    written: Arc<AtomicU64>,
+}
+
+impl Write for Plain {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        write_fully(self.file.as_fd(), bytes)?;
+        self.written.fetch_add(bytes.len() as u64, Relaxed);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Encoder for Plain {
+    fn end(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// As `write_all`, but it also waits for a pipe that our parent made non-blocking.
+pub(crate) fn write_fully(file: BorrowedFd<'_>, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match rustix::io::write(file, bytes) {
+            Ok(count) => bytes = &bytes[count..],
+            Err(Errno::INTR) => {}
+            Err(Errno::AGAIN) => _ = poll(&mut [PollFd::new(&file, PollFlags::OUT)], None),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! Puts the output of parallel tasks in the order of the tasks.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use mrtools_record::{Error, Result, Text};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::Sink;
+use crate::Resources;
+use crate::threads::HALT_CHECK;
+
+/// A sink that takes numbered parts in any order. Every number from 0 must be finished.
+pub struct Ordered<'a> {
+    sink: &'a dyn Sink,
+    resources: &'a Resources,
+    buffer_size: usize,
+    queue: Mutex<Queue>,
+    turned: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// The part that may write.
+    turn: u64,
+    /// Parts that were finished early. Whoever has the turn before them writes them.
+    parked: BTreeMap<u64, Text>,
+    parked_bytes: usize,
+    spare: Vec<Text>,
+}
+
+/// One task's output.
+pub struct Part<'a> {
+    /// What is not yet written. It holds whole lines whenever it is flushed.
+    pub text: Text,
+    number: u64,
+    /// The length at which the text counts as full.
+    limit: usize,
+    ordered: &'a Ordered<'a>,
+}
+
+impl<'a> Ordered<'a> {
+    /// Starts at part 0.
+    pub fn new(sink: &'a dyn Sink, resources: &'a Resources) -> Ordered<'a> {
+        let buffer_size = resources.buffer_size();
+        Ordered { sink, resources, buffer_size, queue: Mutex::default(), turned: Condvar::new() }
+    }
+
+    /// Starts the part with this number.
+    pub fn part(&'a self, number: u64) -> Part<'a> {
+        let text = self.queue.lock().spare.pop().unwrap_or_default();
+        Part { text, number, limit: 2 * self.buffer_size, ordered: self }
+    }
+
+    fn wait(
+        &self,
+        queue: &mut MutexGuard<'_, Queue>,
+        until: impl Fn(&Queue) -> bool,
+    ) -> Result<()> {
+        while !until(queue) {
+            if self.resources.is_halted() {
+                return Err(Error::Cancelled);
+            }
+            self.turned.wait_for(queue, HALT_CHECK);
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Part<'a> {
+    /// A part that is never full and is not to be finished, for text that is appended to this one
+    /// later.
+    pub fn held_back(&self) -> Part<'a> {
+        Part { text: Text::default(), limit: usize::MAX, ..*self }
+    }
+
+    /// Waits until all earlier parts are written.
+    pub fn wait_for_turn(&self) -> Result<()> {
+        self.ordered.wait(&mut self.ordered.queue.lock(), |queue| queue.turn == self.number)
+    }
+
+    /// Waits for this part's turn and writes what it holds.
+    pub fn flush(&mut self) -> Result<()> {
+        self.wait_for_turn()?;
+        self.ordered.sink.write(&self.text)?;
+        self.text.clear();
+        Ok(())
+    }
+
+    /// Flushes if the part has outgrown its share of memory.
+    #[inline]
+    pub fn flush_if_full(&mut self) -> Result<()> {
+        if self.text.len() > self.limit { self.flush() } else { Ok(()) }
+    }
+
+    /// Writes the rest, or leaves it to be written in its turn.
+    pub fn finish(mut self) -> Result<()> {
+        let ordered = self.ordered;
+        let room = 2 * ordered.resources.threads * ordered.buffer_size;
+        let size = self.text.padded().len();
+        let mut queue = ordered.queue.lock();
+        ordered.wait(&mut queue, |queue| {
+            queue.turn == self.number || queue.parked_bytes + size <= room
+        })?;
+        if queue.turn != self.number {
+            queue.parked_bytes += size;
+            queue.parked.insert(self.number, self.text);
+            return Ok(());
+        }
+        let mut text = mem::take(&mut self.text);
+        loop {
+            MutexGuard::unlocked(&mut queue, || ordered.sink.write(&text))?;
+            text.clear_and_shrink(2 * ordered.buffer_size);
+            if queue.spare.len() < 4 * ordered.resources.threads {
+                queue.spare.push(text);
+            }
+            queue.turn += 1;
+            ordered.turned.notify_all();
+            let turn = queue.turn;
+            let Some(next) = queue.parked.remove(&turn) else { return Ok(()) };
+            queue.parked_bytes -= next.padded().len();
+            text = next;
+        }
+    }
+}

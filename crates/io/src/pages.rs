@@ -1,0 +1,65 @@
+//! Memory for big tables and arenas, straight from the kernel.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+use mrtools_record::{Context, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A zeroed array. Unlike a `Vec`, it gets huge pages when it is large, its memory goes back to
+/// the system as soon as it is dropped, and a lack of memory is an error and not an abort.
+pub struct Pages<T> {
+    memory: MmapMut,
+    len: usize,
+    item: PhantomData<T>,
+}
+
+impl<T: Pod> Pages<T> {
+    /// An array of `len` zeros.
+    pub fn zeroed(len: usize) -> Result<Pages<T>> {
+        let bytes = len * size_of::<T>();
+        // The kernel aligns a mapping to huge pages only if its size is a multiple of them.
+        let mapped = if bytes >= 4 * HUGE_PAGE { bytes.next_multiple_of(HUGE_PAGE) } else { bytes };
+        let memory = MmapMut::map_anon(mapped.max(1))
+            .context(|| format!("cannot take {bytes} more bytes of memory (try a smaller -S)"))?;
+        #[cfg(target_os = "linux")]
+        if bytes >= HUGE_PAGE {
+            // Only a hint: kernels without huge pages refuse it.
+            _ = memory.advise(memmap2::Advice::HugePage);
+        }
+        Ok(Pages { memory, len, item: PhantomData })
+    }
+}
+
+impl<T: Pod> Deref for Pages<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.memory[..self.len * size_of::<T>()])
+    }
+}
+
+impl<T: Pod> DerefMut for Pages<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.memory[..self.len * size_of::<T>()])
+    }
+}
+
+/// Starts fetching `items[index]` into the cache. The index may be out of bounds.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    let address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch never faults, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

@@ -1,0 +1,97 @@
+//! The threads, memory and disk of one run.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::limits;
+
+/// What the user asked for. `None` leaves the choice to [`Resources::new`].
+#[derive(Clone, Debug, Default)]
+pub struct ResourcePlan {
+    /// The most threads to use.
+    pub threads: Option<usize>,
+    /// The memory budget in bytes.
+    pub budget: Option<usize>,
+    /// Where to spill.
+    pub spill_directory: Option<PathBuf>,
+    /// The bytes in a block of input. Tests make it tiny, to put a boundary everywhere.
+    pub block_size: Option<usize>,
+}
+
+/// The resources of a run, and how its memory budget is shared out.
+///
+/// Half of the budget holds records waiting to be sorted. A quarter is for the threads' hash
+/// tables while reading, or for their groups afterwards. The rest covers blocks and buffers.
+#[derive(Debug)]
+pub struct Resources {
+    /// How many threads work at once.
+    pub threads: usize,
+    /// The memory budget in bytes.
+    pub budget: usize,
+    /// Where to spill.
+    pub spill_directory: PathBuf,
+    /// The bytes in a block of input.
+    pub block_size: usize,
+    halted: AtomicBool,
+}
+
+/// Descriptors for the standard streams, outputs, spill files and signals.
+const RESERVED_DESCRIPTORS: usize = 12;
+
+/// What a thread needs at least, to spill a group's values.
+const THREAD_DESCRIPTORS: usize = 3;
+
+fn spare_descriptors() -> usize {
+    limits::descriptors().saturating_sub(RESERVED_DESCRIPTORS).max(THREAD_DESCRIPTORS)
+}
+
+impl Resources {
+    /// Fills in the defaults.
+    pub fn new(plan: ResourcePlan) -> Resources {
+        let budget = plan.budget.unwrap_or_else(|| limits::memory() / 4);
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        // A thread has a stack and scratch space whatever the budget.
+        let affordable =
+            (budget >> 21).clamp(4, 1024).min(spare_descriptors() / THREAD_DESCRIPTORS);
+        let threads = plan.threads.unwrap_or_else(cores).clamp(1, affordable);
+        // A block stays in the second-level cache between being read and being cut.
+        let block_size = (budget / (threads * 128)).clamp(16 << 10, 256 << 10);
+        Resources {
+            threads,
+            budget,
+            spill_directory: plan.spill_directory.unwrap_or_else(std::env::temp_dir),
+            block_size: plan.block_size.unwrap_or(block_size).max(1),
+            halted: AtomicBool::new(false),
+        }
+    }
+
+    /// How many files one thread may have open. At least three.
+    pub fn thread_descriptors(&self) -> usize {
+        spare_descriptors() / self.threads
+    }
+
+    /// The bytes of records that may wait to be sorted.
+    pub fn sort_share(&self) -> usize {
+        self.budget / 2
+    }
+
+    /// The bytes that one thread's table or group may hold.
+    pub fn thread_share(&self) -> usize {
+        self.budget / (4 * self.threads)
+    }
+
+    /// The bytes of output that a thread gathers before it must write.
+    pub fn buffer_size(&self) -> usize {
+        (self.budget / (32 * self.threads)).clamp(64, 2 << 20)
+    }
+
+    /// Tells the threads that wait for input or for their turn to give up.
+    pub fn halt(&self) {
+        self.halted.store(true, Relaxed);
+    }
+
+    /// Whether some thread has failed.
+    pub fn is_halted(&self) -> bool {
+        self.halted.load(Relaxed)
+    }
+}

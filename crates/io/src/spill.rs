@@ -1,0 +1,86 @@
+//! Disk space for what does not fit in memory.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use mrtools_record::{Context, Result, show};
+
+use crate::claim::{self, Claim, Kind};
+use crate::{Resources, Sink};
+
+fn cannot_spill(directory: &Path) -> String {
+    format!("cannot spill to {} (choose another directory with -T)", show::path(directory))
+}
+
+/// A file without a name, so that it vanishes however the process ends. Any number of sorted runs
+/// share one, so spilling needs one descriptor.
+pub struct SpillFile {
+    file: File,
+    len: AtomicU64,
+    failure: String,
+}
+
+impl SpillFile {
+    /// An empty file in the spill directory.
+    pub fn new(resources: &Resources) -> Result<SpillFile> {
+        let failure = cannot_spill(&resources.spill_directory);
+        let file = tempfile::tempfile_in(&resources.spill_directory).context(|| &failure)?;
+        Ok(SpillFile { file, len: AtomicU64::new(0), failure })
+    }
+
+    /// The offset at which the next write will land.
+    pub fn end(&self) -> u64 {
+        self.len.load(Relaxed)
+    }
+
+    /// Fills `buffer` from `offset`.
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        self.file.read_exact_at(buffer, offset).context(|| "cannot read back spilled data")
+    }
+}
+
+impl Sink for SpillFile {
+    fn write(&self, bytes: &[u8]) -> Result<()> {
+        let offset = self.len.fetch_add(bytes.len() as u64, Relaxed);
+        self.file.write_all_at(bytes, offset).context(|| &self.failure)
+    }
+}
+
+/// A private directory, for a library that insists on naming its files.
+pub struct SpillDirectory(Claim);
+
+const DIRECTORY_PREFIX: &str = ".mrtools-spill-";
+
+impl SpillDirectory {
+    /// An empty directory in the spill directory.
+    pub fn new(resources: &Resources) -> Result<SpillDirectory> {
+        let parent = &resources.spill_directory;
+        let created = tempfile::Builder::new()
+            .prefix(DIRECTORY_PREFIX)
+            .disable_cleanup(true)
+            .make_in(parent, |path| Claim::new(path.to_owned(), Kind::Directory(0o700)));
+        Ok(SpillDirectory(created.context(|| cannot_spill(parent))?.into_file()))
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// What to say when writing in it fails.
+    pub fn failure(&self) -> String {
+        cannot_spill(self.path().parent().unwrap_or(self.path()))
+    }
+
+    /// Removes the directories of runs that were killed.
+    pub fn clear_leftovers(resources: &Resources) {
+        for entry in fs::read_dir(&resources.spill_directory).into_iter().flatten().flatten() {
+            if entry.file_name().as_encoded_bytes().starts_with(DIRECTORY_PREFIX.as_bytes()) {
+                // It fails for one that is in use or is another user's.
+                _ = claim::remove_leftover(&entry.path());
+            }
+        }
+    }
+}

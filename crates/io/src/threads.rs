@@ -1,0 +1,73 @@
+//! Runs workers side by side.
+
+use std::thread;
+use std::time::Duration;
+
+use mrtools_record::{Error, Result};
+use parking_lot::Mutex;
+
+use crate::Resources;
+
+/// How long a waiting thread sleeps between looks at [`Resources::is_halted`].
+pub(crate) const HALT_CHECK: Duration = Duration::from_millis(50);
+
+/// An error and its place in the work. Of several, the earliest is reported, so that the message
+/// does not depend on which thread ran faster.
+pub(crate) type Failure = ((usize, u64), Error);
+
+/// Calls `work` with each worker on a thread of its own, the first on this one. The work must come
+/// from a shared queue: a worker whose thread the system refuses is left out.
+pub(crate) fn side_by_side<W: Send>(
+    resources: &Resources,
+    workers: &mut [W],
+    work: impl Fn(&mut W) -> Result<(), Failure> + Sync,
+) -> Result<()> {
+    let failures = Mutex::new(Vec::new());
+    let run = |worker: &mut W| {
+        if let Err(failure) = work(worker) {
+            resources.halt();
+            failures.lock().push(failure);
+        }
+    };
+    if let [first, others @ ..] = workers {
+        thread::scope(|scope| {
+            for worker in others {
+                _ = thread::Builder::new().spawn_scoped(scope, || run(worker));
+            }
+            run(first);
+        });
+    }
+    let failures = failures.into_inner().into_iter();
+    let earliest =
+        failures.min_by_key(|(place, error)| (matches!(error, Error::Cancelled), *place));
+    earliest.map_or(Ok(()), |(_, error)| Err(error))
+}
+
+/// Hands out `tasks` in order to whichever worker is free. `work` also gets the task's number.
+pub fn share<W: Send, T>(
+    resources: &Resources,
+    workers: &mut [W],
+    tasks: impl Iterator<Item = T> + Send,
+    work: impl Fn(&mut W, u64, T) -> Result<()> + Sync,
+) -> Result<()> {
+    let useful = tasks.size_hint().1.unwrap_or(usize::MAX).min(workers.len());
+    let tasks = Mutex::new(tasks.zip(0..));
+    side_by_side(resources, &mut workers[..useful], |worker| {
+        loop {
+            if resources.is_halted() {
+                return Err(((0, 0), Error::Cancelled));
+            }
+            let Some((task, number)) = tasks.lock().next() else { return Ok(()) };
+            work(worker, number, task).map_err(|error| ((0, number), error))?;
+        }
+    })
+}
+
+/// Calls `work` on every item, in parallel.
+pub fn for_each<T: Send>(
+    resources: &Resources,
+    items: &mut [T],
+    work: impl Fn(&mut T) -> Result<()> + Sync,
+) -> Result<()> {
+    share(resources, &mut vec![(); resources.threads], items.iter_mut(), |(), _, item| work(item))
+}

@@ -1,0 +1,260 @@
+//! Evaluates an expression for many rows at once.
+//!
+//! Every method takes the rows to work on, as rising indexes, and returns a value for each. `&&`,
+//! `||` and `?:` short-circuit by passing fewer rows to their later operands.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+use mrtools_io::Block;
+use mrtools_record::number::Decimal;
+use mrtools_record::{Reject, Span, show};
+
+use super::{Expr, Function, Operator, Type};
+use crate::pattern::Matcher;
+use crate::source::Rows;
+
+/// A batch of rows, and all that an expression can see of it.
+pub struct Scope<'s, 'b, 'p> {
+    pub block: &'s mut Block<'b>,
+    /// The batch's lines among the block's.
+    pub batch: Range<usize>,
+    pub rows: &'s Rows,
+    pub matchers: &'s mut [Matcher<'p>],
+    /// The lines found to be bad, by their index in the batch. Their values are missing.
+    pub rejects: &'s mut Vec<Reject>,
+}
+
+/// `rows` without `removed`, which are among them.
+fn without(rows: &[u32], removed: &[u32]) -> Vec<u32> {
+    let mut removed = removed.iter().peekable();
+    rows.iter().copied().filter(|row| removed.next_if_eq(&row).is_none()).collect()
+}
+
+/// The rows whose verdict is true, gathered without a branch.
+#[inline]
+pub(super) fn rows_where(rows: &[u32], verdicts: impl Iterator<Item = bool>) -> Vec<u32> {
+    let (mut kept, mut count) = (vec![0; rows.len()], 0);
+    for (&row, verdict) in rows.iter().zip(verdicts) {
+        kept[count] = row;
+        count += usize::from(verdict);
+    }
+    kept.truncate(count);
+    kept
+}
+
+/// For each of `rows`, the next of `then` if it is among `chosen`, else the next of `otherwise`.
+fn interleave<T>(rows: &[u32], chosen: &[u32], then: Vec<T>, otherwise: Vec<T>) -> Vec<T> {
+    let (mut chosen, mut then, mut otherwise) =
+        (chosen.iter().peekable(), then.into_iter(), otherwise.into_iter());
+    let pick = |row| if chosen.next_if_eq(&row).is_some() { then.next() } else { otherwise.next() };
+    rows.iter().filter_map(pick).collect()
+}
+
+impl Scope<'_, '_, '_> {
+    pub(super) fn line_index(&self, row: u32) -> usize {
+        self.batch.start + self.rows.lines[row as usize] as usize
+    }
+
+    pub(super) fn line(&self, row: u32) -> Span {
+        self.block.lines.spans[self.line_index(row)]
+    }
+
+    #[cold]
+    pub(super) fn reject(&mut self, row: u32, reason: String) {
+        self.rejects.push(Reject { row: self.rows.lines[row as usize] as usize, reason });
+    }
+
+    /// The value as text. A missing one is empty.
+    pub fn texts(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Span> {
+        match expr {
+            Expr::Text(text) => vec![self.block.text.build(|built| built.extend(text)); rows.len()],
+            Expr::Number(number) => {
+                vec![self.block.text.build(|built| number.write(built)); rows.len()]
+            }
+            Expr::Line => rows.iter().map(|&row| self.line(row)).collect(),
+            Expr::Field(field) => match &self.rows.fields[*field] {
+                column if column.len() == rows.len() => column.clone(),
+                column => rows.iter().map(|&row| column[row as usize]).collect(),
+            },
+            Expr::PerLine(inner) => self.per_line(rows, |scope, firsts| scope.texts(inner, firsts)),
+            Expr::Choice(parts) => self.choose(parts, rows, Self::texts),
+            Expr::Call(Function::Default, values) => self.texts_or_default(values, rows),
+            Expr::Call(function, arguments) if expr.kind() == Type::Text => {
+                self.call(function, arguments, rows)
+            }
+            _ => {
+                let numbers = self.numbers(expr, rows);
+                let mut write =
+                    |number: &Decimal| self.block.text.build(|built| number.write(built));
+                numbers
+                    .iter()
+                    .map(|number| number.as_ref().map_or(Span::ABSENT, &mut write))
+                    .collect()
+            }
+        }
+    }
+
+    /// The value as a number. A truth is 1 or 0, and a text that is no number makes its line bad.
+    pub(super) fn numbers(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Option<Decimal>> {
+        match expr {
+            Expr::Number(number) => vec![Some(number.clone()); rows.len()],
+            Expr::Arithmetic(first, steps) => {
+                let mut results = self.numbers(first, rows);
+                for (operator, operand) in steps {
+                    for ((result, operand), &row) in
+                        results.iter_mut().zip(self.numbers(operand, rows)).zip(rows)
+                    {
+                        *result = result
+                            .as_ref()
+                            .zip(operand)
+                            .and_then(|(left, right)| self.apply(*operator, left, &right, row));
+                    }
+                }
+                results
+            }
+            Expr::PerLine(inner) => {
+                self.per_line(rows, |scope, firsts| scope.numbers(inner, firsts))
+            }
+            Expr::Choice(parts) => self.choose(parts, rows, Self::numbers),
+            Expr::Call(Function::Num, arguments) => self.numbers(&arguments[0], rows),
+            Expr::Call(Function::Len, arguments) => self
+                .texts(&arguments[0], rows)
+                .iter()
+                .map(|text| Some((text.len() as u64).into()))
+                .collect(),
+            Expr::Call(Function::Offset, _) => rows
+                .iter()
+                .map(|&row| Some(self.block.offset(self.line_index(row)).into()))
+                .collect(),
+            _ if expr.kind() == Type::Truth => self
+                .truths(expr, rows)
+                .into_iter()
+                .map(|truth| Some(u64::from(truth).into()))
+                .collect(),
+            _ => self
+                .texts(expr, rows)
+                .into_iter()
+                .zip(rows)
+                .map(|(text, &row)| self.number_in(text, row))
+                .collect(),
+        }
+    }
+
+    #[inline]
+    fn number_in(&mut self, text: Span, row: u32) -> Option<Decimal> {
+        Decimal::parse_field(self.block.text, text).unwrap_or_else(|why| {
+            self.reject(row, format!("{} is {why}", show::excerpt(&self.block.text[text])));
+            None
+        })
+    }
+
+    #[inline]
+    fn apply(
+        &mut self,
+        operator: Operator,
+        left: &Decimal,
+        right: &Decimal,
+        row: u32,
+    ) -> Option<Decimal> {
+        let result = match operator {
+            Operator::Add => Some(left + right),
+            Operator::Subtract => Some(left - right),
+            Operator::Multiply => Some(left * right),
+            Operator::Divide => left.divided_by(right),
+        };
+        if result.is_none() {
+            self.reject(row, "division by zero".into());
+        }
+        result
+    }
+
+    /// The rows for which the value holds. A text or number holds unless it is missing or zero.
+    pub fn select(&mut self, expr: &Expr, rows: &[u32]) -> Vec<u32> {
+        match expr {
+            Expr::Compare(comparison, sides) => self.compare(*comparison, sides, rows),
+            Expr::Matches(subject, pattern) => self.matching(subject, *pattern, rows),
+            Expr::Not(inner) => without(rows, &self.select(inner, rows)),
+            Expr::All(parts) => {
+                parts.iter().fold(rows.to_vec(), |left, part| self.select(part, &left))
+            }
+            Expr::Any(parts) => {
+                let failing = parts
+                    .iter()
+                    .fold(rows.to_vec(), |left, part| without(&left, &self.select(part, &left)));
+                without(rows, &failing)
+            }
+            Expr::PerLine(inner) => rows_where(
+                rows,
+                self.per_line(rows, |scope, firsts| scope.truths(inner, firsts)).into_iter(),
+            ),
+            _ => {
+                let texts = self.texts(expr, rows);
+                let holds = |&text: &Span| match Decimal::parse_field(self.block.text, text) {
+                    Ok(number) => number.is_some_and(|number| number != Decimal::ZERO),
+                    Err(_) => true,
+                };
+                rows_where(rows, texts.iter().map(holds))
+            }
+        }
+    }
+
+    fn truths(&mut self, expr: &Expr, rows: &[u32]) -> Vec<bool> {
+        let chosen = self.select(expr, rows);
+        let mut chosen = chosen.iter().peekable();
+        rows.iter().map(|row| chosen.next_if_eq(&row).is_some()).collect()
+    }
+
+    fn matching(&mut self, subject: &Expr, pattern: usize, rows: &[u32]) -> Vec<u32> {
+        let texts = self.texts(subject, rows);
+        let (matcher, text) = (&mut self.matchers[pattern], &*self.block.text);
+        if !matches!(subject, Expr::Line) {
+            return rows_where(rows, texts.iter().map(|&span| matcher.is_match(&text[span])));
+        }
+        let candidates =
+            matcher.sieve.candidates(text, &texts).into_iter().map(|index| index as usize);
+        candidates
+            .filter(|&index| matcher.is_match(&text[texts[index]]))
+            .map(|index| rows[index])
+            .collect()
+    }
+
+    fn choose<T>(
+        &mut self,
+        parts: &[Expr; 3],
+        rows: &[u32],
+        value: fn(&mut Self, &Expr, &[u32]) -> Vec<T>,
+    ) -> Vec<T> {
+        let chosen = self.select(&parts[0], rows);
+        let (then, otherwise) =
+            (value(self, &parts[1], &chosen), value(self, &parts[2], &without(rows, &chosen)));
+        interleave(rows, &chosen, then, otherwise)
+    }
+
+    fn texts_or_default(&mut self, values: &[Expr], rows: &[u32]) -> Vec<Span> {
+        let mut texts = self.texts(&values[0], rows);
+        let is_missing = |text: &[u8]| mrtools_record::number::is_missing(text);
+        let lacking =
+            rows_where(rows, texts.iter().map(|&text| is_missing(&self.block.text[text])));
+        let defaults = self.texts(&values[1], &lacking);
+        texts.retain(|&text| !is_missing(&self.block.text[text]));
+        interleave(rows, &lacking, defaults, texts)
+    }
+
+    /// Works out a value for the first row of each line, and repeats it for the line's other rows.
+    fn per_line<T: Clone>(
+        &mut self,
+        rows: &[u32],
+        values: impl FnOnce(&mut Self, &[u32]) -> Vec<T>,
+    ) -> Vec<T> {
+        let lines = &self.rows.lines;
+        let runs =
+            rows.iter().dedup_by_with_count(|&&a, &&b| lines[a as usize] == lines[b as usize]);
+        let (counts, firsts): (Vec<usize>, Vec<u32>) = runs.unzip();
+        values(self, &firsts)
+            .into_iter()
+            .zip(counts)
+            .flat_map(|(value, count)| std::iter::repeat_n(value, count))
+            .collect()
+    }
+}

@@ -1,0 +1,154 @@
+//! The functions that yield text.
+
+use mrtools_record::scan::is_whitespace;
+use mrtools_record::{Span, Text};
+
+use super::{Expr, Function, Replacement, Scope};
+use crate::pattern::Matcher;
+
+/// How far a block's text may grow by what is built in it. Spans hold 32-bit offsets.
+const MAX_TEXT: usize = 3 << 30;
+
+impl Scope<'_, '_, '_> {
+    pub(super) fn call(
+        &mut self,
+        function: &Function,
+        arguments: &[Expr],
+        rows: &[u32],
+    ) -> Vec<Span> {
+        let mut columns: Vec<_> =
+            arguments.iter().map(|argument| self.texts(argument, rows)).collect();
+        match function {
+            &Function::Cols(from, to) => {
+                let cut = |line: Span| line.part(from.min(line.len())..to.min(line.len()));
+                rows.iter().map(|&row| cut(self.line(row))).collect()
+            }
+            Function::File => {
+                let path = self.block.input().path.as_os_str().as_encoded_bytes();
+                vec![self.block.text.build(|text| text.extend(path)); rows.len()]
+            }
+            Function::Rest => {
+                self.each(columns.remove(0), rows, |scope, field, index| match field {
+                    Span::ABSENT => Some(field),
+                    _ => Some(Span { end: scope.line(rows[index]).end, ..field }),
+                })
+            }
+            Function::Trim => self.each(columns.remove(0), rows, |scope, field, _| {
+                Some(trim(scope.block.text, field))
+            }),
+            Function::Lower => self.each(columns.remove(0), rows, |scope, field, _| {
+                change_case(
+                    scope.block.text,
+                    field,
+                    <[u8]>::make_ascii_lowercase,
+                    str::to_lowercase,
+                )
+            }),
+            Function::Upper => self.each(columns.remove(0), rows, |scope, field, _| {
+                change_case(
+                    scope.block.text,
+                    field,
+                    <[u8]>::make_ascii_uppercase,
+                    str::to_uppercase,
+                )
+            }),
+            Function::Concat => self.each(columns[0].clone(), rows, |scope, _, index| {
+                let text = &mut *scope.block.text;
+                let start = text.len();
+                columns.iter().try_for_each(|column| append(text, column[index]))?;
+                Some(Span::new(start, text.len()))
+            }),
+            Function::Extract(pattern) => self.each(columns.remove(0), rows, |scope, field, _| {
+                let matcher = &mut scope.matchers[*pattern];
+                let group = matcher
+                    .find(&scope.block.text[field], 0)
+                    .and_then(|_| matcher.group(matcher.pattern.groups().min(1)));
+                Some(group.map_or(Span::ABSENT, |group| field.part(group)))
+            }),
+            Function::Replace(pattern, pieces) => {
+                self.each(columns.remove(0), rows, |scope, field, _| {
+                    replace(scope.block.text, field, &mut scope.matchers[*pattern], pieces)
+                })
+            }
+            Function::Len | Function::Num | Function::Offset | Function::Default => {
+                unreachable!("`texts` and `numbers` evaluate these")
+            }
+        }
+    }
+
+    /// Replaces each of `fields` by what `change` makes of it and its index. `None` is too large.
+    fn each(
+        &mut self,
+        mut fields: Vec<Span>,
+        rows: &[u32],
+        mut change: impl FnMut(&mut Self, Span, usize) -> Option<Span>,
+    ) -> Vec<Span> {
+        for (index, field) in fields.iter_mut().enumerate() {
+            *field = change(self, *field, index).unwrap_or_else(|| {
+                self.reject(rows[index], "the fields built from it pass the limit of 3 GiB".into());
+                Span::ABSENT
+            });
+        }
+        fields
+    }
+}
+
+fn append(text: &mut Text, piece: Span) -> Option<()> {
+    (text.len() + piece.len() <= MAX_TEXT).then(|| text.extend_within(piece))
+}
+
+fn trim(text: &Text, field: Span) -> Span {
+    let bytes = &text[field];
+    let end = bytes.iter().rposition(|&byte| !is_whitespace(byte)).map_or(0, |last| last + 1);
+    field.part(bytes[..end].iter().take_while(|&&byte| is_whitespace(byte)).count()..end)
+}
+
+fn change_case(
+    text: &mut Text,
+    field: Span,
+    ascii: impl Fn(&mut [u8]),
+    unicode: fn(&str) -> String,
+) -> Option<Span> {
+    let start = text.len();
+    append(text, field)?;
+    if text[field].is_ascii() {
+        ascii(&mut (**text)[start..]);
+    } else {
+        text.truncate(start);
+        for chunk in text[field].to_vec().utf8_chunks() {
+            text.extend(unicode(chunk.valid()).as_bytes());
+            text.extend(chunk.invalid());
+        }
+    }
+    Some(Span::new(start, text.len()))
+}
+
+fn replace(
+    text: &mut Text,
+    field: Span,
+    matcher: &mut Matcher<'_>,
+    pieces: &[Replacement],
+) -> Option<Span> {
+    let start = text.len();
+    let (mut at, mut last_end) = (0, None);
+    while let Some(found) = matcher.find(&text[field], at) {
+        at = found.end + usize::from(found.is_empty());
+        // As in sed, an empty match straight after another match does not count.
+        if last_end == Some(found.end) {
+            continue;
+        }
+        append(text, field.part(last_end.unwrap_or(0)..found.start))?;
+        last_end = Some(found.end);
+        for piece in pieces {
+            match piece {
+                Replacement::Text(literal) => text.extend(literal),
+                Replacement::Group(group) => {
+                    append(text, field.part(matcher.group(*group).unwrap_or(0..0)))?
+                }
+            }
+        }
+    }
+    let Some(last_end) = last_end else { return Some(field) };
+    append(text, field.part(last_end..field.len()))?;
+    Some(Span::new(start, text.len()))
+}

@@ -1,0 +1,305 @@
+//! Parses and checks expressions, by recursive descent.
+
+use bstr::ByteSlice;
+use mrtools_record::number::Decimal;
+use mrtools_record::{Error, Result, show};
+
+use super::scan::{Mistake, Scanner, mistake};
+use super::{Comparison, Expr, Function, Operator, Replacement};
+use crate::pattern::Pattern;
+use crate::source::{Field, Source};
+
+const MAX_NESTING: usize = 128;
+
+const FUNCTIONS: &str =
+    "cols, rest, lower, upper, trim, len, num, concat, default, replace, extract, file and offset";
+
+type Parsed<T = Expr> = Result<T, Mistake>;
+
+/// An error that shows `text` with a caret under the byte at `at`.
+pub fn caret_error(option: &str, text: &[u8], at: usize, message: &str) -> Error {
+    let indent = show::width(&show::visible(&text[..at.min(text.len())]));
+    Error::new(format_args!(
+        "{option}: {message}\n    {}\n    {}^",
+        show::visible(text),
+        " ".repeat(indent)
+    ))
+}
+
+/// Compiles the expressions of one plan, and gathers the fields and patterns that they use.
+pub struct Compiler<'a> {
+    source: &'a Source,
+    pub fields: Vec<Field>,
+    pub patterns: Vec<Pattern>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(source: &'a Source) -> Compiler<'a> {
+        Compiler { source, fields: Vec::new(), patterns: Vec::new() }
+    }
+
+    /// One expression, given with `option`.
+    pub fn single(&mut self, option: &str, text: &[u8]) -> Result<Expr> {
+        self.whole(option, text, |parser| parser.expression())
+    }
+
+    /// Expressions separated by commas.
+    pub fn list(&mut self, option: &str, text: &[u8]) -> Result<Vec<Expr>> {
+        self.whole(option, text, |parser| parser.list())
+    }
+
+    /// A field that the source has.
+    pub fn field(&mut self, field: Field) -> Expr {
+        let known = self.fields.iter().position(|known| *known == field);
+        Expr::Field(known.unwrap_or_else(|| {
+            self.fields.push(field);
+            self.fields.len() - 1
+        }))
+    }
+
+    fn whole<T>(
+        &mut self,
+        option: &str,
+        text: &[u8],
+        rule: impl Fn(&mut Parser<'_, 'a>) -> Parsed<T>,
+    ) -> Result<T> {
+        let mut parser = Parser { scanner: Scanner::new(text), compiler: self, depth: 0 };
+        let parsed = rule(&mut parser).and_then(|parsed| {
+            let message = match parser.scanner.peek() {
+                None => return Ok(parsed),
+                Some(b'=') => "to compare, write ==",
+                Some(b',') => "a condition is one expression; join several with && or ||",
+                Some(b')') => "this closes nothing",
+                Some(_) => "expected an operator or a comma",
+            };
+            mistake(parser.scanner.position(), message)
+        });
+        parsed.map_err(|mistake| caret_error(option, text, mistake.at, &mistake.message))
+    }
+}
+
+struct Parser<'p, 'a> {
+    scanner: Scanner<'p>,
+    compiler: &'p mut Compiler<'a>,
+    depth: usize,
+}
+
+impl Parser<'_, '_> {
+    fn nested(&mut self, rule: fn(&mut Self) -> Parsed) -> Parsed {
+        if self.depth > MAX_NESTING {
+            return mistake(
+                self.scanner.position(),
+                format!("nested more than {MAX_NESTING} deep"),
+            );
+        }
+        self.depth += 1;
+        let parsed = rule(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    fn separated(&mut self, separator: &str, rule: fn(&mut Self) -> Parsed) -> Parsed<Vec<Expr>> {
+        let mut items = vec![rule(self)?];
+        while self.scanner.eat(separator) {
+            items.push(rule(self)?);
+        }
+        Ok(items)
+    }
+
+    fn list(&mut self) -> Parsed<Vec<Expr>> {
+        self.separated(",", Self::expression)
+    }
+
+    fn expression(&mut self) -> Parsed {
+        self.nested(|parser| {
+            let condition = joined(parser.separated("||", Self::conjunction)?, Expr::Any);
+            if !parser.scanner.eat("?") {
+                return Ok(condition);
+            }
+            let then = parser.expression()?;
+            parser.scanner.expect(":")?;
+            Ok(Expr::Choice(Box::new([condition, then, parser.expression()?])))
+        })
+    }
+
+    fn conjunction(&mut self) -> Parsed {
+        Ok(joined(self.separated("&&", Self::comparison)?, Expr::All))
+    }
+
+    fn comparison(&mut self) -> Parsed {
+        use Comparison::*;
+        let left = self.sum()?;
+        if self.scanner.eat("~") {
+            return Ok(Expr::Matches(left.into(), self.pattern()?));
+        }
+        if self.scanner.eat("!~") {
+            return Ok(Expr::Not(Expr::Matches(left.into(), self.pattern()?).into()));
+        }
+        let signs = [
+            ("==", Equal),
+            ("!=", Unequal),
+            ("<=", AtMost),
+            (">=", AtLeast),
+            ("<", Less),
+            (">", Greater),
+        ];
+        let Some((_, comparison)) = signs.into_iter().find(|(sign, _)| self.scanner.eat(sign))
+        else {
+            return Ok(left);
+        };
+        if self.scanner.peek() == Some(b'/') {
+            return mistake(self.scanner.position(), "to match a regex, write ~");
+        }
+        Ok(Expr::Compare(comparison, Box::new([left, self.sum()?])))
+    }
+
+    fn sum(&mut self) -> Parsed {
+        self.arithmetic([("+", Operator::Add), ("-", Operator::Subtract)], Self::product)
+    }
+
+    fn product(&mut self) -> Parsed {
+        self.arithmetic([("*", Operator::Multiply), ("/", Operator::Divide)], Self::operand)
+    }
+
+    fn arithmetic(
+        &mut self,
+        signs: [(&str, Operator); 2],
+        operand: fn(&mut Self) -> Parsed,
+    ) -> Parsed {
+        let (first, mut steps) = (operand(self)?, Vec::new());
+        while let Some((_, operator)) = signs.into_iter().find(|(sign, _)| self.scanner.eat(sign)) {
+            steps.push((operator, operand(self)?));
+        }
+        Ok(if steps.is_empty() { first } else { Expr::Arithmetic(first.into(), steps) })
+    }
+
+    fn operand(&mut self) -> Parsed {
+        let start = self.scanner.position();
+        if self.scanner.eat("!") {
+            return Ok(Expr::Not(self.nested(Self::operand)?.into()));
+        }
+        for (sign, operator) in [("-", Operator::Subtract), ("+", Operator::Add)] {
+            if self.scanner.eat(sign) {
+                let step = (operator, self.nested(Self::operand)?);
+                return Ok(Expr::Arithmetic(Expr::Number(Decimal::ZERO).into(), vec![step]));
+            }
+        }
+        if self.scanner.eat("(") {
+            let inner = self.expression()?;
+            self.scanner.expect(")")?;
+            return Ok(inner);
+        }
+        if self.scanner.eat("$") {
+            return self.scanner.field()?.map_or(Ok(Expr::Line), |field| self.field(field, start));
+        }
+        match self.scanner.peek() {
+            Some(b'"' | b'\'') => Ok(Expr::Text(self.scanner.string()?)),
+            Some(b'0'..=b'9' | b'.') => Ok(Expr::Number(self.scanner.number()?)),
+            Some(b'/') => Ok(Expr::Matches(Expr::Line.into(), self.pattern()?)),
+            Some(byte) if byte.is_ascii_alphabetic() => self.call(),
+            _ => mistake(
+                start,
+                "expected a value, such as $1 (in the shell, put expressions in single quotes)",
+            ),
+        }
+    }
+
+    fn field(&mut self, field: Field, at: usize) -> Parsed {
+        let field = self.compiler.source.resolve(field).or_else(|why| mistake(at, why))?;
+        Ok(self.compiler.field(field))
+    }
+
+    fn pattern(&mut self) -> Parsed<usize> {
+        let (regex, start) = self.scanner.regex()?;
+        let pattern =
+            Pattern::new(regex).or_else(|error| mistake(start + error.at, error.message))?;
+        self.compiler.patterns.push(pattern);
+        Ok(self.compiler.patterns.len() - 1)
+    }
+
+    fn call(&mut self) -> Parsed {
+        let start = self.scanner.position();
+        let name = self.scanner.name();
+        if !self.scanner.eat("(") {
+            return mistake(start, format!("write ${name} for a field, or \"{name}\" for a text"));
+        }
+        let (function, arguments) = match name.as_str() {
+            "cols" => (self.columns()?, Vec::new()),
+            "rest" => {
+                let field = if self.scanner.eat("-") { Field::FromEnd } else { Field::Numbered };
+                let field = field(self.scanner.count()?);
+                (Function::Rest, vec![self.field(field, start)?])
+            }
+            "lower" => (Function::Lower, vec![self.expression()?]),
+            "upper" => (Function::Upper, vec![self.expression()?]),
+            "trim" => (Function::Trim, vec![self.expression()?]),
+            "len" => (Function::Len, vec![self.expression()?]),
+            "num" => (Function::Num, vec![self.expression()?]),
+            "concat" => (Function::Concat, self.list()?),
+            "default" => (Function::Default, vec![self.before_comma()?, self.expression()?]),
+            "extract" => {
+                let text = self.before_comma()?;
+                (Function::Extract(self.pattern()?), vec![text])
+            }
+            "replace" => {
+                let (text, pattern) = (self.before_comma()?, self.pattern()?);
+                self.scanner.expect(",")?;
+                (Function::Replace(pattern, self.replacement(pattern)?), vec![text])
+            }
+            "file" => (Function::File, Vec::new()),
+            "offset" => (Function::Offset, Vec::new()),
+            _ => return mistake(start, format!("no such function; there are {FUNCTIONS}")),
+        };
+        self.scanner.expect(")")?;
+        Ok(Expr::Call(function, arguments))
+    }
+
+    fn before_comma(&mut self) -> Parsed {
+        let argument = self.expression()?;
+        self.scanner.expect(",")?;
+        Ok(argument)
+    }
+
+    fn columns(&mut self) -> Parsed<Function> {
+        let from = self.scanner.count()?;
+        self.scanner.expect(",")?;
+        let (at, to) = (self.scanner.position(), self.scanner.count()?);
+        if to < from {
+            return mistake(
+                at,
+                "this is the last column, not a length, so it cannot be less than the first",
+            );
+        }
+        Ok(Function::Cols(from - 1, to))
+    }
+
+    /// Reads a text in which `$1` and `${name}` stand for groups, and `$$` for a dollar sign.
+    fn replacement(&mut self, pattern: usize) -> Parsed<Vec<Replacement>> {
+        let (at, template) = (self.scanner.position(), self.scanner.string()?);
+        let pattern = &self.compiler.patterns[pattern];
+        let (mut rest, mut pieces) = (&template[..], Vec::new());
+        while let Some((text, after)) = rest.split_once_str("$") {
+            pieces.push(Replacement::Text(text.to_vec()));
+            let digits = after.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let braced = after.strip_prefix(b"{").and_then(|inner| inner.split_once_str("}"));
+            let Some((name, later)) = braced.or((digits > 0).then(|| after.split_at(digits)))
+            else {
+                pieces.push(Replacement::Text(b"$".to_vec()));
+                rest = after.strip_prefix(b"$").unwrap_or(after);
+                continue;
+            };
+            let name = name.to_str_lossy();
+            match name.parse().ok().or_else(|| pattern.group_named(&name)) {
+                Some(group) if group <= pattern.groups() => pieces.push(Replacement::Group(group)),
+                _ => return mistake(at, "the regex has no such group; write $$ for a dollar sign"),
+            }
+            rest = later;
+        }
+        pieces.push(Replacement::Text(rest.to_vec()));
+        Ok(pieces)
+    }
+}
+
+fn joined(mut parts: Vec<Expr>, join: fn(Vec<Expr>) -> Expr) -> Expr {
+    if parts.len() == 1 { parts.remove(0) } else { join(parts) }
+}

@@ -1,0 +1,171 @@
+//! The words of the expression language.
+
+use bstr::ByteSlice;
+use mrtools_record::number::Decimal;
+
+use crate::source::Field;
+
+/// What is wrong, and at which byte.
+pub struct Mistake {
+    pub at: usize,
+    pub message: String,
+}
+
+pub fn mistake<T>(at: usize, message: impl Into<String>) -> Result<T, Mistake> {
+    Err(Mistake { at, message: message.into() })
+}
+
+/// Reads tokens on demand, because only the parser knows whether `/` divides or starts a regex.
+pub struct Scanner<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(text: &'a [u8]) -> Scanner<'a> {
+        Scanner { text, at: 0 }
+    }
+
+    /// Where the next token starts.
+    pub fn position(&mut self) -> usize {
+        self.take_while(|byte| byte.is_ascii_whitespace());
+        self.at
+    }
+
+    /// The first byte of the next token.
+    pub fn peek(&mut self) -> Option<u8> {
+        self.text.get(self.position()).copied()
+    }
+
+    /// Passes `token` if it is next.
+    pub fn eat(&mut self, token: &str) -> bool {
+        self.position();
+        self.eat_here(token)
+    }
+
+    pub fn expect(&mut self, token: &str) -> Result<(), Mistake> {
+        if self.eat(token) { Ok(()) } else { mistake(self.at, format!("expected '{token}'")) }
+    }
+
+    fn eat_here(&mut self, token: &str) -> bool {
+        let is_next = self.text[self.at..].starts_with(token.as_bytes());
+        self.at += if is_next { token.len() } else { 0 };
+        is_next
+    }
+
+    fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'a [u8] {
+        let rest = &self.text[self.at..];
+        let count = rest.iter().take_while(|&&byte| test(byte)).count();
+        self.at += count;
+        &rest[..count]
+    }
+
+    pub fn name(&mut self) -> String {
+        self.take_while(is_name_byte).to_str_lossy().into_owned()
+    }
+
+    pub fn number(&mut self) -> Result<Decimal, Mistake> {
+        let start = self.position();
+        let mantissa = self.take_while(|byte| is_name_byte(byte) || byte == b'.');
+        if matches!(mantissa.last(), Some(b'e' | b'E'))
+            && (self.eat_here("-") || self.eat_here("+"))
+        {
+            self.take_while(is_name_byte);
+        }
+        Decimal::parse(&self.text[start..self.at])
+            .or_else(|why| mistake(start, format!("this is {why}; text needs quotes")))
+    }
+
+    /// A whole number from 1.
+    pub fn count(&mut self) -> Result<usize, Mistake> {
+        let start = self.position();
+        let digits = self.take_while(|byte| byte.is_ascii_digit()).to_str_lossy();
+        match digits.parse::<u32>() {
+            Ok(count @ 1..) => Ok(count as usize),
+            _ => mistake(start, "expected a whole number from 1"),
+        }
+    }
+
+    /// What follows a `$`. `None` is `$0`.
+    pub fn field(&mut self) -> Result<Option<Field>, Mistake> {
+        Ok(Some(match self.text.get(self.at) {
+            Some(b'0') if !self.text.get(self.at + 1).is_some_and(u8::is_ascii_digit) => {
+                self.at += 1;
+                return Ok(None);
+            }
+            Some(b'0'..=b'9') => Field::Numbered(self.count()?),
+            Some(b'-') => {
+                self.at += 1;
+                Field::FromEnd(self.count()?)
+            }
+            Some(b'{') => {
+                self.at += 1;
+                let name = self.string()?.to_str_lossy().into_owned();
+                self.expect("}")?;
+                Field::Named(name)
+            }
+            Some(&byte) if is_name_byte(byte) => Field::Named(self.name()),
+            _ => return mistake(self.at, "expected a field's number or name"),
+        }))
+    }
+
+    /// The text up to the next unescaped copy of the byte here, with its escapes left in.
+    fn delimited(&mut self, what: &str) -> Result<&'a [u8], Mistake> {
+        let (open, start) = (self.at, self.at + 1);
+        let mut end = start;
+        while self.text.get(end) != Some(&self.text[open]) {
+            match self.text.get(end) {
+                Some(b'\\') => end += 2,
+                Some(_) => end += 1,
+                None => return mistake(open, format!("this {what} is never closed")),
+            }
+        }
+        self.at = end + 1;
+        Ok(&self.text[start..end])
+    }
+
+    pub fn is_at_string(&mut self) -> bool {
+        matches!(self.peek(), Some(b'"' | b'\''))
+    }
+
+    /// A text in quotes. A backslash that starts no known escape stays, as in `"\d"`.
+    pub fn string(&mut self) -> Result<Vec<u8>, Mistake> {
+        if !self.is_at_string() {
+            return mistake(self.at, "expected a text in quotes");
+        }
+        let (mut rest, mut bytes) = (self.delimited("text")?, Vec::new());
+        let hex = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
+        while !rest.is_empty() {
+            let (byte, used) = match *rest {
+                [b'\\', b't', ..] => (b'\t', 2),
+                [b'\\', b'n', ..] => (b'\n', 2),
+                [b'\\', b'r', ..] => (b'\r', 2),
+                [b'\\', quoted @ (b'\\' | b'"' | b'\''), ..] => (quoted, 2),
+                [b'\\', b'x', high, low, ..] if let Some((high, low)) = hex(high).zip(hex(low)) => {
+                    (high << 4 | low, 4)
+                }
+                _ => (rest[0], 1),
+            };
+            bytes.push(byte);
+            rest = &rest[used..];
+        }
+        Ok(bytes)
+    }
+
+    /// A regex between slashes or in quotes, and where its text starts.
+    pub fn regex(&mut self) -> Result<(&'a [u8], usize), Mistake> {
+        if self.peek() != Some(b'/') && !self.is_at_string() {
+            return mistake(self.at, "expected a regex, such as /error/");
+        }
+        let start = self.at + 1;
+        let regex = self.delimited("regex")?;
+        if self.text.get(self.at) == Some(&b'i') {
+            return mistake(self.at, "flags go inside the regex: /(?i)error/");
+        }
+        Ok((regex, start))
+    }
+}

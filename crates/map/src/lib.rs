@@ -1,0 +1,18 @@
+//! Sources and expressions: lines to records.
+//!
+//! A [`MapSpec`] is compiled once into a [`MapPlan`]. Each thread has a [`Mapper`], which takes a
+//! batch of lines at a time: the source cuts them into rows with a column for each field in use,
+//! and each node of an expression then runs one loop over all rows.
+
+mod expr;
+mod mapper;
+mod pattern;
+mod plan;
+mod print;
+mod source;
+mod trace;
+
+pub use mapper::Mapper;
+pub use plan::{CounterSpec, MapPlan, MapSpec};
+pub use print::Printer;
+pub use source::SourceSpec;

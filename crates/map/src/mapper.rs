@@ -1,0 +1,265 @@
+//! Runs a plan over blocks, and accounts for every line.
+
+use std::ops::Range;
+
+use mrtools_io::Block;
+use mrtools_record::counters::{Counters, FRAMEWORK};
+use mrtools_record::scan::Separator;
+use mrtools_record::{RecordSink, Records, Reject, Result, Span, marks};
+
+use crate::expr::{Expr, Scope};
+use crate::pattern::Matcher;
+use crate::plan::{Emit, Escape, MapPlan};
+use crate::source::{Cutter, Piece, Rows, with_tabs};
+use crate::trace;
+
+/// The bytes of lines in a batch.
+const BATCH: usize = 32 << 10;
+
+/// What has become of a line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Filtered,
+    Used,
+    Blank,
+    Bad,
+}
+
+/// One thread's part of a map stage.
+pub struct Mapper<'a> {
+    plan: &'a MapPlan,
+    cutter: Cutter<'a>,
+    matchers: Vec<Matcher<'a>>,
+    rows: Rows,
+    /// For each line of the batch.
+    fates: Vec<Fate>,
+    /// Whether any of them is blank or bad.
+    has_unusable: bool,
+    rejects: Vec<Reject>,
+    /// For each counter, the lines of the batch that meet its condition.
+    hits: Vec<Vec<u32>>,
+    counts: Vec<u64>,
+    emitted: u64,
+}
+
+impl<'a> Mapper<'a> {
+    /// A mapper that has seen nothing yet.
+    pub fn new(plan: &'a MapPlan) -> Mapper<'a> {
+        Mapper {
+            plan,
+            cutter: Cutter::new(&plan.source, &plan.fields),
+            matchers: plan.patterns.iter().map(Matcher::new).collect(),
+            rows: Rows::default(),
+            fates: Vec::new(),
+            has_unusable: false,
+            rejects: Vec::new(),
+            hits: vec![Vec::new(); plan.counters.len()],
+            counts: vec![0; plan.counters.len()],
+            emitted: 0,
+        }
+    }
+
+    /// Gives the records of a block to `sink`, in order. A line gives all its records or none.
+    pub fn map(&mut self, block: &mut Block<'_>, sink: &mut dyn RecordSink) -> Result<()> {
+        for batch in block.batches(BATCH) {
+            self.start_batch(block, batch.clone());
+            let first_len = block.lines.spans[batch.start].len();
+            if first_len > BATCH && self.plan.source.has_many_rows() {
+                // No piece of a long line may be committed before the last one is known to be good.
+                for commits in [false, true] {
+                    let mut next = Some(0);
+                    while let Some(start) = next.filter(|_| self.fates[0] != Fate::Bad) {
+                        let piece = Piece { start, len: BATCH.max(first_len / 64) };
+                        next = self.map_rows(block, batch.clone(), Some(piece), sink, commits)?;
+                    }
+                }
+            } else {
+                self.map_rows(block, batch.clone(), None, sink, true)?;
+            }
+            self.finish_batch(block, batch)?;
+        }
+        Ok(())
+    }
+
+    /// Lists this thread's counts among `counters`.
+    pub fn report(&self, counters: &mut Counters) {
+        counters.add(FRAMEWORK, "Map output records", self.emitted);
+        for (counter, &count) in self.plan.counters.iter().zip(&self.counts) {
+            counters.add(&counter.spec.group, &counter.spec.name, count);
+        }
+    }
+
+    /// Does the work that is about lines and not rows.
+    fn start_batch(&mut self, block: &mut Block<'_>, batch: Range<usize>) {
+        let (plan, lines, text) = (self.plan, &block.lines.spans[batch.clone()], &*block.text);
+        self.fates.clear();
+        self.fates.resize(lines.len(), Fate::Filtered);
+        self.has_unusable = false;
+        for (&line, fate) in lines.iter().zip(&mut self.fates) {
+            if text.padded()[line.start as usize] <= b' ' && plan.source.is_blank(&text[line]) {
+                (*fate, self.has_unusable) = (Fate::Blank, true);
+            }
+        }
+        if block.lines.has_control {
+            let passes_lines = matches!(plan.emits[..], [Emit::Line]);
+            for (row, line) in lines.iter().map(|&line| &text[line]).enumerate() {
+                if marks::is_partial(line) {
+                    let reason =
+                        "this is a partial result, which only mr-combine and mr-reduce can read";
+                    self.rejects.push(Reject { row, reason: reason.into() });
+                } else if passes_lines && marks::marked_field(line).is_some() {
+                    let reason = "its last field starts with byte 0x1F, so it would pass for a partial result";
+                    self.rejects.push(Reject { row, reason: reason.into() });
+                }
+            }
+        }
+        self.mark_bad_lines();
+        if plan.counters.iter().any(|counter| counter.is_about_line) {
+            self.rows.lines.clear();
+            self.rows.lines.extend(0..lines.len() as u32);
+            self.count(block, batch, true);
+        }
+    }
+
+    /// Cuts, filters and emits. Returns where the line's next piece starts, if it has one.
+    fn map_rows(
+        &mut self,
+        block: &mut Block<'_>,
+        batch: Range<usize>,
+        piece: Option<Piece>,
+        sink: &mut dyn RecordSink,
+        commits: bool,
+    ) -> Result<Option<usize>> {
+        let (plan, text_len) = (self.plan, block.text.len());
+        let next =
+            self.cutter.cut(block.text, &block.lines.spans[batch.clone()], piece, &mut self.rows);
+        self.count(block, batch.clone(), false);
+        let mut kept = self.usable_rows();
+        for filter in &plan.filters {
+            kept = self.scope(block, batch.clone()).select(filter, &kept);
+        }
+        let records = loop {
+            let mut scope = self.scope(block, batch.clone());
+            let records: Vec<_> =
+                plan.emits.iter().map(|emit| records_of(emit, &mut scope, &kept)).collect();
+            let line_of = |reject: Reject| Reject {
+                row: self.rows.lines[kept[reject.row] as usize] as usize,
+                ..reject
+            };
+            self.rejects.extend(sink.check(block.text, &records).into_iter().map(line_of));
+            if !self.mark_bad_lines() {
+                break records;
+            }
+            kept.retain(|&row| self.fates[self.rows.lines[row as usize] as usize] != Fate::Bad);
+        };
+        if commits {
+            if plan.trace {
+                let lines = kept.iter().map(|&row| self.rows.lines[row as usize] as usize);
+                trace::show(block, batch, &self.fates, lines, &records);
+            }
+            sink.commit(block.text, &records)?;
+            self.emitted += (kept.len() * records.len()) as u64;
+            if kept.len() == self.rows.lines.len() {
+                self.rows.lines.iter().for_each(|&line| self.fates[line as usize] = Fate::Used);
+            } else {
+                kept.iter().for_each(|&row| {
+                    self.fates[self.rows.lines[row as usize] as usize] = Fate::Used
+                });
+            }
+        }
+        block.text.truncate(text_len);
+        Ok(next)
+    }
+
+    fn scope<'s, 'b>(
+        &'s mut self,
+        block: &'s mut Block<'b>,
+        batch: Range<usize>,
+    ) -> Scope<'s, 'b, 'a> {
+        Scope {
+            block,
+            batch,
+            rows: &self.rows,
+            matchers: &mut self.matchers,
+            rejects: &mut self.rejects,
+        }
+    }
+
+    fn usable_rows(&self) -> Vec<u32> {
+        let mut rows: Vec<u32> = (0..self.rows.lines.len() as u32).collect();
+        if self.has_unusable {
+            rows.retain(|&row| {
+                matches!(
+                    self.fates[self.rows.lines[row as usize] as usize],
+                    Fate::Filtered | Fate::Used
+                )
+            });
+        }
+        rows
+    }
+
+    /// Evaluates the counters that are about lines, or the others. They see rows before `-w` does.
+    fn count(&mut self, block: &mut Block<'_>, batch: Range<usize>, about_line: bool) {
+        for (index, counter) in self.plan.counters.iter().enumerate() {
+            if counter.is_about_line == about_line {
+                let rows = self.usable_rows();
+                let chosen = self.scope(block, batch.clone()).select(&counter.condition, &rows);
+                self.hits[index].extend(chosen.iter().map(|&row| self.rows.lines[row as usize]));
+                self.hits[index].dedup();
+            }
+        }
+    }
+
+    /// Returns whether a line has newly turned out to be bad.
+    fn mark_bad_lines(&mut self) -> bool {
+        let mut has_new = false;
+        for reject in &self.rejects {
+            has_new |= std::mem::replace(&mut self.fates[reject.row], Fate::Bad) != Fate::Bad;
+        }
+        self.has_unusable |= has_new;
+        has_new
+    }
+
+    fn finish_batch(&mut self, block: &mut Block<'_>, batch: Range<usize>) -> Result<()> {
+        block.reject_all(batch.start, std::mem::take(&mut self.rejects))?;
+        let count = |wanted| self.fates.iter().filter(|&&fate| fate == wanted).count() as u64;
+        block.counts.blank += count(Fate::Blank);
+        block.counts.filtered += count(Fate::Filtered);
+        block.counts.used += count(Fate::Used);
+        for (hits, count) in self.hits.iter_mut().zip(&mut self.counts) {
+            *count += hits.drain(..).filter(|&line| self.fates[line as usize] != Fate::Bad).count()
+                as u64;
+        }
+        Ok(())
+    }
+}
+
+fn records_of(emit: &Emit, scope: &mut Scope<'_, '_, '_>, rows: &[u32]) -> Records {
+    let (has_control, has_tab) = (scope.block.lines.has_control, scope.block.lines.has_tab);
+    match emit {
+        Emit::Line => Records::Lines(scope.texts(&Expr::Line, rows)),
+        Emit::AllFields(separator) => {
+            let is_plain = !has_control && (!has_tab || *separator == Separator::TAB);
+            let lines = scope.texts(&Expr::Line, rows).into_iter();
+            Records::Lines(
+                lines.map(|line| with_tabs(scope.block.text, line, separator, is_plain)).collect(),
+            )
+        }
+        Emit::Columns(columns) => {
+            let evaluate = |column: &crate::plan::Column| {
+                let mut fields: Vec<Span> = scope.texts(&column.value, rows);
+                let may_need_escaping = match column.escape {
+                    Escape::Never => false,
+                    Escape::IfLinesHaveControls => has_control,
+                    Escape::IfLinesHaveControlsOrTabs => has_control || has_tab,
+                    Escape::Always => true,
+                };
+                if may_need_escaping {
+                    marks::escape_all(scope.block.text, &mut fields);
+                }
+                fields
+            };
+            Records::Columns(columns.iter().map(evaluate).collect())
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Passes over the lines that cannot match, with one search for a literal across many lines.
+
+use std::cmp::Reverse;
+
+use memchr::memmem::Finder;
+use mrtools_record::{Span, Text};
+use regex_syntax::hir::{Hir, HirKind};
+
+/// How many batches pass before the rarest literal is chosen again.
+const CHOOSE_EVERY: usize = 256;
+
+/// Texts that every match holds, the longest first.
+pub fn required_literals(hir: &Hir) -> Vec<Finder<'static>> {
+    let (mut literals, mut unvisited) = (Vec::new(), vec![hir]);
+    while let Some(hir) = unvisited.pop() {
+        match hir.kind() {
+            HirKind::Literal(literal) => literals.push(&*literal.0),
+            HirKind::Capture(capture) => unvisited.push(&capture.sub),
+            HirKind::Repetition(repetition) if repetition.min > 0 => {
+                unvisited.push(&repetition.sub)
+            }
+            HirKind::Concat(parts) => unvisited.extend(parts),
+            _ => {}
+        }
+    }
+    literals.sort_by_key(|literal| Reverse(literal.len()));
+    literals.iter().take(8).map(|literal| Finder::new(literal).into_owned()).collect()
+}
+
+pub struct Sieve<'a> {
+    literals: &'a [Finder<'static>],
+    /// The rarest literal, unless even that is in most lines.
+    chosen: Option<&'a Finder<'static>>,
+    batches: usize,
+}
+
+impl<'a> Sieve<'a> {
+    pub fn new(literals: &'a [Finder<'static>]) -> Sieve<'a> {
+        Sieve { literals, chosen: None, batches: 0 }
+    }
+
+    /// The indexes of those of `lines` that may match. The lines are in the order of the text.
+    pub fn candidates(&mut self, text: &Text, lines: &[Span]) -> Vec<u32> {
+        if self.batches.is_multiple_of(CHOOSE_EVERY) {
+            let tried =
+                self.literals.iter().map(|literal| (holding(literal, text, lines).len(), literal));
+            let rarest = tried.min_by_key(|&(count, _)| count);
+            self.chosen = rarest
+                .filter(|&(count, _)| count <= lines.len() * 3 / 4)
+                .map(|(_, literal)| literal);
+        }
+        self.batches += 1;
+        self.chosen.map_or_else(
+            || (0..lines.len() as u32).collect(),
+            |literal| holding(literal, text, lines),
+        )
+    }
+}
+
+fn holding(literal: &Finder<'_>, text: &Text, lines: &[Span]) -> Vec<u32> {
+    let end = lines.last().map_or(0, |line| line.end);
+    let (mut found, mut index) = (Vec::new(), 0);
+    while let Some(&Span { start, .. }) = lines.get(index)
+        && let Some(at) = literal.find(&text[Span { start, end }])
+    {
+        let literal_end = start + (at + literal.needle().len()) as u32;
+        while lines[index].end < literal_end {
+            index += 1;
+        }
+        found.push(index as u32);
+        index += 1;
+    }
+    found
+}

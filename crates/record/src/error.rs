@@ -1,0 +1,68 @@
+//! The one error type.
+
+use std::fmt::{self, Display};
+
+/// Why work stopped.
+#[derive(Debug)]
+pub enum Error {
+    /// A failure, with its message for the user.
+    Failed(Box<str>),
+    /// Whoever read our output has left.
+    OutputClosed,
+    /// Another thread failed, and that failure is the one to report.
+    Cancelled,
+}
+
+/// A result with our [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// A failure with this message.
+    #[cold]
+    pub fn new(message: impl Display) -> Error {
+        Error::Failed(message.to_string().into())
+    }
+
+    /// A failed I/O call, with what was being done put before the system's message.
+    #[cold]
+    pub fn from_io<D: Display>(error: std::io::Error, doing: impl FnOnce() -> D) -> Error {
+        // It may be one of ours, on its way back out of a library's `Read` or `Write`.
+        error.downcast::<Error>().unwrap_or_else(|system| {
+            let cause = system.to_string();
+            let cause = cause.split(" (os error ").next().unwrap_or_default();
+            Error::new(format_args!("{}: {cause}", doing()))
+        })
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Error::Failed(message) => message,
+            Error::OutputClosed => "the output was closed",
+            Error::Cancelled => "cancelled",
+        })
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Returns early with a formatted [`Error::Failed`].
+#[macro_export]
+macro_rules! fail {
+    ($($message:tt)*) => {
+        return Err($crate::Error::new(format_args!($($message)*)))
+    };
+}
+
+/// Says what was being done when an I/O call failed.
+pub trait Context<T> {
+    /// Puts `doing` before the system's message.
+    fn context<D: Display>(self, doing: impl FnOnce() -> D) -> Result<T>;
+}
+
+impl<T, E: Into<std::io::Error>> Context<T> for Result<T, E> {
+    fn context<D: Display>(self, doing: impl FnOnce() -> D) -> Result<T> {
+        self.map_err(|error| Error::from_io(error.into(), doing))
+    }
+}

@@ -1,0 +1,18 @@
+//! Lines, fields, numbers and counters: what a record is, with no I/O.
+//!
+//! Everything works on many records at once. A [`Text`] holds a block of input, a [`Span`] names a
+//! stretch of it, and a column of fields is a slice of spans, so nothing is allocated per record.
+
+pub mod counters;
+pub mod marks;
+pub mod number;
+pub mod scan;
+pub mod show;
+
+mod batch;
+mod error;
+mod text;
+
+pub use batch::{Batch, Layout, NumberColumn, RecordSink, Records, Reject};
+pub use error::{Context, Error, Result};
+pub use text::{PAD, Span, Text, load_u64, load_u128};

@@ -1,0 +1,63 @@
+//! The bytes that mean something in a stream of records, and how text is kept from posing as them.
+
+use crate::{Span, Text};
+
+/// Starts a partial result's last field, and an abort line.
+pub const MARK: u8 = 0x1F;
+
+/// Starts the line with which a failed stage ends its piped output.
+pub const ABORT: &[u8] = b"\x1fabort\t";
+
+/// Starts a partial result's last field. The format's version follows.
+pub const PARTIAL: &[u8] = b"\x1fmr";
+
+/// The last field of `line`, if it starts with [`MARK`].
+pub fn marked_field(line: &[u8]) -> Option<&[u8]> {
+    let field = &line[memchr::memrchr(b'\t', line).map_or(0, |tab| tab + 1)..];
+    (field.first() == Some(&MARK)).then_some(field)
+}
+
+/// Whether `line` is a partial result that `mr-combine` wrote, in any version.
+pub fn is_partial(line: &[u8]) -> bool {
+    let version = marked_field(line).and_then(|field| field.strip_prefix(PARTIAL));
+    version.and_then(<[u8]>::first).is_some_and(u8::is_ascii_digit)
+}
+
+/// Whether a field that holds this byte could shift a column or pose as a partial result.
+#[inline]
+pub fn is_special(byte: u8) -> bool {
+    matches!(byte, b'\t' | b'\n' | b'\r' | MARK)
+}
+
+/// The UTF-8 of the Unicode picture of a control byte: ␉ for a tab.
+pub fn picture(control: u8) -> [u8; 3] {
+    [0xE2, 0x90, 0x80 + control]
+}
+
+/// Appends `field` to its own text, with pictures in place of special bytes.
+pub fn append_escaped(text: &mut Text, field: Span) {
+    let mut rest = field;
+    while let Some(at) = text[rest].iter().position(|&byte| is_special(byte)) {
+        let special = text[rest][at];
+        text.extend_within(rest.part(0..at));
+        text.extend(&picture(special));
+        rest = rest.part(at + 1..rest.len());
+    }
+    text.extend_within(rest);
+}
+
+/// Replaces each of `fields` that holds a special byte by an escaped copy.
+pub fn escape_all(text: &mut Text, fields: &mut [Span]) {
+    // The rows of one line often share a field, which may be the whole line.
+    let (mut previous, mut escaped) = (Span::ABSENT, Span::ABSENT);
+    for field in fields {
+        if *field != previous {
+            (previous, escaped) = (*field, *field);
+            // A fold has no early exit, so it is vectorised.
+            if text[*field].iter().fold(false, |found, &byte| found | is_special(byte)) {
+                escaped = text.build(|text| append_escaped(text, *field));
+            }
+        }
+        *field = escaped;
+    }
+}

@@ -1,0 +1,165 @@
+//! Reads numbers.
+
+use std::fmt::{self, Display};
+
+use bigdecimal::BigDecimal;
+use bigdecimal::num_bigint::BigInt;
+use bstr::ByteSlice;
+
+use super::{Decimal, Short};
+use crate::{Span, Text, load_u64};
+
+/// The most digits, and the largest exponent, that a number in the input may have.
+pub const MAX_DIGITS: usize = 400;
+
+/// Why a text is not a usable number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NotNumber {
+    /// It is not written as one.
+    Malformed,
+    /// It has too many digits, or too large an exponent.
+    PastLimit,
+}
+
+impl Display for NotNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            NotNumber::Malformed => f.write_str("not a number"),
+            NotNumber::PastLimit => {
+                write!(
+                    f,
+                    "a number past the limit of {MAX_DIGITS} digits and exponent {MAX_DIGITS}"
+                )
+            }
+        }
+    }
+}
+
+fn without_spaces(text: &[u8]) -> &[u8] {
+    text.trim_with(|character| character == ' ')
+}
+
+/// Whether `text` stands for no number: it is empty or `-`, apart from spaces.
+pub fn is_missing(text: &[u8]) -> bool {
+    matches!(without_spaces(text), b"" | b"-")
+}
+
+impl Short {
+    /// Reads the usual forms quickly: a sign, a point and up to 18 digits. `None` says nothing
+    /// about the text; [`Decimal::parse`] decides.
+    #[inline(always)]
+    pub fn parse(text: &Text, span: Span) -> Option<Short> {
+        let padded = text.padded();
+        let first = padded[span.start as usize];
+        let signed = usize::from(first == b'-') | usize::from(first == b'+');
+        let start = span.start as usize + signed;
+        let len = span.len().wrapping_sub(signed);
+        let (magnitude, scale) = if (1..=8).contains(&len) {
+            parse_word(load_u64(padded, start), len)?
+        } else if (9..=19).contains(&len) {
+            parse_digits(&padded[start..start + len])?
+        } else {
+            return None;
+        };
+        let negate = -i64::from(first == b'-');
+        Some(Short { units: (magnitude ^ negate) - negate, scale })
+    }
+}
+
+/// Reads the first `len` bytes of `word` as digits with at most one point, without a loop.
+#[inline(always)]
+fn parse_word(word: u64, len: usize) -> Option<(i64, u32)> {
+    const EACH: u64 = u64::MAX / 0xFF;
+    // Digits become 0 to 9, and the shift puts zeros before them.
+    let mut digits = (word ^ (EACH * b'0' as u64)) << (64 - 8 * len);
+    let others = (digits.wrapping_add(EACH * 0x76) | digits) & (EACH * 0x80);
+    let mut scale = 0;
+    if others != 0 {
+        let point = others.trailing_zeros() - 7;
+        if others & (others - 1) != 0 || (digits >> point) as u8 != b'.' ^ b'0' || len == 1 {
+            return None;
+        }
+        let before = digits & ((1 << point) - 1);
+        let after = digits & (!0xFF << point);
+        digits = before << 8 | after;
+        scale = 7 - point / 8;
+    }
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+    Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64, scale))
+}
+
+/// Reads 2 to 19 bytes as digits with at most one point.
+fn parse_digits(bytes: &[u8]) -> Option<(i64, u32)> {
+    let mut magnitude = 0_u64;
+    let mut scale = None;
+    for (at, &byte) in bytes.iter().enumerate() {
+        if byte.is_ascii_digit() {
+            magnitude = magnitude * 10 + u64::from(byte - b'0');
+        } else if byte != b'.' || scale.replace(bytes.len() - 1 - at).is_some() {
+            return None;
+        }
+    }
+    Some((magnitude.try_into().ok()?, scale.unwrap_or(0) as u32))
+}
+
+fn split_sign(text: &[u8]) -> (bool, &[u8]) {
+    match text {
+        [b'-', rest @ ..] => (true, rest),
+        [b'+', rest @ ..] => (false, rest),
+        _ => (false, text),
+    }
+}
+
+impl Decimal {
+    /// Reads a field. `None` if it is missing.
+    #[inline]
+    pub fn parse_field(text: &Text, span: Span) -> Result<Option<Decimal>, NotNumber> {
+        match Short::parse(text, span) {
+            Some(short) => Ok(Some(short.into())),
+            None if is_missing(&text[span]) => Ok(None),
+            None => Decimal::parse(&text[span]).map(Some),
+        }
+    }
+
+    /// Reads a decimal with optional sign, fraction and exponent, and spaces around it.
+    pub fn parse(text: &[u8]) -> Result<Decimal, NotNumber> {
+        Decimal::parse_within(text, MAX_DIGITS)
+    }
+
+    /// As [`Decimal::parse`], for our own results, which can have more digits than any input.
+    pub fn parse_result(text: &[u8]) -> Result<Decimal, NotNumber> {
+        Decimal::parse_within(text, 10 * MAX_DIGITS)
+    }
+
+    fn parse_within(text: &[u8], max_digits: usize) -> Result<Decimal, NotNumber> {
+        let (negative, unsigned) = split_sign(without_spaces(text));
+        let (mantissa, exponent) = match unsigned.find_byteset(b"eE") {
+            Some(at) => (&unsigned[..at], &unsigned[at + 1..]),
+            None => (unsigned, &b"0"[..]),
+        };
+        let (whole, fraction) = mantissa.split_once_str(".").unwrap_or((mantissa, b""));
+        let (exponent_negative, exponent) = split_sign(exponent);
+        let digits = || whole.iter().chain(fraction);
+        let count = whole.len() + fraction.len();
+        if count == 0 || exponent.is_empty() || !digits().chain(exponent).all(u8::is_ascii_digit) {
+            return Err(NotNumber::Malformed);
+        }
+        let exponent = exponent.iter().fold(0_usize, |value, digit| {
+            value.saturating_mul(10).saturating_add(usize::from(digit - b'0'))
+        });
+        if count > max_digits || exponent > MAX_DIGITS {
+            return Err(NotNumber::PastLimit);
+        }
+        let shift = if exponent_negative { exponent as i64 } else { -(exponent as i64) };
+        let scale = fraction.len() as i64 + shift;
+        let sign = if negative { -1 } else { 1 };
+        if count <= 38 && (0..=38).contains(&scale) {
+            let units = digits().fold(0, |units, digit| units * 10 + i128::from(digit - b'0'));
+            return Ok(Decimal::from_units(sign * units, scale as u32));
+        }
+        let digits: Vec<u8> = digits().copied().collect();
+        let units = BigInt::parse_bytes(&digits, 10).ok_or(NotNumber::Malformed)?;
+        Ok(BigDecimal::new(units * sign, scale).into())
+    }
+}

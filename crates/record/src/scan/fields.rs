@@ -1,0 +1,247 @@
+//! Cuts the wanted fields out of lines.
+
+use bstr::ByteSlice;
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::{Window, low_bits};
+use crate::{Span, Text};
+
+/// What stands between fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Separator {
+    /// Runs of spaces and tabs, which are ignored at the ends of a line.
+    Blanks,
+    /// One byte.
+    Byte(u8),
+    /// Several bytes.
+    Bytes(Vec<u8>),
+}
+
+impl Separator {
+    /// The separator of records.
+    pub const TAB: Separator = Separator::Byte(b'\t');
+
+    /// A column for each field number in `wanted`, which count from 1 and rise. A line without
+    /// that field has [`Span::ABSENT`].
+    pub fn columns(&self, text: &Text, lines: &[Span], wanted: &[usize]) -> Vec<Vec<Span>> {
+        self.columns_with(Level::new(), text, lines, wanted)
+    }
+
+    pub(super) fn columns_with(
+        &self,
+        level: Level,
+        text: &Text,
+        lines: &[Span],
+        wanted: &[usize],
+    ) -> Vec<Vec<Span>> {
+        let padded = text.padded();
+        match self {
+            _ if wanted.is_empty() => Vec::new(),
+            Separator::Blanks => dispatch!(level, simd => pick(
+                lines,
+                wanted,
+                #[inline(always)]
+                |line| BlankFields::new(simd, padded, line),
+            )),
+            Separator::Byte(byte) => dispatch!(level, simd => pick(
+                lines,
+                wanted,
+                #[inline(always)]
+                |line| ByteFields::new(simd, padded, line, *byte),
+            )),
+            Separator::Bytes(_) => pick(lines, wanted, |line| self.fields(text, line)),
+        }
+    }
+
+    /// The field that is `back` from the end of `line`, counted from 1.
+    pub fn field_from_end(&self, text: &Text, line: Span, back: usize) -> Span {
+        let bytes = &text[line];
+        let found = match self {
+            Separator::Blanks => {
+                bytes.rsplit(is_blank).filter(|field| !field.is_empty()).nth(back - 1)
+            }
+            Separator::Byte(separator) => bytes.rsplit(|byte| byte == separator).nth(back - 1),
+            Separator::Bytes(_) => {
+                let before = self.fields(text, line).count().checked_sub(back);
+                before
+                    .and_then(|before| self.fields(text, line).nth(before))
+                    .map(|field| &text[field])
+            }
+        };
+        found.map_or(Span::ABSENT, |field| text.span_of(field))
+    }
+
+    /// The fields of one line. They are found from the front, so that a separator which can
+    /// overlap itself cuts the same way whichever field is asked for.
+    pub fn fields<'a>(&'a self, text: &'a Text, line: Span) -> impl Iterator<Item = Span> + 'a {
+        let mut rest = Some(line);
+        std::iter::from_fn(move || {
+            let mut from = rest?;
+            let (found, width) = match self {
+                Separator::Blanks => {
+                    from.start += text[from].iter().position(|byte| !is_blank(byte))? as u32;
+                    (text[from].iter().position(is_blank), 1)
+                }
+                Separator::Byte(byte) => (text[from].find_byte(*byte), 1),
+                Separator::Bytes(bytes) => (text[from].find(bytes), bytes.len()),
+            };
+            rest = found.map(|at| from.part(at + width..from.len()));
+            Some(from.part(0..found.unwrap_or(from.len())))
+        })
+    }
+}
+
+fn is_blank(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+#[inline(always)]
+fn pick<F: Iterator<Item = Span>>(
+    lines: &[Span],
+    wanted: &[usize],
+    fields_of: impl Fn(Span) -> F,
+) -> Vec<Vec<Span>> {
+    let mut columns: Vec<_> = wanted.iter().map(|_| vec![Span::ABSENT; lines.len()]).collect();
+    // The common widths get loops of their own, with the columns in registers.
+    match (wanted, &mut columns[..]) {
+        (&[first], [firsts]) => {
+            for (&line, slot) in lines.iter().zip(firsts) {
+                *slot = advance(&mut fields_of(line), first);
+            }
+        }
+        (&[first, second], [firsts, seconds]) => {
+            for ((&line, first_slot), second_slot) in lines.iter().zip(firsts).zip(seconds) {
+                let mut fields = fields_of(line);
+                *first_slot = advance(&mut fields, first);
+                *second_slot = advance(&mut fields, second - first);
+            }
+        }
+        (_, columns) => {
+            for (row, &line) in lines.iter().enumerate() {
+                let mut fields = fields_of(line);
+                let mut passed = 0;
+                for (&number, column) in wanted.iter().zip(&mut *columns) {
+                    column[row] = advance(&mut fields, number - passed);
+                    passed = number;
+                }
+            }
+        }
+    }
+    columns
+}
+
+/// The field `steps` further on. `Iterator::nth` would not be inlined into the dispatch.
+#[inline(always)]
+fn advance(fields: &mut impl Iterator<Item = Span>, mut steps: usize) -> Span {
+    loop {
+        let Some(field) = fields.next() else { return Span::ABSENT };
+        steps -= 1;
+        if steps == 0 {
+            return field;
+        }
+    }
+}
+
+/// The fields between single bytes.
+struct ByteFields<'a, S> {
+    simd: S,
+    padded: &'a [u8],
+    separator: u8,
+    line_end: usize,
+    field_start: usize,
+    window: usize,
+    /// The ends of fields not yet passed in the window. The end of the line is one.
+    ends: u64,
+}
+
+impl<'a, S: Simd> ByteFields<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, padded: &'a [u8], line: Span, separator: u8) -> Self {
+        let (window, line_end) = (line.start as usize, line.end as usize);
+        let mut fields =
+            Self { simd, padded, separator, line_end, field_start: window, window, ends: 0 };
+        fields.load();
+        fields
+    }
+
+    #[inline(always)]
+    fn load(&mut self) {
+        let inside = low_bits(self.line_end - self.window);
+        let found = Window::load(self.simd, self.padded, self.window).equal(self.separator);
+        self.ends = (found & inside) | inside.wrapping_add(1);
+    }
+}
+
+impl<S: Simd> Iterator for ByteFields<'_, S> {
+    type Item = Span;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Span> {
+        while self.ends == 0 {
+            self.window += 64;
+            if self.window > self.line_end {
+                return None;
+            }
+            self.load();
+        }
+        let end = self.window + self.ends.trailing_zeros() as usize;
+        self.ends &= self.ends - 1;
+        let field = Span::new(self.field_start, end);
+        self.field_start = end + 1;
+        Some(field)
+    }
+}
+
+/// The fields between runs of blanks.
+struct BlankFields<'a, S> {
+    simd: S,
+    padded: &'a [u8],
+    line_end: usize,
+    window: usize,
+    /// The starts and ends of fields not yet passed in the window.
+    edges: u64,
+    /// 1 if the window ends inside a field.
+    in_field: u64,
+}
+
+impl<'a, S: Simd> BlankFields<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, padded: &'a [u8], line: Span) -> Self {
+        let (window, line_end) = (line.start as usize, line.end as usize);
+        let mut fields = Self { simd, padded, line_end, window, edges: 0, in_field: 0 };
+        fields.load();
+        fields
+    }
+
+    #[inline(always)]
+    fn load(&mut self) {
+        let window = Window::load(self.simd, self.padded, self.window);
+        let blanks = window.equal(b' ') | window.equal(b'\t');
+        let filled = !blanks & low_bits(self.line_end - self.window);
+        self.edges = filled ^ (filled << 1 | self.in_field);
+        self.in_field = filled >> 63;
+    }
+
+    #[inline(always)]
+    fn next_edge(&mut self) -> Option<usize> {
+        while self.edges == 0 {
+            self.window += 64;
+            if self.window > self.line_end {
+                return None;
+            }
+            self.load();
+        }
+        let edge = self.window + self.edges.trailing_zeros() as usize;
+        self.edges &= self.edges - 1;
+        Some(edge)
+    }
+}
+
+impl<S: Simd> Iterator for BlankFields<'_, S> {
+    type Item = Span;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Span> {
+        Some(Span::new(self.next_edge()?, self.next_edge()?))
+    }
+}

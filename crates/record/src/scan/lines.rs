@@ -1,0 +1,96 @@
+//! Cuts a block into lines.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::{Positions, Window, low_bits};
+use crate::{Span, Text};
+
+const BOM: &[u8] = b"\xEF\xBB\xBF";
+
+/// The lines of a block, and what is known about their bytes.
+#[derive(Default)]
+pub struct Lines {
+    /// Each line, without its LF or CRLF and without a BOM.
+    pub spans: Vec<Span>,
+    /// How many lines are empty.
+    pub empty: usize,
+    /// False if no line holds a tab.
+    pub has_tab: bool,
+    /// False if no line holds a control byte other than tab. Then none is a partial result or an
+    /// abort line, which saves looking.
+    pub has_control: bool,
+    ends: Positions,
+}
+
+#[derive(Default)]
+struct Seen {
+    tabs: u64,
+    bom_leads: u64,
+    controls: usize,
+}
+
+impl Lines {
+    /// Finds the lines of `text` from `start` on. The text ends in LF.
+    ///
+    /// A BOM is dropped from the start of any line, since `cat a b` puts one there. It is
+    /// overwritten with spaces, so that a scan across lines finds nothing between them.
+    pub fn index(&mut self, text: &mut Text, start: usize) {
+        self.index_with(Level::new(), text, start);
+    }
+
+    pub(super) fn index_with(&mut self, level: Level, text: &mut Text, start: usize) {
+        let seen = dispatch!(level, simd => self.find_lines(simd, text, start));
+        let mut carriage_returns = 0;
+        if seen.controls > 0 {
+            let bytes = text.padded();
+            for line in &mut self.spans {
+                let has_cr = !line.is_empty() && bytes[line.end as usize - 1] == b'\r';
+                line.end -= u32::from(has_cr);
+                carriage_returns += usize::from(has_cr);
+            }
+        }
+        if seen.bom_leads != 0 {
+            for line in &mut self.spans {
+                if text[*line].starts_with(BOM) {
+                    (**text)[line.range()][..BOM.len()].fill(b' ');
+                    line.start += BOM.len() as u32;
+                }
+            }
+        }
+        self.empty = self.spans.iter().filter(|line| line.is_empty()).count();
+        self.has_tab = seen.tabs != 0;
+        self.has_control = seen.controls > carriage_returns;
+    }
+
+    #[inline(always)]
+    fn find_lines<S: Simd>(&mut self, simd: S, text: &Text, start: usize) -> Seen {
+        let mut seen = Seen::default();
+        let mut ends = std::mem::take(&mut self.ends);
+        ends.len = 0;
+        let (padded, len) = (text.padded(), text.len());
+        for at in (start..len).step_by(64) {
+            let window = Window::load(simd, padded, at);
+            let inside = low_bits(len - at);
+            let newlines = window.equal(b'\n') & inside;
+            let tabs = window.equal(b'\t') & inside;
+            let controls = window.between(0, 0x1F) & inside & !(newlines | tabs);
+            seen.tabs |= tabs;
+            seen.bom_leads |= window.equal(BOM[0]);
+            seen.controls += controls.count_ones() as usize;
+            if newlines.count_ones() <= 2 {
+                ends.push::<2>(at, newlines);
+            } else {
+                ends.push::<8>(at, newlines);
+            }
+        }
+        let found = ends.found();
+        self.spans.clear();
+        if let [first, later @ ..] = found {
+            self.spans.push(Span { start: start as u32, end: *first });
+            let pairs = found.iter().zip(later);
+            self.spans.extend(pairs.map(|(&before, &end)| Span { start: before + 1, end }));
+        }
+        self.ends = ends;
+        seen
+    }
+}

@@ -1,0 +1,78 @@
+//! Finds lines, words and fields by turning 64 bytes at a time into a mask of bits.
+//!
+//! Each scan is compiled for several instruction sets, and the best is chosen at run time. That
+//! only reaches code inlined into `dispatch!`, hence the `#[inline(always)]` throughout.
+
+mod fields;
+mod lines;
+#[cfg(test)]
+mod tests;
+mod words;
+
+pub use fields::Separator;
+pub use lines::Lines;
+pub use words::{Words, is_whitespace};
+
+use fearless_simd::{prelude::*, u8x64};
+
+/// Sixty-four bytes of text.
+#[derive(Clone, Copy)]
+struct Window<S: Simd>(u8x64<S>);
+
+impl<S: Simd> Window<S> {
+    #[inline(always)]
+    fn load(simd: S, padded: &[u8], at: usize) -> Self {
+        Window(u8x64::from_slice(simd, &padded[at..at + 64]))
+    }
+
+    #[inline(always)]
+    fn equal(self, byte: u8) -> u64 {
+        self.0.simd_eq(byte).to_bitmask()
+    }
+
+    #[inline(always)]
+    fn between(self, low: u8, high: u8) -> u64 {
+        (self.0 - low).simd_le(high - low).to_bitmask()
+    }
+}
+
+/// A mask of the lowest `count` bits, or of all 64.
+#[inline(always)]
+fn low_bits(count: usize) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+/// Collects the positions of set bits.
+#[derive(Default)]
+struct Positions {
+    /// Longer than `len`, so that a fixed number can be written whatever the mask holds.
+    slots: Vec<u32>,
+    len: usize,
+}
+
+impl Positions {
+    /// Adds `base` plus the index of each set bit. It writes `STEP` positions at a time, wanted or
+    /// not, because a loop of the exact length would be mispredicted for most masks.
+    #[inline(always)]
+    fn push<const STEP: usize>(&mut self, base: usize, mut mask: u64) {
+        if self.len + 64 + STEP > self.slots.len() {
+            self.slots.resize(self.len + 1024, 0);
+        }
+        let mut at = self.len;
+        self.len += mask.count_ones() as usize;
+        loop {
+            for slot in &mut self.slots[at..at + STEP] {
+                *slot = base as u32 + mask.trailing_zeros();
+                mask &= mask.wrapping_sub(1);
+            }
+            at += STEP;
+            if mask == 0 {
+                return;
+            }
+        }
+    }
+
+    fn found(&self) -> &[u32] {
+        &self.slots[..self.len]
+    }
+}

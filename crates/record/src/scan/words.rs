@@ -1,0 +1,76 @@
+//! Finds runs of non-whitespace.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::{Positions, Window, low_bits};
+use crate::{Span, Text};
+
+/// Whether `byte` separates words: ASCII whitespace, as a regex's `\s` has it.
+#[inline]
+pub fn is_whitespace(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t'..=b'\r')
+}
+
+/// A finder of words, with its working memory.
+#[derive(Default)]
+pub struct Words {
+    /// Where words start and end, by turns.
+    edges: Positions,
+    /// For each window, the edges in it and the number before it.
+    ranks: Vec<(u64, u32)>,
+}
+
+impl Words {
+    /// Finds the words of `lines`, between which there is only whitespace. Sets `line_of` to the
+    /// index of each word's line.
+    pub fn find(&mut self, text: &Text, lines: &[Span], line_of: &mut Vec<u32>) -> &[Span] {
+        self.find_with(Level::new(), text, lines, line_of)
+    }
+
+    pub(super) fn find_with(
+        &mut self,
+        level: Level,
+        text: &Text,
+        lines: &[Span],
+        line_of: &mut Vec<u32>,
+    ) -> &[Span] {
+        dispatch!(level, simd => self.scan(simd, text.padded(), lines, line_of));
+        bytemuck::cast_slice(self.edges.found())
+    }
+
+    #[inline(always)]
+    fn scan<S: Simd>(&mut self, simd: S, padded: &[u8], lines: &[Span], line_of: &mut Vec<u32>) {
+        let start = lines.first().map_or(0, |line| line.start as usize);
+        let end = lines.last().map_or(0, |line| line.end as usize);
+        let mut edges = std::mem::take(&mut self.edges);
+        edges.len = 0;
+        self.ranks.clear();
+        let mut in_word = 0;
+        for at in (start..end + 1).step_by(64) {
+            let window = Window::load(simd, padded, at);
+            let letters = !(window.equal(b' ') | window.between(b'\t', b'\r')) & low_bits(end - at);
+            let mask = letters ^ (letters << 1 | in_word);
+            in_word = letters >> 63;
+            self.ranks.push((mask, edges.len as u32));
+            edges.push::<12>(at, mask);
+        }
+
+        // Each line marks more words than it has, and the next line writes over the excess.
+        const STEP: usize = 16;
+        let count = edges.len / 2;
+        line_of.resize(count + STEP, 0);
+        let mut word = 0;
+        for (index, line) in lines.iter().enumerate() {
+            let at = line.end as usize - start;
+            let (mask, before) = self.ranks[at / 64];
+            let through_line = (before + (mask << (63 - at % 64)).count_ones()) as usize / 2;
+            while word < through_line {
+                line_of[word..word + STEP].fill(index as u32);
+                word += STEP;
+            }
+            word = through_line;
+        }
+        line_of.truncate(count);
+        self.edges = edges;
+    }
+}

@@ -1,0 +1,51 @@
+//! Users' bytes in a form that is harmless on a terminal.
+
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+/// `bytes` as text, with control characters and invalid UTF-8 as backslash escapes.
+pub fn visible(bytes: &[u8]) -> String {
+    let mut shown = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '\t' | '\n' | '\r' => shown.extend(character.escape_default()),
+                '\0'..' ' | '\x7f' => _ = write!(shown, "\\x{:02x}", character as u32),
+                // C1 controls, and the marks that reorder the text around them.
+                '\u{80}'..'\u{a0}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                    shown.extend(character.escape_unicode());
+                }
+                _ => shown.push(character),
+            }
+        }
+        for byte in chunk.invalid() {
+            _ = write!(shown, "\\x{byte:02x}");
+        }
+    }
+    shown
+}
+
+/// How many columns of a terminal `text` takes.
+pub fn width(text: &str) -> usize {
+    unicode_width::UnicodeWidthStr::width(text)
+}
+
+/// The start of `bytes` in quotes, short enough for an error message.
+pub fn excerpt(bytes: &[u8]) -> String {
+    use bstr::ByteSlice;
+    match bytes.char_indices().nth(60) {
+        Some((cut, ..)) => format!("'{}'...", visible(&bytes[..cut])),
+        None => format!("'{}'", visible(bytes)),
+    }
+}
+
+/// A file's name for a message.
+pub fn path(path: &Path) -> String {
+    visible(path.as_os_str().as_bytes())
+}
+
+/// `count` and `noun`, in the plural where English wants it.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

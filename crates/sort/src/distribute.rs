@@ -1,0 +1,159 @@
+//! Sorts what the loaders hold: first into buckets, then each bucket.
+
+use mrtools_io::{Ordered, Pages, Part, Resources, prefetch, threads};
+use mrtools_record::Result;
+
+use crate::loader::Segment;
+use crate::range::RangeSorter;
+use crate::splitters::Splitters;
+use crate::{Consumer, Loader, Record};
+
+/// Two buckets per range, and their numbers must fit 16 bits.
+const MAX_RANGES: usize = 1 << 15;
+
+/// How many records ahead to start fetching.
+const LOOKAHEAD: usize = 24;
+
+/// A stretch of the input that one thread distributes.
+struct Stripe<'a> {
+    segments: &'a [Segment],
+    /// Each record's chunk and offset, by bucket, and in input order within a bucket.
+    references: Option<Pages<u64>>,
+    /// Where each bucket ends among the references.
+    ends: Vec<usize>,
+}
+
+/// Passes the loaders' records to the consumers, in about `ranges` ranges of keys.
+pub fn sort_loaded<C: Consumer>(
+    loaders: &[&mut Loader<'_>],
+    ranges: usize,
+    consumers: &mut [C],
+    output: &Ordered<'_>,
+    resources: &Resources,
+) -> Result<()> {
+    let (mut chunks, mut segments, mut sample) = (Vec::<&[u8]>::new(), Vec::new(), Vec::new());
+    for loader in loaders {
+        let renumbered =
+            |segment: &Segment| Segment { chunk: chunks.len() + segment.chunk, ..*segment };
+        segments.extend(loader.segments.iter().map(renumbered));
+        sample.extend(
+            loader.samples.iter().map(|&(chunk, at)| Record::read(&loader.chunks[chunk], at).0),
+        );
+        chunks.extend(loader.chunks.iter().map(|chunk| &**chunk));
+    }
+    segments.sort_by_key(|segment| segment.order);
+    let splitters = Splitters::from_sample(sample, ranges.min(MAX_RANGES));
+
+    let stripe_len = segments.len().div_ceil(ranges.clamp(1, 4 * resources.threads)).max(1);
+    let stripes = segments.chunks(stripe_len).map(|segments| Stripe {
+        segments,
+        references: None,
+        ends: Vec::new(),
+    });
+    let mut stripes: Vec<Stripe<'_>> = stripes.collect();
+    threads::for_each(resources, &mut stripes, |stripe| stripe.distribute(&chunks, &splitters))?;
+
+    let buckets = Buckets { chunks: &chunks, stripes: &stripes };
+    let mut workers: Vec<_> =
+        consumers.iter_mut().map(|consumer| (consumer, RangeSorter::default())).collect();
+    let tasks = (0..splitters.buckets()).step_by(2);
+    threads::share(resources, &mut workers, tasks, |(consumer, sorter), number, bucket| {
+        let mut part = output.part(number);
+        buckets.for_each(bucket, |record| {
+            sorter.push(record);
+            Ok(())
+        })?;
+        sorter.drain(|record| consumer.take(record, &mut part))?;
+        if bucket + 1 < splitters.buckets() {
+            buckets.for_each(bucket + 1, |record| consumer.take(record, &mut part))?;
+        }
+        finish_range(*consumer, part)
+    })
+}
+
+/// Ends a consumer's range and writes its output.
+pub fn finish_range(consumer: &mut impl Consumer, mut part: Part<'_>) -> Result<()> {
+    consumer.end_range(&mut part)?;
+    part.finish()
+}
+
+impl Stripe<'_> {
+    fn distribute(&mut self, chunks: &[&[u8]], splitters: &Splitters<'_>) -> Result<()> {
+        let count = self.segments.iter().map(|segment| segment.count).sum();
+        let mut notes = Pages::<u32>::zeroed(count)?;
+        let mut next = vec![0; splitters.buckets()];
+        let mut unwritten = notes.iter_mut();
+        for segment in self.segments {
+            let mut at = segment.start;
+            for note in unwritten.by_ref().take(segment.count) {
+                let (record, end) = Record::read(chunks[segment.chunk], at);
+                let bucket = splitters.bucket(record);
+                next[bucket] += 1;
+                // With the size noted too, the second pass need not fetch the records again.
+                *note = (bucket << 16 | (end - at).min(0xFFFF)) as u32;
+                at = end;
+            }
+        }
+        let mut start = 0;
+        for slot in &mut next {
+            start += std::mem::replace(slot, start);
+        }
+
+        let mut references = Pages::<u64>::zeroed(count)?;
+        let (slots, mut unread) = (&mut *references, notes.iter());
+        for segment in self.segments {
+            let mut at = segment.start;
+            for &note in unread.by_ref().take(segment.count) {
+                let slot = &mut next[note as usize >> 16];
+                slots[*slot] = (segment.chunk as u64) << 32 | at as u64;
+                *slot += 1;
+                at = match note & 0xFFFF {
+                    0xFFFF => Record::read(chunks[segment.chunk], at).1,
+                    size => at + size as usize,
+                };
+            }
+        }
+        (self.references, self.ends) = (Some(references), next);
+        Ok(())
+    }
+
+    fn bucket(&self, bucket: usize) -> &[u64] {
+        let start = bucket.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.references.as_deref().unwrap_or_default()[start..self.ends[bucket]]
+    }
+}
+
+struct Buckets<'a> {
+    chunks: &'a [&'a [u8]],
+    stripes: &'a [Stripe<'a>],
+}
+
+impl<'a> Buckets<'a> {
+    /// Visits a bucket's records in input order. They lie all over memory, so it fetches ahead.
+    #[inline]
+    fn for_each(
+        &self,
+        bucket: usize,
+        mut visit: impl FnMut(Record<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let locate =
+            |reference: u64| (self.chunks[(reference >> 32) as usize], reference as u32 as usize);
+        let fetch = |&reference: &u64| {
+            let (chunk, at) = locate(reference);
+            prefetch(chunk, at);
+            prefetch(chunk, at + 63);
+        };
+        for stripe in self.stripes {
+            let references = stripe.bucket(bucket);
+            references.iter().take(LOOKAHEAD).for_each(fetch);
+            for (index, &reference) in references.iter().enumerate() {
+                references.get(index + LOOKAHEAD).map(fetch);
+                let (chunk, at) = locate(reference);
+                let (record, end) = Record::read(chunk, at);
+                prefetch(chunk, end);
+                visit(record)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,252 @@
+//! Merges runs, a range of keys per thread.
+//!
+//! The ranges are found by walking the pages of all runs in the order of their first keys, so no
+//! index has to be kept in memory.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::ops::Range;
+
+use mrtools_io::{Ordered, Part, Resources, threads};
+use mrtools_record::{Result, Text, load_u64};
+
+use crate::distribute::finish_range;
+use crate::record::MAX_HEADER;
+use crate::runs::{PAGE_HEADER, Runs};
+use crate::{Consumer, Record};
+
+/// Ranges are cut by this much of a key. Keys that agree further are merged by one thread.
+const BOUND_LEN: usize = 512;
+
+/// Passes the records of some runs to the consumers in key order. Earlier runs win ties.
+pub fn merge<C: Consumer>(
+    runs: &Runs,
+    extents: &[Range<u64>],
+    consumers: &mut [C],
+    output: &Ordered<'_>,
+    resources: &Resources,
+) -> Result<()> {
+    let mut cutter = Cutter::new(runs, extents, resources.buffer_size())?;
+    let tasks = std::iter::from_fn(|| cutter.next_task().transpose());
+    let mut workers: Vec<_> = consumers.iter_mut().map(|consumer| (consumer, Vec::new())).collect();
+    threads::share(resources, &mut workers, tasks, |(consumer, pages), number, task| {
+        let mut part = output.part(number);
+        task?.merge(runs, pages, *consumer, &mut part)?;
+        finish_range(*consumer, part)
+    })
+}
+
+/// The keys from `low` up to but not including `high`, and the pages of each run that hold them.
+struct Task {
+    low: Vec<u8>,
+    high: Option<Vec<u8>>,
+    extents: Vec<Range<u64>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct NextPage {
+    /// The start of its first key.
+    bound: Vec<u8>,
+    run: usize,
+    end: u64,
+    has_one_record: bool,
+}
+
+struct Cutter<'a> {
+    runs: &'a Runs,
+    ends: Vec<u64>,
+    /// For each run, the last page handed out, if it may hold keys of the next range too.
+    latest: Vec<Range<u64>>,
+    upcoming: BinaryHeap<Reverse<NextPage>>,
+    task_size: u64,
+    head: Text,
+}
+
+impl<'a> Cutter<'a> {
+    fn new(runs: &'a Runs, extents: &[Range<u64>], task_size: usize) -> Result<Cutter<'a>> {
+        let mut cutter = Cutter {
+            runs,
+            ends: extents.iter().map(|extent| extent.end).collect(),
+            latest: extents.iter().map(|extent| extent.start..extent.start).collect(),
+            upcoming: BinaryHeap::new(),
+            task_size: task_size as u64,
+            head: Text::default(),
+        };
+        (0..extents.len()).try_for_each(|run| cutter.look_ahead(run))?;
+        Ok(cutter)
+    }
+
+    fn look_ahead(&mut self, run: usize) -> Result<()> {
+        let start = self.latest[run].end;
+        let len = (self.ends[run] - start).min((PAGE_HEADER + MAX_HEADER + BOUND_LEN) as u64);
+        if len > 0 {
+            self.runs.read(start, len as usize, &mut self.head)?;
+            let end = start + PAGE_HEADER as u64 + load_u64(self.head.padded(), 0);
+            let (first, first_end) = Record::read(self.head.padded(), PAGE_HEADER);
+            let bound = first.padded()[..first.key_len().min(BOUND_LEN)].to_vec();
+            let has_one_record = start + first_end as u64 == end;
+            self.upcoming.push(Reverse(NextPage { bound, run, end, has_one_record }));
+        }
+        Ok(())
+    }
+
+    fn next_bound(&self) -> Option<&Vec<u8>> {
+        self.upcoming.peek().map(|Reverse(page)| &page.bound)
+    }
+
+    fn next_task(&mut self) -> Result<Option<Task>> {
+        let Some(low) = self.next_bound().cloned() else { return Ok(None) };
+        let mut extents = self.latest.clone();
+        let mut size = 0;
+        while let Some(Reverse(NextPage { bound, run, end, has_one_record })) = self.upcoming.pop()
+        {
+            size += end - self.latest[run].end;
+            self.latest[run] = if has_one_record { end..end } else { self.latest[run].end..end };
+            extents[run].end = end;
+            self.look_ahead(run)?;
+            if size >= self.task_size && self.next_bound() != Some(&bound) {
+                break;
+            }
+        }
+        Ok(Some(Task { low, high: self.next_bound().cloned(), extents }))
+    }
+}
+
+impl Task {
+    fn merge(
+        &self,
+        runs: &Runs,
+        pages: &mut Vec<Text>,
+        consumer: &mut impl Consumer,
+        part: &mut Part<'_>,
+    ) -> Result<()> {
+        // Every key between the bounds starts as both of them do.
+        let pairs = self.low.iter().zip(self.high.iter().flatten());
+        let depth = pairs.take_while(|(low, high)| low == high).count();
+        pages.resize_with(self.extents.len(), Text::default);
+        let mut cursors = Vec::new();
+        for (run, (extent, page)) in self.extents.iter().zip(pages).enumerate() {
+            let unread = extent.clone();
+            cursors.push(Cursor {
+                digit: 0,
+                depth,
+                run,
+                page,
+                at: 0,
+                end: 0,
+                unread,
+                next_len: None,
+            });
+        }
+        let mut heap = BinaryHeap::new();
+        for cursor in &mut cursors {
+            if cursor.settle(runs, self)? {
+                heap.push(cursor);
+            }
+        }
+        while let Some(mut least) = heap.peek_mut() {
+            let (record, next) = Record::read(least.page.padded(), least.at);
+            consumer.take(record, part)?;
+            least.at = next;
+            if !least.settle(runs, self)? {
+                PeekMut::pop(least);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A position in one run.
+struct Cursor<'a> {
+    /// The current key's digit at `depth`, which decides most comparisons.
+    digit: u64,
+    depth: usize,
+    run: usize,
+    page: &'a mut Text,
+    /// The task's records in the page that are still to come.
+    at: usize,
+    end: usize,
+    unread: Range<u64>,
+    /// The length of the next page, which is read along with the page before it.
+    next_len: Option<usize>,
+}
+
+impl Cursor<'_> {
+    /// Makes the record at `at` current, from a new page if need be. False if there is none.
+    #[inline]
+    fn settle(&mut self, runs: &Runs, task: &Task) -> Result<bool> {
+        while self.at == self.end {
+            if self.unread.is_empty() {
+                return Ok(false);
+            }
+            self.turn_page(runs, task)?;
+        }
+        self.digit = self.record().digit(self.depth, 7);
+        Ok(true)
+    }
+
+    #[cold]
+    fn turn_page(&mut self, runs: &Runs, task: &Task) -> Result<()> {
+        let is_first = self.next_len.is_none();
+        if is_first {
+            runs.read(self.unread.start, PAGE_HEADER, self.page)?;
+        }
+        let len = self.next_len.unwrap_or_else(|| load_u64(self.page.padded(), 0) as usize);
+        let start = self.unread.start + PAGE_HEADER as u64;
+        self.unread.start = start + len as u64;
+        let is_last = self.unread.is_empty();
+        runs.read(start, len + if is_last { 0 } else { PAGE_HEADER }, self.page)?;
+        self.next_len = Some(load_u64(self.page.padded(), len) as usize);
+
+        // Only the first and the last page can hold keys of other ranges.
+        self.at = if is_first { self.first_from(&task.low, 0, len) } else { 0 };
+        self.end = match &task.high {
+            Some(high) if is_last => self.first_from(high, self.at, len),
+            _ => len,
+        };
+        Ok(())
+    }
+
+    /// Where the first key that is not below `bound` stands in `at..end`.
+    fn first_from(&self, bound: &[u8], mut at: usize, end: usize) -> usize {
+        while at < end {
+            let (record, next) = Record::read(self.page.padded(), at);
+            if record.key() >= bound {
+                break;
+            }
+            at = next;
+        }
+        at
+    }
+
+    #[inline]
+    fn record(&self) -> Record<'_> {
+        Record::read(self.page.padded(), self.at).0
+    }
+}
+
+/// Reversed, because `BinaryHeap` yields its greatest.
+impl Ord for Cursor<'_> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.digit.cmp(&self.digit).then_with(|| {
+            other.record().compare_from(self.record(), self.depth).then(other.run.cmp(&self.run))
+        })
+    }
+}
+
+impl PartialOrd for Cursor<'_> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Cursor<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Cursor<'_> {}

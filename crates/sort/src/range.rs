@@ -1,0 +1,75 @@
+//! Sorts one range of keys, which fits the cache.
+
+use std::ops::Range;
+
+use mrtools_record::Result;
+
+use crate::Record;
+
+/// Up to this many records are compared directly.
+const FEW: usize = 6;
+
+/// Sorts integers that hold a few bytes of a key above the record's index, and then, where those
+/// bytes are equal, the next few. The index makes the order stable.
+#[derive(Default)]
+pub struct RangeSorter<'a> {
+    records: Vec<Record<'a>>,
+    entries: Vec<u64>,
+    /// Stretches of `entries` whose keys are equal up to a depth.
+    ties: Vec<(Range<usize>, usize)>,
+}
+
+impl<'a> RangeSorter<'a> {
+    #[inline]
+    pub fn push(&mut self, record: Record<'a>) {
+        self.records.push(record);
+    }
+
+    /// Visits the records in key order, and forgets them.
+    #[inline]
+    pub fn drain(&mut self, mut visit: impl FnMut(Record<'a>) -> Result<()>) -> Result<()> {
+        let index_mask = self.sort();
+        self.entries
+            .iter()
+            .try_for_each(|&entry| visit(self.records[(entry & index_mask) as usize]))?;
+        self.records.clear();
+        Ok(())
+    }
+
+    /// Returns the mask of the index in an entry.
+    fn sort(&mut self) -> u64 {
+        let RangeSorter { records, entries, ties } = self;
+        let index_bits = records.len().next_power_of_two().trailing_zeros() as usize;
+        let index_mask = (1 << index_bits) - 1;
+        // Three bits between the bytes and the index say how many bytes are left.
+        let width = ((64 - 3 - index_bits) / 8).min(6);
+        let record = |entry: u64| records[(entry & index_mask) as usize];
+        entries.clear();
+        entries.extend(0..records.len() as u64);
+        ties.extend((records.len() > 1).then_some((0..records.len(), 0)));
+        while let Some((stretch, known)) = ties.pop() {
+            let tied = &mut entries[stretch.clone()];
+            if tied.len() <= FEW {
+                tied.sort_by(|&a, &b| record(a).compare_from(record(b), known));
+                continue;
+            }
+            let first = record(tied[0]);
+            let depth = tied
+                .iter()
+                .fold(usize::MAX, |limit, &entry| first.shared_len(record(entry), known, limit));
+            for entry in tied.iter_mut() {
+                let digit = record(*entry).digit(depth, width);
+                *entry = (digit & !7) | (digit & 7) << index_bits | (*entry & index_mask);
+            }
+            tied.sort_unstable();
+            let mut start = stretch.start;
+            for equal in tied.chunk_by(|a, b| a ^ b <= index_mask) {
+                if equal.len() > 1 && (equal[0] >> index_bits & 7) as usize > width {
+                    ties.push((start..start + equal.len(), depth + width));
+                }
+                start += equal.len();
+            }
+        }
+        index_mask
+    }
+}

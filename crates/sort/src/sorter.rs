@@ -1,0 +1,163 @@
+//! Keeps the loaders within their memory, and decides between sorting and merging.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use mrtools_io::{Ordered, Pages, Part, Resources, Sink};
+use mrtools_record::Result;
+use parking_lot::Mutex;
+
+use crate::distribute::sort_loaded;
+use crate::merge::merge;
+use crate::runs::{Runs, page_size};
+use crate::{Loader, Record};
+
+/// The most runs merged at once. Each range re-reads a page of every run, so more would cost more
+/// than another pass does.
+const MAX_FAN_IN: usize = 64;
+
+/// Receives sorted records, one range of keys at a time.
+pub trait Consumer: Send {
+    /// Takes the next record of the range.
+    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()>;
+
+    /// The range has ended, and with it its last key.
+    fn end_range(&mut self, _part: &mut Part<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Sorts the records of its [`Loader`]s. Loading must pause whenever [`Sorter::is_full`], for a
+/// [`Sorter::spill`] or a [`Sorter::drain`].
+pub struct Sorter<'a> {
+    resources: &'a Resources,
+    capacity: usize,
+    weight: AtomicUsize,
+    /// Chunks are used again after a spill, since fresh memory costs a page fault for each page.
+    free_chunks: Mutex<Vec<Pages<u8>>>,
+    runs: Mutex<Option<Runs>>,
+    longest: AtomicUsize,
+    spilled: AtomicU64,
+}
+
+impl<'a> Sorter<'a> {
+    /// A sorter that is full at `capacity` bytes.
+    pub fn new(resources: &'a Resources, capacity: usize) -> Sorter<'a> {
+        Sorter {
+            resources,
+            capacity,
+            weight: 0.into(),
+            free_chunks: Mutex::default(),
+            runs: Mutex::default(),
+            longest: 0.into(),
+            spilled: 0.into(),
+        }
+    }
+
+    /// Whether the loaders have used up the memory.
+    pub fn is_full(&self) -> bool {
+        self.weight.load(Relaxed) > self.capacity
+    }
+
+    /// How many records have been written to disk, counting each pass.
+    pub fn spilled_records(&self) -> u64 {
+        self.spilled.load(Relaxed)
+    }
+
+    /// Moves the loaders' records to disk.
+    pub fn spill(&self, loaders: &mut [&mut Loader<'_>]) -> Result<()> {
+        let mut slot = self.runs.lock();
+        let mut runs = slot.take().map_or_else(|| Runs::new(self.resources), Ok)?;
+        runs.add(self.resources.threads, self.resources, |writers, output| {
+            self.sort(loaders, writers, output)
+        })?;
+        *slot = Some(runs);
+        Ok(())
+    }
+
+    /// Passes all records so far to the consumers, whose output goes to `sink` in key order.
+    pub fn drain<C: Consumer>(
+        &self,
+        loaders: &mut [&mut Loader<'_>],
+        consumers: &mut [C],
+        sink: &dyn Sink,
+    ) -> Result<()> {
+        let resources = self.resources;
+        let output = Ordered::new(sink, resources);
+        if self.runs.lock().is_some() {
+            self.spill(loaders)?;
+            self.free_chunks.lock().clear();
+        }
+        let Some(mut runs) = self.runs.lock().take() else {
+            return self.sort(loaders, consumers, &output);
+        };
+        // Each thread holds a page of each run, and a page is as long as its longest record.
+        let pages = self.capacity / (page_size(resources) + self.longest.load(Relaxed)).max(1);
+        let threads = (pages / 2).clamp(1, resources.threads);
+        let fan_in = (pages / threads).clamp(2, MAX_FAN_IN);
+        loop {
+            self.spilled.fetch_add(runs.records, Relaxed);
+            if runs.extents.len() <= fan_in {
+                let threads = threads.min(consumers.len());
+                return merge(&runs, &runs.extents, &mut consumers[..threads], &output, resources);
+            }
+            let mut merged = Runs::new(resources)?;
+            // Narrow merges are cheaper, so these are no wider than the passes left require.
+            for group in
+                runs.extents.chunks(runs.extents.len().div_ceil(fan_in / 2).clamp(2, fan_in))
+            {
+                merged.add(threads, resources, |writers, output| {
+                    merge(&runs, group, writers, output, resources)
+                })?;
+            }
+            runs = merged;
+        }
+    }
+
+    fn sort<C: Consumer>(
+        &self,
+        loaders: &mut [&mut Loader<'_>],
+        consumers: &mut [C],
+        output: &Ordered<'_>,
+    ) -> Result<()> {
+        for loader in loaders.iter_mut() {
+            loader.close_segment();
+            self.longest.fetch_max(loader.longest, Relaxed);
+        }
+        let ranges = self.weight.swap(0, Relaxed).div_ceil(self.range_weight());
+        sort_loaded(loaders, ranges, consumers, output, self.resources)?;
+        loaders.iter_mut().for_each(|loader| loader.clear());
+        Ok(())
+    }
+
+    /// The size of a range: with its index and its output, it should fit the second-level cache.
+    pub(crate) fn range_weight(&self) -> usize {
+        self.resources.buffer_size().min(320 << 10)
+    }
+
+    pub(crate) fn add_weight(&self, bytes: usize) {
+        self.weight.fetch_add(bytes, Relaxed);
+    }
+
+    pub(crate) fn chunk_size(&self) -> usize {
+        (self.capacity / (32 * self.resources.threads)).clamp(256, 8 << 20).next_power_of_two()
+    }
+
+    pub(crate) fn take_chunk(&self, needed: usize) -> Result<Pages<u8>> {
+        if needed <= self.chunk_size() {
+            return self
+                .free_chunks
+                .lock()
+                .pop()
+                .map_or_else(|| Pages::zeroed(self.chunk_size()), Ok);
+        }
+        // A long record needs a chunk of its own, which takes the place of some free ones.
+        let mut free = self.free_chunks.lock();
+        let kept = free.len().saturating_sub(needed.div_ceil(self.chunk_size()));
+        free.truncate(kept);
+        Pages::zeroed(needed)
+    }
+
+    pub(crate) fn return_chunks(&self, chunks: impl Iterator<Item = Pages<u8>>) {
+        self.free_chunks.lock().extend(chunks.filter(|chunk| chunk.len() == self.chunk_size()));
+    }
+}
