@@ -14,6 +14,10 @@ test:
 lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	shellcheck .ci/run benches/install-peers examples/*.sh
+	ruff format --check benches
+	ruff check benches
+	mypy --config-file benches/mypy.ini benches
 
 bench: build
 	benches/install-peers '$(BENCH_DIR)'

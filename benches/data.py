@@ -86,7 +86,9 @@ def game(random: Random) -> Batches:
         )
         event = play.zip_with(pl.Series(random.random(count) < 0.4), other)
         thread = random.integers(32, size=count)
-        return fill("2027-01-02 @ INFO [worker-@] GameServer - @", clock(random, count), thread, event)
+        return fill(
+            "2027-01-02 @ INFO [worker-@] GameServer - @", clock(random, count), thread, event
+        )
 
     return lines
 

@@ -90,7 +90,9 @@ def measure(workload: Workload, data: Path, scratch: Path, runs: int) -> list[st
             contender.run()
             contender.output.unlink()
 
-    print(*(f"{workload.name}: {contender}" for contender in ours + peers), sep="\n", file=sys.stderr)
+    print(
+        *(f"{workload.name}: {contender}" for contender in ours + peers), sep="\n", file=sys.stderr
+    )
     fastest = min(peers, key=lambda peer: peer.median)
     rows = [f"{own} | {fastest} | {fastest.median / own.median:.2f}" for own in ours]
     first = f"| {workload.name} | {rows[0]} | {workload.target:g} |"

@@ -44,7 +44,7 @@ def mapped(options: str, ops: str) -> dict[str, str]:
     stages = f"mr-map {options} | mr-combine {ops} | mr-sort | mr-reduce {ops}"
     return {
         "mr-run": f"mr-run {options} --reduce {ops} @",
-        "map | reduce": f"mr-map {options} @ | mr-reduce {ops}",
+        "two stages": f"mr-map {options} @ | mr-reduce {ops}",
         "five stages": f"mr-split @ | {stages}",
     }
 
@@ -160,12 +160,13 @@ TINY = replace(
 
 def grouped(kind: str, sql: str, clickhouse_sql: str, polars: str) -> dict[str, str]:
     """The engines' queries for aggregates of the number `v` by the key `k`."""
-    by_key = "GROUP BY k ORDER BY k"
-    column = {"Float64": "DOUBLE", "Int64": "BIGINT"}[kind]
+    clickhouse_table = clickhouse(f"k String, v {kind}")
+    duckdb_table = duckdb("k: TEXT, v: " + {"Float64": "DOUBLE", "Int64": "BIGINT"}[kind])
+    polars_table = f"scan('@', '\\t', k=pl.String, v=pl.{kind})"
     return {
-        "ClickHouse": f"SELECT k, {clickhouse_sql} FROM {clickhouse(f'k String, v {kind}')} {by_key}",
-        "DuckDB": f"SELECT k, {sql} FROM {duckdb(f'k: TEXT, v: {column}')} {by_key}",
-        "Polars": f"scan('@', '\\t', k=pl.String, v=pl.{kind}).group_by('k').agg({polars}).sort('k')",
+        "ClickHouse": f"SELECT k, {clickhouse_sql} FROM {clickhouse_table} GROUP BY k ORDER BY k",
+        "DuckDB": f"SELECT k, {sql} FROM {duckdb_table} GROUP BY k ORDER BY k",
+        "Polars": f"{polars_table}.group_by('k').agg({polars}).sort('k')",
     }
 
 
@@ -203,7 +204,7 @@ GNU_SORT = f"sort -s -t {TAB} -k 1,1"
 SORT = Workload(
     "sort",
     "random.tsv",
-    {"mr-sort": "mr-sort @", "cat | mr-sort": "cat @ | mr-sort"},
+    {"mr-sort": "mr-sort @", "from a pipe": "cat @ | mr-sort"},
     {
         "ClickHouse": f"SELECT * FROM {clickhouse('k String, v String')} ORDER BY k",
         "DuckDB": f"SELECT * FROM {duckdb('k: TEXT, v: TEXT')} ORDER BY k",

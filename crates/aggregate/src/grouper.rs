@@ -4,7 +4,7 @@ use std::io::{Write, stderr};
 
 use mrtools_io::{Part, Resources};
 use mrtools_record::number::Decimal;
-use mrtools_record::{Batch, Result, Span, Text, show};
+use mrtools_record::{Batch, Result, Span, Text, equal_padded, show};
 use mrtools_sort::{Candidates, Consumer, Record};
 
 use crate::group::Group;
@@ -47,6 +47,7 @@ impl<'a> OpenGroup<'a> {
 }
 
 /// One thread's part of the last step of a combine or reduce stage.
+#[repr(align(128))]
 pub struct Grouper<'a> {
     plan: &'a ReducePlan,
     pub(crate) open: OpenGroup<'a>,
@@ -80,7 +81,8 @@ impl<'a> Grouper<'a> {
     /// Makes the key in the first `len` bytes of `padded` the open one, closing any other.
     #[inline]
     pub(crate) fn enter(&mut self, padded: &[u8], len: usize, part: &mut Part<'_>) -> Result<()> {
-        if self.open.key() != Some(&padded[..len]) {
+        let OpenGroup { is_open, key, .. } = &self.open;
+        if !(*is_open && key.len() == len && equal_padded(key.padded(), padded, len)) {
             self.close(part)?;
             self.open.key.clear();
             self.open.key.extend_padded(padded, len);

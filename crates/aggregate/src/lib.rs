@@ -6,10 +6,12 @@
 //! Partial results are the same items as text, and `--sorted` feeds the groupers directly.
 
 mod collector;
+mod folder;
 mod group;
 mod grouper;
 mod item;
 mod op;
+mod pacing;
 mod partial;
 mod plan;
 mod records;

@@ -22,6 +22,7 @@ pub struct SortedReducer<'a> {
 }
 
 /// One thread's part of a sorted reduce.
+#[repr(align(128))]
 pub struct SortedWorker<'g, 'a> {
     reader: RecordReader<'a>,
     grouper: &'g mut Grouper<'a>,

@@ -1,4 +1,5 @@
-//! The commands. Their doc comments are their help, and the tests run the examples in it.
+//! The commands. Their help is their doc comments and the files in `help/`, and
+//! the tests run the examples in it.
 
 use clap::Parser;
 use mrtools_job::{Feed, Job, Outcome, Stages};
@@ -9,9 +10,14 @@ use crate::common::{Common, key_fields};
 use crate::map::MapFlags;
 use crate::reduce::{GroupFlags, Ops, ResultFlags, ops};
 
+/// The named files of `help/`, one after another.
+macro_rules! help {
+    ($($name:literal),+) => { concat!($(include_str!(concat!("../help/", $name, ".txt"))),+) };
+}
+
 /// Print the lines of files, as a cat that decompresses and never fuses two files' lines
 #[derive(Debug, Parser)]
-#[command(name = "mr-split", version, after_help = include_str!("../help/split.txt"))]
+#[command(name = "mr-split", version, after_help = help!("split"))]
 pub struct Split {
     /// Put each line's byte offset within its file, and a tab, before it
     #[arg(long)]
@@ -32,7 +38,7 @@ impl Command for Split {
 
 /// Turn lines into tab-separated key/value records, in the order of the input
 #[derive(Debug, Parser)]
-#[command(name = "mr-map", version, after_help = include_str!("../help/map.txt"))]
+#[command(name = "mr-map", version, after_help = help!("expressions", "map"))]
 pub struct Map {
     #[command(flatten)]
     map: MapFlags,
@@ -62,7 +68,7 @@ impl Command for Map {
 
 /// Shrink records into partial results for mr-reduce, in bounded memory and without the disk
 #[derive(Debug, Parser)]
-#[command(name = "mr-combine", version, after_help = concat!(include_str!("../help/ops.txt"), include_str!("../help/combine.txt")))]
+#[command(name = "mr-combine", version, after_help = help!("ops", "combine"))]
 pub struct Combine {
     /// A comma list of OP or OP:FIELD
     #[arg(value_parser = ops)]
@@ -85,7 +91,7 @@ impl Command for Combine {
 
 /// Sort lines by the bytes of their keys, stably and at any size
 #[derive(Debug, Parser)]
-#[command(name = "mr-sort", version, after_help = include_str!("../help/sort.txt"))]
+#[command(name = "mr-sort", version, after_help = help!("sort"))]
 pub struct Sort {
     /// The key is the first N tab-separated fields
     #[arg(short = 'K', long, value_name = "N", default_value = "1", value_parser = key_fields())]
@@ -106,7 +112,7 @@ impl Command for Sort {
 
 /// Turn records or partial results into one row for each key, in key order
 #[derive(Debug, Parser)]
-#[command(name = "mr-reduce", version, after_help = concat!(include_str!("../help/ops.txt"), include_str!("../help/reduce.txt")))]
+#[command(name = "mr-reduce", version, after_help = help!("ops", "reduce"))]
 pub struct Reduce {
     /// A comma list of OP or OP:FIELD, one for each column of the result
     #[arg(value_parser = ops)]
@@ -139,7 +145,7 @@ impl Command for Reduce {
 
 /// Run mr-map and mr-reduce as one process: the same result, faster, and whole or not at all
 #[derive(Debug, Parser)]
-#[command(name = "mr-run", version, after_help = concat!(include_str!("../help/ops.txt"), include_str!("../help/run.txt")))]
+#[command(name = "mr-run", version, after_help = help!("expressions", "ops", "run"))]
 pub struct Run {
     #[command(flatten)]
     map: MapFlags,

@@ -16,6 +16,9 @@ use mrtools_record::{Error, Result, show};
 pub use commands::{Combine, Map, Reduce, Run, Sort, Split};
 use common::Common;
 
+#[global_allocator]
+static ALLOCATOR: mrtools_io::Spaced = mrtools_io::Spaced;
+
 /// The status of any failure. 1 is kept for a check that says no.
 const FAILURE: u8 = 2;
 

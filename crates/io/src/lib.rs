@@ -6,6 +6,7 @@
 pub mod process;
 pub mod threads;
 
+mod allocator;
 mod claim;
 mod codec;
 mod input;
@@ -15,6 +16,7 @@ mod pages;
 mod resources;
 mod spill;
 
+pub use allocator::Spaced;
 pub use input::{BadLines, Block, Input, Order, ReadPlan, Reader, list_inputs};
 pub use output::{Destination, Ordered, Output, Part, Sealed, Sink};
 pub use pages::{Pages, prefetch};

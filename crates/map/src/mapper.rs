@@ -26,6 +26,7 @@ pub(crate) enum Fate {
 }
 
 /// One thread's part of a map stage.
+#[repr(align(128))]
 pub struct Mapper<'a> {
     plan: &'a MapPlan,
     cutter: Cutter<'a>,

@@ -15,4 +15,4 @@ mod text;
 
 pub use batch::{Batch, Layout, NumberColumn, RecordSink, Records, Reject};
 pub use error::{Context, Error, Result};
-pub use text::{PAD, Span, Text, load_u64, load_u128};
+pub use text::{PAD, Span, Text, equal_padded, load_u64, load_u128};

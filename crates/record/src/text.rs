@@ -169,10 +169,9 @@ impl Text {
     /// size is a few instructions, where one of the exact size is a call and a mispredicted jump.
     #[inline]
     pub fn copy_padded(to: &mut [u8], from: &[u8], count: usize) {
-        if count <= PAD {
-            to[..PAD].copy_from_slice(&from[..PAD]);
-        } else {
-            to[..count].copy_from_slice(&from[..count]);
+        to[..PAD].copy_from_slice(&from[..PAD]);
+        if count > PAD {
+            to[PAD..count].copy_from_slice(&from[PAD..count]);
         }
     }
 
@@ -243,6 +242,20 @@ impl Index<Span> for Text {
 #[inline]
 pub fn load_u64(padded: &[u8], at: usize) -> u64 {
     u64::from_le(bytemuck::pod_read_unaligned(&padded[at..at + 8]))
+}
+
+/// Whether the first `len` bytes of two padded slices are equal. For short keys this is several
+/// times faster than a call to `memcmp`.
+#[inline]
+pub fn equal_padded(left: &[u8], right: &[u8], len: usize) -> bool {
+    let mut at = 0;
+    while len - at > 16 {
+        if load_u128(left, at) != load_u128(right, at) {
+            return false;
+        }
+        at += 16;
+    }
+    (load_u128(left, at) ^ load_u128(right, at)).trailing_zeros() as usize >= 8 * (len - at)
 }
 
 /// The sixteen bytes at `at`, the first one lowest.

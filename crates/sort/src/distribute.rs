@@ -81,19 +81,20 @@ impl Stripe<'_> {
     fn distribute(&mut self, chunks: &[&[u8]], splitters: &Splitters<'_>) -> Result<()> {
         let count = self.segments.iter().map(|segment| segment.count).sum();
         let mut notes = Pages::<u32>::zeroed(count)?;
-        let mut next = vec![0; splitters.buckets()];
         let mut unwritten = notes.iter_mut();
         for segment in self.segments {
             let mut at = segment.start;
             for note in unwritten.by_ref().take(segment.count) {
                 let (record, end) = Record::read(chunks[segment.chunk], at);
-                let bucket = splitters.bucket(record);
-                next[bucket] += 1;
                 // With the size noted too, the second pass need not fetch the records again.
-                *note = (bucket << 16 | (end - at).min(0xFFFF)) as u32;
+                *note = (splitters.bucket(record) << 16 | (end - at).min(0xFFFF)) as u32;
                 at = end;
             }
         }
+        // Counting has a loop of its own: a store to an address that a search has yet to find holds
+        // up the loads of the next search, on processors that do not speculate past stores.
+        let mut next = vec![0; splitters.buckets()];
+        notes.iter().for_each(|&note| next[note as usize >> 16] += 1);
         let mut start = 0;
         for slot in &mut next {
             start += std::mem::replace(slot, start);

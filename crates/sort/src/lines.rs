@@ -1,7 +1,7 @@
 //! Lines as records: what `mr-sort` puts into the sorter, and how it prints them.
 
 use mrtools_io::{Block, Part};
-use mrtools_record::{Layout, Result, Text};
+use mrtools_record::{Layout, Result};
 
 use crate::{Consumer, Loader, Record};
 
@@ -13,7 +13,7 @@ const LINE_FOLLOWS: u8 = b'\n';
 pub fn load_lines(block: &mut Block<'_>, key_fields: usize, loader: &mut Loader<'_>) -> Result<()> {
     let layout = Layout { key_fields, ..Layout::default() };
     let block_len = block.text.len();
-    loader.set_order(block.number());
+    loader.set_order(block.number())?;
     for batch in block.batches(16 << 10) {
         let lines = &block.lines.spans[batch];
         let keys = layout.cut_lines(block.text, lines).keys;
@@ -21,12 +21,12 @@ pub fn load_lines(block: &mut Block<'_>, key_fields: usize, loader: &mut Loader<
         for (key, line) in keys.into_iter().zip(lines) {
             let bytes = &padded[line.start as usize..];
             if key.start == line.start {
-                loader.push(bytes, key.len(), line.len())?;
+                loader.push(Record::new(bytes, key.len(), line.len()))?;
             } else {
-                let record = loader.reserve(key.len(), key.len() + 1 + line.len())?;
-                Text::copy_padded(record, &padded[key.start as usize..], key.len());
-                record[key.len()] = LINE_FOLLOWS;
-                Text::copy_padded(&mut record[key.len() + 1..], bytes, line.len());
+                loader.build(&padded[key.start as usize..], key.len(), |rest| {
+                    rest.push(LINE_FOLLOWS);
+                    rest.extend_padded(bytes, line.len());
+                })?;
             }
         }
         block.text.truncate(block_len);

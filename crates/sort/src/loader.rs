@@ -3,8 +3,7 @@
 use mrtools_io::Pages;
 use mrtools_record::{PAD, Result, Text};
 
-use crate::Sorter;
-use crate::record::{MAX_HEADER, write_header};
+use crate::{Record, Sorter};
 
 /// The bytes that sorting needs for each record: its reference, and a note of its bucket.
 const INDEX_BYTES: usize = 12;
@@ -23,6 +22,7 @@ pub(crate) struct Segment {
 }
 
 /// Takes records for a [`Sorter`].
+#[repr(align(128))]
 pub struct Loader<'a> {
     sorter: &'a Sorter<'a>,
     pub(crate) chunks: Vec<Pages<u8>>,
@@ -31,11 +31,12 @@ pub struct Loader<'a> {
     pub(crate) samples: Vec<(usize, usize)>,
     pub(crate) longest: usize,
     open: Segment,
+    /// The bytes used in the last chunk.
     used: usize,
-    /// The bytes free in the last chunk.
-    room: usize,
-    /// Memory that the sorter has not been told of, and at how much the next sample is due.
-    unreported: usize,
+    /// The latest records. They are put together here, in the cache, and moved to a chunk in bulk.
+    staged: Text,
+    staged_count: usize,
+    /// The weight at which they are moved. The record that reaches it is a sample.
     next_sample: usize,
     random: fastrand::Rng,
 }
@@ -51,8 +52,8 @@ impl<'a> Loader<'a> {
             longest: 0,
             open: Segment::default(),
             used: 0,
-            room: 0,
-            unreported: 0,
+            staged: Text::default(),
+            staged_count: 0,
             next_sample: 0,
             random: fastrand::Rng::with_seed(0),
         }
@@ -60,76 +61,104 @@ impl<'a> Loader<'a> {
 
     /// Says where the following records stand in the input. Records with equal keys come out by
     /// this number, then in the order pushed.
-    pub fn set_order(&mut self, order: u64) {
-        self.close_segment();
+    pub fn set_order(&mut self, order: u64) -> Result<()> {
+        self.settle()?;
         self.open.order = order;
-    }
-
-    /// Adds the record that is the first `len` bytes of `padded`, of which `key_len` are the key.
-    #[inline]
-    pub fn push(&mut self, padded: &[u8], key_len: usize, len: usize) -> Result<()> {
-        Text::copy_padded(self.reserve(key_len, len)?, padded, len);
         Ok(())
     }
 
-    /// Adds a record of `len` bytes, which the caller writes into the padded slice returned.
+    /// Adds a record.
     #[inline]
-    pub fn reserve(&mut self, key_len: usize, len: usize) -> Result<&mut [u8]> {
-        if MAX_HEADER + len + PAD > self.room {
-            self.add_chunk(MAX_HEADER + len + PAD)?;
-        }
-        self.unreported += len + 2 + INDEX_BYTES;
-        if self.unreported >= self.next_sample {
-            self.sample(len);
-        }
-        let free = &mut self.chunks[self.open.chunk][self.used..];
-        let header = write_header(free, key_len, len);
-        self.used += header + len;
-        self.room -= header + len;
-        self.open.count += 1;
-        Ok(&mut free[header..])
+    pub fn push(&mut self, record: Record<'_>) -> Result<()> {
+        let start = self.staged.len();
+        record.store(&mut self.staged);
+        self.count_staged(start)
+    }
+
+    /// Adds the record whose key is the first `key_len` bytes of `padded`, and whose rest is what
+    /// `write_rest` appends.
+    #[inline]
+    pub fn build(
+        &mut self,
+        padded: &[u8],
+        key_len: usize,
+        write_rest: impl FnOnce(&mut Text),
+    ) -> Result<()> {
+        let start = self.staged.len();
+        Record::store_with(&mut self.staged, key_len, |text| {
+            text.extend_padded(padded, key_len);
+            write_rest(text);
+        });
+        self.count_staged(start)
+    }
+
+    #[inline]
+    fn count_staged(&mut self, start: usize) -> Result<()> {
+        self.staged_count += 1;
+        if self.staged_weight() >= self.next_sample { self.sample(start) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn staged_weight(&self) -> usize {
+        self.staged.len() + self.staged_count * INDEX_BYTES
     }
 
     #[cold]
-    fn add_chunk(&mut self, needed: usize) -> Result<()> {
-        self.close_segment();
-        self.unreported += self.room;
-        let chunk = if self.chunks.is_empty()
-            && needed <= FIRST_CHUNK
-            && self.sorter.chunk_size() > FIRST_CHUNK
-        {
-            Pages::zeroed(FIRST_CHUNK)?
-        } else {
-            self.sorter.take_chunk(needed)?
-        };
-        (self.used, self.room) = (0, chunk.len());
-        self.open = Segment { chunk: self.chunks.len(), start: 0, ..self.open };
-        self.chunks.push(chunk);
-        Ok(())
-    }
-
-    #[cold]
-    fn sample(&mut self, len: usize) {
-        // A record too long to escape sampling is one that could set the size of merge buffers.
+    fn sample(&mut self, start: usize) -> Result<()> {
+        let len = self.staged.len() - start;
+        // Any record long enough to set the size of a merge's buffers passes through here.
         self.longest = self.longest.max(len);
-        self.samples.push((self.open.chunk, self.used));
-        self.sorter.add_weight(std::mem::take(&mut self.unreported));
+        self.unstage()?;
+        self.samples.push((self.open.chunk, self.used - len));
         // A fixed step would see only one phase of input that repeats.
         self.next_sample = self.random.usize(..=self.sorter.range_weight() / 8);
+        Ok(())
     }
 
-    pub(crate) fn close_segment(&mut self) {
-        if self.open.count > 0 {
-            self.segments.push(self.open);
+    fn unstage(&mut self) -> Result<()> {
+        let (len, room) =
+            (self.staged.len(), self.chunks.last().map_or(0, |chunk| chunk.len() - self.used));
+        if len + PAD > room {
+            self.close_segment();
+            self.sorter.add_weight(room);
+            let is_small = self.chunks.is_empty()
+                && len + PAD <= FIRST_CHUNK
+                && FIRST_CHUNK < self.sorter.chunk_size();
+            let chunk = if is_small {
+                Pages::zeroed(FIRST_CHUNK)
+            } else {
+                self.sorter.take_chunk(len + PAD)
+            };
+            (self.open.chunk, self.open.start, self.used) = (self.chunks.len(), 0, 0);
+            self.chunks.push(chunk?);
         }
-        self.open = Segment { start: self.used, count: 0, ..self.open };
+        self.chunks[self.open.chunk][self.used..][..len].copy_from_slice(&self.staged);
+        self.sorter.add_weight(self.staged_weight());
+        self.next_sample = self.next_sample.saturating_sub(self.staged_weight());
+        self.used += len;
+        self.open.count += std::mem::take(&mut self.staged_count);
+        self.staged.clear_and_shrink(self.sorter.range_weight());
+        Ok(())
     }
 
+    fn close_segment(&mut self) {
+        self.segments.extend((self.open.count > 0).then_some(self.open));
+        (self.open.start, self.open.count) = (self.used, 0);
+    }
+
+    /// Puts every record so far into a closed segment.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        if self.staged_count > 0 {
+            self.unstage()?;
+        }
+        self.close_segment();
+        Ok(())
+    }
+
+    /// Forgets the records, which are settled.
     pub(crate) fn clear(&mut self) {
         self.sorter.return_chunks(self.chunks.drain(..));
-        *self = Loader {
-            open: Segment { order: self.open.order, ..Segment::default() },
-            ..Loader::new(self.sorter)
-        };
+        self.segments.clear();
+        self.samples.clear();
     }
 }

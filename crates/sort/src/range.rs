@@ -12,6 +12,7 @@ const FEW: usize = 6;
 /// Sorts integers that hold a few bytes of a key above the record's index, and then, where those
 /// bytes are equal, the next few. The index makes the order stable.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct RangeSorter<'a> {
     records: Vec<Record<'a>>,
     entries: Vec<u64>,

@@ -5,6 +5,8 @@ use mrtools_record::{Text, load_u64};
 /// In place of the key's length: both lengths follow as 32-bit numbers.
 const LONG: u8 = u8::MAX;
 
+const SHORT_HEADER: usize = 2;
+
 /// The most bytes that the lengths take.
 pub const MAX_HEADER: usize = 9;
 
@@ -19,10 +21,10 @@ pub struct Record<'a> {
 
 /// Writes the lengths at the start of `to`, and returns how many bytes they took.
 #[inline]
-pub fn write_header(to: &mut [u8], key_len: usize, len: usize) -> usize {
+fn write_header(to: &mut [u8], key_len: usize, len: usize) -> usize {
     if len < usize::from(LONG) {
-        to[..2].copy_from_slice(&[key_len as u8, len as u8]);
-        return 2;
+        to[..SHORT_HEADER].copy_from_slice(&[key_len as u8, len as u8]);
+        return SHORT_HEADER;
     }
     to[0] = LONG;
     to[1..MAX_HEADER].copy_from_slice(&(key_len as u64 | (len as u64) << 32).to_le_bytes());
@@ -30,10 +32,10 @@ pub fn write_header(to: &mut [u8], key_len: usize, len: usize) -> usize {
 }
 
 impl<'a> Record<'a> {
-    /// All of `text` as a record, of which the first `key_len` bytes are the key.
+    /// The record in the first `len` bytes of `padded`, of which the first `key_len` are the key.
     #[inline]
-    pub fn of(text: &'a Text, key_len: usize) -> Record<'a> {
-        Record { padded: text.padded(), key_len: key_len as u32, len: text.len() as u32 }
+    pub fn new(padded: &'a [u8], key_len: usize, len: usize) -> Record<'a> {
+        Record { padded, key_len: key_len as u32, len: len as u32 }
     }
 
     /// The record stored at `at`, and where the next one is.
@@ -43,7 +45,7 @@ impl<'a> Record<'a> {
             let lengths = load_u64(padded, at + 1);
             (lengths as u32, (lengths >> 32) as u32, at + MAX_HEADER)
         } else {
-            (padded[at].into(), padded[at + 1].into(), at + 2)
+            (padded[at].into(), padded[at + 1].into(), at + SHORT_HEADER)
         };
         (Record { padded: &padded[start..], key_len, len }, start + len as usize)
     }
@@ -54,6 +56,20 @@ impl<'a> Record<'a> {
         let header = write_header(out.spare(MAX_HEADER), self.key_len(), self.len());
         out.advance(header);
         out.extend_padded(self.padded, self.len());
+    }
+
+    /// Appends, in its stored form, the record that `write` appends.
+    #[inline]
+    pub(crate) fn store_with(out: &mut Text, key_len: usize, write: impl FnOnce(&mut Text)) {
+        let start = out.len();
+        out.extend(&[0; SHORT_HEADER]);
+        write(out);
+        let len = out.len() - start - SHORT_HEADER;
+        if len >= usize::from(LONG) {
+            out.extend(&[0; MAX_HEADER - SHORT_HEADER]);
+            out.copy_within(start + SHORT_HEADER..start + SHORT_HEADER + len, start + MAX_HEADER);
+        }
+        write_header(&mut (**out)[start..], key_len, len);
     }
 
     /// The bytes that it is ordered by.

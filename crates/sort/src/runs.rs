@@ -54,6 +54,7 @@ impl Runs {
 }
 
 #[derive(Clone)]
+#[repr(align(128))]
 pub struct PageWriter {
     page_size: usize,
     /// Where the open page starts in the part's text.

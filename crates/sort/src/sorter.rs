@@ -120,7 +120,7 @@ impl<'a> Sorter<'a> {
         output: &Ordered<'_>,
     ) -> Result<()> {
         for loader in loaders.iter_mut() {
-            loader.close_segment();
+            loader.settle()?;
             self.longest.fetch_max(loader.longest, Relaxed);
         }
         let ranges = self.weight.swap(0, Relaxed).div_ceil(self.range_weight());

@@ -56,7 +56,7 @@ impl Candidates<'_> {
     /// Adds `record`, whose first `key_len` bytes are its key.
     pub fn push(&mut self, record: &Text, key_len: usize) -> Result<()> {
         self.starts.push(self.stored.len());
-        Record::of(record, key_len).store(&mut self.stored);
+        Record::new(record.padded(), key_len, record.len()).store(&mut self.stored);
         if self.starts.len() > self.top.limit.saturating_mul(2).max(64) {
             self.prune();
         }
@@ -83,7 +83,7 @@ impl Candidates<'_> {
         let mut loader = self.top.loader.lock();
         for start in self.starts.drain(..) {
             let (record, _) = Record::read(self.stored.padded(), start);
-            loader.push(record.padded(), record.key_len(), record.len())?;
+            loader.push(record)?;
         }
         self.stored.clear();
         if self.top.sorter.is_full() { self.top.sorter.spill(&mut [&mut loader]) } else { Ok(()) }

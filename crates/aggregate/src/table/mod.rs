@@ -9,7 +9,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use mrtools_io::{Pages, prefetch};
-use mrtools_record::{Result, Span, Text, load_u64, load_u128};
+use mrtools_record::{PAD, Result, Span, Text, equal_padded, load_u64, load_u128};
 
 /// The most keys in one lookup. Their slots should all fit the first-level cache.
 pub const MAX_BATCH: usize = 256;
@@ -33,7 +33,7 @@ const INLINE_FORMS: [(u128, u128); INLINE + 1] = {
 };
 
 /// Up to this size a table is kept sparse, since a collision costs a mispredicted branch.
-const SPARSE_BYTES: usize = 512 << 10;
+const SPARSE_BYTES: usize = 128 << 10;
 
 pub struct Table {
     /// Slots of `stride` cells. An empty slot is all zeros.
@@ -61,6 +61,10 @@ impl Table {
             long_keys: Text::default(),
             hasher: RandomState::default(),
         })
+    }
+
+    pub fn keys(&self) -> usize {
+        self.len
     }
 
     /// The memory of the slots.
@@ -121,7 +125,7 @@ impl Table {
                 }
                 if cells[at] & LONG_SIGNATURE == signature
                     && signature >= LONG
-                    && long_keys[stored(long_keys, cells[at])] == text[*key]
+                    && is_stored(long_keys, cells[at], padded, *key)
                 {
                     break;
                 }
@@ -147,37 +151,34 @@ impl Table {
         Ok(())
     }
 
-    /// Empties the table. `visit` gets each key's bytes with padding, their count, a hash of the
-    /// key, and the state cells.
+    /// Empties the table. `visit` gets each key's bytes with padding, their count, and the
+    /// state cells.
     #[inline]
     pub fn drain(
         &mut self,
-        mut visit: impl FnMut(&[u8], usize, u64, &[u128]) -> Result<()>,
+        mut visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>,
     ) -> Result<()> {
-        let mut inline = [0; 16 + mrtools_record::PAD];
-        let mut filled = [0; 64];
+        let (mut filled, mut keys) = ([0; 64], [[0; 16 + PAD]; 64]);
         for slots in self.cells.chunks_mut(filled.len() * self.stride) {
             // Listing the filled slots first avoids a mispredicted branch for each, and gives time
             // to fetch their long keys.
             let mut count = 0;
             for at in (0..slots.len()).step_by(self.stride) {
                 filled[count] = at;
+                keys[count][..16].copy_from_slice(&slots[at].to_le_bytes());
                 count += usize::from(slots[at] != 0);
-                prefetch(
-                    self.long_keys.padded(),
-                    if slots[at] >= LONG { offset_in(slots[at]) } else { 0 },
-                );
+                let long_key = if slots[at] >= LONG { offset_in(slots[at]) } else { 0 };
+                prefetch(self.long_keys.padded(), long_key);
             }
-            for &at in &filled[..count] {
+            for (&at, inline) in filled[..count].iter().zip(&keys) {
                 let (cell, state) = (slots[at], &slots[at + 1..at + self.stride]);
-                let hash = self.hasher.hash_one(signature_of(cell));
-                if cell >= LONG {
+                let (key, len) = if cell >= LONG {
                     let key = stored(&self.long_keys, cell);
-                    visit(&self.long_keys.padded()[key.start as usize..], key.len(), hash, state)?;
+                    (&self.long_keys.padded()[key.start as usize..], key.len())
                 } else {
-                    inline[..16].copy_from_slice(&cell.to_le_bytes());
-                    visit(&inline, (cell >> 120) as usize - 1, hash, state)?;
-                }
+                    (&inline[..], (cell >> 120) as usize - 1)
+                };
+                visit(key, len, state)?;
             }
             if count > 0 {
                 slots.fill(0);
@@ -218,4 +219,12 @@ fn store(long_keys: &mut Text, text: &Text, key: Span) -> u128 {
 fn stored(long_keys: &Text, cell: u128) -> Span {
     let start = offset_in(cell) + 4;
     Span::new(start, start + load_u64(long_keys.padded(), start - 4) as u32 as usize)
+}
+
+#[inline]
+fn is_stored(long_keys: &Text, cell: u128, padded: &[u8], key: Span) -> bool {
+    let stored = stored(long_keys, cell);
+    let (ours, theirs) =
+        (&long_keys.padded()[stored.start as usize..], &padded[key.start as usize..]);
+    stored.len() == key.len() && equal_padded(ours, theirs, key.len())
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use encoding_rs_io::DecodeReaderBytes;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memrchr;
 use mrtools_record::{Context, Error, Result, Text, fail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -67,7 +67,7 @@ impl<'a> Stream<'a> {
             let encoded = Cursor::new(head).chain(stream.source);
             stream.source = match codec {
                 Some(codec) => codec.decoder(encoded).context(|| input.cannot_read())?,
-                None => Box::new(DecodeReaderBytes::new(encoded)),
+                None => Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(encoded)),
             };
             stream.codec = codec.or(stream.codec);
             stream.has_ended = false;

@@ -1,0 +1,48 @@
+//! Keeps allocations on cache lines of their own.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+const CACHE_LINE: usize = 64;
+
+/// The system's allocator, with a cache line of slack after every block.
+///
+/// The threads' small buffers and the shared plans are all allocated by the main thread, side by
+/// side. Without the slack, each write to one takes its neighbour out of another core's cache,
+/// which doubles the time of a reduce. Types that workers are made of are aligned for that reason.
+pub struct Spaced;
+
+fn spaced(size: usize, layout: Layout) -> Option<Layout> {
+    Layout::from_size_align(size + CACHE_LINE, layout.align()).ok()
+}
+
+// SAFETY: each call goes to `System` with its layout lengthened by the same amount, so a block is
+// freed with the layout that it was allocated with, and is at least as large as was asked.
+#[allow(unsafe_code)]
+unsafe impl GlobalAlloc for Spaced {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the size is not zero.
+        spaced(layout.size(), layout)
+            .map_or(std::ptr::null_mut(), |new| unsafe { System.alloc(new) })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the size is not zero.
+        spaced(layout.size(), layout)
+            .map_or(std::ptr::null_mut(), |new| unsafe { System.alloc_zeroed(new) })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if let Some(old) = spaced(layout.size(), layout) {
+            // SAFETY: the caller's block came from `System` with this layout.
+            unsafe { System.dealloc(block, old) }
+        }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        match (spaced(layout.size(), layout), spaced(size, layout)) {
+            // SAFETY: the caller's block came from `System` with `old`, and `new` is a valid layout.
+            (Some(old), Some(new)) => unsafe { System.realloc(block, old, new.size()) },
+            _ => std::ptr::null_mut(),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The four laws, as seeded property tests against a naive model.
+
+mod cases;
+mod model;
+
+mod counted;
+mod same_bytes;
+mod same_framing;
+mod whole_or_nothing;

@@ -1,0 +1,145 @@
+//! What all commands share in writing and in ending.
+
+use std::os::unix::process::ExitStatusExt;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::shell::{CODECS, Running, Shell, compress, wait_until};
+
+#[test]
+fn the_output_may_be_an_input_and_keeps_its_mode() {
+    let shell = Shell::with("b\na\n");
+    assert_eq!(
+        shell.ok("chmod 640 in; mr-sort in -o in; cat in; ls -l in | cut -c 1-10"),
+        "a\nb\n-rw-r-----\n"
+    );
+    assert_eq!(shell.ok("umask 077; mr-sort in -o new; ls -l new | cut -c 1-10"), "-rw-------\n");
+    assert_eq!(shell.files(), ["in", "new"]);
+}
+
+#[test]
+fn links_devices_and_pipes_are_written_through() {
+    let shell = Shell::with("a\n");
+    assert_eq!(
+        shell
+            .ok("mkdir d; ln -s ../real d/link; mr-split in -o d/link; test -L d/link && cat real"),
+        "a\n"
+    );
+    assert_eq!(shell.ok("mkfifo fifo; mr-split in -o fifo & cat fifo; wait; test -p fifo"), "a\n");
+    assert_eq!(
+        shell.ok("{ echo 1; mr-split in -o /dev/stdout; echo 2; } > log; cat log"),
+        "1\na\n2\n"
+    );
+    assert_eq!(shell.ok("mr-split in -o /dev/null; mr-split in -o -"), "a\n");
+    shell.fails("mr-split absent -o fifo > /dev/null & mr-sort fifo", &["fifo is incomplete"]);
+}
+
+#[test]
+fn the_extension_chooses_the_compression() {
+    let shell = Shell::with("a\n".repeat(1000));
+    for codec in CODECS {
+        assert_eq!(
+            shell.ok(&format!("mr-split in -o out.{codec}; mr-split out.{codec}")),
+            shell.read("in")
+        );
+        let written = shell.read(&format!("out.{codec}"));
+        assert!(written.len() < 200 && written[..2] == compress(codec, b"")[..2]);
+    }
+    assert_eq!(shell.ok("gzip -dc out.gz"), shell.read("in"));
+}
+
+#[test]
+fn a_failed_write_is_named_and_publishes_nothing() {
+    let shell = Shell::with("line\n".repeat(10_000));
+    shell.write("out", "earlier");
+    shell.fails("ulimit -f 1; mr-sort in -o out", &["cannot write out: File too large"]);
+    shell.fails("mr-sort in -o absent/out", &["cannot write absent/out"]);
+    shell.fails("mr-sort in -o tmp", &["cannot write tmp: Is a directory"]);
+    shell.fails("mr-sort in -o out --stats-json out", &["another run, or another option"]);
+    if cfg!(target_os = "linux") {
+        shell.fails("mr-map in > /dev/full", &["cannot write standard output: No space left"]);
+        shell.fails("mr-map in -o out --stats-json /dev/full", &["cannot write /dev/full"]);
+    }
+    assert_eq!(
+        (shell.read("out"), shell.files()),
+        ("earlier".into(), vec!["in".into(), "out".into()])
+    );
+}
+
+#[test]
+fn an_existing_output_directory_is_refused() {
+    let shell = Shell::with("a\n");
+    shell.write("out/precious", "");
+    shell.fails("mr-reduce count --output-dir out/ in", &["cannot write out/: it exists"]);
+    assert_eq!(shell.files(), ["in", "out", "out/precious"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_a_command_quietly_by_sigpipe() {
+    let shell = Shell::with((0..400_000).map(|key| format!("key {key}\n")).collect::<String>());
+    for command in
+        ["mr-split", "mr-map", "mr-sort", "mr-combine count", "mr-reduce count", "mr-run"]
+    {
+        let printed = shell.ok(&format!(
+            "{{ {command} --bad-file bad in; echo $? > status; }} | head -c 3; cat status"
+        ));
+        assert_eq!(printed, "key141\n", "{command}");
+        assert_eq!(shell.files(), ["in", "status"]);
+    }
+}
+
+#[test]
+fn the_abort_line_goes_to_pipes_only() {
+    let shell = Shell::new();
+    shell
+        .assert("mr-split absent")
+        .code(2)
+        .stdout("\x1fabort\tmr-split: cannot read absent: No such file or directory\n");
+    shell.fails("mr-split absent > out", &["absent"]);
+    assert_eq!(shell.read("out"), "");
+}
+
+fn start_writing(shell: &Shell, option: &str) -> Running {
+    let mut running = shell.start(&format!("exec mr-run {option} out"));
+    running.send("a line\n");
+    wait_until("the line is staged", || {
+        shell.assert("grep -rq 'a line' .out*").try_success().is_ok()
+    });
+    running
+}
+
+fn end_by(mut running: Running, signal: Signal) {
+    kill_process(Pid::from_child(&running.0), signal).unwrap();
+    wait_until("it has ended", || running.0.try_wait().unwrap().is_some());
+    assert_eq!(running.0.wait().unwrap().signal(), Some(signal.as_raw()));
+}
+
+#[test]
+fn a_signal_leaves_nothing_behind() {
+    for option in ["-o", "--output-dir"] {
+        let shell = Shell::new();
+        end_by(start_writing(&shell, option), Signal::TERM);
+        assert_eq!(shell.files(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_second_run_is_refused_and_a_later_one_clears_up_after_sigkill() {
+    for option in ["-o", "--output-dir"] {
+        let shell = Shell::new();
+        let running = start_writing(&shell, option);
+        shell.fails(&format!("echo b | mr-run {option} out"), &["another run"]);
+        end_by(running, Signal::KILL);
+        assert_eq!(shell.ok(&format!("echo b | mr-run {option} out; mr-split out")), "b\n");
+        assert!(shell.files().iter().all(|name| name.starts_with("out")));
+    }
+}
+
+#[test]
+fn a_killed_runs_spill_directory_is_cleared() {
+    let shell = Shell::with("k\t1\n");
+    shell.write("tmp/.mrtools-spill-abc/0", "left over");
+    shell.write("tmp/someone-elses", "");
+    shell.ok("mr-reduce median in");
+    assert_eq!(shell.files(), ["in", "tmp/someone-elses"]);
+}

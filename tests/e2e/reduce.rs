@@ -1,0 +1,125 @@
+use itertools::Itertools;
+
+use crate::shell::{Shell, piped};
+
+#[track_caller]
+fn check(ops: &str, values: &[&str], results: &str) {
+    let input = values.iter().map(|value| format!("k\t{value}\n")).join("");
+    for script in
+        [format!("mr-reduce {ops}"), format!("mr-combine {ops} | mr-reduce {ops} --sorted")]
+    {
+        assert_eq!(piped(&input, &script), format!("k\t{results}\n"), "{script} of {values:?}");
+    }
+}
+
+#[test]
+fn numbers_are_exact() {
+    check("sum", &["9007199254740993", "1"], "9007199254740994");
+    check("sum", &["1e20", "1", "-1e20"], "1");
+    check("sum", &["0.3", "0.1", "0.2"], "0.6");
+    check("sum", &["010", "08"], "18");
+    check("min,max", &["+0317", "-0333"], "-333\t317");
+    check("sum", &["1e400", "1e-400"], &format!("1{0}.{1}1", "0".repeat(400), "0".repeat(399)));
+    check("mean", &["1", "1", "2"], "1.33333333333333");
+}
+
+#[test]
+fn missing_values_are_skipped_and_never_zero() {
+    check("count,mean,min", &["10", "-", "20", ""], "4\t15\t10");
+    check("sum,max,mean,median,count", &["-"], "\t\t\t\t1");
+    let shell = Shell::with("k\t1\nk\t-\nk\n");
+    shell.ok("mr-reduce sum --stats-json stats.json in");
+    assert_eq!(shell.counter("Missing values"), 2);
+}
+
+#[test]
+fn percentiles_interpolate_as_numpy_does() {
+    check("p0,p25,median,p90,p99.9,p100", &["10", "1", "4", "2"], "1\t1.75\t3\t8.2\t9.982\t10");
+    check("median", &["7"], "7");
+}
+
+#[test]
+fn keys_are_bytes() {
+    let input = b"1.10\n1.1\n\xe9\n\xe8\n\"a\nC:\\temp\n1.1\t\n";
+    assert_eq!(
+        piped(input, "mr-reduce count"),
+        &b"\"a\t1\n1.1\t2\n1.10\t1\nC:\\temp\t1\n\xe8\t1\n\xe9\t1\n"[..]
+    );
+}
+
+#[test]
+fn the_key_can_be_several_fields_or_none() {
+    let input = "a\tx\t1\na\ty\t2\na\tx\t3\n";
+    assert_eq!(piped(input, "mr-reduce -K 2 sum"), "a\tx\t4\na\ty\t2\n");
+    assert_eq!(piped(input, "mr-reduce -K 0 count,sum:3"), "3\t6\n");
+    assert_eq!(piped("", "mr-reduce -K 0 count"), "0\n");
+    assert_eq!(piped("", "mr-reduce count"), "");
+}
+
+#[test]
+fn top_is_largest_first_with_ties_by_key() {
+    assert_eq!(
+        piped("d\t-\nc\t9\nb\t10\na\t9\ne\t-1\n", "mr-reduce sum --top 9"),
+        "b\t10\na\t9\nc\t9\ne\t-1\nd\t\n"
+    );
+}
+
+#[test]
+fn a_field_that_no_record_has_points_to_the_separator() {
+    let shell = Shell::with("a 1\nb 2\n");
+    for command in ["mr-reduce sum", "mr-reduce sum --sorted", "mr-combine mean"] {
+        shell.fails(&format!("{command} in"), &["no record has a field 2", "tabs"]);
+    }
+}
+
+#[test]
+fn sorted_fails_at_the_first_key_out_of_order() {
+    let shell = Shell::with("a\nb\nb\n\nc\nb\na\n");
+    for block_size in 1..14 {
+        shell.fails(
+            &format!("mr-reduce count --sorted --block-size {block_size} in"),
+            &["in:6: the key 'b' is out of order after 'c'"],
+        );
+    }
+}
+
+#[test]
+fn sorted_prints_a_row_as_soon_as_its_key_has_passed() {
+    let shell = Shell::new();
+    let mut running = shell.start("exec mr-reduce count --sorted");
+    running.send("a\na\nb\n");
+    assert_eq!(running.first_line(), "a\t2\n");
+}
+
+#[test]
+fn sorted_fails_without_waiting_for_more_input() {
+    let shell = Shell::new();
+    let mut running = shell.start("exec mr-reduce count --sorted -j 4 --block-size 2 2> said");
+    running.send("a\nb\nc\nd\ne\nf\ng\nh\ni\na\n");
+    crate::shell::wait_until("it has failed", || running.0.try_wait().unwrap().is_some());
+    assert!(shell.read("said").starts_with(b"mr-reduce: standard input:10:"));
+}
+
+#[test]
+fn keys_that_recur_rarely_are_still_summed() {
+    // Enough keys to overflow the table, go past it, and return to it.
+    let shell = Shell::with(
+        (0..300_000)
+            .map(|index| format!("key-with-a-long-name-{:05}\t2\n", index % 60_000))
+            .join(""),
+    );
+    let expected =
+        (0..60_000).map(|key| format!("key-with-a-long-name-{key:05}\t5\t10\n")).join("");
+    for budget in ["1G", "2M", "300K"] {
+        assert!(shell.ok(&format!("mr-reduce count,sum -S {budget} in")) == expected, "{budget}");
+    }
+}
+
+#[test]
+fn wrong_ops_are_explained() {
+    let shell = Shell::with("a\t1\n");
+    shell.fails("mr-reduce avg in", &["'avg' is not an op", "mean"]);
+    shell.fails("mr-reduce p999 in", &["p99.9"]);
+    shell.fails("mr-reduce sum:0 in", &["count from 1"]);
+    shell.fails("mr-reduce sum --top 0 in", &["--top"]);
+}
