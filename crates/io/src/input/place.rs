@@ -56,7 +56,11 @@ impl Place<'_> {
         if is_all_of_input && lines.trim_ascii_end().contains(&b'\r') {
             return Err(self.error(0, CR_REMEDY));
         }
-        text.push(b'\n');
+        match text.strip_suffix("\n\u{feff}".as_bytes()) {
+            // A BOM with nothing after it is an empty file, not an empty line.
+            Some(before) => text.truncate(before.len() + 1),
+            None => text.push(b'\n'),
+        }
         Ok(())
     }
 }
