@@ -81,3 +81,56 @@ fn a_trace_shows_values_and_results() {
     let (_, trace) = shell.both("mr-combine count in | mr-reduce count --trace");
     assert_eq!(trace, "reduce\ta\t(mr1 1 count 2 ;) -> 2\nreduce\tb\t(mr1 1 count 1 ;) -> 1\n");
 }
+
+const ALL_OPS: &str = "count,sum,min,max,mean,var,stdev,median,p99.9,approx-p90,\
+    distinct:3,approx-distinct:3,mode:3,set:3,first:3,last:3,list:3";
+
+/// Users keep these files. `version-N.partial` must never be changed or removed.
+#[test]
+fn every_stored_version_is_read() {
+    let shell = Shell::new();
+    shell.ok("cp \"$PROJECT\"/tests/golden/* .");
+    assert_eq!(shell.ok(&format!("mr-reduce {ALL_OPS} records.tsv")), shell.read("result.tsv"));
+    assert_eq!(
+        shell.ok(&format!("mr-reduce {ALL_OPS} version-1.partial")),
+        shell.read("result.tsv")
+    );
+    // A sketch from a stored file must meet a new one register for register.
+    let twice = |second| shell.ok(&format!("mr-reduce {ALL_OPS} records.tsv {second}"));
+    assert_eq!(twice("version-1.partial"), twice("records.tsv"));
+    assert_eq!(
+        shell.ok(&format!("mr-combine {ALL_OPS} records.tsv")),
+        shell.read("version-1.partial")
+    );
+}
+
+#[test]
+fn three_days_merge_into_the_figures_of_all_their_records() {
+    let shell = Shell::new();
+    for day in 1..=3 {
+        shell.write(
+            &format!("raw/{day}"),
+            (0..500).map(|n| format!("k{}\t{}\n", n % 3, n * n * day % 701)).join(""),
+        );
+        shell.ok(&format!(
+            "mkdir -p state; mr-combine count,mean,p99,distinct -o state/{day} raw/{day}"
+        ));
+    }
+    assert_eq!(shell.ok("mr-reduce distinct,p99 state"), shell.ok("mr-reduce distinct,p99 raw"));
+}
+
+#[test]
+fn order_does_not_survive_a_shorter_key() {
+    Shell::with(RECORDS).fails("mr-combine -K 2 first in | mr-reduce first", &["lost the order"]);
+}
+
+#[test]
+fn whatever_takes_records_for_text_refuses_a_partial_result() {
+    let shell = Shell::with(RECORDS);
+    for command in ["mr-map --tsv", "mr-sort -u", "mr-join in -"] {
+        shell.fails(
+            &format!("mr-combine count in | {command}"),
+            &["standard input:1: this is a partial result"],
+        );
+    }
+}

@@ -54,7 +54,8 @@ fn pages() {
 
 #[test]
 fn help() {
-    for command in ["mr-split", "mr-map", "mr-combine", "mr-sort", "mr-reduce", "mr-run"] {
+    for command in ["mr-split", "mr-map", "mr-combine", "mr-sort", "mr-reduce", "mr-join", "mr-run"]
+    {
         let help = Shell::new().ok(&format!("{command} --help")).to_string();
         let blocks = help
             .split("\n\n")

@@ -75,7 +75,7 @@ fn a_trace_shows_every_line_harmlessly() {
 fn usage_errors() {
     let shell = Shell::with("a\n");
     shell.fails("mr-map --words --tsv in", &["cannot be used with"]);
-    shell.fails("mr-map -d '' in", &["-d needs a separator"]);
+    shell.fails("mr-map -d '' in", &["the separator is empty"]);
     shell.fails("mr-map -K 2 in", &["-K needs --combine"]);
     shell.fails("mr-map --counter name /a/ in", &["GROUP,NAME"]);
     shell.fails("mr-map -r 'a(b' in", &["-r: unclosed group\n    a(b\n     ^"]);

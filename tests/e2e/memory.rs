@@ -44,3 +44,32 @@ fn with_one_giant_group() {
     assert_eq!(within_budget(&shell, "mr-combine median", "mr-reduce median"), "k\t1000000\n");
     assert_eq!(within_budget(&shell, "mr-sort", "cksum"), shell.ok("cksum < in"));
 }
+
+#[test]
+fn with_one_key_for_every_op_on_texts() {
+    let shell = input(|number| format!("k\tvalue-{number:07}"));
+    assert_eq!(
+        within_budget(&shell, "mr-reduce distinct,mode,first", "cat"),
+        "k\t2000000\tvalue-0000000\tvalue-0000000\n"
+    );
+    let joined = |order: &str| {
+        shell.ok(&format!("{{ printf 'k\\t'; cut -f 2 in | {order} | paste -s -d , -; }} | cksum"))
+    };
+    assert_eq!(within_budget(&shell, "mr-reduce list", "cksum"), joined("cat"));
+    assert_eq!(within_budget(&shell, "mr-reduce set --sorted", "cksum"), joined("mr-sort"));
+    assert_eq!(
+        within_budget(&shell, "mr-combine list,distinct", "mr-reduce list | cksum"),
+        joined("cat")
+    );
+}
+
+#[test]
+fn with_one_key_on_both_sides_of_a_join() {
+    let shell = input(|number| format!("k\tvalue-{number:07}"));
+    shell.write("two", "k\ta\nk\tb\n");
+    assert_eq!(
+        within_budget(&shell, "mr-join two", "sed -n '2000001p; $='"),
+        "k\tb\tvalue-0000000\n4000000\n"
+    );
+    assert_eq!(within_budget(&shell, "mr-join --semi in", "cksum"), shell.ok("cksum < in"));
+}

@@ -123,3 +123,56 @@ fn wrong_ops_are_explained() {
     shell.fails("mr-reduce sum:0 in", &["count from 1"]);
     shell.fails("mr-reduce sum --top 0 in", &["--top"]);
 }
+
+#[test]
+fn spreads_lose_nothing_to_large_values() {
+    check("var,stdev", &["1000000001", "1000000002", "1000000003"], "1\t1");
+    check(
+        "var,stdev",
+        &["2", "4", "4", "4", "5", "5", "7", "9"],
+        "4.57142857142857\t2.1380899352994",
+    );
+    check("var,stdev,count", &["5"], "\t\t1");
+}
+
+#[test]
+fn texts_are_bytes_and_only_an_empty_one_is_skipped() {
+    let values = ["b", "", "1.10", "-", "1.1", "b", "a b,%*;é", "-"];
+    check("distinct,mode,first,last", &values, "5\t-\tb\t-");
+    check("list,set", &values, "b,1.10,-,1.1,b,a b,%*;é,-\t-,1.1,1.10,a b,%*;é,b");
+    check("distinct,approx-distinct,mode,first,list,set", &[""], "0\t0\t\t\t\t");
+}
+
+#[test]
+fn sketches_are_close_small_and_the_same_however_they_are_merged() {
+    let counts = [1, 10, 1000, 40_000, 300_000];
+    let lines = counts
+        .iter()
+        .flat_map(|&count| (1..=count).map(move |value| format!("{count:06}\t{value}\n")));
+    let shell = Shell::with(lines.collect::<String>());
+    let ops = "approx-distinct,approx-p99,approx-median";
+    let printed = shell.ok(&format!("mr-reduce {ops} in in"));
+    for (row, count) in printed.to_string().lines().zip_eq(counts.map(f64::from)) {
+        let exact = [count, count, 1.0 + 0.99 * (count - 1.0), (1.0 + count) / 2.0];
+        for ((field, exact), error) in row.split('\t').zip_eq(exact).zip([0.0, 0.025, 0.01, 0.005])
+        {
+            assert!((field.parse::<f64>().unwrap() / exact - 1.0).abs() <= error, "{row}");
+        }
+    }
+    assert!(shell.ok(&format!("mr-combine {ops} in | tee state")).len() < 100_000);
+    assert_eq!(
+        shell.ok(&format!(
+            "mr-sort -r -k 2 in | mr-combine {ops} -S 100K | mr-reduce {ops} - state"
+        )),
+        printed
+    );
+    assert_eq!(shell.ok(&format!("mr-sort in in | mr-reduce {ops} --sorted -T absent")), printed);
+}
+
+#[test]
+fn decimals_round_numbers_and_leave_texts() {
+    assert_eq!(
+        piped("k\t0.125\nk\t2\n", "mr-reduce min,max,mean,first --decimals 2"),
+        "k\t0.12\t2\t1.06\t0.125\n"
+    );
+}

@@ -29,7 +29,7 @@ fn an_emitted_field_that_nothing_uses_suggests_a_longer_key() {
 fn a_bad_value_names_the_input_line_and_takes_the_whole_line_with_it() {
     let shell = Shell::with("a 1\nb x\n");
     let job = "mr-run -e '$1, $2' -e '\"total\", 1' --reduce sum in";
-    shell.fails(job, &["mr-run: in:2: field 2 is 'x', not a number, in the line 'b x'"]);
+    shell.fails(job, &["mr-run: in:2: field 2: 'x' is not a number, in the line 'b x'"]);
     assert_eq!(shell.both(&format!("{job} --bad-file bad")).0, "a\t1\ntotal\t1\n");
     assert_eq!(shell.read("bad"), "b x\n");
 }

@@ -21,6 +21,16 @@ pub fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+/// How many seeds a property test tries: `usual`, unless the variable `SEEDS` says otherwise.
+pub fn seeds(usual: u64) -> u64 {
+    env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())
+}
+
+/// Writes past the test runner, which hides what a passing test prints.
+pub fn say_skipped(why: &str) {
+    writeln!(std::io::stderr(), "skipped {why}").unwrap();
+}
+
 pub struct Shell {
     directory: TempDir,
 }
@@ -58,7 +68,7 @@ impl Shell {
         found.to_str_lossy().lines().map(str::to_owned).collect()
     }
 
-    fn command(&self, script: &str) -> Command {
+    pub fn command(&self, script: &str) -> Command {
         let binaries = Path::new(env!("CARGO_BIN_EXE_mr-run")).parent().unwrap().to_owned();
         let inherited = env::var_os("PATH").unwrap();
         let path = env::join_paths([binaries].into_iter().chain(env::split_paths(&inherited)));

@@ -20,9 +20,19 @@ pub struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     /// A collector that empties itself into `sorter`.
-    pub fn new(plan: &'a ReducePlan, sorter: &'a Sorter<'a>, resources: &Resources) -> Self {
+    pub fn new(plan: &'a ReducePlan, sorter: &Sorter<'_>, resources: &Resources) -> Self {
         let folder = Folder::new(plan, Loader::new(sorter), resources.thread_share());
         Collector { plan, reader: RecordReader::new(plan), folder, checked: Vec::new() }
+    }
+
+    /// Must be told of each block before it gets that block's records.
+    pub fn start(&mut self, block: &Block<'_>) -> Result<()> {
+        self.reader.start(block);
+        if self.folder.keeps_each_record() {
+            self.folder.loader.set_order(block.number())
+        } else {
+            Ok(())
+        }
     }
 
     /// Takes a block of records and partial results.
@@ -39,7 +49,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Where the table is emptied to.
-    pub fn loader(&mut self) -> &mut Loader<'a> {
+    pub fn loader(&mut self) -> &mut Loader {
         &mut self.folder.loader
     }
 
@@ -56,8 +66,13 @@ impl RecordSink for Collector<'_> {
     }
 
     fn commit(&mut self, text: &Text, _: &[Records]) -> Result<()> {
-        self.checked.iter().for_each(|batch| self.reader.counts.add_batch(batch));
-        if self.plan.trace {
+        let (first, step) = (self.reader.position, self.checked.len() as u64);
+        for (batch, position) in self.checked.iter_mut().zip(first..) {
+            batch.positions = (position, step);
+            self.reader.position += batch.keys.len() as u64;
+            self.reader.counts.add_batch(batch);
+        }
+        if self.folder.keeps_each_record() && step > 1 {
             let mut rows = itertools::iproduct!(0..self.checked[0].keys.len(), &self.checked);
             return rows
                 .try_for_each(|(row, batch)| self.folder.pass_on(text, batch, row..row + 1));

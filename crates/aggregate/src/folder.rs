@@ -1,61 +1,60 @@
 //! Folds batches into a table, and empties the table into the sorter whenever it is full.
 
+use std::mem::take;
 use std::ops::Range;
 
-use mrtools_record::{Batch, PAD, Result, Span, Text};
-use mrtools_sort::{Loader, Record};
+use mrtools_record::{Batch, Result, Span, Text};
+use mrtools_sort::Loader;
 
-use crate::group::contribution;
-use crate::item::{self, TRACE};
+use crate::bags::{Bags, Repeats};
+use crate::item::{self, TRACE, Value};
 use crate::pacing::Pacing;
 use crate::plan::ReducePlan;
+use crate::state::StateKind;
 use crate::table::scalar::{self, Beside};
 use crate::table::{MAX_BATCH, Table};
 
 /// Long keys are found by 32-bit offsets.
 const MAX_MEMORY: usize = 1 << 31;
 
-/// A key's bag of values goes to the sorter at this size, while it is still in the cache.
-const BAG_BYTES: usize = 2 << 10;
-
-/// Items of a key that do not fold into a cell. With the key before them, they are a record.
-struct Bag {
-    record: Text,
-    key_len: usize,
-}
-
 pub struct Folder<'a> {
     plan: &'a ReducePlan,
-    pub loader: Loader<'a>,
-    /// What the table and all that hangs on it may take.
+    pub loader: Loader,
+    /// What each table, with all that hangs on it, may take.
     memory: usize,
     pacing: Pacing,
     /// A key has a cell for each state. Those of states that are not scalar name a bag.
     table: Option<Table>,
     beside: Beside,
-    bags: Vec<Bag>,
-    bag_bytes: usize,
+    bags: Bags,
+    repeats: Option<Repeats>,
 }
 
 impl<'a> Folder<'a> {
-    pub fn new(plan: &'a ReducePlan, loader: Loader<'a>, memory: usize) -> Folder<'a> {
+    pub fn new(plan: &'a ReducePlan, loader: Loader, memory: usize) -> Folder<'a> {
+        let tables = if plan.states.iter().any(|state| state.kind.is_counted()) { 2 } else { 1 };
         Folder {
             plan,
             loader,
-            memory: memory.min(MAX_MEMORY),
+            memory: memory.min(MAX_MEMORY) / tables,
             pacing: Pacing::new(),
             table: None,
             beside: Beside::default(),
-            bags: Vec::new(),
-            bag_bytes: 0,
+            bags: Bags::default(),
+            repeats: None,
         }
     }
 
+    /// Whether every record must reach its group apart and in order, as for a trace or a list.
+    pub fn keeps_each_record(&self) -> bool {
+        self.plan.trace || self.plan.has(StateKind::List)
+    }
+
     pub fn add(&mut self, text: &Text, batch: &Batch) -> Result<()> {
+        let may_fold = !self.keeps_each_record();
         for first in (0..batch.keys.len()).step_by(MAX_BATCH) {
             let rows = first..batch.keys.len().min(first + MAX_BATCH);
-            // A trace shows every value, so nothing is folded for it.
-            if !self.plan.trace && self.pacing.folds(rows.len()) {
+            if may_fold && self.pacing.folds(rows.len()) {
                 let mut table = self.table_with_room()?;
                 self.fold(&mut table, text, batch, rows)?;
                 self.table = Some(table);
@@ -78,40 +77,39 @@ impl<'a> Folder<'a> {
         table.find(text, keys, places);
         for (index, state) in self.plan.states.iter().enumerate() {
             let (cells, column) = (&mut table.cells()[index..], batch.numbers.get(state.column));
-            if state.kind.is_scalar() {
+            if state.kind == StateKind::Squares {
+                let squares = column.map(|column| column.squares(rows.clone()));
+                scalar::fold_rows(
+                    StateKind::Sum,
+                    cells,
+                    places,
+                    squares.as_ref(),
+                    0,
+                    &mut self.beside,
+                );
+                continue;
+            } else if state.kind.is_scalar() {
                 scalar::fold_rows(state.kind, cells, places, column, rows.start, &mut self.beside);
                 continue;
             }
-            let column = &batch.numbers[state.column];
+            let mut repeats =
+                state.kind.is_counted().then(|| self.repeats_with_room()).transpose()?;
             for ((&place, &key), row) in places.iter().zip(keys).zip(rows.clone()) {
-                let Some(number) = column.get(row) else { continue };
-                self.add_to_bag(&mut cells[place], &text[key], |bag| {
-                    item::write_number(bag, index, &number)
-                })?;
+                let Some(value) = state.contribution(text, batch, row) else { continue };
+                let bag = self.bags.find(&mut cells[place], &text[key], index);
+                match (&mut repeats, &value) {
+                    (Some(repeats), _) => repeats.note(bag, index, &value),
+                    (_, &Value::Placed(position, _))
+                        if !self.bags.yields_to(bag, state.kind, position) => {}
+                    _ => self
+                        .bags
+                        .add(bag, &mut self.loader, |items, _| item::write(items, index, &value))?,
+                }
             }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn add_to_bag(
-        &mut self,
-        cell: &mut u128,
-        key: &[u8],
-        write: impl FnOnce(&mut Text),
-    ) -> Result<()> {
-        if *cell == 0 {
-            self.bags.push(Bag { record: Text::from(key), key_len: key.len() });
-            self.bag_bytes += size_of::<Bag>() + 2 * (key.len() + 2 * PAD);
-            *cell = self.bags.len() as u128;
-        }
-        let Bag { record, key_len } = &mut self.bags[*cell as usize - 1];
-        let held = record.padded().len();
-        write(record);
-        self.bag_bytes += 2 * (record.padded().len() - held);
-        if record.len() > 2 * *key_len + BAG_BYTES {
-            self.loader.push(Record::new(record.padded(), *key_len, record.len()))?;
-            record.truncate(*key_len);
+            if let Some(mut repeats) = repeats {
+                repeats.count();
+                self.repeats = Some(repeats);
+            }
         }
         Ok(())
     }
@@ -125,10 +123,11 @@ impl<'a> Folder<'a> {
                 batch
                     .values
                     .get(row)
-                    .inspect(|&&values| item::write_text(items, TRACE, &text[values]));
+                    .inspect(|&&values| item::write(items, TRACE, &Value::Text(&text[values])));
                 for (index, state) in self.plan.states.iter().enumerate() {
-                    contribution(state, batch, row)
-                        .inspect(|number| item::write_number(items, index, number));
+                    state
+                        .contribution(text, batch, row)
+                        .inspect(|value| item::write(items, index, value));
                 }
             })?;
         }
@@ -143,38 +142,52 @@ impl<'a> Folder<'a> {
 
     fn table_with_room(&mut self) -> Result<Table> {
         let Some(mut table) = self.table.take() else { return Table::new(self.plan.states.len()) };
-        let (slots, attached) =
-            (table.slot_bytes(), table.key_bytes() + self.beside.bytes + self.bag_bytes);
-        let allowance = self.pacing.allowance;
-        // While a table grows, the old one and the new one are both in memory.
-        if table.is_crowded() && 2 * slots <= allowance && 3 * slots + attached <= self.memory {
-            table.grow()?;
-        } else if !table.has_room() || attached > allowance.min(self.memory.saturating_sub(slots)) {
+        if !self.make_room(&mut table, self.beside.bytes + self.bags.bytes)? {
             self.pacing.emptied(table.keys());
             self.empty(&mut table)?;
         }
         Ok(table)
     }
 
-    /// Empties the table and frees its memory.
+    fn repeats_with_room(&mut self) -> Result<Repeats> {
+        let Some(mut repeats) = self.repeats.take() else { return Repeats::new() };
+        if !self.make_room(&mut repeats.table, 0)? {
+            repeats.empty(&mut self.bags, &mut self.loader)?;
+        }
+        Ok(repeats)
+    }
+
+    /// Grows a table if that helps and is allowed. Returns false if it must be emptied instead.
+    fn make_room(&self, table: &mut Table, attached: usize) -> Result<bool> {
+        let (slots, attached) = (table.slot_bytes(), table.key_bytes() + attached);
+        let allowance = self.pacing.allowance;
+        // While a table grows, the old one and the new one are both in memory.
+        if table.is_crowded() && 2 * slots <= allowance && 3 * slots + attached <= self.memory {
+            return table.grow().map(|()| true);
+        }
+        Ok(table.has_room() && attached <= allowance.min(self.memory.saturating_sub(slots)))
+    }
+
+    /// Empties the tables and frees their memory.
     pub fn release(&mut self) -> Result<()> {
-        self.table.take().map_or(Ok(()), |mut table| self.empty(&mut table))
+        self.table.take().map_or(Ok(()), |mut table| self.empty(&mut table))?;
+        self.repeats = None;
+        Ok(())
     }
 
     fn empty(&mut self, table: &mut Table) -> Result<()> {
-        let (bags, mut beside) = (std::mem::take(&mut self.bags), std::mem::take(&mut self.beside));
-        self.bag_bytes = 0;
+        let (mut bags, mut beside) = (take(&mut self.bags), take(&mut self.beside));
+        self.repeats
+            .as_mut()
+            .map_or(Ok(()), |repeats| repeats.empty(&mut bags, &mut self.loader))?;
         table.drain(|key, key_len, cells| {
             self.pacing.sent(&key[..key_len]);
             self.loader.build(key, key_len, |items| {
                 for (index, (state, &cell)) in self.plan.states.iter().zip(cells).enumerate() {
-                    if state.kind.is_scalar() {
-                        scalar::take(cell, &mut beside)
-                            .inspect(|number| item::write_number(items, index, number));
-                    } else if let Some(bag) =
-                        (cell as usize).checked_sub(1).map(|bag| &bags[bag].record)
-                    {
-                        items.extend_from(bag, Span::new(key_len, bag.len()));
+                    if !state.kind.is_scalar() {
+                        bags.append_to(cell, items);
+                    } else if let Some(number) = scalar::take(cell, &mut beside) {
+                        item::write(items, index, &number.into());
                     }
                 }
             })

@@ -1,69 +1,54 @@
 //! The whole state of one key, and the ops' results from it.
 
-use mrtools_io::Resources;
+use mrtools_io::{Part, Resources, Spool};
 use mrtools_record::number::Decimal;
-use mrtools_record::{Batch, Result};
+use mrtools_record::{Batch, Result, Text};
 
-use crate::item::{Item, Value};
 use crate::op::Kind;
-use crate::plan::{ReducePlan, State, StateKind};
-use crate::values::Values;
+use crate::plan::{PlannedOp, ReducePlan};
+use crate::state::Accumulator;
 
-/// A repeated number is stored so many times rather than with its count, which is slower.
-const FEW_REPEATS: u64 = 8;
+/// An op's result.
+#[derive(Clone, Default)]
+pub enum Cell {
+    #[default]
+    Empty,
+    Number(Decimal),
+    Text(Vec<u8>),
+    /// The texts of the state with this index, which may be too many for memory.
+    Joined(usize),
+}
 
 pub struct Group<'a> {
     plan: &'a ReducePlan,
-    /// These have an entry for each of the plan's states.
-    scalars: Vec<Option<Decimal>>,
-    values: Vec<Option<Values<'a>>>,
-}
-
-/// What a raw record adds to a state.
-#[inline]
-pub fn contribution(state: &State, batch: &Batch, row: usize) -> Option<Decimal> {
-    match state.kind {
-        StateKind::Records => Some(1.into()),
-        StateKind::Numbers => batch.numbers[state.column].has(row).then(|| 1.into()),
-        _ => batch.numbers[state.column].get(row),
-    }
+    /// One for each of the plan's states.
+    pub states: Vec<Accumulator<'a>>,
+    has_only_scalars: bool,
+    /// For each state that `set` reads, its sorted texts, each ended by an LF.
+    sets: Vec<Spool<'a>>,
 }
 
 impl<'a> Group<'a> {
     pub fn new(plan: &'a ReducePlan, resources: &'a Resources, memory: usize) -> Group<'a> {
-        let bags = plan.states.iter().filter(|state| !state.kind.is_scalar()).count();
-        let values = |state: &State| {
-            (state.kind == StateKind::Values).then(|| Values::new(resources, memory / bags))
-        };
+        let large = plan.states.iter().filter(|state| !state.kind.is_scalar()).count();
+        let memory = memory / large.max(1);
         Group {
             plan,
-            scalars: vec![None; plan.states.len()],
-            values: plan.states.iter().map(values).collect(),
-        }
-    }
-
-    #[inline(always)]
-    pub fn add(&mut self, item: Item<'_>) {
-        let number = match (item.value, &mut self.values[item.state]) {
-            (Value::Short(short), Some(values)) if item.count <= FEW_REPEATS => {
-                return (0..item.count).for_each(|_| values.push_short(short));
-            }
-            (Value::Short(short), _) => short.into(),
-            (Value::Long(number), _) => number,
-            (Value::Text(_), _) => unreachable!("no state holds text"),
-        };
-        match &mut self.values[item.state] {
-            Some(values) => values.push(number, item.count),
-            None => self.plan.states[item.state].kind.fold(&mut self.scalars[item.state], number),
+            states: plan
+                .states
+                .iter()
+                .map(|state| Accumulator::new(state.kind, resources, memory))
+                .collect(),
+            has_only_scalars: large == 0,
+            sets: plan.states.iter().map(|_| Spool::new(resources, memory / 4)).collect(),
         }
     }
 
     #[inline]
-    pub fn add_row(&mut self, batch: &Batch, row: usize) {
-        for (index, state) in self.plan.states.iter().enumerate() {
-            if let Some(number) = contribution(state, batch, row) {
-                let value = number.short().map_or(Value::Long(number), Value::Short);
-                self.add(Item { state: index, count: 1, value });
+    pub fn add_row(&mut self, text: &Text, batch: &Batch, row: usize) {
+        for (state, accumulator) in self.plan.states.iter().zip(&mut self.states) {
+            if let Some(value) = state.contribution(text, batch, row) {
+                accumulator.add(value, 1);
             }
         }
     }
@@ -71,66 +56,146 @@ impl<'a> Group<'a> {
     /// The memory that its values take.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.values.iter().flatten().map(Values::bytes).sum()
+        self.states.iter().map(Accumulator::bytes).sum()
     }
 
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
-        self.values.iter_mut().flatten().try_for_each(Values::spill_if_full)
+        if self.has_only_scalars {
+            Ok(())
+        } else {
+            self.states.iter_mut().try_for_each(Accumulator::spill_if_full)
+        }
     }
 
-    /// An entry for each state, which is `None` unless it is a scalar with a number.
-    pub fn scalars(&self) -> &[Option<Decimal>] {
-        &self.scalars
+    /// Sets `cells` to each op's result. [`Group::clear`] must follow, once they are written.
+    #[inline]
+    pub fn finish(&mut self, cells: &mut [Cell]) -> Result<()> {
+        for (op, cell) in self.plan.ops.iter().zip(&mut *cells) {
+            *cell = self.scalar_result(op).map_or(Cell::Empty, Cell::Number);
+        }
+        if self.has_only_scalars {
+            Ok(())
+        } else {
+            (0..self.states.len()).try_for_each(|state| self.finish_large(state, cells))
+        }
     }
 
-    /// Empties the scalar states.
+    #[inline]
+    fn scalar_result(&self, op: &PlannedOp) -> Option<Decimal> {
+        let number = |index: usize| self.states[op.states[index]].number();
+        match op.asked.kind {
+            Kind::Count => number(0).cloned().or(Some(Decimal::ZERO)),
+            Kind::Sum | Kind::Min | Kind::Max => number(0).cloned(),
+            Kind::Mean => number(0)?.divided_by(number(1)?),
+            Kind::Var | Kind::Stdev => {
+                // Exact arithmetic loses nothing in this subtraction, as floats would.
+                let (sum, count, squares) = (number(0)?, number(1)?, number(2)?);
+                let (spread, pairs) =
+                    (&(count * squares) - &(sum * sum), count * &(count - &1.into()));
+                if op.asked.kind == Kind::Var {
+                    spread.divided_by(&pairs)
+                } else {
+                    spread.root_of_quotient(&pairs)
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// Sets the cells of all ops that share a state, in one pass over it.
+    fn finish_large(&mut self, state: usize, cells: &mut [Cell]) -> Result<()> {
+        let kinds =
+            || self.plan.ops.iter().filter(|op| op.states == [state]).map(|op| &op.asked.kind);
+        let mut cells = self
+            .plan
+            .ops
+            .iter()
+            .zip(cells)
+            .filter(|(op, _)| op.states == [state])
+            .map(|(_, cell)| cell);
+        match &mut self.states[state] {
+            Accumulator::Scalar(..) => {}
+            Accumulator::Values(values) => {
+                let percents = kinds().filter_map(|kind| match kind {
+                    Kind::Percentile(percent) | Kind::ApproxPercentile(percent) => Some(percent),
+                    _ => None,
+                });
+                cells
+                    .zip(values.percentiles(&percents.collect::<Vec<_>>())?)
+                    .for_each(|(cell, number)| *cell = Cell::Number(number));
+            }
+            Accumulator::Tally(tally) => {
+                let mut set =
+                    kinds().any(|kind| *kind == Kind::Set).then_some(&mut self.sets[state]);
+                let wants_mode = kinds().any(|kind| *kind == Kind::Mode);
+                let (mut distinct, mut mode, mut most) = (0, Vec::new(), 0);
+                tally.drain(|text, count| {
+                    distinct += 1;
+                    if wants_mode && count > most {
+                        most = count;
+                        text.clone_into(&mut mode);
+                    }
+                    let Some(set) = &mut set else { return Ok(()) };
+                    set.text.extend(text);
+                    set.text.push(b'\n');
+                    set.spill_if_full()
+                })?;
+                for (kind, cell) in kinds().zip(&mut cells) {
+                    *cell = match kind {
+                        Kind::Distinct => Cell::Number(distinct.into()),
+                        Kind::Mode => Cell::Text(mode.clone()),
+                        _ => Cell::Joined(state),
+                    };
+                }
+            }
+            Accumulator::Registers(registers) => {
+                let estimate = registers.estimate();
+                cells.for_each(|cell| *cell = Cell::Number(estimate.into()));
+            }
+            Accumulator::Edge(_, position, text) => {
+                cells
+                    .filter(|_| position.is_some())
+                    .for_each(|cell| *cell = Cell::Text(text.clone()));
+            }
+            Accumulator::List(_) => cells.for_each(|cell| *cell = Cell::Joined(state)),
+        }
+        Ok(())
+    }
+
+    /// Writes the texts of a [`Cell::Joined`] with commas between them.
+    pub fn write_joined(&self, state: usize, part: &mut Part<'_>) -> Result<()> {
+        let spool = if let Accumulator::List(list) = &self.states[state] {
+            list
+        } else {
+            &self.sets[state]
+        };
+        let mut is_first = true;
+        spool.replay(|texts| {
+            let Some(texts) = texts.strip_suffix(b"\n") else { return Ok(()) };
+            if !std::mem::take(&mut is_first) {
+                part.flush_if_full()?;
+                part.text.push(b',');
+            }
+            let added = part.text.build(|out| out.extend(texts));
+            (*part.text)[added.range()]
+                .iter_mut()
+                .for_each(|byte| *byte = if *byte == b'\n' { b',' } else { *byte });
+            Ok(())
+        })
+    }
+
+    /// Empties what [`Group::finish`] has left.
     #[inline]
     pub fn clear(&mut self) {
-        self.scalars.fill(None);
-    }
-
-    /// Visits the numbers of a state with their counts, and empties it.
-    pub fn drain_state(
-        &mut self,
-        state: usize,
-        mut visit: impl FnMut(&Decimal, u64),
-    ) -> Result<()> {
-        self.scalars[state].take().inspect(|number| visit(number, 1));
-        self.values[state].as_mut().map_or(Ok(()), |values| values.drain(visit))
-    }
-
-    /// Sets `results` to each op's, and empties the group.
-    #[inline]
-    pub fn finish(&mut self, results: &mut [Option<Decimal>]) -> Result<()> {
-        for (op, result) in self.plan.ops.iter().zip(&mut *results) {
-            let scalar = |index: usize| self.scalars[op.states[index]].as_ref();
-            *result = match op.asked.kind {
-                Kind::Count => scalar(0).cloned().or(Some(Decimal::ZERO)),
-                Kind::Sum | Kind::Min | Kind::Max => scalar(0).cloned(),
-                Kind::Mean => {
-                    scalar(0).zip(scalar(1)).and_then(|(sum, count)| sum.divided_by(count))
-                }
-                Kind::Percentile(_) => None,
-            };
-        }
-        for (state, values) in self.values.iter_mut().enumerate() {
-            let Some(values) = values else { continue };
-            let users =
-                self.plan.ops.iter().zip(&mut *results).filter_map(|(op, result)| {
-                    match &op.asked.kind {
-                        Kind::Percentile(percent) if op.states == [state] => {
-                            Some((percent, result))
-                        }
-                        _ => None,
-                    }
-                });
-            let (percents, slots): (Vec<_>, Vec<_>) = users.unzip();
-            for (slot, number) in slots.into_iter().zip(values.percentiles(&percents)?) {
-                *slot = Some(number);
+        for (state, set) in self.states.iter_mut().zip(&mut self.sets) {
+            match state {
+                Accumulator::Scalar(_, number) => *number = None,
+                Accumulator::Edge(_, position, _) => *position = None,
+                Accumulator::List(list) => list.clear(),
+                Accumulator::Tally(_) => set.clear(),
+                Accumulator::Values(_) | Accumulator::Registers(_) => {}
             }
         }
-        self.clear();
-        Ok(())
     }
 }

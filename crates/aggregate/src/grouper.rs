@@ -1,19 +1,21 @@
 //! Turns records that come in key order into one output row for each key.
 
-use std::io::{Write, stderr};
-
 use mrtools_io::{Part, Resources};
 use mrtools_record::number::Decimal;
-use mrtools_record::{Batch, Result, Span, Text, equal_padded, show};
-use mrtools_sort::{Candidates, Consumer, Record};
+use mrtools_record::{Batch, Result, Text};
+use mrtools_sort::{Candidates, Consumer, OpenKey, PageWriter, Record};
 
-use crate::group::Group;
-use crate::item::{Items, TRACE, Value};
+use crate::group::{Cell, Group};
+use crate::item::{self, Items, TRACE, Value};
 use crate::partial::PartialWriter;
 use crate::plan::ReducePlan;
+use crate::trace;
 
 /// At this many bytes of values, a partial result is written and another begun for the same key.
 const PARTIAL_BYTES: usize = 512 << 10;
+
+/// At this many bytes, a record of merged items is written and another begun.
+const MERGED_BYTES: usize = 4 << 10;
 
 /// What becomes of the groups.
 pub enum Rows<'a> {
@@ -23,39 +25,36 @@ pub enum Rows<'a> {
     Top(Candidates<'a>),
     /// Partial results.
     Partial,
+    /// Their merged items, as a run of the sorter, to which more records will be added.
+    Merged(PageWriter),
 }
 
 /// The key whose records are arriving, and its state.
 pub(crate) struct OpenGroup<'a> {
-    is_open: bool,
-    key: Text,
+    pub key: OpenKey,
     group: Group<'a>,
 }
 
 impl<'a> OpenGroup<'a> {
-    pub fn new(plan: &'a ReducePlan, resources: &'a Resources, memory: usize) -> OpenGroup<'a> {
+    pub fn new(plan: &'a ReducePlan, resources: &'a Resources) -> OpenGroup<'a> {
         OpenGroup {
-            is_open: false,
-            key: Text::default(),
-            group: Group::new(plan, resources, memory),
+            key: OpenKey::default(),
+            group: Group::new(plan, resources, resources.thread_share()),
         }
-    }
-
-    pub fn key(&self) -> Option<&[u8]> {
-        self.is_open.then_some(&self.key)
     }
 }
 
 /// One thread's part of the last step of a combine or reduce stage.
 #[repr(align(128))]
 pub struct Grouper<'a> {
-    plan: &'a ReducePlan,
+    pub(crate) plan: &'a ReducePlan,
+    pub(crate) resources: &'a Resources,
     pub(crate) open: OpenGroup<'a>,
     rows: Rows<'a>,
     partials: PartialWriter,
     partial_bytes: usize,
-    results: Vec<Option<Decimal>>,
-    candidate: Text,
+    cells: Vec<Cell>,
+    scratch: Text,
     /// How many keys it has seen.
     pub groups: u64,
     /// How many rows or partial results it has written.
@@ -67,12 +66,13 @@ impl<'a> Grouper<'a> {
     pub fn new(plan: &'a ReducePlan, rows: Rows<'a>, resources: &'a Resources) -> Grouper<'a> {
         Grouper {
             plan,
-            open: OpenGroup::new(plan, resources, resources.thread_share()),
+            resources,
+            open: OpenGroup::new(plan, resources),
             rows,
             partials: PartialWriter::new(plan),
             partial_bytes: resources.buffer_size().min(PARTIAL_BYTES),
-            results: vec![None; plan.ops.len()],
-            candidate: Text::default(),
+            cells: vec![Cell::Empty; plan.ops.len()],
+            scratch: Text::default(),
             groups: 0,
             written: 0,
         }
@@ -81,22 +81,18 @@ impl<'a> Grouper<'a> {
     /// Makes the key in the first `len` bytes of `padded` the open one, closing any other.
     #[inline]
     pub(crate) fn enter(&mut self, padded: &[u8], len: usize, part: &mut Part<'_>) -> Result<()> {
-        let OpenGroup { is_open, key, .. } = &self.open;
-        if !(*is_open && key.len() == len && equal_padded(key.padded(), padded, len)) {
+        let is_partial = matches!(self.rows, Rows::Partial);
+        if !self.open.key.is(padded, len) {
             self.close(part)?;
-            self.open.key.clear();
-            self.open.key.extend_padded(padded, len);
-            self.open.is_open = true;
+            self.open.key.open(padded, len);
             self.groups += 1;
-            if self.plan.trace {
-                self.trace_key();
-            }
-        } else if matches!(self.rows, Rows::Partial) && self.open.group.bytes() > self.partial_bytes
-        {
-            self.write_row(part)?;
-            if self.plan.trace {
-                self.trace_key();
-            }
+        } else if is_partial && self.open.group.bytes() > self.partial_bytes {
+            self.write_row(part, false)?;
+        } else {
+            return Ok(());
+        }
+        if self.plan.trace {
+            trace::key(if is_partial { "combine" } else { "reduce" }, &padded[..len]);
         }
         Ok(())
     }
@@ -105,8 +101,8 @@ impl<'a> Grouper<'a> {
     pub(crate) fn add_items(&mut self, items: Items<'_>) -> Result<()> {
         for item in items {
             match item.value {
-                Value::Text(text) if item.state == TRACE => trace_values(text),
-                _ => self.open.group.add(item),
+                Value::Text(text) if item.state == TRACE => trace::values(text),
+                value => self.open.group.states[item.state].add(value, item.count),
             }
         }
         self.spill_if_full()
@@ -114,8 +110,8 @@ impl<'a> Grouper<'a> {
 
     #[inline]
     pub(crate) fn add_row(&mut self, text: &Text, batch: &Batch, row: usize) -> Result<()> {
-        batch.values.get(row).inspect(|&&values| trace_values(&text[values]));
-        self.open.group.add_row(batch, row);
+        batch.values.get(row).inspect(|&&values| trace::values(&text[values]));
+        self.open.group.add_row(text, batch, row);
         self.spill_if_full()
     }
 
@@ -124,10 +120,17 @@ impl<'a> Grouper<'a> {
         if matches!(self.rows, Rows::Partial) { Ok(()) } else { self.open.group.spill_if_full() }
     }
 
-    /// Writes the open group's row, if a group is open.
+    /// Writes what becomes of the open group, if a group is open.
     #[inline]
     pub(crate) fn close(&mut self, part: &mut Part<'_>) -> Result<()> {
-        if std::mem::take(&mut self.open.is_open) { self.write_row(part) } else { Ok(()) }
+        if !self.open.key.close() {
+            return Ok(());
+        }
+        match self.rows {
+            Rows::Final | Rows::Partial => self.write_row(part, true),
+            Rows::Top(_) => self.offer_row(part),
+            Rows::Merged(_) => self.write_items(part),
+        }
     }
 
     /// Writes the row of a group without records, as `-K 0` has for an empty input.
@@ -141,53 +144,93 @@ impl<'a> Grouper<'a> {
         if let Rows::Top(candidates) = &mut self.rows { candidates.hand_in() } else { Ok(()) }
     }
 
+    /// `is_last` is false for a partial result that more of the same key will follow.
     #[inline]
-    fn write_row(&mut self, part: &mut Part<'_>) -> Result<()> {
-        let OpenGroup { key, group, .. } = &mut self.open;
+    fn write_row(&mut self, part: &mut Part<'_>, is_last: bool) -> Result<()> {
         if !matches!(self.rows, Rows::Partial) {
-            group.finish(&mut self.results)?;
-        }
-        let out = if let Rows::Top(candidates) = &self.rows {
-            write_rank(&self.results[0], key, &mut self.candidate);
-            if !self.plan.trace && !candidates.admits(&self.candidate) {
-                return Ok(());
-            }
-            &mut self.candidate
-        } else {
-            &mut part.text
-        };
-        let start = out.len();
-        if self.plan.key_fields() > 0 {
-            out.extend_padded(key.padded(), key.len());
-            out.push(b'\t');
-        }
-        let values_start = out.len();
-        if let Rows::Partial = self.rows {
-            self.partials.write(group, out)?;
-            out.push(b'\n');
-        } else {
-            for (index, result) in self.results.iter().enumerate() {
-                result.iter().for_each(|number| number.write(out));
-                out.push(if index + 1 == self.results.len() { b'\n' } else { b'\t' });
-            }
+            self.open.group.finish(&mut self.cells)?;
         }
         if self.plan.trace {
-            trace(format_args!(
-                "-> {}\n",
-                spaced(&out[Span::new(values_start, out.len() - 1)], " ")
-            ));
-        }
-        if let Rows::Top(candidates) = &mut self.rows {
-            return candidates.push(&self.candidate, start);
+            let mut row = part.held_back();
+            self.print(&mut row, is_last)?;
+            part.text.extend(&row.text);
+        } else {
+            self.print(part, is_last)?;
         }
         self.written += 1;
         part.flush_if_full()
     }
 
-    #[cold]
-    fn trace_key(&self) {
-        let stage = if matches!(self.rows, Rows::Partial) { "combine" } else { "reduce" };
-        trace(format_args!("{stage}\t{}\t", spaced(&self.open.key, ", ")));
+    /// Prints the key and the finished cells or the partial result, and empties the group.
+    #[inline]
+    fn print(&mut self, part: &mut Part<'_>, is_last: bool) -> Result<()> {
+        let OpenGroup { key, group } = &mut self.open;
+        if self.plan.key_fields() > 0 {
+            part.text.extend_padded(key.text().padded(), key.text().len());
+            part.text.push(b'\t');
+        }
+        let values_start = part.text.len();
+        if let Rows::Partial = self.rows {
+            self.partials.write(group, is_last, &mut part.text)?;
+        } else {
+            for (index, cell) in self.cells.iter().enumerate() {
+                if index > 0 {
+                    part.text.push(b'\t');
+                }
+                match (cell, self.plan.decimals) {
+                    (Cell::Number(number), None) => number.write(&mut part.text),
+                    (Cell::Number(number), Some(decimals)) => {
+                        number.rounded(decimals.into()).write(&mut part.text)
+                    }
+                    (Cell::Text(text), _) => part.text.extend(text),
+                    (Cell::Joined(state), _) => group.write_joined(*state, part)?,
+                    (Cell::Empty, _) => {}
+                }
+            }
+            group.clear();
+        }
+        if self.plan.trace {
+            trace::result(&(*part.text)[values_start..]);
+        }
+        part.text.end_line();
+        Ok(())
+    }
+
+    fn offer_row(&mut self, part: &Part<'_>) -> Result<()> {
+        self.open.group.finish(&mut self.cells)?;
+        write_rank(&self.cells[0], self.open.key.text(), &mut self.scratch);
+        if !self.plan.trace
+            && matches!(&self.rows, Rows::Top(candidates) if !candidates.admits(&self.scratch))
+        {
+            self.open.group.clear();
+            return Ok(());
+        }
+        let mut row = part.held_back();
+        self.print(&mut row, true)?;
+        let Rows::Top(candidates) = &mut self.rows else { return Ok(()) };
+        candidates.push_with(self.scratch.len(), |record| {
+            record.extend(&self.scratch);
+            record.extend(&row.text);
+        })
+    }
+
+    fn write_items(&mut self, part: &mut Part<'_>) -> Result<()> {
+        let Rows::Merged(pages) = &mut self.rows else { return Ok(()) };
+        let (record, key_len) = (&mut self.scratch, self.open.key.text().len());
+        record.clear();
+        record.extend(self.open.key.text());
+        for (index, state) in self.open.group.states.iter_mut().enumerate() {
+            state.drain(|value, count| {
+                item::write_count(record, count);
+                item::write(record, index, &value);
+                if record.len() > 2 * key_len + MERGED_BYTES {
+                    pages.take(Record::new(record.padded(), key_len, record.len()), part)?;
+                    record.truncate(key_len);
+                }
+                Ok(())
+            })?;
+        }
+        pages.take(Record::new(record.padded(), key_len, record.len()), part)
     }
 }
 
@@ -199,16 +242,19 @@ impl Consumer for Grouper<'_> {
     }
 
     fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
-        self.close(part)
+        self.close(part)?;
+        if let Rows::Merged(pages) = &mut self.rows { pages.end_range(part) } else { Ok(()) }
     }
 }
 
-/// Replaces `rank` by a key that sorts the largest result first, then by key, and no result last.
-fn write_rank(result: &Option<Decimal>, key: &Text, rank: &mut Text) {
+/// Replaces `rank` by a key that sorts the largest result first, then by key. A result that is no
+/// number comes last.
+fn write_rank(cell: &Cell, key: &Text, rank: &mut Text) {
     rank.clear();
-    match result {
-        Some(number) => number.write_ordered(rank),
-        None => rank.push(0),
+    match cell {
+        Cell::Number(number) => number.write_ordered(rank),
+        Cell::Text(text) if let Ok(number) = Decimal::parse(text) => number.write_ordered(rank),
+        _ => rank.push(0),
     }
     rank.invert_from(0);
     rank.extend_padded(key.padded(), key.len());
@@ -228,21 +274,4 @@ impl Consumer for RowPrinter {
             .extend_padded(&record.padded()[record.key_len()..], record.len() - record.key_len());
         part.flush_if_full()
     }
-}
-
-fn spaced(fields: &[u8], separator: &str) -> String {
-    itertools::join(fields.split(|&byte| byte == b'\t').map(show::visible), separator)
-}
-
-#[cold]
-fn trace_values(values: &[u8]) {
-    match spaced(values, ", ") {
-        shown if shown.is_empty() || shown.contains(' ') => trace(format_args!("({shown}) ")),
-        shown => trace(format_args!("{shown} ")),
-    }
-}
-
-/// A trace that cannot be written is no reason to lose the result.
-fn trace(text: std::fmt::Arguments<'_>) {
-    _ = stderr().write_all(text.to_string().as_bytes());
 }

@@ -14,14 +14,28 @@ const COUNTED: u8 = 0x80;
 /// A value's first byte. For a [`Short`] it is the scale and the number of bytes instead.
 const LONG_NUMBER: u8 = 0xFF;
 const TEXT: u8 = 0xFE;
+const PLACED: u8 = 0xFD;
 
-/// The most bytes that [`encode_short`] touches.
-pub const SHORT_ROOM: usize = 10;
+/// The most bytes that writing a [`Short`] touches.
+const SHORT_ROOM: usize = 10;
 
 pub enum Value<'a> {
     Short(Short),
     Long(Decimal),
     Text(&'a [u8]),
+    /// A text with its position in the input.
+    Placed(u64, &'a [u8]),
+}
+
+impl Value<'_> {
+    pub const ONE: Value<'static> = Value::Short(Short { units: 1, scale: 0 });
+}
+
+impl From<Decimal> for Value<'_> {
+    #[inline]
+    fn from(number: Decimal) -> Self {
+        number.short().map_or(Value::Long(number), Value::Short)
+    }
 }
 
 pub struct Item<'a> {
@@ -31,43 +45,41 @@ pub struct Item<'a> {
     pub value: Value<'a>,
 }
 
-/// Writes an item at the start of `to`, and returns its length.
-#[inline]
-pub fn encode_short(to: &mut [u8], state: usize, short: Short) -> usize {
+/// Appends an item.
+#[inline(always)]
+pub fn write(out: &mut Text, state: usize, value: &Value<'_>) {
+    let Value::Short(short) = value else { return write_other(out, state, value) };
     let zigzag = (short.units << 1 ^ short.units >> 63) as u64;
     let extra_bytes = (zigzag | 1).ilog2() / 8;
-    let to = &mut to[..SHORT_ROOM];
-    to[0] = state as u8;
-    to[1] = (short.scale << 3 | extra_bytes) as u8;
-    to[2..].copy_from_slice(&zigzag.to_le_bytes());
-    3 + extra_bytes as usize
+    let room = &mut out.spare(SHORT_ROOM)[..SHORT_ROOM];
+    room[0] = state as u8;
+    room[1] = (short.scale << 3 | extra_bytes) as u8;
+    room[2..].copy_from_slice(&zigzag.to_le_bytes());
+    out.advance(3 + extra_bytes as usize);
 }
 
-#[inline]
-pub fn write_number(out: &mut Text, state: usize, number: &Decimal) {
-    match number.short() {
-        Some(short) => {
-            let len = encode_short(out.spare(SHORT_ROOM), state, short);
-            out.advance(len);
+fn write_other(out: &mut Text, state: usize, value: &Value<'_>) {
+    let mut write = |tag: u8, bytes: &[u8]| {
+        out.extend(&[state as u8, tag]);
+        out.extend(&(bytes.len() as u32).to_le_bytes());
+        out.extend(bytes);
+    };
+    match value {
+        Value::Short(_) => unreachable!("`write` does those"),
+        Value::Long(number) => write(LONG_NUMBER, number.to_string().as_bytes()),
+        Value::Text(text) => write(TEXT, text),
+        Value::Placed(position, text) => {
+            write(PLACED, text);
+            out.extend(&position.to_le_bytes());
         }
-        None => write_bytes(out, state, LONG_NUMBER, number.to_string().as_bytes()),
     }
 }
 
-pub fn write_text(out: &mut Text, state: usize, text: &[u8]) {
-    write_bytes(out, state, TEXT, text);
-}
-
-fn write_bytes(out: &mut Text, state: usize, tag: u8, bytes: &[u8]) {
-    out.extend(&[state as u8, tag]);
-    out.extend(&(bytes.len() as u32).to_le_bytes());
-    out.extend(bytes);
-}
-
 /// Says that the item written next occurs `count` times.
+#[inline]
 pub fn write_count(out: &mut Text, count: u64) {
     if count != 1 {
-        write_number(out, COUNTED.into(), &count.into());
+        write(out, COUNTED.into(), &Value::Short(Short { units: count as i64, scale: 0 }));
     }
 }
 
@@ -88,7 +100,7 @@ impl<'a> Items<'a> {
     fn read(&mut self) -> (usize, Value<'a>) {
         let (state, tag) = (self.padded[self.at].into(), self.padded[self.at + 1]);
         let word = load_u64(self.padded, self.at + 2);
-        if tag < TEXT {
+        if tag < PLACED {
             let extra_bytes = usize::from(tag & 7);
             let zigzag = word & u64::MAX >> (56 - 8 * extra_bytes);
             self.at += 3 + extra_bytes;
@@ -97,8 +109,15 @@ impl<'a> Items<'a> {
         }
         let bytes = &self.padded[self.at + 6..][..word as u32 as usize];
         self.at += 6 + bytes.len();
-        let long = || Decimal::parse_result(bytes).expect("`write_number` wrote a number");
-        (state, if tag == TEXT { Value::Text(bytes) } else { Value::Long(long()) })
+        let value = match tag {
+            TEXT => Value::Text(bytes),
+            PLACED => {
+                self.at += 8;
+                Value::Placed(load_u64(self.padded, self.at - 8), bytes)
+            }
+            _ => Value::Long(Decimal::parse_result(bytes).expect("`write` wrote a number")),
+        };
+        (state, value)
     }
 }
 

@@ -5,6 +5,7 @@
 //! together, in key order and at any size, and a [`Grouper`] merges them and writes the key's row.
 //! Partial results are the same items as text, and `--sorted` feeds the groupers directly.
 
+mod bags;
 mod collector;
 mod folder;
 mod group;
@@ -16,8 +17,9 @@ mod partial;
 mod plan;
 mod records;
 mod sorted;
+mod state;
 mod table;
-mod values;
+mod trace;
 
 pub use collector::Collector;
 pub use grouper::{Grouper, RowPrinter, Rows};

@@ -2,13 +2,12 @@
 
 use std::fmt::{self, Display};
 
+use itertools::Itertools;
 use mrtools_record::number::Decimal;
 use mrtools_record::show;
 
 /// Each state has a number of seven bits, and an op has up to three states.
 const MAX_OPS: usize = 40;
-
-const KNOWN: &str = "count, sum, min, max, mean, median, and percentiles such as p95 or p99.9";
 
 /// What an op computes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,15 +17,83 @@ pub(crate) enum Kind {
     Min,
     Max,
     Mean,
+    Var,
+    Stdev,
     Percentile(Decimal),
+    ApproxPercentile(Decimal),
+    Distinct,
+    ApproxDistinct,
+    Mode,
+    First,
+    Last,
+    List,
+    Set,
+}
+
+const NAMES: [(&str, Kind); 14] = [
+    ("count", Kind::Count),
+    ("sum", Kind::Sum),
+    ("min", Kind::Min),
+    ("max", Kind::Max),
+    ("mean", Kind::Mean),
+    ("var", Kind::Var),
+    ("stdev", Kind::Stdev),
+    ("distinct", Kind::Distinct),
+    ("approx-distinct", Kind::ApproxDistinct),
+    ("mode", Kind::Mode),
+    ("first", Kind::First),
+    ("last", Kind::Last),
+    ("list", Kind::List),
+    ("set", Kind::Set),
+];
+
+/// How an op names its field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Field {
+    /// Counted from 1.
+    Numbered(usize),
+    Named(String),
 }
 
 /// One column of a reduced row.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Op {
     pub(crate) kind: Kind,
-    /// The field that the user named, counted from 1.
-    pub(crate) field: Option<usize>,
+    pub(crate) field: Option<Field>,
+    spelled: String,
+}
+
+impl Op {
+    /// As the user wrote it, which is also the name of its column.
+    pub fn name(&self) -> &str {
+        &self.spelled
+    }
+
+    /// The name by which it asks for its field, if it does.
+    pub fn field_name(&self) -> Option<&str> {
+        if let Some(Field::Named(name)) = &self.field { Some(name) } else { None }
+    }
+
+    /// Whether its result is always a number.
+    pub fn gives_number(&self) -> bool {
+        !matches!(self.kind, Kind::Mode | Kind::First | Kind::Last | Kind::List | Kind::Set)
+    }
+
+    /// Whether its result is many texts.
+    pub fn gives_list(&self) -> bool {
+        matches!(self.kind, Kind::List | Kind::Set)
+    }
+
+    /// Whether its result depends on the order of the records.
+    pub fn depends_on_order(&self) -> bool {
+        self.kind.depends_on_order()
+    }
+}
+
+impl Kind {
+    pub fn depends_on_order(&self) -> bool {
+        matches!(self, Kind::First | Kind::Last | Kind::List)
+    }
 }
 
 /// Reads a comma list of `op` or `op:FIELD`.
@@ -41,59 +108,67 @@ pub fn parse_ops(text: &str) -> Result<Vec<Op>, String> {
 fn parse_op(text: &str) -> Result<Op, String> {
     let (name, field) =
         text.split_once(':').map_or((text, None), |(name, field)| (name, Some(field)));
-    let kind = match name {
-        "count" => Kind::Count,
-        "sum" => Kind::Sum,
-        "min" => Kind::Min,
-        "max" => Kind::Max,
-        "mean" => Kind::Mean,
-        "median" => Kind::Percentile(50.into()),
-        _ => Kind::Percentile(parse_percent(name)?),
+    let kind = match (NAMES.iter().find(|(known, _)| *known == name), name.strip_prefix("approx-"))
+    {
+        (Some((_, kind)), _) => kind.clone(),
+        (None, Some(exact)) => Kind::ApproxPercentile(parse_percent(exact, name)?),
+        (None, None) => Kind::Percentile(parse_percent(name, name)?),
     };
     let field = match field.map(|field| (field, field.parse::<u32>())) {
         None => None,
         Some(_) if kind == Kind::Count => {
             return Err("count counts records, and takes no field".into());
         }
-        Some((_, Ok(number @ 1..))) => Some(number as usize),
-        Some((field, _)) => {
-            return Err(format!(
-                "{} is not a field's number; they count from 1",
-                show::excerpt(field.as_bytes())
-            ));
+        Some((_, Ok(number @ 1..))) => Some(Field::Numbered(number as usize)),
+        Some(("", _) | (_, Ok(0))) => {
+            return Err(format!("{text} names no field; they count from 1"));
         }
+        Some((name, _)) => Some(Field::Named(name.trim_start_matches('$').into())),
     };
-    Ok(Op { kind, field })
+    Ok(Op { kind, field, spelled: text.into() })
 }
 
-fn parse_percent(name: &str) -> Result<Decimal, String> {
-    let digits = name
-        .strip_prefix('p')
-        .filter(|rest| rest.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'));
+fn parse_percent(percentile: &str, op: &str) -> Result<Decimal, String> {
+    let digits = if percentile == "median" { Some("50") } else { percentile.strip_prefix('p') };
+    let digits =
+        digits.filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'));
     match digits.map(|digits| Decimal::parse(digits.as_bytes())) {
         Some(Ok(percent)) if percent <= 100.into() => Ok(percent),
         Some(Ok(_)) => {
-            Err(format!("{name} is past p100; for thousandths write a point, as in p99.9"))
+            Err(format!("{op} is past p100; for thousandths write a point, as in p99.9"))
         }
-        _ => Err(format!("{} is not an op; there are {KNOWN}", show::excerpt(name.as_bytes()))),
+        _ => Err(format!(
+            "{} is not an op; there are {}, median, and percentiles such as p99.9 or approx-p95",
+            show::excerpt(op.as_bytes()),
+            NAMES.iter().map(|(name, _)| name).join(", ")
+        )),
     }
 }
 
 impl Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Kind::Count => "count",
-            Kind::Sum => "sum",
-            Kind::Min => "min",
-            Kind::Max => "max",
-            Kind::Mean => "mean",
-            Kind::Percentile(percent) if *percent == 50.into() => "median",
-            Kind::Percentile(percent) => return write!(f, "p{percent}"),
-        })
+        match self {
+            Kind::Percentile(percent) if *percent == 50.into() => f.write_str("median"),
+            Kind::Percentile(percent) => write!(f, "p{percent}"),
+            Kind::ApproxPercentile(percent) => {
+                write!(f, "approx-{}", Kind::Percentile(percent.clone()))
+            }
+            _ => NAMES
+                .iter()
+                .filter(|(_, kind)| kind == self)
+                .try_for_each(|(name, _)| f.write_str(name)),
+        }
     }
 }
 
-impl Display for Op {
+/// An op with its field as a number, as partial results name it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Label {
+    pub kind: Kind,
+    pub field: Option<usize>,
+}
+
+impl Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.kind.fmt(f)?;
         self.field.map_or(Ok(()), |field| write!(f, ":{field}"))

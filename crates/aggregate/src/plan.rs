@@ -1,10 +1,10 @@
 //! Turns ops into the states that must be kept for each key.
 
-use mrtools_record::Layout;
-use mrtools_record::number::Decimal;
+use mrtools_record::{Error, Header, Layout, Result};
 
-use crate::op::{Kind, Op};
-use crate::partial::Header;
+use crate::op::{Field, Kind, Label, Op};
+use crate::partial::Stored;
+use crate::state::StateKind;
 
 /// A combine or reduce stage as the user describes it.
 #[derive(Clone, Debug)]
@@ -13,53 +13,10 @@ pub struct ReduceSpec {
     pub ops: Vec<Op>,
     /// How many fields make the key.
     pub key_fields: usize,
+    /// To how many decimals final results are rounded.
+    pub decimals: Option<u32>,
     /// Whether to show each key, its values and its result on standard error.
     pub trace: bool,
-}
-
-/// What is kept about a key. Any two states of a kind merge into one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum StateKind {
-    /// How many records.
-    Records,
-    /// How many of them have a number in the field.
-    Numbers,
-    Sum,
-    Min,
-    Max,
-    /// Every number.
-    Values,
-}
-
-impl StateKind {
-    /// The states of an op. Partial results store them in this order, so it must not change.
-    fn needed_by(op: &Kind) -> &'static [StateKind] {
-        match op {
-            Kind::Count => &[StateKind::Records],
-            Kind::Sum => &[StateKind::Sum],
-            Kind::Min => &[StateKind::Min],
-            Kind::Max => &[StateKind::Max],
-            Kind::Mean => &[StateKind::Sum, StateKind::Numbers],
-            Kind::Percentile(_) => &[StateKind::Values],
-        }
-    }
-
-    /// Whether the state is one number.
-    pub fn is_scalar(self) -> bool {
-        self != StateKind::Values
-    }
-
-    /// Merges a number into a scalar state.
-    #[inline]
-    pub fn fold(self, state: &mut Option<Decimal>, number: Decimal) {
-        match (self, &*state) {
-            (_, None) => *state = Some(number),
-            (StateKind::Min, Some(least)) if *least <= number => {}
-            (StateKind::Max, Some(greatest)) if *greatest >= number => {}
-            (StateKind::Min | StateKind::Max, _) => *state = Some(number),
-            (_, Some(total)) => *state = Some(total + &number),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,15 +24,15 @@ pub(crate) struct State {
     pub kind: StateKind,
     /// The field that it is about, as partial results name it.
     pub label: Option<usize>,
-    /// The batch's column that raw records feed it from.
+    /// The batch's column, of numbers or of texts, that raw records feed it from.
     pub column: usize,
 }
 
 pub(crate) struct PlannedOp {
-    /// As the user wrote it.
     pub asked: Op,
-    /// With the field that partial results name.
-    pub labelled: Op,
+    /// Its field in the first input's raw records.
+    pub field: Option<usize>,
+    pub label: Label,
     /// Indexes into the plan's states.
     pub states: Vec<usize>,
 }
@@ -86,35 +43,90 @@ pub struct ReducePlan {
     /// Ops share a state where they can.
     pub(crate) states: Vec<State>,
     pub(crate) layout: Layout,
+    pub(crate) decimals: Option<u32>,
     pub(crate) trace: bool,
+    header: Option<Header>,
+}
+
+/// Where the ops' fields are in one input.
+pub(crate) struct Binding {
+    pub layout: Layout,
+    pub fields: Vec<Option<usize>>,
 }
 
 impl ReducePlan {
-    /// Compiles `spec`. If the input's first line is a partial result, an op without a field is
-    /// about the field of the stored op of that name.
-    pub fn new(spec: &ReduceSpec, first_line: Option<&[u8]>) -> ReducePlan {
-        let stored = first_line.and_then(Header::of_line);
-        let layout =
-            Layout { key_fields: spec.key_fields, keeps_values: spec.trace, ..Layout::default() };
-        let mut plan =
-            ReducePlan { ops: Vec::new(), states: Vec::new(), layout, trace: spec.trace };
+    /// Compiles `spec`, for records whose fields `header` names. If the input's first line is a
+    /// partial result, an op without a field is about the field of the stored op of that name.
+    pub fn new(
+        spec: &ReduceSpec,
+        first_line: Option<&[u8]>,
+        header: Option<&Header>,
+    ) -> Result<ReducePlan> {
+        let stored = first_line.and_then(Stored::of_line);
+        let mut plan = ReducePlan {
+            ops: Vec::new(),
+            states: Vec::new(),
+            layout: Layout {
+                key_fields: spec.key_fields,
+                keeps_values: spec.trace,
+                ..Layout::default()
+            },
+            decimals: spec.decimals,
+            trace: spec.trace,
+            header: header.cloned(),
+        };
         for op in &spec.ops {
-            let field = (op.kind != Kind::Count).then(|| op.field.unwrap_or(spec.key_fields + 1));
+            let field = plan
+                .field_of(op, header)
+                .map_err(|why| Error::new(format_args!("{}: {why}", op.name())))?;
             let namesake =
                 stored.as_ref().and_then(|stored| Some(&stored.ops[stored.find(op, field)?]));
-            let label = namesake.map_or(field, |namesake| namesake.field);
-            let column = field.map_or(0, |field| index_in(&mut plan.layout.number_fields, field));
-            let kinds = StateKind::needed_by(&op.kind).iter();
-            let states = kinds
-                .map(|&kind| index_in(&mut plan.states, State { kind, label, column }))
-                .collect();
-            plan.ops.push(PlannedOp {
-                asked: op.clone(),
-                labelled: Op { field: label, ..op.clone() },
-                states,
-            });
+            let label = namesake.cloned().unwrap_or(Label { kind: op.kind.clone(), field });
+            let mut states = Vec::new();
+            for &kind in StateKind::needed_by(&op.kind) {
+                let column =
+                    field.map_or(0, |field| index_in(columns_for(kind, &mut plan.layout), field));
+                states.push(index_in(&mut plan.states, State { kind, label: label.field, column }));
+            }
+            plan.ops.push(PlannedOp { asked: op.clone(), field, label, states });
         }
-        plan
+        Ok(plan)
+    }
+
+    fn field_of(&self, op: &Op, header: Option<&Header>) -> Result<Option<usize>, String> {
+        match (&op.field, header) {
+            _ if op.kind == Kind::Count => Ok(None),
+            (None, _) => Ok(Some(self.key_fields() + 1)),
+            (Some(Field::Numbered(number)), _) => Ok(Some(*number)),
+            (Some(Field::Named(name)), Some(header)) => header.position(name.as_bytes()).map(Some),
+            (Some(Field::Named(_)), None) => {
+                Err("fields have names only under a header; add -H, or give a number".into())
+            }
+        }
+    }
+
+    /// Finds the ops' fields in an input with this header. Named ones may have moved; the key and
+    /// the others may not.
+    pub(crate) fn bind(&self, header: Option<&Header>) -> Result<Binding, String> {
+        if let Some((header, first)) = header.zip(self.header.as_ref()) {
+            let by_number =
+                self.ops.iter().filter(|op| !matches!(op.asked.field, Some(Field::Named(_))));
+            header.check_in_place(
+                first,
+                (1..=self.key_fields()).chain(by_number.filter_map(|op| op.field)),
+            )?;
+        }
+        let mut binding = Binding { layout: self.layout.clone(), fields: Vec::new() };
+        for op in &self.ops {
+            let field = self.field_of(&op.asked, header.or(self.header.as_ref()))?;
+            binding.fields.push(field);
+            for (state, field) in
+                op.states.iter().filter_map(|&state| Some((self.states[state], field?)))
+            {
+                columns_for(state.kind, &mut binding.layout)[state.column] = field;
+            }
+        }
+        Ok(binding)
     }
 
     /// How many fields make the key.
@@ -124,17 +136,30 @@ impl ReducePlan {
 
     /// Whether an op reads this field of a raw record.
     pub fn reads_field(&self, field: usize) -> bool {
-        self.layout.number_fields.contains(&field)
+        self.ops.iter().any(|op| op.field == Some(field))
     }
 
     /// Whether a group may have to spill into a directory.
     pub fn keeps_all_values(&self) -> bool {
-        self.states.iter().any(|state| state.kind == StateKind::Values)
+        self.has(StateKind::Values)
+    }
+
+    /// Whether a result depends on the order of the records.
+    pub fn depends_on_order(&self) -> bool {
+        self.ops.iter().any(|op| op.asked.depends_on_order())
+    }
+
+    pub(crate) fn has(&self, kind: StateKind) -> bool {
+        self.states.iter().any(|state| state.kind == kind)
     }
 }
 
+fn columns_for(kind: StateKind, layout: &mut Layout) -> &mut Vec<usize> {
+    if kind.reads_text() { &mut layout.text_fields } else { &mut layout.number_fields }
+}
+
 /// The index of `item`, which is added if it is new.
-fn index_in<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
+pub(crate) fn index_in<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
     items.iter().position(|known| *known == item).unwrap_or_else(|| {
         items.push(item);
         items.len() - 1

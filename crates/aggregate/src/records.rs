@@ -1,8 +1,8 @@
 //! Reads blocks of records, raw and partial, for `mr-combine` and `mr-reduce`.
 
-use mrtools_io::Block;
+use mrtools_io::{Block, Input};
 use mrtools_record::counters::{Counters, FRAMEWORK, VALUES};
-use mrtools_record::{Batch, Reject, Result, Span, fail, marks};
+use mrtools_record::{Batch, Layout, Reject, Result, Span, fail, marks};
 
 use crate::partial::{PartialReader, Unreadable};
 use crate::plan::ReducePlan;
@@ -44,10 +44,10 @@ pub struct RecordCounts {
 impl RecordCounts {
     pub(crate) fn add_batch(&mut self, batch: &Batch) {
         self.records += batch.keys.len() as u64;
-        self.absent.resize(batch.numbers.len(), 0);
-        for (absent, column) in self.absent.iter_mut().zip(&batch.numbers) {
-            self.missing += column.missing as u64;
-            *absent += column.absent as u64;
+        self.absent.resize(batch.numbers.len() + batch.texts.len(), 0);
+        for (total, (missing, absent)) in self.absent.iter_mut().zip(batch.gaps()) {
+            self.missing += missing as u64;
+            *total += absent as u64;
         }
     }
 
@@ -62,6 +62,11 @@ impl RecordCounts {
         })
     }
 
+    /// How many records there were.
+    pub fn records(&self) -> u64 {
+        self.records
+    }
+
     /// Whether there was no record.
     pub fn is_empty(&self) -> bool {
         self.records == 0
@@ -69,7 +74,8 @@ impl RecordCounts {
 
     /// Fails if an op reads a field that no record has.
     pub fn check_fields(&self, plan: &ReducePlan) -> Result<()> {
-        let mut fields = plan.layout.number_fields.iter().zip(&self.absent);
+        let mut fields =
+            plan.layout.number_fields.iter().chain(&plan.layout.text_fields).zip(&self.absent);
         match fields.find(|&(_, &absent)| absent > 0 && absent == self.records) {
             Some((field, _)) => fail!(
                 "no record has a field {field}. Fields are separated by tabs; if yours are not, \
@@ -88,13 +94,40 @@ impl RecordCounts {
 
 pub struct RecordReader<'a> {
     plan: &'a ReducePlan,
+    /// The input that the following are for.
+    input: Option<usize>,
+    layout: Layout,
     partials: PartialReader<'a>,
+    /// The next record's place in the input.
+    pub position: u64,
     pub counts: RecordCounts,
 }
 
 impl<'a> RecordReader<'a> {
     pub fn new(plan: &'a ReducePlan) -> RecordReader<'a> {
-        RecordReader { plan, partials: PartialReader::new(plan), counts: RecordCounts::default() }
+        RecordReader {
+            plan,
+            input: None,
+            layout: plan.layout.clone(),
+            partials: PartialReader::new(plan, plan.ops.iter().map(|op| op.field).collect()),
+            position: 0,
+            counts: RecordCounts::default(),
+        }
+    }
+
+    /// Positions are the block's number above a count of its records.
+    pub fn start(&mut self, block: &Block<'_>) {
+        self.position = block.number() << 32;
+    }
+
+    fn bind(&mut self, input: &Input) -> Result<()> {
+        if input.header().is_some() && self.input.replace(input.index) != Some(input.index) {
+            let binding =
+                self.plan.bind(input.header()).or_else(|why| fail!("{}: {why}", input.name()))?;
+            (self.layout, self.partials) =
+                (binding.layout, PartialReader::new(self.plan, binding.fields));
+        }
+        Ok(())
     }
 
     /// Gives the block's good records to `take`, in order, and accounts for every line.
@@ -103,6 +136,7 @@ impl<'a> RecordReader<'a> {
         block: &mut Block<'_>,
         mut take: impl FnMut(&Block<'_>, Piece) -> Result<()>,
     ) -> Result<()> {
+        self.bind(block.input())?;
         let lines = block.lines;
         block.counts.blank += lines.empty as u64;
         for batch in block.batches(BATCH) {
@@ -128,7 +162,7 @@ impl<'a> RecordReader<'a> {
     }
 
     fn raw(&mut self, block: &mut Block<'_>, first: usize, lines: &[Span]) -> Result<Piece> {
-        let layout = &self.plan.layout;
+        let layout = &self.layout;
         let mut batch = layout.cut_lines(block.text, lines);
         let mut indexes = LineIndexes::From(first);
         if !batch.rejects.is_empty()
@@ -142,6 +176,8 @@ impl<'a> RecordReader<'a> {
                 .cut_lines(block.text, &good.clone().map(|row| lines[row]).collect::<Vec<_>>());
             indexes = LineIndexes::Listed(good.map(|row| first + row).collect());
         }
+        batch.positions = (self.position, 1);
+        self.position += batch.keys.len() as u64;
         block.counts.used += batch.keys.len() as u64;
         self.counts.add_batch(&batch);
         Ok(Piece::Rows(batch, indexes))
@@ -149,7 +185,8 @@ impl<'a> RecordReader<'a> {
 
     fn partial(&mut self, block: &mut Block<'_>, index: usize) -> Result<Option<Piece>> {
         let line = block.lines.spans[index];
-        match self.partials.read(&block.text[line]) {
+        self.position += 1;
+        match self.partials.read(&block.text[line], self.position - 1) {
             Ok((key_len, items)) => {
                 block.counts.used += 1;
                 self.counts.records += 1;

@@ -6,7 +6,7 @@
 
 use std::mem::swap;
 
-use mrtools_io::{Block, Ordered, Part, Resources};
+use mrtools_io::{Block, Ordered, Part};
 use mrtools_record::{Result, Span, show};
 use parking_lot::Mutex;
 
@@ -30,8 +30,8 @@ pub struct SortedWorker<'g, 'a> {
 
 impl<'g, 'a> SortedWorker<'g, 'a> {
     /// A worker that writes through `grouper`.
-    pub fn new(plan: &'a ReducePlan, grouper: &'g mut Grouper<'a>) -> Self {
-        SortedWorker { reader: RecordReader::new(plan), grouper }
+    pub fn new(grouper: &'g mut Grouper<'a>) -> Self {
+        SortedWorker { reader: RecordReader::new(grouper.plan), grouper }
     }
 
     /// What it has taken in.
@@ -51,12 +51,10 @@ fn key_of((piece, row): Entry<'_>) -> Span {
 }
 
 impl<'a> SortedReducer<'a> {
-    /// A reducer with no group open.
-    pub fn new(plan: &'a ReducePlan, resources: &'a Resources) -> SortedReducer<'a> {
-        SortedReducer {
-            plan,
-            left_open: Mutex::new(OpenGroup::new(plan, resources, resources.thread_share())),
-        }
+    /// A reducer with no group open, for workers with groupers like this one.
+    pub fn beside(grouper: &Grouper<'a>) -> SortedReducer<'a> {
+        let (plan, resources) = (grouper.plan, grouper.resources);
+        SortedReducer { plan, left_open: Mutex::new(OpenGroup::new(plan, resources)) }
     }
 
     /// Reduces a block into its part of `output`.
@@ -67,6 +65,7 @@ impl<'a> SortedReducer<'a> {
         output: &Ordered<'_>,
     ) -> Result<()> {
         let mut pieces = Vec::new();
+        worker.reader.start(block);
         worker.reader.read(block, |_, piece| {
             pieces.push(piece);
             Ok(())
@@ -87,7 +86,7 @@ impl<'a> SortedReducer<'a> {
         let (grouper, mut later) = (&mut *worker.grouper, part.held_back());
         let rest =
             self.add(grouper, block, entries.clone().skip(head_len), Some(first_key), &mut later);
-        let has_rest = grouper.open.key().is_some();
+        let has_rest = grouper.open.key.get().is_some();
 
         part.wait_for_turn()?;
         let mut left_open = self.left_open.lock();
@@ -117,7 +116,7 @@ impl<'a> SortedReducer<'a> {
         entries.try_for_each(|(piece, row)| {
             let key = key_of((piece, row));
             if let Some(previous) =
-                grouper.open.key().or(before).filter(|&previous| previous > &text[key])
+                grouper.open.key.get().or(before).filter(|&previous| previous > &text[key])
             {
                 let index = match piece {
                     Piece::Rows(_, lines) => lines.of(row),

@@ -1,12 +1,14 @@
 //! The flags that all commands share.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use mrtools_io::{BadLines, Destination, ReadPlan, ResourcePlan};
 use mrtools_job::{Job, Stages};
-use mrtools_record::{Result, fail};
+use mrtools_record::scan::Separator;
+use mrtools_record::{Dialect, Result, fail};
 
 /// A block, with what is built from it, must stay within 32-bit offsets.
 const MAX_MAX_LINE: usize = 512 << 20;
@@ -23,6 +25,14 @@ pub struct Common {
     /// Files or directories to read, plain or compressed; '-' or none is standard input
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
+
+    /// Each input starts with a header, and so does the output
+    #[arg(short = 'H', long)]
+    pub(crate) header: bool,
+
+    /// Pass over the first N lines of each input, such as a title above its header
+    #[arg(long, value_name = "N")]
+    skip: Option<usize>,
 
     /// Write to FILE, which appears whole or not at all; .gz, .zst, .bz2 and .xz are compressed
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
@@ -82,10 +92,22 @@ pub fn key_fields() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(0..=1000)
 }
 
-fn parse_size(text: &str) -> Result<usize, String> {
+pub fn parse_size(text: &str) -> Result<usize, String> {
     let bytes = parse_size::Config::new().with_binary().parse_size(text).ok();
     let bytes = bytes.and_then(|bytes| usize::try_from(bytes).ok()).filter(|&bytes| bytes > 0);
     bytes.ok_or_else(|| "expected a size such as 4096, 500K, 64M or 2G".into())
+}
+
+pub fn parse_separator(text: &OsStr) -> Result<Separator> {
+    Ok(match text.as_encoded_bytes() {
+        [] => fail!("the separator is empty"),
+        bytes if bytes.contains(&b'\n') => {
+            fail!("a separator cannot hold a newline, which ends the line")
+        }
+        b"\\t" => Separator::TAB,
+        [byte] => Separator::Byte(*byte),
+        bytes => Separator::Bytes(bytes.to_vec()),
+    })
 }
 
 fn destination(path: &Path) -> Destination {
@@ -106,10 +128,21 @@ impl Common {
         if self.max_line > MAX_MAX_LINE {
             fail!("--max-line can be at most {}M", MAX_MAX_LINE >> 20);
         }
+        let reading = ReadPlan {
+            bad,
+            max_line: self.max_line,
+            fail_empty: self.fail_empty,
+            dialect: Dialect::Separated(Separator::TAB),
+            skip_lines: self.skip.unwrap_or(0),
+            has_header: self.header,
+            ticks: stages.is_live(),
+        };
         Ok(Job {
             stages,
             inputs: self.inputs.clone(),
-            reading: ReadPlan { bad, max_line: self.max_line, fail_empty: self.fail_empty },
+            inputs_list_splits: false,
+            reading,
+            writes_header: self.header,
             output: self.output.as_deref().map(destination).unwrap_or_default(),
             bad_file: self.bad_file.as_deref().map(destination),
             stats_file: self.stats_json.as_deref().map(destination),

@@ -13,13 +13,16 @@ use mrtools_io::process;
 use mrtools_job::Job;
 use mrtools_record::{Error, Result, show};
 
-pub use commands::{Combine, Map, Reduce, Run, Sort, Split};
+pub use commands::{Combine, Join, Map, Reduce, Run, Sort, Split};
 use common::Common;
 
 #[global_allocator]
 static ALLOCATOR: mrtools_io::Spaced = mrtools_io::Spaced;
 
-/// The status of any failure. 1 is kept for a check that says no.
+/// The status of a check that says no.
+const NEGATIVE: u8 = 1;
+
+/// The status of any failure.
 const FAILURE: u8 = 2;
 
 /// A command's flags.
@@ -50,8 +53,12 @@ pub fn main<C: Command>(name: &'static str) -> ExitCode {
             return FAILURE.into();
         }
     };
-    match flags.job().and_then(|job| job.run()) {
+    match flags.job().and_then(|job| job.run(name)) {
         Ok(report) => {
+            report
+                .warnings
+                .iter()
+                .for_each(|warning| say(&format!("{name}: warning: {warning}\n")));
             if report.bad_lines() > 0 {
                 say(&format!(
                     "{name}: skipped {}\n",
@@ -62,6 +69,10 @@ pub fn main<C: Command>(name: &'static str) -> ExitCode {
                 say(&format!("{name}: {}", report.text()));
             }
             ExitCode::SUCCESS
+        }
+        Err(Error::CheckFailed(message)) => {
+            say(&format!("{name}: {message}\n"));
+            NEGATIVE.into()
         }
         Err(Error::OutputClosed) => process::end_by_sigpipe(),
         Err(error) => {

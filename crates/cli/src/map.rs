@@ -4,9 +4,14 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 use clap::{ArgGroup, Args};
-use mrtools_map::{CounterSpec, MapSpec, SourceSpec};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use mrtools_job::{Job, Stages};
+use mrtools_map::{Clock, CounterSpec, LogFormat, MapSpec, SourceSpec};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Result, fail, show};
+
+use crate::common::{Common, parse_separator};
 
 #[derive(Args, Debug)]
 #[command(group = ArgGroup::new("source").multiple(false))]
@@ -15,12 +20,8 @@ pub struct MapFlags {
     #[arg(long, group = "source", help_heading = "Source")]
     tsv: bool,
 
-    /// Fields are separated by the literal text SEP; '\t' is a tab
-    #[arg(
-        short,
-        long,
-        value_name = "SEP",
-        group = "source",
+    /// Fields are separated by the literal text SEP, also in --csv; '\t' is a tab
+    #[arg(short, long, value_name = "SEP", conflicts_with_all = ["tsv", "words", "regex", "json", "logfmt", "access_log", "syslog"],
         allow_hyphen_values = true,
         help_heading = "Source"
     )]
@@ -40,6 +41,42 @@ pub struct MapFlags {
         help_heading = "Source"
     )]
     regex: Option<OsString>,
+
+    /// CSV with a header, whose columns are $name or $1
+    #[arg(long, group = "source", help_heading = "Source")]
+    csv: bool,
+
+    /// The CSV has no header
+    #[arg(long, help_heading = "Source")]
+    no_header: bool,
+
+    /// A JSON object on each line: $name, $req.path, $tags[0]
+    #[arg(long, group = "source", help_heading = "Source")]
+    json: bool,
+
+    /// Pairs of key=value
+    #[arg(long, group = "source", help_heading = "Source")]
+    logfmt: bool,
+
+    /// A web server's log: $ip $user $time $method $path $query $status $bytes $referer $agent
+    #[arg(long, group = "source", help_heading = "Source")]
+    access_log: bool,
+
+    /// Syslog: $time $host $app $pid $message
+    #[arg(long, group = "source", help_heading = "Source")]
+    syslog: bool,
+
+    /// The inputs are lists from mr-split --ranges: read the ranges that they name
+    #[arg(long, help_heading = "Source")]
+    splits: bool,
+
+    /// The zone of buckets and of stamps without one: Europe/Berlin, +05:30 or local [default: UTC]
+    #[arg(long, value_name = "ZONE", value_parser = parse_zone, allow_hyphen_values = true, help_heading = "Source")]
+    tz: Option<TimeZone>,
+
+    /// The year of stamps without one [default: the latest that is not in the future]
+    #[arg(long, value_parser = clap::value_parser!(i16).range(1..=9998), help_heading = "Source")]
+    year: Option<i16>,
 
     /// Keep only the records for which COND holds; repeat to require several
     #[arg(
@@ -65,15 +102,30 @@ fn bytes(text: &OsString) -> Vec<u8> {
 }
 
 impl MapFlags {
-    pub fn spec(&self, trace: bool) -> Result<MapSpec> {
-        let source = match (&self.regex, self.delimiter.as_deref().map(OsStrExt::as_bytes)) {
-            (Some(regex), _) => SourceSpec::Regex(bytes(regex)),
-            (_, Some(separator)) => SourceSpec::Separated(parse_separator(separator)?),
-            _ if self.words => SourceSpec::Words,
-            _ => SourceSpec::Separated(if self.tsv { Separator::TAB } else { Separator::Blanks }),
+    /// The job of the stages that `around` builds around this mapper.
+    pub fn job(
+        &self,
+        common: &Common,
+        trace: bool,
+        around: impl FnOnce(MapSpec) -> Result<Stages>,
+    ) -> Result<Job> {
+        let source = self.source()?;
+        let has_header = match source {
+            SourceSpec::Csv(_) => !self.no_header,
+            _ if self.no_header => fail!("--no-header goes with --csv"),
+            // These name their fields in every line, so -H only writes a header.
+            SourceSpec::Log(_) => false,
+            _ => common.header,
         };
-        Ok(MapSpec {
+        let dialect = source.dialect();
+        let mut job = common.job(around(MapSpec {
             source,
+            has_header,
+            clock: Clock {
+                zone: self.tz.clone().unwrap_or(TimeZone::UTC),
+                year: self.year,
+                now: Timestamp::now(),
+            },
             filters: self.filters.iter().map(bytes).collect(),
             emits: self.emit.iter().map(bytes).collect(),
             counters: self
@@ -84,20 +136,42 @@ impl MapFlags {
                 .map(parse_counter)
                 .collect::<Result<_>>()?,
             trace,
+        })?)?;
+        (job.reading.dialect, job.reading.has_header, job.inputs_list_splits) =
+            (dialect, has_header, self.splits);
+        Ok(job)
+    }
+
+    fn source(&self) -> Result<SourceSpec> {
+        let logs = [
+            (self.json, LogFormat::Json),
+            (self.logfmt, LogFormat::Logfmt),
+            (self.access_log, LogFormat::AccessLog),
+            (self.syslog, LogFormat::Syslog),
+        ];
+        if let Some((_, format)) = logs.into_iter().find(|&(is_chosen, _)| is_chosen) {
+            return Ok(SourceSpec::Log(format));
+        }
+        Ok(match (&self.regex, self.delimiter.as_deref().map(parse_separator).transpose()?) {
+            (Some(regex), _) => SourceSpec::Regex(bytes(regex)),
+            (_, None) if self.csv => SourceSpec::Csv(b','),
+            (_, Some(Separator::Byte(separator))) if self.csv && !b"\"\r".contains(&separator) => {
+                SourceSpec::Csv(separator)
+            }
+            _ if self.csv => fail!("with --csv, -d takes a single byte, and not a quote"),
+            (_, Some(separator)) => SourceSpec::Separated(separator),
+            _ if self.words => SourceSpec::Words,
+            _ => SourceSpec::Separated(if self.tsv { Separator::TAB } else { Separator::Blanks }),
         })
     }
 }
 
-fn parse_separator(text: &[u8]) -> Result<Separator> {
-    Ok(match text {
-        [] => fail!("-d needs a separator; for runs of blanks, leave it out"),
-        _ if text.contains(&b'\n') => {
-            fail!("a separator cannot hold a newline, which ends the line")
-        }
-        b"\\t" => Separator::TAB,
-        [byte] => Separator::Byte(*byte),
-        _ => Separator::Bytes(text.to_vec()),
-    })
+fn parse_zone(name: &str) -> Result<TimeZone, String> {
+    let zone = match name {
+        "local" => TimeZone::try_system(),
+        _ => jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name),
+    };
+    zone.map_err(|_| "expected a zone such as Europe/Berlin, UTC, +05:30 or local".into())
 }
 
 fn parse_counter([label, condition]: &[OsString; 2]) -> Result<CounterSpec> {

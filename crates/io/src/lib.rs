@@ -13,12 +13,16 @@ mod input;
 mod limits;
 mod output;
 mod pages;
+mod progress;
 mod resources;
 mod spill;
+mod spool;
 
 pub use allocator::Spaced;
-pub use input::{BadLines, Block, Input, Order, ReadPlan, Reader, list_inputs};
-pub use output::{Destination, Ordered, Output, Part, Sealed, Sink};
+pub use input::{BadLines, Block, Input, Order, ReadPlan, Reader, list_inputs, read_splits};
+pub use output::{Destination, Discard, Ordered, Output, Part, Sealed, Sink};
 pub use pages::{Pages, prefetch};
+pub use progress::Progress;
 pub use resources::{ResourcePlan, Resources};
 pub use spill::{SpillDirectory, SpillFile};
+pub use spool::Spool;

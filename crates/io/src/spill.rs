@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use mrtools_record::{Context, Result, show};
+use mrtools_record::{Context, Result, Text, show};
 
 use crate::claim::{self, Claim, Kind};
 use crate::{Resources, Sink};
@@ -33,6 +33,14 @@ impl SpillFile {
     /// The offset at which the next write will land.
     pub fn end(&self) -> u64 {
         self.len.load(Relaxed)
+    }
+
+    /// Replaces `text` by `len` bytes from `offset`.
+    pub fn read_text(&self, offset: u64, len: usize, text: &mut Text) -> Result<()> {
+        text.clear();
+        self.read_at(&mut text.spare(len)[..len], offset)?;
+        text.advance(len);
+        Ok(())
     }
 
     /// Fills `buffer` from `offset`.

@@ -1,22 +1,27 @@
 //! Stages wired to inputs and outputs: a [`Job`] is what one command does.
 
 mod aggregation;
-mod filter;
+mod join;
+mod map;
+mod parts;
+mod present;
 mod report;
 mod sort;
+mod split;
+mod stages;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use mrtools_aggregate::ReduceSpec;
 use mrtools_io::{
-    Destination, Order, Output, ReadPlan, Reader, ResourcePlan, Resources, Sink, list_inputs,
+    BadLines, Block, Destination, Input, Order, Output, Progress, ReadPlan, Reader, ResourcePlan,
+    Resources, Sink, list_inputs, read_splits,
 };
-use mrtools_map::MapSpec;
-use mrtools_record::Result;
-use mrtools_record::counters::{Counters, FILE_OUTPUT};
+use mrtools_record::counters::FILE_OUTPUT;
+use mrtools_record::{Dialect, Error, Header, Result, Text, fail};
 
 pub use report::Report;
+pub use stages::{Aggregation, Division, Feed, Format, SortMode, Sorting, Stages, View};
 
 /// What every command is told.
 #[derive(Clone, Debug)]
@@ -25,10 +30,14 @@ pub struct Job {
     pub stages: Stages,
     /// Files and directories to read. None means standard input.
     pub inputs: Vec<PathBuf>,
+    /// Whether they hold not the lines themselves but a list of ranges to read.
+    pub inputs_list_splits: bool,
     /// How to treat their lines.
     pub reading: ReadPlan,
     /// Where the result goes.
     pub output: Destination,
+    /// Whether it starts with a header.
+    pub writes_header: bool,
     /// Where the bad lines go.
     pub bad_file: Option<Destination>,
     /// Where the counters go, as JSON.
@@ -37,109 +46,24 @@ pub struct Job {
     pub resources: ResourcePlan,
 }
 
-/// The stages of a job.
-#[derive(Clone, Debug)]
-pub enum Stages {
-    /// Prints the lines.
-    Split {
-        /// Whether each has its offset before it.
-        offsets: bool,
-    },
-    /// Prints a mapper's records.
-    Map(MapSpec),
-    /// Sorts the lines.
-    Sort {
-        /// How many fields make the key.
-        key_fields: usize,
-    },
-    /// Combines or reduces.
-    Aggregate(Aggregation),
-}
-
-/// A combine or reduce stage, and what feeds it.
-#[derive(Clone, Debug)]
-pub struct Aggregation {
-    /// Where the records come from.
-    pub feed: Feed,
-    /// The key and the ops.
-    pub spec: ReduceSpec,
-    /// What is made of the groups.
-    pub outcome: Outcome,
-}
-
-/// Where an aggregation's records come from.
-#[derive(Clone, Debug)]
-pub enum Feed {
-    /// The input's lines, in any order.
-    Records,
-    /// The input's lines, in key order.
-    SortedRecords,
-    /// A mapper in the same process.
-    Map(MapSpec),
-}
-
-/// What an aggregation prints.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// Partial results.
-    Partial,
-    /// A row for each key.
-    Final,
-    /// So many rows with the largest first result.
-    Top(usize),
-}
-
-/// What a stage works with.
-struct Run<'a, 'r> {
-    reader: &'a Reader<'r>,
-    output: &'a dyn Sink,
-    resources: &'a Resources,
-}
-
-impl Stages {
-    fn is_traced(&self) -> bool {
-        match self {
-            Stages::Map(map) => map.trace,
-            Stages::Aggregate(aggregation) => aggregation.spec.trace,
-            Stages::Split { .. } | Stages::Sort { .. } => false,
-        }
-    }
-
-    fn order(&self) -> Order {
-        match self {
-            Stages::Aggregate(Aggregation { feed: Feed::Records | Feed::Map(_), .. }) => Order::Any,
-            _ => Order::Kept,
-        }
-    }
-
-    fn run(&self, run: &Run<'_, '_>, counters: &mut Counters) -> Result<()> {
-        match self {
-            Stages::Split { offsets } => filter::split(run, *offsets),
-            Stages::Map(map) => filter::map(run, map, counters),
-            Stages::Sort { key_fields } => sort::sort(run, *key_fields, counters),
-            Stages::Aggregate(aggregation) => aggregation::aggregate(run, aggregation, counters),
-        }
-    }
-}
-
 impl Job {
-    /// Runs the job. No file is published unless all of it succeeds.
-    pub fn run(&self) -> Result<Report> {
+    /// Runs the job, under `name` in any progress bar. No file is published unless all succeeds.
+    pub fn run(&self, name: &str) -> Result<Report> {
         let started = Instant::now();
         let output = Output::open(&self.output)?;
         let open =
             |destination: &Option<Destination>| destination.as_ref().map(Output::open).transpose();
         let work = || {
             let (bad_file, stats_file) = (open(&self.bad_file)?, open(&self.stats_file)?);
-            let counters = self.run_stages(&output, bad_file.as_ref(), stats_file.as_ref())?;
-            Ok((counters, bad_file, stats_file))
+            let report = self.run_stages(name, &output, bad_file.as_ref(), stats_file.as_ref())?;
+            Ok((report, bad_file, stats_file))
         };
-        let (mut counters, bad_file, stats_file) =
-            work().inspect_err(|error: &mrtools_record::Error| output.abort(&error.to_string()))?;
+        let (mut report, bad_file, stats_file) =
+            work().inspect_err(|error: &Error| output.abort(&error.to_string()))?;
 
         let output = output.seal()?;
-        counters.add(FILE_OUTPUT, "Bytes Written", output.written);
-        let report = Report { counters, elapsed: started.elapsed() };
+        report.counters.add(FILE_OUTPUT, "Bytes Written", output.written);
+        report.elapsed = started.elapsed();
         if let Some(stats_file) = &stats_file {
             stats_file.write(report.json().as_bytes())?;
         }
@@ -152,28 +76,117 @@ impl Job {
 
     fn run_stages(
         &self,
+        name: &str,
         output: &Output,
         bad_file: Option<&Output>,
         stats_file: Option<&Output>,
-    ) -> Result<Counters> {
-        let outputs = [Some(output), bad_file, stats_file].into_iter().flatten();
-        let inputs =
-            list_inputs(&self.inputs, &outputs.flat_map(Output::own_files).collect::<Vec<_>>())?;
+    ) -> Result<Report> {
         // One thread keeps a trace in order.
         let threads = if self.stages.is_traced() { Some(1) } else { self.resources.threads };
         let resources = Resources::new(ResourcePlan { threads, ..self.resources.clone() });
+        let own_files: Vec<_> = [Some(output), bad_file, stats_file]
+            .into_iter()
+            .flatten()
+            .flat_map(Output::own_files)
+            .collect();
+        let inputs = self.list_inputs(&own_files, &resources)?;
         let bad_file = bad_file.map(|file| file as &dyn Sink);
         let reader = Reader::new(&inputs, &self.reading, self.stages.order(), bad_file, &resources);
-        let mut counters = Counters::default();
-        self.stages.run(&Run { reader: &reader, output, resources: &resources }, &mut counters)?;
-        reader.report(&mut counters);
-        Ok(counters)
+
+        let mut report = Report::default();
+        let mut work = |sink: &dyn Sink| {
+            let run = Run {
+                reader: &reader,
+                output: sink,
+                destination: output,
+                resources: &resources,
+                writes_header: self.writes_header,
+            };
+            match &self.stages {
+                Stages::Lines { offsets } => split::lines(&run, *offsets),
+                Stages::Ranges(size) => split::ranges(&run, *size),
+                Stages::Parts(division) => parts::divide(&run, *division),
+                Stages::Map(map) => map::map(&run, map, &mut report),
+                Stages::Sort(sorting) => sort::sort(&run, sorting, &mut report),
+                Stages::Join { kind, key_fields } => {
+                    join::join(&run, *kind, *key_fields, &mut report)
+                }
+                Stages::Aggregate(aggregation) => {
+                    aggregation::aggregate(&run, aggregation, &mut report)
+                }
+            }
+        };
+        // A trace or a running result has the terminal to itself.
+        if self.stages.is_traced() || self.stages.is_live() {
+            work(output)
+        } else {
+            Progress::around(name, &reader, output, work)
+        }?;
+        reader.report(&mut report.counters);
+        Ok(report)
     }
+
+    fn list_inputs(&self, own_files: &[(u64, u64)], resources: &Resources) -> Result<Vec<Input>> {
+        let mut arguments = self.inputs.clone();
+        if let Stages::Join { .. } = self.stages {
+            // The sort is stable, so a key's right records then reach the joiner first.
+            arguments.reverse();
+        }
+        let inputs = list_inputs(&arguments, own_files)?;
+        if !self.inputs_list_splits {
+            return Ok(inputs);
+        }
+        let plan = ReadPlan {
+            bad: BadLines::Fail,
+            fail_empty: false,
+            dialect: Dialect::Whole,
+            skip_lines: 0,
+            has_header: false,
+            ..self.reading
+        };
+        read_splits(&Reader::new(&inputs, &plan, Order::Kept, None, resources))
+    }
+}
+
+/// What a stage works with.
+#[derive(Clone, Copy)]
+struct Run<'a, 'r> {
+    reader: &'a Reader<'r>,
+    output: &'a dyn Sink,
+    /// What is behind `output`, for its part files and its terminal.
+    destination: &'a Output,
+    resources: &'a Resources,
+    writes_header: bool,
 }
 
 impl Run<'_, '_> {
     /// A worker for each thread.
     fn workers<W>(&self, make: impl FnMut() -> W) -> Vec<W> {
         std::iter::repeat_with(make).take(self.resources.threads).collect()
+    }
+
+    /// The header's line with its end, if the job writes one, and otherwise nothing.
+    fn header_text(&self, header: Option<&Header>) -> Text {
+        let mut text = Text::default();
+        if let Some(header) = header.filter(|_| self.writes_header) {
+            text.extend(&header.line);
+            text.end_line();
+        }
+        text
+    }
+
+    fn write_header(&self, header: Option<&Header>) -> Result<()> {
+        self.output.write(&self.header_text(header))
+    }
+}
+
+/// For a stage that passes whole lines on: fails if a block's input has its columns in another
+/// order than `first`.
+fn check_columns(block: &Block<'_>, first: Option<&Header>) -> Result<()> {
+    match block.input().header().zip(first).filter(|(header, first)| header.line != first.line) {
+        Some((header, first)) => header
+            .check_in_place(first, 1..=first.names.len())
+            .or_else(|why| fail!("{}: {why}", block.input().name())),
+        None => Ok(()),
     }
 }

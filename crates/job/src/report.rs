@@ -9,8 +9,10 @@ use mrtools_record::show;
 use serde_json::{Map, Value, json};
 
 /// What a job that succeeded has to tell.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Report {
+    /// What the user should know, though it is no failure.
+    pub warnings: Vec<String>,
     pub(crate) counters: Counters,
     pub(crate) elapsed: Duration,
 }

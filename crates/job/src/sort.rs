@@ -1,26 +1,125 @@
 //! The sort stage.
 
-use mrtools_record::Result;
-use mrtools_record::counters::{Counters, FRAMEWORK};
-use mrtools_sort::{LinePrinter, Loader, Sorter, load_lines};
+use std::ops::Range;
 
-use crate::Run;
+use mrtools_io::Block;
+use mrtools_record::counters::FRAMEWORK;
+use mrtools_record::{Error, Header, Result, Span, Text, marks};
+use mrtools_sort::{
+    BlockOrder, Candidates, First, LinePrinter, Loader, OrderCheck, Sorter, Top, Unique,
+};
 
-pub fn sort(run: &Run<'_, '_>, key_fields: usize, counters: &mut Counters) -> Result<()> {
+use crate::{Report, Run, SortMode, Sorting, check_columns};
+
+pub fn sort(run: &Run<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result<()> {
+    let is_check = sorting.mode == SortMode::Check;
+    let order = (sorting.mode != SortMode::Sort)
+        .then(|| OrderCheck::new(is_check && sorting.is_unique, !is_check, run.resources));
+    let feeder = Feeder { sorting, header: run.reader.first_header()?, order };
+    if is_check {
+        return run.reader.read_all(&mut run.workers(|| ()), |(), block| {
+            feeder.feed(block, false, |_, _, _, _| Ok(()))
+        });
+    }
+    run.write_header(feeder.header)?;
+    let spilled = match sorting.top {
+        // Candidates cannot be dropped for `-u`, since the lines that beat them may all be equal.
+        Some(limit) if !sorting.is_unique => keep_top(run, &feeder, limit)?,
+        _ => sort_all(run, &feeder)?,
+    };
+    report.counters.add(FRAMEWORK, "Spilled Records", spilled);
+    Ok(())
+}
+
+/// Returns how many records were spilled.
+fn sort_all(run: &Run<'_, '_>, feeder: &Feeder<'_>) -> Result<u64> {
     let sorter = Sorter::new(run.resources, run.resources.sort_share());
     let mut loaders = run.workers(|| Loader::new(&sorter));
-    while !run.reader.read_until(
-        &mut loaders,
-        || sorter.is_full(),
-        |loader, block| load_lines(block, key_fields, loader),
-    )? {
+    let load = |loader: &mut Loader, block: &mut Block<'_>| {
+        loader.set_order(block.number())?;
+        feeder.feed(block, false, |text, key, line, _| loader.push_line(text, key, line))
+    };
+    while !run.reader.read_until(&mut loaders, || sorter.is_full(), load)? {
         sorter.spill(&mut Vec::from_iter(&mut loaders))?;
     }
-    sorter.drain(
-        &mut Vec::from_iter(&mut loaders),
-        &mut run.workers(|| LinePrinter),
-        run.output,
-    )?;
-    counters.add(FRAMEWORK, "Spilled Records", sorter.spilled_records());
-    Ok(())
+    let mut loaders = Vec::from_iter(&mut loaders);
+    match (feeder.sorting.is_unique, feeder.sorting.top) {
+        (false, _) => sorter.drain(&mut loaders, &mut run.workers(|| LinePrinter), run.output)?,
+        (true, None) => {
+            sorter.drain(&mut loaders, &mut run.workers(|| Unique::new(LinePrinter)), run.output)?
+        }
+        (true, Some(limit)) => {
+            sorter.drain(
+                &mut loaders,
+                &mut [Unique::new(First::new(limit, &mut LinePrinter))],
+                run.output,
+            )?;
+        }
+    }
+    Ok(sorter.spilled_records())
+}
+
+fn keep_top(run: &Run<'_, '_>, feeder: &Feeder<'_>, limit: usize) -> Result<u64> {
+    let top = Top::new(limit, run.resources);
+    let mut workers = run.workers(|| top.candidates());
+    run.reader.read_all(&mut workers, |candidates, block| {
+        let first = block.number() << 32;
+        feeder.feed(block, true, |text, key, line, index| {
+            candidates.offer_line(text, key, line, first + index as u64)
+        })
+    })?;
+    workers.iter_mut().try_for_each(Candidates::hand_in)?;
+    top.drain(&mut LinePrinter, run.output)
+}
+
+/// Finds the keys of a block's lines, and makes the checks that the flags ask for.
+struct Feeder<'a> {
+    sorting: &'a Sorting,
+    header: Option<&'a Header>,
+    order: Option<OrderCheck<'a>>,
+}
+
+impl Feeder<'_> {
+    /// Gives `take` each good line's key, the line, and its index.
+    #[inline]
+    fn feed(
+        &self,
+        block: &mut Block<'_>,
+        is_delimited: bool,
+        mut take: impl FnMut(&Text, Span, Span, usize) -> Result<()>,
+    ) -> Result<()> {
+        check_columns(block, self.header)?;
+        // To drop a partial result as a duplicate would lose what it has counted.
+        let refuses_partials = self.sorting.is_unique && block.lines.has_control;
+        let mut seen = BlockOrder::default();
+        self.sorting.keys.for_each_batch(
+            block,
+            is_delimited,
+            |block, batch: Range<usize>, keys| {
+                self.order
+                    .as_ref()
+                    .inspect(|order| order.add(&mut seen, block.text, batch.start, keys));
+                for ((&key, &line), index) in
+                    keys.iter().zip(&block.lines.spans[batch.clone()]).zip(batch)
+                {
+                    if refuses_partials && marks::is_partial(&block.text[line]) {
+                        block.reject(index, marks::PARTIAL_AS_TEXT)?;
+                    } else {
+                        take(block.text, key, line, index)?;
+                        block.counts.used += 1;
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        match self.order.as_ref().map_or(Ok(None), |order| order.finish(seen, block))? {
+            None => Ok(()),
+            Some(disorder) if self.sorting.mode == SortMode::Check => {
+                Err(Error::CheckFailed(disorder.to_string().into()))
+            }
+            Some(disorder) => Err(Error::new(format_args!(
+                "{disorder}\nWith -m each input must be sorted already; leave it out to sort them."
+            ))),
+        }
+    }
 }

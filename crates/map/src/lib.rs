@@ -10,9 +10,11 @@ mod pattern;
 mod plan;
 mod print;
 mod source;
+mod time;
 mod trace;
 
 pub use mapper::Mapper;
 pub use plan::{CounterSpec, MapPlan, MapSpec};
 pub use print::Printer;
-pub use source::SourceSpec;
+pub use source::{LogFormat, SourceSpec};
+pub use time::Clock;

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use mrtools_io::Block;
 use mrtools_record::counters::{Counters, FRAMEWORK};
-use mrtools_record::scan::Separator;
-use mrtools_record::{RecordSink, Records, Reject, Result, Span, marks};
+use mrtools_record::{Header, RecordSink, Records, Reject, Result, Span, marks};
 
 use crate::expr::{Expr, Scope};
 use crate::pattern::Matcher;
-use crate::plan::{Emit, Escape, MapPlan};
-use crate::source::{Cutter, Piece, Rows, with_tabs};
+use crate::plan::{Column, Emit, Escape, MapPlan};
+use crate::source::{Cutter, Piece, Rows};
 use crate::trace;
 
 /// The bytes of lines in a batch.
@@ -29,7 +28,7 @@ pub(crate) enum Fate {
 #[repr(align(128))]
 pub struct Mapper<'a> {
     plan: &'a MapPlan,
-    cutter: Cutter<'a>,
+    cutter: Box<dyn Cutter + 'a>,
     matchers: Vec<Matcher<'a>>,
     rows: Rows,
     /// For each line of the batch.
@@ -41,27 +40,31 @@ pub struct Mapper<'a> {
     hits: Vec<Vec<u32>>,
     counts: Vec<u64>,
     emitted: u64,
+    /// For each field, whether a row has had it.
+    has_occurred: Vec<bool>,
 }
 
 impl<'a> Mapper<'a> {
-    /// A mapper that has seen nothing yet.
-    pub fn new(plan: &'a MapPlan) -> Mapper<'a> {
+    /// A mapper that has seen nothing yet. `first_header` is the first input's.
+    pub fn new(plan: &'a MapPlan, first_header: Option<&'a Header>) -> Mapper<'a> {
         Mapper {
             plan,
-            cutter: Cutter::new(&plan.source, &plan.fields),
+            cutter: plan.source.cutter(&plan.fields, &plan.clock, first_header),
             matchers: plan.patterns.iter().map(Matcher::new).collect(),
-            rows: Rows::default(),
+            rows: Rows { fields: vec![Vec::new(); plan.fields.len()], ..Rows::default() },
             fates: Vec::new(),
             has_unusable: false,
             rejects: Vec::new(),
             hits: vec![Vec::new(); plan.counters.len()],
             counts: vec![0; plan.counters.len()],
             emitted: 0,
+            has_occurred: vec![false; plan.fields.len()],
         }
     }
 
     /// Gives the records of a block to `sink`, in order. A line gives all its records or none.
     pub fn map(&mut self, block: &mut Block<'_>, sink: &mut dyn RecordSink) -> Result<()> {
+        self.cutter.start(block)?;
         for batch in block.batches(BATCH) {
             self.start_batch(block, batch.clone());
             let first_len = block.lines.spans[batch.start].len();
@@ -90,14 +93,27 @@ impl<'a> Mapper<'a> {
         }
     }
 
+    /// The names that the expressions use and none of the mappers has seen on any line.
+    pub fn unseen_names(mappers: &[&Mapper<'a>]) -> Vec<&'a str> {
+        let Some(first) = mappers.first().filter(|first| first.plan.source.has_free_names()) else {
+            return Vec::new();
+        };
+        let fields = first.plan.fields.iter().enumerate();
+        let unseen =
+            fields.filter(|&(index, _)| !mappers.iter().any(|mapper| mapper.has_occurred[index]));
+        unseen.filter_map(|(_, field)| field.name()).collect()
+    }
+
     /// Does the work that is about lines and not rows.
     fn start_batch(&mut self, block: &mut Block<'_>, batch: Range<usize>) {
         let (plan, lines, text) = (self.plan, &block.lines.spans[batch.clone()], &*block.text);
         self.fates.clear();
         self.fates.resize(lines.len(), Fate::Filtered);
         self.has_unusable = false;
+        let separator = plan.source.blank_separator();
         for (&line, fate) in lines.iter().zip(&mut self.fates) {
-            if text.padded()[line.start as usize] <= b' ' && plan.source.is_blank(&text[line]) {
+            let first = text.padded()[line.start as usize];
+            if (first <= b' ' || first == separator) && plan.source.is_blank(&text[line]) {
                 (*fate, self.has_unusable) = (Fate::Blank, true);
             }
         }
@@ -105,9 +121,7 @@ impl<'a> Mapper<'a> {
             let passes_lines = matches!(plan.emits[..], [Emit::Line]);
             for (row, line) in lines.iter().map(|&line| &text[line]).enumerate() {
                 if marks::is_partial(line) {
-                    let reason =
-                        "this is a partial result, which only mr-combine and mr-reduce can read";
-                    self.rejects.push(Reject { row, reason: reason.into() });
+                    self.rejects.push(Reject { row, reason: marks::PARTIAL_AS_TEXT.into() });
                 } else if passes_lines && marks::marked_field(line).is_some() {
                     let reason = "its last field starts with byte 0x1F, so it would pass for a partial result";
                     self.rejects.push(Reject { row, reason: reason.into() });
@@ -132,8 +146,7 @@ impl<'a> Mapper<'a> {
         commits: bool,
     ) -> Result<Option<usize>> {
         let (plan, text_len) = (self.plan, block.text.len());
-        let next =
-            self.cutter.cut(block.text, &block.lines.spans[batch.clone()], piece, &mut self.rows);
+        let next = self.cut(block, batch.clone(), piece);
         self.count(block, batch.clone(), false);
         let mut kept = self.usable_rows();
         for filter in &plan.filters {
@@ -172,6 +185,25 @@ impl<'a> Mapper<'a> {
         Ok(next)
     }
 
+    fn cut(
+        &mut self,
+        block: &mut Block<'_>,
+        batch: Range<usize>,
+        piece: Option<Piece>,
+    ) -> Option<usize> {
+        self.rows.lines.clear();
+        self.rows.fields.iter_mut().for_each(Vec::clear);
+        let next = self.cutter.cut(block, &block.lines.spans[batch], piece, &mut self.rows);
+        self.rejects.extend(
+            self.rows.rejects.drain(..).filter(|reject| self.fates[reject.row] != Fate::Blank),
+        );
+        self.mark_bad_lines();
+        for (has_occurred, column) in self.has_occurred.iter_mut().zip(&self.rows.fields) {
+            *has_occurred = *has_occurred || column.iter().any(|&field| field != Span::ABSENT);
+        }
+        next
+    }
+
     fn scope<'s, 'b>(
         &'s mut self,
         block: &'s mut Block<'b>,
@@ -181,6 +213,7 @@ impl<'a> Mapper<'a> {
             block,
             batch,
             rows: &self.rows,
+            clock: &self.plan.clock,
             matchers: &mut self.matchers,
             rejects: &mut self.rejects,
         }
@@ -239,15 +272,9 @@ fn records_of(emit: &Emit, scope: &mut Scope<'_, '_, '_>, rows: &[u32]) -> Recor
     let (has_control, has_tab) = (scope.block.lines.has_control, scope.block.lines.has_tab);
     match emit {
         Emit::Line => Records::Lines(scope.texts(&Expr::Line, rows)),
-        Emit::AllFields(separator) => {
-            let is_plain = !has_control && (!has_tab || *separator == Separator::TAB);
-            let lines = scope.texts(&Expr::Line, rows).into_iter();
-            Records::Lines(
-                lines.map(|line| with_tabs(scope.block.text, line, separator, is_plain)).collect(),
-            )
-        }
+        Emit::Record(record) => Records::Lines(scope.texts(record, rows)),
         Emit::Columns(columns) => {
-            let evaluate = |column: &crate::plan::Column| {
+            let evaluate = |column: &Column| {
                 let mut fields: Vec<Span> = scope.texts(&column.value, rows);
                 let may_need_escaping = match column.escape {
                     Escape::Never => false,

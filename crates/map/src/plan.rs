@@ -1,17 +1,24 @@
 //! What a map stage is to do, as the user says it and compiled.
 
+use std::ops::RangeInclusive;
+
 use mrtools_record::scan::Separator;
-use mrtools_record::{Result, marks};
+use mrtools_record::{Dialect, Header, Result, fail, marks};
 
 use crate::expr::{Compiler, Expr, Function, Replacement, Type, caret_error};
 use crate::pattern::Pattern;
 use crate::source::{Field, Source, SourceSpec};
+use crate::time::Clock;
 
 /// A map stage as the user describes it.
 #[derive(Clone, Debug)]
 pub struct MapSpec {
     /// How to cut a line.
     pub source: SourceSpec,
+    /// Whether each input has a header.
+    pub has_header: bool,
+    /// The zone and year of stamps that lack them.
+    pub clock: Clock,
     /// Conditions that a row must all meet.
     pub filters: Vec<Vec<u8>>,
     /// Lists of expressions. Each emits a record for each row.
@@ -36,11 +43,14 @@ pub struct CounterSpec {
 /// A compiled map stage, shared by all threads.
 pub struct MapPlan {
     pub(crate) source: Source,
+    pub(crate) clock: Clock,
     pub(crate) fields: Vec<Field>,
     pub(crate) patterns: Vec<Pattern>,
     pub(crate) filters: Vec<Expr>,
     pub(crate) emits: Vec<Emit>,
-    written_fields: Vec<usize>,
+    /// For each `-e`, each of its expressions as written, and the field that it is, if it is one.
+    written: Vec<Vec<(Vec<u8>, Option<usize>)>>,
+    has_emits: bool,
     pub(crate) counters: Vec<Counter>,
     pub(crate) trace: bool,
 }
@@ -48,8 +58,8 @@ pub struct MapPlan {
 pub(crate) enum Emit {
     /// The line, unchanged.
     Line,
-    /// Every field between these separators.
-    AllFields(Separator),
+    /// A field that is a whole record.
+    Record(Expr),
     Columns(Vec<Column>),
 }
 
@@ -78,7 +88,10 @@ impl MapPlan {
     /// Compiles the regexes and expressions. An error shows the place.
     pub fn new(spec: &MapSpec) -> Result<MapPlan> {
         let source = match &spec.source {
-            SourceSpec::Separated(separator) => Source::Separated(separator.clone()),
+            SourceSpec::Separated(_) | SourceSpec::Csv(_) => {
+                Source::Columns { dialect: spec.source.dialect(), has_header: spec.has_header }
+            }
+            SourceSpec::Log(format) => Source::Log(*format),
             SourceSpec::Words => Source::Words,
             SourceSpec::Regex(regex) => Source::Regex(
                 Pattern::new(regex)
@@ -111,37 +124,87 @@ impl MapPlan {
             };
             Emit::Columns(values.into_iter().map(column).collect())
         };
-        let lists =
-            spec.emits.iter().map(|text| compiler.list("-e", text)).collect::<Result<Vec<_>>>()?;
-        let written_fields = lists.iter().map(Vec::len).collect();
-        let mut emits: Vec<_> = lists.into_iter().map(columns).collect();
-        if emits.is_empty() {
-            let mut numbered = |numbers: std::ops::RangeInclusive<usize>| {
-                columns(numbers.map(|number| compiler.field(Field::Numbered(number))).collect())
+        let lists = spec.emits.iter().map(|text| compiler.list("-e", text));
+        let mut lists = lists.collect::<Result<Vec<_>>>()?;
+        let mut emits = Vec::new();
+        if lists.is_empty() {
+            let mut numbered = |numbers: RangeInclusive<usize>| {
+                lists.push(
+                    numbers
+                        .map(|number| {
+                            (compiler.field(Field::Numbered(number)), format!("${number}").into())
+                        })
+                        .collect(),
+                );
             };
-            emits.push(match &source {
-                Source::Separated(Separator::Blanks) => Emit::Line,
-                Source::Separated(separator) => Emit::AllFields(separator.clone()),
+            match &source {
                 Source::Words => numbered(1..=1),
                 Source::Regex(pattern) => numbered(pattern.groups().min(1)..=pattern.groups()),
-            });
+                Source::Columns { dialect: Dialect::Separated(Separator::Blanks), .. } => {
+                    emits.push(Emit::Line)
+                }
+                Source::Columns { .. } => emits.push(Emit::Record(compiler.field(Field::All))),
+                Source::Log(format) => {
+                    let example = format.names().map_or("$level, $req.path".into(), |names| {
+                        format!("${}", names.join(", $"))
+                    });
+                    fail!("say which fields to emit, as in -e '{example}'");
+                }
+            }
         }
+        let describe = |(expr, text): &(Expr, Vec<u8>)| {
+            (text.clone(), if let Expr::Field(field) = expr { Some(*field) } else { None })
+        };
+        let written = lists.iter().map(|list| list.iter().map(describe).collect()).collect();
+        emits.extend(
+            lists.into_iter().map(|list| columns(list.into_iter().map(|(expr, _)| expr).collect())),
+        );
         let Compiler { fields, patterns, .. } = compiler;
+        let (clock, has_emits, trace) = (spec.clock.clone(), !spec.emits.is_empty(), spec.trace);
         Ok(MapPlan {
             source,
+            clock,
             fields,
             patterns,
             filters,
             emits,
-            written_fields,
+            written,
+            has_emits,
             counters,
-            trace: spec.trace,
+            trace,
         })
     }
 
     /// For each `-e`, how many fields the user wrote.
-    pub fn written_fields(&self) -> &[usize] {
-        &self.written_fields
+    pub fn written_fields(&self) -> impl Iterator<Item = usize> {
+        self.written.iter().filter(|_| self.has_emits).map(Vec::len)
+    }
+
+    /// The header of the records, given the first input's. A field keeps its name, any other
+    /// expression is its own, and an added 1 is called `count`.
+    pub fn header(&self, input: Option<&Header>) -> Option<Header> {
+        let mut names = match (&self.emits[0], self.written.first()) {
+            (Emit::Line, _) => {
+                return Some(Header::of_names(
+                    input?.line.split(|&byte| byte == b'\t').map(Vec::from).collect(),
+                ));
+            }
+            (_, None) => input?.names.clone(),
+            (_, Some(written)) => {
+                let name = |(text, field): &(Vec<u8>, Option<usize>)| {
+                    field
+                        .and_then(|field| self.source.name_of(&self.fields[field], input))
+                        .unwrap_or(text.clone())
+                };
+                written
+                    .iter()
+                    .map(name)
+                    .chain((written.len() == 1).then(|| b"count".into()))
+                    .collect()
+            }
+        };
+        names.iter_mut().for_each(|name| *name = marks::escaped(name));
+        Some(Header::of_names(names))
     }
 }
 
@@ -161,7 +224,7 @@ fn escape_for(value: &mut Expr, source: &Source) -> Escape {
     };
     if value.kind() != Type::Text {
         Escape::Never
-    } else if value.has(brings_own_bytes) {
+    } else if value.has(brings_own_bytes) || (source.decodes_escapes() && value.uses_fields()) {
         Escape::Always
     } else if source.passes_tabs() || value.has(spans_fields) {
         Escape::IfLinesHaveControlsOrTabs

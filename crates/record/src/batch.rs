@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::number::{Decimal, Short};
+use crate::number::NumberColumn;
 use crate::scan::Separator;
-use crate::{Result, Span, Text, show};
+use crate::{Result, Span, Text};
 
 /// A row that cannot be used, and why.
 #[derive(Clone, Debug)]
@@ -52,6 +52,8 @@ pub struct Layout {
     pub key_fields: usize,
     /// The fields to read as numbers, counted from 1.
     pub number_fields: Vec<usize>,
+    /// The fields to take as they are.
+    pub text_fields: Vec<usize>,
     /// Whether all that follows the key is wanted as text.
     pub keeps_values: bool,
 }
@@ -63,92 +65,37 @@ pub struct Batch {
     pub keys: Vec<Span>,
     /// A column for each of [`Layout::number_fields`].
     pub numbers: Vec<NumberColumn>,
+    /// A column for each of [`Layout::text_fields`].
+    pub texts: Vec<TextColumn>,
     /// What follows each key, if [`Layout::keeps_values`].
     pub values: Vec<Span>,
     /// The records that have a non-number where a number is wanted.
     pub rejects: Vec<Reject>,
+    /// The first record's place in the input, and the step to each next one's.
+    pub positions: (u64, u64),
 }
 
-/// One field of some records, as numbers.
-#[derive(Default)]
-pub struct NumberColumn {
-    /// A cell per row. One with a scale over [`Short::MAX_SCALE`] is a placeholder, and
-    /// [`NumberColumn::get`] tells for what.
-    pub cells: Vec<Short>,
-    /// How many rows have no number.
-    pub missing: usize,
-    /// How many of those do not even have the field.
-    pub absent: usize,
-    long: Vec<Decimal>,
+impl Batch {
+    /// A number that rises through the input.
+    #[inline]
+    pub fn position(&self, row: usize) -> u64 {
+        self.positions.0 + row as u64 * self.positions.1
+    }
+
+    /// For each column, numbers first, how many records have no value and how many lack the field.
+    pub fn gaps(&self) -> impl Iterator<Item = (usize, usize)> {
+        let empty =
+            |column: &TextColumn| column.spans.iter().filter(|span| span.is_empty()).count();
+        let numbers = self.numbers.iter().map(|column| (column.missing, column.absent));
+        numbers.chain(self.texts.iter().map(move |column| (empty(column), column.absent)))
+    }
 }
 
-impl NumberColumn {
-    const MISSING: u32 = 100;
-    /// The cell's units are an index into `long`.
-    const LONG: u32 = 101;
-
-    /// The number in a row, or `None` if it is missing.
-    #[inline]
-    pub fn get(&self, row: usize) -> Option<Decimal> {
-        let cell = self.cells[row];
-        match cell.scale {
-            Self::MISSING => None,
-            Self::LONG => Some(self.long[cell.units as usize].clone()),
-            _ => Some(cell.into()),
-        }
-    }
-
-    /// Whether a row has a number.
-    #[inline]
-    pub fn has(&self, row: usize) -> bool {
-        self.cells[row].scale != Self::MISSING
-    }
-
-    fn parse(text: &Text, field: usize, spans: &[Span], rejects: &mut Vec<Reject>) -> NumberColumn {
-        // A literal, such as the 1 of a word count, is one span in every row.
-        if let [first, .., last] = spans
-            && first == last
-            && let Some(short) = Short::parse(text, *first)
-            && spans.iter().fold(true, |same, span| same & (span == first))
-        {
-            return NumberColumn { cells: vec![short; spans.len()], ..NumberColumn::default() };
-        }
-        let mut column = NumberColumn::default();
-        let mut cells = vec![Short { units: 0, scale: Self::MISSING }; spans.len()];
-        for (row, (cell, &span)) in cells.iter_mut().zip(spans).enumerate() {
-            match Short::parse(text, span) {
-                Some(short) => *cell = short,
-                None => {
-                    if let Err(reason) = column.parse_unusual(text, field, span, cell) {
-                        rejects.push(Reject { row, reason });
-                    }
-                }
-            }
-        }
-        NumberColumn { cells, ..column }
-    }
-
-    #[cold]
-    fn parse_unusual(
-        &mut self,
-        text: &Text,
-        field: usize,
-        span: Span,
-        cell: &mut Short,
-    ) -> Result<(), String> {
-        let number = Decimal::parse_field(text, span)
-            .map_err(|why| format!("field {field} is {}, {why}", show::excerpt(&text[span])))?;
-        let Some(number) = number else {
-            self.missing += 1;
-            self.absent += usize::from(span == Span::ABSENT);
-            return Ok(());
-        };
-        *cell = number.short().unwrap_or_else(|| {
-            self.long.push(number);
-            Short { units: self.long.len() as i64 - 1, scale: Self::LONG }
-        });
-        Ok(())
-    }
+/// One field of some records, as text.
+pub struct TextColumn {
+    /// A span per row.
+    pub spans: Vec<Span>,
+    absent: usize,
 }
 
 impl Layout {
@@ -163,7 +110,7 @@ impl Layout {
     /// Cuts tab-separated lines. The key of a line with too few fields is built at the end of
     /// `text`, padded with empty fields; any other key is the start of its line.
     pub fn cut_lines(&self, text: &mut Text, lines: &[Span]) -> Batch {
-        let mut wanted = self.number_fields.clone();
+        let mut wanted = [&self.number_fields[..], &self.text_fields].concat();
         wanted.extend((self.key_fields > 0).then_some(self.key_fields));
         wanted.sort_unstable();
         wanted.dedup();
@@ -194,12 +141,16 @@ impl Layout {
 
     fn cut_columns(&self, text: &mut Text, columns: &[Vec<Span>]) -> Batch {
         let rows = columns[0].len();
-        let beyond = self.number_fields.iter().any(|&field| field > columns.len());
-        let absent = vec![Span::ABSENT; if beyond { rows } else { 0 }];
+        let fields = || self.number_fields.iter().chain(&self.text_fields);
+        let absent =
+            vec![Span::ABSENT; if fields().any(|&field| field > columns.len()) { rows } else { 0 }];
         let mut batch = self.read_values(text, |field| columns.get(field - 1).unwrap_or(&absent));
-        for (column, &field) in batch.numbers.iter_mut().zip(&self.number_fields) {
+        let counts = batch.numbers.iter_mut().map(|column| &mut column.absent);
+        for (absent, &field) in
+            counts.chain(batch.texts.iter_mut().map(|column| &mut column.absent)).zip(fields())
+        {
             // A value that the mapper lacked is still a field of the record, an empty one.
-            column.absent = if field > columns.len() { rows } else { 0 };
+            *absent = if field > columns.len() { rows } else { 0 };
         }
         batch.keys = match self.key_fields {
             0 => vec![Span::ABSENT; rows],
@@ -219,7 +170,11 @@ impl Layout {
         let fields = self.number_fields.iter();
         let numbers =
             fields.map(|&field| NumberColumn::parse(text, field, column(field), &mut rejects));
-        Batch { numbers: numbers.collect(), rejects, ..Batch::default() }
+        let texts = self.text_fields.iter().map(|&field| column(field)).map(|spans| TextColumn {
+            spans: spans.clone(),
+            absent: spans.iter().filter(|&&span| span == Span::ABSENT).count(),
+        });
+        Batch { numbers: numbers.collect(), texts: texts.collect(), rejects, ..Batch::default() }
     }
 
     fn padded_key(&self, text: &mut Text, line: Span) -> Span {

@@ -7,6 +7,8 @@ use std::fmt::{self, Display};
 pub enum Error {
     /// A failure, with its message for the user.
     Failed(Box<str>),
+    /// A check that was asked for says no.
+    CheckFailed(Box<str>),
     /// Whoever read our output has left.
     OutputClosed,
     /// Another thread failed, and that failure is the one to report.
@@ -38,7 +40,7 @@ impl Error {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Error::Failed(message) => message,
+            Error::Failed(message) | Error::CheckFailed(message) => message,
             Error::OutputClosed => "the output was closed",
             Error::Cancelled => "cancelled",
         })

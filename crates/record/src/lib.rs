@@ -11,8 +11,10 @@ pub mod show;
 
 mod batch;
 mod error;
+mod header;
 mod text;
 
-pub use batch::{Batch, Layout, NumberColumn, RecordSink, Records, Reject};
+pub use batch::{Batch, Layout, RecordSink, Records, Reject, TextColumn};
 pub use error::{Context, Error, Result};
+pub use header::{Dialect, Header};
 pub use text::{PAD, Span, Text, equal_padded, load_u64, load_u128};

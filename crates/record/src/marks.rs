@@ -11,6 +11,10 @@ pub const ABORT: &[u8] = b"\x1fabort\t";
 /// Starts a partial result's last field. The format's version follows.
 pub const PARTIAL: &[u8] = b"\x1fmr";
 
+/// Why a partial result is a bad line to whatever would take it for text.
+pub const PARTIAL_AS_TEXT: &str =
+    "this is a partial result, which only mr-combine and mr-reduce can read";
+
 /// The last field of `line`, if it starts with [`MARK`].
 pub fn marked_field(line: &[u8]) -> Option<&[u8]> {
     let field = &line[memchr::memrchr(b'\t', line).map_or(0, |tab| tab + 1)..];
@@ -44,6 +48,13 @@ pub fn append_escaped(text: &mut Text, field: Span) {
         rest = rest.part(at + 1..rest.len());
     }
     text.extend_within(rest);
+}
+
+/// A copy of `field` with pictures in place of special bytes.
+pub fn escaped(field: &[u8]) -> Vec<u8> {
+    let mut text = Text::from(field);
+    let copy = text.build(|text| append_escaped(text, Span::new(0, field.len())));
+    text[copy].to_vec()
 }
 
 /// Replaces each of `fields` that holds a special byte by an escaped copy.

@@ -25,7 +25,7 @@ struct Stripe<'a> {
 
 /// Passes the loaders' records to the consumers, in about `ranges` ranges of keys.
 pub fn sort_loaded<C: Consumer>(
-    loaders: &[&mut Loader<'_>],
+    loaders: &[&mut Loader],
     ranges: usize,
     consumers: &mut [C],
     output: &Ordered<'_>,

@@ -6,19 +6,31 @@
 //! reducer is a consumer too. When memory is full the same happens into a run on disk, and the runs
 //! are later merged, again a range per thread.
 
+mod check;
 mod distribute;
+mod filters;
+mod join;
+mod keys;
 mod lines;
 mod loader;
 mod merge;
+mod pool;
 mod range;
 mod record;
 mod runs;
+mod solo;
 mod sorter;
 mod splitters;
 mod top;
 
-pub use lines::{LinePrinter, load_lines};
+pub use check::{BlockOrder, OrderCheck};
+pub use filters::{First, Unique};
+pub use join::{JoinKind, Joiner, Side, load_side};
+pub use keys::{Collation, KeyDefinition, KeyOptions, SortKeys};
+pub use lines::LinePrinter;
 pub use loader::Loader;
-pub use record::Record;
+pub use record::{OpenKey, Record};
+pub use runs::PageWriter;
+pub use solo::SoloSorter;
 pub use sorter::{Consumer, Sorter};
 pub use top::{Candidates, Top};

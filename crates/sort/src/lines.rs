@@ -1,50 +1,79 @@
 //! Lines as records: what `mr-sort` puts into the sorter, and how it prints them.
 
+use std::ops::Range;
+
 use mrtools_io::{Block, Part};
-use mrtools_record::{Layout, Result};
+use mrtools_record::{Result, Span, Text};
 
-use crate::{Consumer, Loader, Record};
+use crate::{Candidates, Consumer, Loader, Record, SortKeys};
 
-/// Stands between a key that was built and its line. A key that is the start of its line is
-/// followed by a tab or by nothing.
+/// Stands between a key that is stored apart and its line. No line holds it.
 const LINE_FOLLOWS: u8 = b'\n';
 
-/// Adds every line of `block`, keyed by its first `key_fields` fields.
-pub fn load_lines(block: &mut Block<'_>, key_fields: usize, loader: &mut Loader<'_>) -> Result<()> {
-    let layout = Layout { key_fields, ..Layout::default() };
-    let block_len = block.text.len();
-    loader.set_order(block.number())?;
-    for batch in block.batches(16 << 10) {
-        let lines = &block.lines.spans[batch];
-        let keys = layout.cut_lines(block.text, lines).keys;
-        let padded = block.text.padded();
-        for (key, line) in keys.into_iter().zip(lines) {
-            let bytes = &padded[line.start as usize..];
-            if key.start == line.start {
-                loader.push(Record::new(bytes, key.len(), line.len()))?;
-            } else {
-                loader.build(&padded[key.start as usize..], key.len(), |rest| {
-                    rest.push(LINE_FOLLOWS);
-                    rest.extend_padded(bytes, line.len());
-                })?;
-            }
+impl SortKeys {
+    /// Gives `visit` the block's lines in batches: the text, the lines' indexes, and their keys.
+    pub fn for_each_batch(
+        &self,
+        block: &mut Block<'_>,
+        is_delimited: bool,
+        mut visit: impl FnMut(&mut Block<'_>, Range<usize>, &[Span]) -> Result<()>,
+    ) -> Result<()> {
+        let block_len = block.text.len();
+        for batch in block.batches(16 << 10) {
+            let keys = self.of_lines(
+                block.text,
+                &block.lines.spans[batch.clone()],
+                is_delimited,
+                block.lines.has_control,
+            );
+            visit(block, batch, &keys)?;
+            block.text.truncate(block_len);
         }
-        block.text.truncate(block_len);
+        Ok(())
     }
-    block.counts.used += block.lines.spans.len() as u64;
-    Ok(())
 }
 
-/// Prints the lines that [`load_lines`] added.
-#[derive(Clone, Default)]
+impl Loader {
+    /// Adds a line with its key.
+    #[inline]
+    pub fn push_line(&mut self, text: &Text, key: Span, line: Span) -> Result<()> {
+        let bytes = &text.padded()[line.start as usize..];
+        if key.start == line.start {
+            return self.push(Record::new(bytes, key.len(), line.len()));
+        }
+        self.build(&text.padded()[key.start as usize..], key.len(), |rest| {
+            rest.push(LINE_FOLLOWS);
+            rest.extend_padded(bytes, line.len());
+        })
+    }
+}
+
+impl Candidates<'_> {
+    /// Offers a line with its delimited key. `position` rises through the input and breaks ties.
+    #[inline]
+    pub fn offer_line(&mut self, text: &Text, key: Span, line: Span, position: u64) -> Result<()> {
+        if !self.admits(&text[key]) {
+            return Ok(());
+        }
+        self.push_with(key.len() + size_of::<u64>(), |record| {
+            record.extend_from(text, key);
+            record.extend(&position.to_be_bytes());
+            record.push(LINE_FOLLOWS);
+            record.extend_from(text, line);
+        })
+    }
+}
+
+/// Prints sorted lines.
 pub struct LinePrinter;
 
 impl Consumer for LinePrinter {
     #[inline]
     fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
         let (padded, key_len) = (record.padded(), record.key_len());
-        let has_built_key = key_len < record.len() && padded[key_len] == LINE_FOLLOWS;
-        let start = if has_built_key { key_len + 1 } else { 0 };
+
+        let has_own_key = key_len < record.len() && padded[key_len] == LINE_FOLLOWS;
+        let start = if has_own_key { key_len + 1 } else { 0 };
         part.text.extend_padded(&padded[start..], record.len() - start);
         part.text.end_line();
         part.flush_if_full()

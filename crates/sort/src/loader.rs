@@ -1,8 +1,11 @@
 //! One thread's records, waiting to be sorted.
 
+use std::sync::Arc;
+
 use mrtools_io::Pages;
 use mrtools_record::{PAD, Result, Text};
 
+use crate::pool::Pool;
 use crate::{Record, Sorter};
 
 /// The bytes that sorting needs for each record: its reference, and a note of its bucket.
@@ -23,8 +26,8 @@ pub(crate) struct Segment {
 
 /// Takes records for a [`Sorter`].
 #[repr(align(128))]
-pub struct Loader<'a> {
-    sorter: &'a Sorter<'a>,
+pub struct Loader {
+    pool: Arc<Pool>,
     pub(crate) chunks: Vec<Pages<u8>>,
     pub(crate) segments: Vec<Segment>,
     /// The chunk and offset of some records, picked at random with a chance that rises with size.
@@ -41,11 +44,11 @@ pub struct Loader<'a> {
     random: fastrand::Rng,
 }
 
-impl<'a> Loader<'a> {
+impl Loader {
     /// An empty loader.
-    pub fn new(sorter: &'a Sorter<'a>) -> Loader<'a> {
+    pub fn new(sorter: &Sorter<'_>) -> Loader {
         Loader {
-            sorter,
+            pool: Arc::clone(&sorter.pool),
             chunks: Vec::new(),
             segments: Vec::new(),
             samples: Vec::new(),
@@ -111,7 +114,7 @@ impl<'a> Loader<'a> {
         self.unstage()?;
         self.samples.push((self.open.chunk, self.used - len));
         // A fixed step would see only one phase of input that repeats.
-        self.next_sample = self.random.usize(..=self.sorter.range_weight() / 8);
+        self.next_sample = self.random.usize(..=self.pool.range_weight / 8);
         Ok(())
     }
 
@@ -120,24 +123,21 @@ impl<'a> Loader<'a> {
             (self.staged.len(), self.chunks.last().map_or(0, |chunk| chunk.len() - self.used));
         if len + PAD > room {
             self.close_segment();
-            self.sorter.add_weight(room);
+            self.pool.add_weight(room);
             let is_small = self.chunks.is_empty()
                 && len + PAD <= FIRST_CHUNK
-                && FIRST_CHUNK < self.sorter.chunk_size();
-            let chunk = if is_small {
-                Pages::zeroed(FIRST_CHUNK)
-            } else {
-                self.sorter.take_chunk(len + PAD)
-            };
+                && FIRST_CHUNK < self.pool.chunk_size;
+            let chunk =
+                if is_small { Pages::zeroed(FIRST_CHUNK) } else { self.pool.take_chunk(len + PAD) };
             (self.open.chunk, self.open.start, self.used) = (self.chunks.len(), 0, 0);
             self.chunks.push(chunk?);
         }
         self.chunks[self.open.chunk][self.used..][..len].copy_from_slice(&self.staged);
-        self.sorter.add_weight(self.staged_weight());
+        self.pool.add_weight(self.staged_weight());
         self.next_sample = self.next_sample.saturating_sub(self.staged_weight());
         self.used += len;
         self.open.count += std::mem::take(&mut self.staged_count);
-        self.staged.clear_and_shrink(self.sorter.range_weight());
+        self.staged.clear_and_shrink(self.pool.range_weight);
         Ok(())
     }
 
@@ -157,7 +157,7 @@ impl<'a> Loader<'a> {
 
     /// Forgets the records, which are settled.
     pub(crate) fn clear(&mut self) {
-        self.sorter.return_chunks(self.chunks.drain(..));
+        self.pool.return_chunks(self.chunks.drain(..));
         self.segments.clear();
         self.samples.clear();
     }

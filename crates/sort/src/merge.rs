@@ -81,7 +81,7 @@ impl<'a> Cutter<'a> {
         let start = self.latest[run].end;
         let len = (self.ends[run] - start).min((PAGE_HEADER + MAX_HEADER + BOUND_LEN) as u64);
         if len > 0 {
-            self.runs.read(start, len as usize, &mut self.head)?;
+            self.runs.file.read_text(start, len as usize, &mut self.head)?;
             let end = start + PAGE_HEADER as u64 + load_u64(self.head.padded(), 0);
             let (first, first_end) = Record::read(self.head.padded(), PAGE_HEADER);
             let bound = first.padded()[..first.key_len().min(BOUND_LEN)].to_vec();
@@ -190,13 +190,13 @@ impl Cursor<'_> {
     fn turn_page(&mut self, runs: &Runs, task: &Task) -> Result<()> {
         let is_first = self.next_len.is_none();
         if is_first {
-            runs.read(self.unread.start, PAGE_HEADER, self.page)?;
+            runs.file.read_text(self.unread.start, PAGE_HEADER, self.page)?;
         }
         let len = self.next_len.unwrap_or_else(|| load_u64(self.page.padded(), 0) as usize);
         let start = self.unread.start + PAGE_HEADER as u64;
         self.unread.start = start + len as u64;
         let is_last = self.unread.is_empty();
-        runs.read(start, len + if is_last { 0 } else { PAGE_HEADER }, self.page)?;
+        runs.file.read_text(start, len + if is_last { 0 } else { PAGE_HEADER }, self.page)?;
         self.next_len = Some(load_u64(self.page.padded(), len) as usize);
 
         // Only the first and the last page can hold keys of other ranges.

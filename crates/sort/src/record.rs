@@ -1,6 +1,6 @@
 //! A record as the sorter stores it, in memory and on disk: two lengths, the key, and the rest.
 
-use mrtools_record::{Text, load_u64};
+use mrtools_record::{Text, equal_padded, load_u64};
 
 /// In place of the key's length: both lengths follow as 32-bit numbers.
 const LONG: u8 = u8::MAX;
@@ -126,5 +126,46 @@ impl<'a> Record<'a> {
     pub(crate) fn compare_from(self, other: Record<'_>, depth: usize) -> std::cmp::Ordering {
         let shared = self.shared_len(other, depth, usize::MAX);
         self.digit(shared, 1).cmp(&other.digit(shared, 1))
+    }
+}
+
+/// A copy of the key whose records a consumer is taking.
+#[derive(Default)]
+pub struct OpenKey {
+    text: Text,
+    is_open: bool,
+}
+
+impl OpenKey {
+    /// Whether the first `len` bytes of `padded` are the open key.
+    #[inline]
+    pub fn is(&self, padded: &[u8], len: usize) -> bool {
+        self.is_open && self.text.len() == len && equal_padded(self.text.padded(), padded, len)
+    }
+
+    /// Makes them the open key.
+    #[inline]
+    pub fn open(&mut self, padded: &[u8], len: usize) {
+        self.text.clear();
+        self.text.extend_padded(padded, len);
+        self.is_open = true;
+    }
+
+    /// Returns whether a key was open.
+    #[inline]
+    pub fn close(&mut self) -> bool {
+        std::mem::take(&mut self.is_open)
+    }
+
+    /// The open key, if there is one.
+    #[inline]
+    pub fn get(&self) -> Option<&[u8]> {
+        self.is_open.then_some(&self.text)
+    }
+
+    /// The key that was opened last.
+    #[inline]
+    pub fn text(&self) -> &Text {
+        &self.text
     }
 }

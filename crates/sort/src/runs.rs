@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mrtools_io::{Ordered, Part, Resources, SpillFile};
-use mrtools_record::{Result, Text};
+use mrtools_record::Result;
 
 use crate::{Consumer, Record};
 
@@ -36,23 +36,15 @@ impl Runs {
         produce: impl FnOnce(&mut [PageWriter], &Ordered<'_>) -> Result<()>,
     ) -> Result<()> {
         let start = self.file.end();
-        let writer = PageWriter { page_size: page_size(resources), page_start: None, records: 0 };
-        let mut writers = vec![writer; threads];
+        let mut writers = vec![PageWriter::new(resources); threads];
         produce(&mut writers, &Ordered::new(&self.file, resources))?;
         self.records += writers.iter().map(|writer| writer.records).sum::<u64>();
         self.extents.push(start..self.file.end());
         Ok(())
     }
-
-    /// Replaces `text` by `len` bytes from `offset`.
-    pub fn read(&self, offset: u64, len: usize, text: &mut Text) -> Result<()> {
-        text.clear();
-        self.file.read_at(&mut text.spare(len)[..len], offset)?;
-        text.advance(len);
-        Ok(())
-    }
 }
 
+/// Writes records in the form of a run.
 #[derive(Clone)]
 #[repr(align(128))]
 pub struct PageWriter {
@@ -60,6 +52,13 @@ pub struct PageWriter {
     /// Where the open page starts in the part's text.
     page_start: Option<usize>,
     records: u64,
+}
+
+impl PageWriter {
+    /// A writer with no page open.
+    pub fn new(resources: &Resources) -> PageWriter {
+        PageWriter { page_size: page_size(resources), page_start: None, records: 0 }
+    }
 }
 
 impl Consumer for PageWriter {

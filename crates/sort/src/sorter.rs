@@ -1,13 +1,15 @@
 //! Keeps the loaders within their memory, and decides between sorting and merging.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use mrtools_io::{Ordered, Pages, Part, Resources, Sink};
+use mrtools_io::{Ordered, Part, Resources, Sink};
 use mrtools_record::Result;
 use parking_lot::Mutex;
 
 use crate::distribute::sort_loaded;
 use crate::merge::merge;
+use crate::pool::Pool;
 use crate::runs::{Runs, page_size};
 use crate::{Loader, Record};
 
@@ -31,9 +33,7 @@ pub trait Consumer: Send {
 pub struct Sorter<'a> {
     resources: &'a Resources,
     capacity: usize,
-    weight: AtomicUsize,
-    /// Chunks are used again after a spill, since fresh memory costs a page fault for each page.
-    free_chunks: Mutex<Vec<Pages<u8>>>,
+    pub(crate) pool: Arc<Pool>,
     runs: Mutex<Option<Runs>>,
     longest: AtomicUsize,
     spilled: AtomicU64,
@@ -45,8 +45,7 @@ impl<'a> Sorter<'a> {
         Sorter {
             resources,
             capacity,
-            weight: 0.into(),
-            free_chunks: Mutex::default(),
+            pool: Arc::new(Pool::new(resources, capacity)),
             runs: Mutex::default(),
             longest: 0.into(),
             spilled: 0.into(),
@@ -55,7 +54,7 @@ impl<'a> Sorter<'a> {
 
     /// Whether the loaders have used up the memory.
     pub fn is_full(&self) -> bool {
-        self.weight.load(Relaxed) > self.capacity
+        self.pool.weight.load(Relaxed) > self.capacity
     }
 
     /// How many records have been written to disk, counting each pass.
@@ -64,7 +63,7 @@ impl<'a> Sorter<'a> {
     }
 
     /// Moves the loaders' records to disk.
-    pub fn spill(&self, loaders: &mut [&mut Loader<'_>]) -> Result<()> {
+    pub fn spill(&self, loaders: &mut [&mut Loader]) -> Result<()> {
         let mut slot = self.runs.lock();
         let mut runs = slot.take().map_or_else(|| Runs::new(self.resources), Ok)?;
         runs.add(self.resources.threads, self.resources, |writers, output| {
@@ -77,7 +76,7 @@ impl<'a> Sorter<'a> {
     /// Passes all records so far to the consumers, whose output goes to `sink` in key order.
     pub fn drain<C: Consumer>(
         &self,
-        loaders: &mut [&mut Loader<'_>],
+        loaders: &mut [&mut Loader],
         consumers: &mut [C],
         sink: &dyn Sink,
     ) -> Result<()> {
@@ -85,7 +84,7 @@ impl<'a> Sorter<'a> {
         let output = Ordered::new(sink, resources);
         if self.runs.lock().is_some() {
             self.spill(loaders)?;
-            self.free_chunks.lock().clear();
+            self.pool.release();
         }
         let Some(mut runs) = self.runs.lock().take() else {
             return self.sort(loaders, consumers, &output);
@@ -113,9 +112,33 @@ impl<'a> Sorter<'a> {
         }
     }
 
+    /// Replaces all records so far by those that the consumers give to their [`PageWriter`]s, which
+    /// must be in key order.
+    ///
+    /// [`PageWriter`]: crate::PageWriter
+    pub fn compact<C: Consumer>(
+        &self,
+        loaders: &mut [&mut Loader],
+        consumers: &mut [C],
+    ) -> Result<()> {
+        let mut runs = Runs::new(self.resources)?;
+        self.drain(loaders, consumers, &runs.file)?;
+        runs.extents.push(0..runs.file.end());
+        *self.runs.lock() = Some(runs);
+        Ok(())
+    }
+
+    /// Passes the records of the latest [`Sorter::compact`] to the consumers, and keeps them.
+    pub fn replay<C: Consumer>(&self, consumers: &mut [C], sink: &dyn Sink) -> Result<()> {
+        let output = Ordered::new(sink, self.resources);
+        let runs = self.runs.lock();
+        runs.iter()
+            .try_for_each(|runs| merge(runs, &runs.extents, consumers, &output, self.resources))
+    }
+
     fn sort<C: Consumer>(
         &self,
-        loaders: &mut [&mut Loader<'_>],
+        loaders: &mut [&mut Loader],
         consumers: &mut [C],
         output: &Ordered<'_>,
     ) -> Result<()> {
@@ -123,41 +146,9 @@ impl<'a> Sorter<'a> {
             loader.settle()?;
             self.longest.fetch_max(loader.longest, Relaxed);
         }
-        let ranges = self.weight.swap(0, Relaxed).div_ceil(self.range_weight());
+        let ranges = self.pool.weight.swap(0, Relaxed).div_ceil(self.pool.range_weight);
         sort_loaded(loaders, ranges, consumers, output, self.resources)?;
         loaders.iter_mut().for_each(|loader| loader.clear());
         Ok(())
-    }
-
-    /// The size of a range: with its index and its output, it should fit the second-level cache.
-    pub(crate) fn range_weight(&self) -> usize {
-        self.resources.buffer_size().min(320 << 10)
-    }
-
-    pub(crate) fn add_weight(&self, bytes: usize) {
-        self.weight.fetch_add(bytes, Relaxed);
-    }
-
-    pub(crate) fn chunk_size(&self) -> usize {
-        (self.capacity / (32 * self.resources.threads)).clamp(256, 8 << 20).next_power_of_two()
-    }
-
-    pub(crate) fn take_chunk(&self, needed: usize) -> Result<Pages<u8>> {
-        if needed <= self.chunk_size() {
-            return self
-                .free_chunks
-                .lock()
-                .pop()
-                .map_or_else(|| Pages::zeroed(self.chunk_size()), Ok);
-        }
-        // A long record needs a chunk of its own, which takes the place of some free ones.
-        let mut free = self.free_chunks.lock();
-        let kept = free.len().saturating_sub(needed.div_ceil(self.chunk_size()));
-        free.truncate(kept);
-        Pages::zeroed(needed)
-    }
-
-    pub(crate) fn return_chunks(&self, chunks: impl Iterator<Item = Pages<u8>>) {
-        self.free_chunks.lock().extend(chunks.filter(|chunk| chunk.len() == self.chunk_size()));
     }
 }

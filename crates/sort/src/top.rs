@@ -1,28 +1,23 @@
 //! The first N records in key order, without keeping the others.
 
-use mrtools_io::{Part, Resources, Sink};
+use mrtools_io::{Resources, Sink};
 use mrtools_record::{Result, Text};
 use parking_lot::Mutex;
 
-use crate::{Consumer, Loader, Record, Sorter};
+use crate::{Consumer, First, Record, SoloSorter};
 
 /// Gathers the threads' [`Candidates`]. They go through a sorter, so N may exceed memory.
 pub struct Top<'a> {
     limit: usize,
     thread_share: usize,
-    sorter: &'a Sorter<'a>,
-    loader: Mutex<Loader<'a>>,
+    resources: &'a Resources,
+    sorter: Mutex<Option<SoloSorter<'a>>>,
 }
 
 impl<'a> Top<'a> {
-    /// Keeps the `limit` least records. `sorter` is for its use alone.
-    pub fn new(limit: usize, sorter: &'a Sorter<'a>, resources: &Resources) -> Top<'a> {
-        Top {
-            limit,
-            thread_share: resources.buffer_size(),
-            sorter,
-            loader: Mutex::new(Loader::new(sorter)),
-        }
+    /// Keeps the `limit` least records.
+    pub fn new(limit: usize, resources: &'a Resources) -> Top<'a> {
+        Top { limit, thread_share: resources.buffer_size(), resources, sorter: Mutex::default() }
     }
 
     /// An empty list for one thread.
@@ -30,14 +25,16 @@ impl<'a> Top<'a> {
         Candidates { top: self, stored: Text::default(), starts: Vec::new(), cutoff: None }
     }
 
-    /// Passes the least records to `consumer`, once all candidates are handed in.
-    pub fn drain(&self, consumer: &mut impl Consumer, sink: &dyn Sink) -> Result<()> {
-        let first = First { left: self.limit, consumer };
-        self.sorter.drain(&mut [&mut self.loader.lock()], &mut [first], sink)
+    /// Passes the least records to `consumer`, once all candidates are handed in, and starts anew.
+    /// Returns how many records had to be spilled.
+    pub fn drain(&self, consumer: &mut impl Consumer, sink: &dyn Sink) -> Result<u64> {
+        let sorter = self.sorter.lock().take();
+        sorter.map_or(Ok(0), |sorter| sorter.drain(&mut First::new(self.limit, consumer), sink))
     }
 }
 
 /// The records of one thread that may be among the least. No two may have equal keys.
+#[repr(align(128))]
 pub struct Candidates<'a> {
     top: &'a Top<'a>,
     stored: Text,
@@ -53,10 +50,10 @@ impl Candidates<'_> {
         self.cutoff.as_deref().is_none_or(|cutoff| key < cutoff)
     }
 
-    /// Adds `record`, whose first `key_len` bytes are its key.
-    pub fn push(&mut self, record: &Text, key_len: usize) -> Result<()> {
+    /// Adds the record that `write` appends, of which the first `key_len` bytes are the key.
+    pub fn push_with(&mut self, key_len: usize, write: impl FnOnce(&mut Text)) -> Result<()> {
         self.starts.push(self.stored.len());
-        Record::new(record.padded(), key_len, record.len()).store(&mut self.stored);
+        Record::store_with(&mut self.stored, key_len, write);
         if self.starts.len() > self.top.limit.saturating_mul(2).max(64) {
             self.prune();
         }
@@ -80,29 +77,13 @@ impl Candidates<'_> {
 
     /// Gives the candidates so far to their [`Top`].
     pub fn hand_in(&mut self) -> Result<()> {
-        let mut loader = self.top.loader.lock();
+        let (resources, mut sorter) = (self.top.resources, self.top.sorter.lock());
+        let sorter =
+            sorter.get_or_insert_with(|| SoloSorter::new(resources, resources.sort_share() / 4));
         for start in self.starts.drain(..) {
-            let (record, _) = Record::read(self.stored.padded(), start);
-            loader.push(record)?;
+            sorter.load(|loader| loader.push(Record::read(self.stored.padded(), start).0))?;
         }
         self.stored.clear();
-        if self.top.sorter.is_full() { self.top.sorter.spill(&mut [&mut loader]) } else { Ok(()) }
-    }
-}
-
-struct First<'a, C> {
-    left: usize,
-    consumer: &'a mut C,
-}
-
-impl<C: Consumer> Consumer for First<'_, C> {
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
-        let Some(left) = self.left.checked_sub(1) else { return Ok(()) };
-        self.left = left;
-        self.consumer.take(record, part)
-    }
-
-    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
-        self.consumer.end_range(part)
+        Ok(())
     }
 }

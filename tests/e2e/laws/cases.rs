@@ -3,11 +3,11 @@
 use fastrand::Rng;
 
 use super::model::{Line, Reduce};
-use crate::shell::Shell;
+use crate::shell::{Shell, seeds};
 
-/// Runs `check` for each seed. A failure shows its seed; `SEEDS=5000` tries more.
+/// Runs `check` for each seed. A failure shows its seed.
 pub fn for_each_seed(usual: u64, check: impl Fn(&mut Case)) {
-    for seed in 0..std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap()) {
+    for seed in 0..seeds(usual) {
         println!("seed {seed}");
         check(&mut Case { rng: Rng::with_seed(seed), shell: Shell::new() });
     }
@@ -107,8 +107,28 @@ impl Case {
 
     /// Ops on the first `value_fields` fields after the key.
     pub fn reduce(&mut self, key_fields: usize, value_fields: usize) -> Reduce {
-        let names =
-            ["count", "sum", "sum", "min", "max", "mean", "median", "p0", "p95", "p99.9", "p100"];
+        let names = [
+            "count",
+            "sum",
+            "sum",
+            "min",
+            "max",
+            "mean",
+            "median",
+            "p0",
+            "p95",
+            "p99.9",
+            "p100",
+            "var",
+            "stdev",
+            "approx-p90",
+            "distinct",
+            "mode",
+            "set",
+            "first",
+            "last",
+            "list",
+        ];
         let count = self.rng.usize(1..=4);
         let ops =
             (0..count).map(|_| (self.pick(&names), key_fields + self.rng.usize(1..=value_fields)));

@@ -49,8 +49,14 @@ impl Reduce {
         format!("{} -K {}", self.ops.iter().map(spell).join(","), self.key_fields)
     }
 
+    pub fn depends_on_order(&self) -> bool {
+        self.ops.iter().any(|(name, _)| ["first", "last", "list"].contains(name))
+    }
+
     pub fn accepts(&self, line: &[u8]) -> bool {
-        self.ops.iter().all(|&(name, at)| name == "count" || number(field(line, at)).is_ok())
+        self.ops.iter().all(|&(name, at)| {
+            name == "count" || reads_text(name) || number(field(line, at)).is_ok()
+        })
     }
 
     pub fn rows(&self, lines: &[Line]) -> Vec<Line> {
@@ -69,9 +75,30 @@ impl Reduce {
     }
 
     pub fn top(&self, lines: &[Line], count: usize) -> Vec<Line> {
-        let first_result = |row: &Line| number(field(row, self.key_fields + 1)).unwrap();
+        let first_result = |row: &Line| number(field(row, self.key_fields + 1)).unwrap_or(None);
         let rows = self.rows(lines).into_iter();
         rows.sorted_by_key(|row| std::cmp::Reverse(first_result(row))).take(count).collect()
+    }
+}
+
+pub fn reads_text(name: &str) -> bool {
+    ["distinct", "approx-distinct", "mode", "set", "first", "last", "list"].contains(&name)
+}
+
+fn aggregate_texts(name: &str, texts: Vec<&[u8]>) -> Vec<u8> {
+    let counted = texts.iter().sorted().dedup_with_count().collect_vec();
+    match name {
+        "distinct" => counted.len().to_string().into(),
+        "mode" => counted
+            .iter()
+            .rev()
+            .max_by_key(|(count, _)| count)
+            .map(|(_, text)| text.to_vec())
+            .unwrap_or_default(),
+        "set" => bstr::join(",", counted.iter().map(|(_, text)| text)),
+        "first" => texts.first().copied().unwrap_or_default().into(),
+        "last" => texts.last().copied().unwrap_or_default().into(),
+        _ => bstr::join(",", texts),
     }
 }
 
@@ -79,11 +106,33 @@ fn aggregate(name: &str, at: usize, lines: &[&Line]) -> Vec<u8> {
     if name == "count" {
         return lines.len().to_string().into();
     }
-    let numbers =
-        lines.iter().filter_map(|line| number(field(line, at)).unwrap()).sorted().collect_vec();
+    if reads_text(name) {
+        return aggregate_texts(
+            name,
+            lines.iter().map(|line| field(line, at)).filter(|text| !text.is_empty()).collect(),
+        );
+    }
+    let (digits, name) = name.strip_prefix("approx-").map_or((1000, name), |exact| (3, exact));
+    let numbers = lines.iter().filter_map(|line| number(field(line, at)).unwrap());
+    let numbers = numbers
+        .map(|number| {
+            number
+                .with_precision_round(digits.try_into().unwrap(), RoundingMode::HalfEven)
+                .normalized()
+        })
+        .sorted()
+        .collect_vec();
     let count = BigDecimal::from(numbers.len() as u64);
     let result = match name {
         _ if numbers.is_empty() => return Vec::new(),
+        "var" | "stdev" if numbers.len() == 1 => return Vec::new(),
+        "var" | "stdev" => {
+            let sum: BigDecimal = numbers.iter().sum();
+            let spread: BigDecimal =
+                numbers.iter().map(|number| (number * &count - &sum).square()).sum();
+            let variance = spread / (count.square() * (&count - BigDecimal::from(1)));
+            rounded(if name == "var" { variance } else { variance.sqrt().unwrap() })
+        }
         "sum" => numbers.iter().sum(),
         "min" => numbers[0].clone(),
         "max" => numbers[numbers.len() - 1].clone(),

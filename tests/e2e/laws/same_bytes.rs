@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::cases::for_each_seed;
@@ -35,7 +36,9 @@ fn reduce_in_any_order() {
         let key_fields = case.rng.usize(..4);
         let (mut lines, reduce) = (case.lines(key_fields, 0), case.reduce(key_fields, 2));
         let expected = text(&reduce.rows(&lines));
-        case.rng.shuffle(&mut lines);
+        if !reduce.depends_on_order() {
+            case.rng.shuffle(&mut lines);
+        }
         case.shell.write("in", text(&lines));
         let command = format!(
             "{ELSEWHERE} mr-reduce {} {} --stats-json stats.json in",
@@ -56,6 +59,9 @@ fn reduce_sorted_and_top() {
         case.shell.write("in", text(&model::sort(&lines, key_fields)));
         let sorted = format!("mr-reduce {} {} --sorted in", reduce.flags(), case.settings());
         assert_eq!(case.shell.ok(&sorted), text(&reduce.rows(&lines)), "{sorted}");
+        if ["list", "set"].contains(&reduce.ops[0].0) {
+            return;
+        }
         let (count, mode) = (case.pick(&[1, 5, 70, 100_000]), case.pick(&["", "--sorted"]));
         let top =
             format!("mr-reduce {} {} --top {count} {mode} in", reduce.flags(), case.settings());
@@ -73,11 +79,12 @@ fn any_number_of_combiner_passes() {
         let raw = case.lines(key_fields, 0);
         case.shell.write("raw", text(&raw));
         case.shell.write("in", text(&lines));
-        lines.extend(raw);
+        let inputs = case.pick(&["- raw", "raw -"]);
+        lines = if inputs == "- raw" { [lines, raw] } else { [raw, lines] }.concat();
         let passes = (0..case.rng.usize(1..4))
             .map(|_| format!("mr-combine {flags} {}", case.settings()))
             .join(" | ");
-        let (inputs, settings) = (case.pick(&["- raw", "raw -"]), case.settings());
+        let settings = case.settings();
         let end = match case.rng.bool() {
             true => format!("mr-reduce {flags} {settings} {inputs}"),
             false => format!(
@@ -113,4 +120,23 @@ fn fused_or_piped() {
             assert_eq!(case.shell.both(&job).0, expected, "{job}");
         }
     });
+}
+
+#[test]
+fn with_running_results_on_the_way() {
+    let frames = Cell::new(0);
+    for_each_seed(60, |case| {
+        let key_fields = case.rng.usize(1..3);
+        let (lines, reduce) = (case.lines(key_fields, 0), case.reduce(key_fields, 2));
+        case.shell.write("in", text(&lines));
+        let command = format!("mr-reduce {} {} --every 100us in", reduce.flags(), case.settings());
+        let printed = case.shell.ok(&command);
+        assert_eq!(
+            printed.rsplit_str("\n\n").next().unwrap().as_bstr(),
+            text(&reduce.rows(&lines)),
+            "{command}"
+        );
+        frames.set(frames.get() + printed.find_iter("\n\n").count());
+    });
+    assert!(frames.get() > 60, "{frames:?}");
 }

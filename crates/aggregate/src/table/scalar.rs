@@ -3,10 +3,9 @@
 //! The low byte is 0 for no number, or the scale plus one; the units are above it. A number that
 //! does not fit lives in a list beside the table, and the cell holds its index.
 
-use mrtools_record::NumberColumn;
-use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
+use mrtools_record::number::{Decimal, NumberColumn, POWERS_OF_TEN, Short};
 
-use crate::plan::StateKind;
+use crate::state::StateKind;
 
 const BESIDE: u8 = 0xFF;
 
@@ -33,6 +32,12 @@ pub fn take(cell: u128, beside: &mut Beside) -> Option<Decimal> {
         BESIDE => beside.numbers[(cell >> 8) as usize].take(),
         tag => Some(Decimal::from_units(cell as i128 >> 8, u32::from(tag) - 1)),
     }
+}
+
+/// The count in a cell of [`StateKind::Records`].
+#[inline]
+pub fn count_in(cell: u128) -> u64 {
+    (cell >> 8) as u64
 }
 
 /// Folds a batch's rows from `first` on into the cells at `places`.

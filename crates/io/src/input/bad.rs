@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use mrtools_record::{Result, show};
+use mrtools_record::{Result, Span, Text, show};
 
 use super::place::Place;
 
@@ -26,7 +26,7 @@ impl BadLineLog {
     }
 
     /// Fails, or admits one more bad line.
-    pub fn admit(&self, place: &Place<'_>, index: usize, line: &[u8], reason: &str) -> Result<()> {
+    pub fn admit(&self, place: &Place<'_>, text: &Text, line: Span, reason: &str) -> Result<()> {
         let remedy = match self.policy {
             BadLines::Fail => {
                 "Mend the line, or skip such lines with --bad skip or --bad-file FILE.".into()
@@ -36,7 +36,11 @@ impl BadLineLog {
             }
             BadLines::Skip(_) => return Ok(()),
         };
-        Err(place
-            .error(index, format_args!("{reason}, in the line {}\n{remedy}", show::excerpt(line))))
+        let excerpt = show::excerpt(&text[line]);
+        Err(place.error(
+            text,
+            line.start as usize,
+            format_args!("{reason}, in the line {excerpt}\n{remedy}"),
+        ))
     }
 }

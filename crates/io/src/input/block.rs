@@ -3,11 +3,11 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use memchr::memmem;
+use bstr::ByteSlice;
 use mrtools_record::counters::LineCounts;
-use mrtools_record::marks::ABORT;
+use mrtools_record::marks::{ABORT, MARK};
 use mrtools_record::scan::Lines;
-use mrtools_record::{Error, Reject, Result, Span, Text, show};
+use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 
 use super::Input;
 use super::bad::BadLineLog;
@@ -36,44 +36,13 @@ impl<'a> Block<'a> {
         lines: &'a mut Lines,
         counts: &'a mut LineCounts,
         bad_lines: &'a BadLineLog,
-    ) -> Block<'a> {
-        lines.index(text, place.start);
+        max_line: usize,
+    ) -> Result<Block<'a>> {
+        place.index(text, lines);
         counts.read += lines.spans.len() as u64;
-        Block { text, lines, counts, place, bad_lines, rejected: Vec::new() }
-    }
-
-    /// Refuses what no command may read past, whatever the policy for bad lines.
-    pub(super) fn check(&self, max_line: usize) -> Result<()> {
-        if !self.lines.has_control && self.text.len() <= max_line {
-            return Ok(());
-        }
-        let has_gzip = self.lines.has_control && memmem::find(self.text, GZIP_MAGIC).is_some();
-        for (index, &span) in self.lines.spans.iter().enumerate() {
-            let line = &self.text[span];
-            // A log without a final newline puts the archive that follows it in mid-line.
-            let codec = match line.first() {
-                _ if has_gzip && memmem::find(line, GZIP_MAGIC).is_some() => Some(Codec::Gzip),
-                Some(b'(' | b'B' | 0xFD) => Codec::of_content(line),
-                _ => None,
-            };
-            if let Some(codec) = codec {
-                let remedy = "name the files as arguments instead of joining them with cat";
-                return Err(
-                    self.error(index, format_args!("{} data follows text; {remedy}", codec.name()))
-                );
-            }
-            if let Some(cause) = line.strip_prefix(ABORT) {
-                let (input, cause) = (self.input().name(), show::visible(cause));
-                return Err(Error::new(format_args!(
-                    "{input} is incomplete: an earlier stage failed ({cause})"
-                )));
-            }
-            if line.len() > max_line {
-                let message = format!("the line is longer than the limit of {max_line} bytes");
-                return Err(self.error(index, format_args!("{message}; --max-line raises it")));
-            }
-        }
-        Ok(())
+        check(&place, text, lines, max_line)?;
+        counts.header += place.drop_headers(text, lines) as u64;
+        Ok(Block { text, lines, counts, place, bad_lines, rejected: Vec::new() })
     }
 
     /// The block's number. A run's blocks count from 0 without a gap.
@@ -88,9 +57,15 @@ impl<'a> Block<'a> {
 
     /// The offset of a line in its input, after decoding. The first line's is 0, BOM or none.
     pub fn offset(&self, index: usize) -> u64 {
-        let is_first = index == 0 && self.place.offset == 0;
-        let within = self.lines.spans[index].start as usize - self.place.start;
-        if is_first { 0 } else { self.place.offset + within as u64 }
+        let start = self.lines.spans[index].start;
+        let is_first =
+            self.place.offset == 0 && !self.text.padded()[1..start as usize].contains(&b'\n');
+        if is_first { 0 } else { self.place.offset_of(start) }
+    }
+
+    /// Where in the text a CSV quote is out of place.
+    pub fn flawed_quotes(&self) -> &[u32] {
+        &self.place.quotes.flaws
     }
 
     /// All the lines with their LFs, if they stand in the text just as they are to be printed.
@@ -115,12 +90,12 @@ impl<'a> Block<'a> {
 
     /// An error about a line, with its file and number.
     pub fn error(&self, index: usize, message: impl Display) -> Error {
-        self.place.error(index, message)
+        self.place.error(self.text, self.lines.spans[index].start as usize, message)
     }
 
     /// Declares a line bad. This fails unless bad lines are being skipped.
     pub fn reject(&mut self, index: usize, reason: &str) -> Result<()> {
-        self.bad_lines.admit(&self.place, index, &self.text[self.lines.spans[index]], reason)?;
+        self.bad_lines.admit(&self.place, self.text, self.lines.spans[index], reason)?;
         self.counts.bad += 1;
         self.rejected.push(index);
         Ok(())
@@ -142,5 +117,45 @@ impl<'a> Block<'a> {
             part.text.end_line();
         }
         part.finish()
+    }
+}
+
+/// Refuses what no command may read past, whatever the policy for bad lines.
+fn check(place: &Place<'_>, text: &Text, lines: &Lines, max_line: usize) -> Result<()> {
+    if !lines.has_control && text.len() <= max_line && !place.is_cut_short {
+        return Ok(());
+    }
+    let has_mark = lines.has_control && text.contains(&MARK);
+    for &span in &lines.spans {
+        let error = |message: String| Err(place.error(text, span.start as usize, message));
+        // Either may stand in mid-line, after a log or a row that was not ended.
+        let find = |needle| has_mark.then(|| text[span].split_once_str(needle)).flatten();
+        let codec = match text[span].first() {
+            _ if find(GZIP_MAGIC).is_some() => Some(Codec::Gzip),
+            Some(b'(' | b'B' | 0xFD) => Codec::of_content(&text[span]),
+            _ => None,
+        };
+        if let Some(codec) = codec {
+            let remedy = "name the files as arguments instead of joining them with cat";
+            return error(format!("{} data follows text; {remedy}", codec.name()));
+        }
+        if let Some((_, cause)) = find(ABORT) {
+            let (input, cause) = (place.input.name(), show::visible(cause));
+            fail!("{input} is incomplete: an earlier stage failed ({cause})");
+        }
+        if span.len() > max_line || (place.is_cut_short && lines.spans.last() == Some(&span)) {
+            let has_open_quote =
+                place.quotes.flaws.iter().any(|flaw| (span.start..span.end).contains(flaw));
+            let remedy =
+                if has_open_quote { "a quote in it is not closed" } else { "--max-line raises it" };
+            return error(format!(
+                "the line is longer than the limit of {max_line} bytes; {remedy}"
+            ));
+        }
+    }
+    if place.is_cut_short {
+        Err(place.error(text, text.len(), "the line is too long"))
+    } else {
+        Ok(())
     }
 }

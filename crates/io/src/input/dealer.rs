@@ -40,8 +40,8 @@ struct State<'a> {
 }
 
 enum Source<'a> {
-    /// A file, and the offset of its next range.
-    Ranged(RangedFile<'a>, u64),
+    /// The offset of a file's next block, and the file.
+    Ranged(u64, RangedFile<'a>),
     Stream(Stream<'a>),
     Unopened(&'a Input),
 }
@@ -49,7 +49,7 @@ enum Source<'a> {
 impl<'a> Source<'a> {
     fn input(&self) -> &'a Input {
         match self {
-            Source::Ranged(file, _) => file.input,
+            Source::Ranged(_, file) => file.input,
             Source::Stream(stream) => stream.input,
             Source::Unopened(input) => input,
         }
@@ -106,7 +106,8 @@ impl<'a> Dealer<'a> {
 
     /// Puts dealt blocks back, to be dealt again first.
     pub fn take_back(&self, blocks: Vec<(Place<'a>, Text)>) {
-        self.state.lock().ready.extend(blocks);
+        let ready = &mut self.state.lock().ready;
+        blocks.into_iter().rev().for_each(|block| ready.push_front(block));
     }
 
     pub fn fail_at(&self, input: usize) {
@@ -162,10 +163,10 @@ impl<'a> Dealer<'a> {
             source = self.holding(&mut state, input, || self.open(input))?;
         }
         match source {
-            Source::Ranged(file, from) => {
+            Source::Ranged(from, file) => {
                 let next = from + self.setting.resources.block_size as u64;
-                if next < file.len {
-                    state.put_back(Source::Ranged(file.clone(), next));
+                if next < file.range.end {
+                    state.put_back(Source::Ranged(next, file.clone()));
                 }
                 self.changed.notify_all();
                 drop(state);
@@ -176,7 +177,7 @@ impl<'a> Dealer<'a> {
                 let place =
                     self.holding(&mut state, input, || stream.read(*number, text, &self.setting))?;
                 self.changed.notify_all();
-                if stream.has_ended {
+                if stream.is_done() {
                     return Ok(place);
                 }
                 if state.waiting <= state.ready.len()
@@ -215,9 +216,9 @@ impl<'a> Dealer<'a> {
 
     fn open(&self, input: &'a Input) -> Result<Source<'a>> {
         let file = Arc::new(input.open().context(|| input.cannot_read())?);
-        let ranged = RangedFile::new(input, &file, self.setting.resources.block_size);
-        Ok(match ranged.context(|| input.cannot_read())? {
-            Some(file) => Source::Ranged(file, 0),
+        Ok(match RangedFile::new(input, &file, &self.setting)? {
+            Some(file) => Source::Ranged(file.range.start, file),
+
             None => Source::Stream(Stream::new(input, file, Arc::clone(&self.setting))?),
         })
     }

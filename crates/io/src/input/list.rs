@@ -2,24 +2,53 @@
 
 use std::fs::{self, File, Metadata};
 use std::io;
+use std::ops::Range;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use mrtools_record::{Context, Error, Result, fail, show};
+use mrtools_record::{Context, Error, Header, Result, fail, show};
 use walkdir::{DirEntry, WalkDir};
+
+use super::preamble::Preamble;
 
 /// A file to read, or standard input.
 #[derive(Debug)]
 pub struct Input {
     /// Its place among the inputs.
     pub index: usize,
+    /// The place, among the arguments, of the one that led to it.
+    pub argument: usize,
     /// As the user gave it or the walk found it. `-` is standard input.
     pub path: PathBuf,
+    /// If only the lines that start in this range are to be read.
+    pub(super) range: Option<Range<u64>>,
+    /// Set when the input is opened, if the run has headers or skips lines.
+    pub(super) preamble: OnceLock<Preamble>,
 }
 
 impl Input {
-    fn is_stdin(&self) -> bool {
+    pub(super) fn new(index: usize, path: PathBuf) -> Input {
+        Input { index, argument: 0, path, range: None, preamble: OnceLock::new() }
+    }
+
+    /// Its header, once it has been opened.
+    pub fn header(&self) -> Option<&Header> {
+        self.preamble.get()?.header.as_ref()
+    }
+
+    /// How many bytes will be read from it, if that can be known.
+    pub fn size(&self) -> Option<u64> {
+        let whole = || self.metadata().ok().filter(Metadata::is_file).map(|file| file.len());
+        self.range.as_ref().map(|range| range.end - range.start).or_else(whole)
+    }
+
+    fn metadata(&self) -> io::Result<Metadata> {
+        if self.is_stdin() { self.open()?.metadata() } else { fs::metadata(&self.path) }
+    }
+
+    pub(crate) fn is_stdin(&self) -> bool {
         self.path == Path::new("-")
     }
 
@@ -55,14 +84,12 @@ pub fn list_inputs(arguments: &[PathBuf], own_files: &[(u64, u64)]) -> Result<Ve
     let own_files: Vec<_> = own_files.iter().copied().chain(stdout).chain(stderr).collect();
 
     let mut inputs: Vec<Input> = Vec::new();
-    for path in if arguments.is_empty() { &stdin } else { arguments } {
-        let input = Input { index: inputs.len(), path: path.clone() };
-        let metadata = if input.is_stdin() {
-            input.open().and_then(|file| file.metadata())
-        } else {
-            fs::metadata(path)
-        };
-        let metadata = metadata.context(|| input.cannot_read())?;
+    for (argument, path) in if arguments.is_empty() { &stdin } else { arguments }.iter().enumerate()
+    {
+        let listed = inputs.len();
+        let input = Input::new(inputs.len(), path.clone());
+        let metadata = input.metadata().context(|| input.cannot_read())?;
+
         if Some(identity(&metadata)) == stdout {
             fail!("{} is also the output; write with -o, which may name an input", input.name());
         }
@@ -71,6 +98,7 @@ pub fn list_inputs(arguments: &[PathBuf], own_files: &[(u64, u64)]) -> Result<Ve
         } else if !(input.is_stdin() && inputs.iter().any(Input::is_stdin)) {
             inputs.push(input);
         }
+        inputs[listed..].iter_mut().for_each(|input| input.argument = argument);
     }
     Ok(inputs)
 }
@@ -95,7 +123,7 @@ fn walk(root: &Path, own_files: &[(u64, u64)], inputs: &mut Vec<Input>) -> Resul
         match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
             Ok((metadata, path)) => {
                 if metadata.is_file() && !own_files.contains(&identity(&metadata)) {
-                    inputs.push(Input { index: inputs.len(), path });
+                    inputs.push(Input::new(inputs.len(), path));
                 }
             }
             // An editor's lock is a hidden link that leads nowhere.

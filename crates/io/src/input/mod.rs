@@ -5,11 +5,12 @@
 
 mod bad;
 mod block;
-
 mod dealer;
 mod list;
 mod place;
+mod preamble;
 mod ranged;
+mod splits;
 mod stream;
 
 use std::sync::Arc;
@@ -17,12 +18,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mrtools_record::counters::{Counters, FILE_INPUT, LineCounts};
 use mrtools_record::scan::Lines;
-use mrtools_record::{Result, Text, fail};
+use mrtools_record::{Dialect, Header, Result, Text, fail};
 use parking_lot::Mutex;
 
 pub use bad::BadLines;
 pub use block::Block;
 pub use list::{Input, list_inputs};
+pub use splits::read_splits;
 
 use crate::threads::{Failure, side_by_side};
 use crate::{Ordered, Resources, Sink};
@@ -38,7 +40,18 @@ pub struct ReadPlan {
     pub max_line: usize,
     /// Whether input without a record is an error.
     pub fail_empty: bool,
+    /// How lines divide into columns. That matters for a header, and for where CSV records end.
+    pub dialect: Dialect,
+    /// How many lines to pass over at the start of each input.
+    pub skip_lines: usize,
+    /// Whether a header follows them.
+    pub has_header: bool,
+    /// Whether an input that stalls gives empty blocks, so that reading can pause on time.
+    pub ticks: bool,
 }
+
+/// How far past `max_line` an unfinished line is read, since its BOM and CR do not count.
+const LINE_MARGIN: usize = 4;
 
 /// Whether a stage depends on the order of its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +71,7 @@ struct Setting<'a> {
 
 /// Reads all the inputs of a run, once.
 pub struct Reader<'a> {
+    inputs: &'a [Input],
     setting: Arc<Setting<'a>>,
     dealer: Dealer<'a>,
     bad_lines: BadLineLog,
@@ -78,6 +92,7 @@ impl<'a> Reader<'a> {
         let keeps_order = order == Order::Kept || bad_file.is_some();
         let streams_at_once = if keeps_order { 1 } else { resources.threads };
         Reader {
+            inputs,
             dealer: Dealer::new(inputs, setting.clone(), streams_at_once),
             setting,
             bad_lines: BadLineLog::new(plan.bad),
@@ -86,28 +101,52 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The first line that is not empty. It is still to be read afterwards.
+    /// The first line that is neither empty nor a header. It is still to be read afterwards.
     pub fn peek_line(&self) -> Result<Option<Vec<u8>>> {
         /// A bound on the memory that an input of blank lines can make this take.
         const MOST_BYTES: usize = 4 << 20;
         let (mut blocks, mut bytes, mut first) = (Vec::new(), 0, None);
-        let mut lines = Lines::default();
+        let (mut text, mut lines) = (Text::default(), Lines::default());
         while first.is_none() && bytes < MOST_BYTES {
-            let mut text = Text::default();
             let Some(place) = self.dealer.deal(&mut text, &|| false).map_err(|(_, error)| error)?
             else {
                 break;
             };
-            // Indexing overwrites a BOM, so it gets a copy.
-            let mut copy = text.clone();
-            lines.index(&mut copy, place.start);
+            // Finding the lines overwrites some bytes, so the block that is kept is a copy.
+            let kept = Text::from(&*text);
+            place.index(&mut text, &mut lines);
+            place.drop_headers(&mut text, &mut lines);
             first =
-                lines.spans.iter().find(|line| !line.is_empty()).map(|&line| copy[line].to_vec());
-            bytes += text.padded().len();
-            blocks.push((place, text));
+                lines.spans.iter().find(|line| !line.is_empty()).map(|&line| text[line].to_vec());
+            bytes += text.len();
+            blocks.push((place, kept));
         }
         self.dealer.take_back(blocks);
         Ok(first)
+    }
+
+    /// The inputs, in order.
+    pub fn inputs(&self) -> &'a [Input] {
+        self.inputs
+    }
+
+    /// Whether each input is to have a header.
+    pub fn expects_header(&self) -> bool {
+        self.setting.plan.has_header
+    }
+
+    /// The header of the first input that has one.
+    pub fn first_header(&self) -> Result<Option<&'a Header>> {
+        let found = || self.inputs.iter().find_map(Input::header);
+        if self.setting.plan.has_header && found().is_none() {
+            self.peek_line()?;
+        }
+        Ok(found())
+    }
+
+    /// How many bytes have been read, before any decoding.
+    pub fn bytes_read(&self) -> u64 {
+        self.setting.bytes_read.load(Relaxed)
     }
 
     /// Gives every block to one of the workers.
@@ -156,10 +195,14 @@ impl<'a> Reader<'a> {
         let (mut text, mut lines, mut counts) = Default::default();
         while let Some(place) = self.dealer.deal(&mut text, pause)? {
             let position = (place.input.index, place.number);
-            let mut block = Block::new(place, &mut text, &mut lines, &mut counts, &self.bad_lines);
-            let done =
-                block.check(self.setting.plan.max_line).and_then(|()| work(worker, &mut block));
-            done.and_then(|()| block.finish(self.bad_file.as_ref())).map_err(|error| {
+            let max_line = self.setting.plan.max_line;
+            let block =
+                Block::new(place, &mut text, &mut lines, &mut counts, &self.bad_lines, max_line);
+            let done = block.and_then(|mut block| {
+                work(worker, &mut block)?;
+                block.finish(self.bad_file.as_ref())
+            });
+            done.map_err(|error| {
                 self.dealer.fail_at(position.0);
                 (position, error)
             })?;
@@ -176,7 +219,7 @@ impl<'a> Reader<'a> {
 
     /// Lists the lines and bytes read among `counters`.
     pub fn report(&self, counters: &mut Counters) {
-        counters.add(FILE_INPUT, "Bytes Read", self.setting.bytes_read.load(Relaxed));
+        counters.add(FILE_INPUT, "Bytes Read", self.bytes_read());
         self.counts().report(counters);
     }
 }

@@ -1,72 +1,127 @@
-//! Where in the input a block's bytes come from.
+//! Where in the input a block's bytes come from, and how they divide into lines.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use mrtools_record::{Context, Error, Result, Text};
+use mrtools_record::scan::Lines;
+use mrtools_record::scan::csv::Quotes;
+use mrtools_record::{Context, Error, Result, Span, Text};
 
 use super::Input;
 
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
 /// The place of a block.
-#[derive(Clone)]
 pub struct Place<'a> {
     pub input: &'a Input,
     /// The block's number among all blocks of the run.
     pub number: u64,
-    /// The index in the block's text at which its lines start. Never 0.
+    /// The index in the block's text at which its lines start. An LF stands before it.
     pub start: usize,
     /// The offset of that byte in the input, after decoding.
     pub offset: u64,
     pub lines_before: LinesBefore,
+    /// What is known of the quotes, if the input is CSV.
+    pub quotes: Quotes,
+    /// Whether reading stopped in the last line because that is too long.
+    pub is_cut_short: bool,
 }
 
 /// How many lines of the input come before a block.
-#[derive(Clone)]
 pub enum LinesBefore {
     Counted(u64),
     /// They are counted only if a message needs it: in this file, from this position on.
     In(Arc<File>, u64),
 }
 
-impl Place<'_> {
-    /// The input's name and the number of the block's line at `index`.
-    fn locate(&self, index: usize) -> Result<String> {
-        let before = match &self.lines_before {
-            LinesBefore::Counted(count) => *count,
-            LinesBefore::In(file, origin) => {
-                count_lines(file, *origin, self.offset).context(|| self.input.cannot_read())?
-            }
-        };
-        Ok(format!("{}:{}", self.input.name(), before + index as u64 + 1))
+impl<'a> Place<'a> {
+    pub fn new(
+        input: &'a Input,
+        number: u64,
+        start: usize,
+        offset: u64,
+        lines_before: LinesBefore,
+    ) -> Self {
+        Place {
+            input,
+            number,
+            start,
+            offset,
+            lines_before,
+            quotes: Quotes::new(start),
+            is_cut_short: false,
+        }
     }
 
-    /// An error about the block's line at `index`.
-    pub fn error(&self, index: usize, message: impl std::fmt::Display) -> Error {
-        match self.locate(index) {
-            Ok(location) => Error::new(format_args!("{location}: {message}")),
+    /// The offset in the input of the byte at `index` in the block's text.
+    pub fn offset_of(&self, index: u32) -> u64 {
+        self.offset + u64::from(index) - self.start as u64
+    }
+
+    /// Finds the block's lines. A CSV record with LFs in quotes is one line.
+    pub fn index(&self, text: &mut Text, lines: &mut Lines) {
+        lines.index(text, self.start);
+        lines.join_at(&self.quotes.quoted_newlines);
+    }
+
+    /// Takes out the input's preamble and any repeats of its header, and returns how many lines
+    /// that was. A header of one column is not looked for again, since a value could equal it.
+    pub fn drop_headers(&self, text: &mut Text, lines: &mut Lines) -> usize {
+        let Some(preamble) = self.input.preamble.get() else { return 0 };
+        let repeatable = preamble.header.as_ref().filter(|header| header.names.len() > 1);
+        lines.remove(text, |text, line: Span| {
+            self.offset_of(line.start) < preamble.end
+                || repeatable.is_some_and(|header| header.line == text[line])
+        })
+    }
+
+    /// An error about the line that starts at `index` in the block's text.
+    pub fn error(&self, text: &Text, index: usize, message: impl Display) -> Error {
+        let within = memchr::memchr_iter(b'\n', &text.padded()[self.start..index]).count() as u64;
+        let before = match &self.lines_before {
+            LinesBefore::Counted(count) => Ok(*count),
+            LinesBefore::In(file, origin) => {
+                count_lines(file, *origin, self.offset).context(|| self.input.cannot_read())
+            }
+        };
+        match before {
+            Ok(before) => {
+                Error::new(format_args!("{}:{}: {message}", self.input.name(), before + within + 1))
+            }
             Err(error) => error,
         }
     }
 
-    /// Ends the input's last line, which has no LF. Refuses an input whose lines end in CR alone.
-    pub fn ends_without_newline(&self, text: &mut Text) -> Result<()> {
-        let lines = &(**text)[self.start..];
-        let is_all_of_input = self.offset == 0 && !lines.contains(&b'\n');
-        if is_all_of_input && lines.trim_ascii_end().contains(&b'\r') {
-            return Err(self.error(0, CR_REMEDY));
-        }
-        match text.strip_suffix("\n\u{feff}".as_bytes()) {
-            // A BOM with nothing after it is an empty file, not an empty line.
-            Some(before) => text.truncate(before.len() + 1),
-            None => text.push(b'\n'),
-        }
-        Ok(())
+    /// Ends the last line of the block, where the input ends or reading was cut short.
+    pub fn end_last_line(&self, text: &mut Text) -> Result<()> {
+        end_last_line(text, self.start, self.offset == 0)
+            .map_err(|why| self.error(text, self.start, why))
     }
 }
 
-const CR_REMEDY: &str =
-    "lines seem to end in CR (carriage return) alone; convert them with tr '\\r' '\\n'";
+/// Gives the last line an LF if it lacks one. Refuses an input whose lines end in CR alone.
+pub fn end_last_line(
+    text: &mut Text,
+    start: usize,
+    is_first_block: bool,
+) -> Result<(), &'static str> {
+    let last_start = memchr::memrchr(b'\n', text).map_or(0, |newline| newline + 1);
+    let last = &(**text)[last_start..];
+    if is_first_block && last_start == start && last.trim_ascii_end().contains(&b'\r') {
+        return Err(
+            "lines seem to end in CR (carriage return) alone; convert them with tr '\\r' '\\n'",
+        );
+    }
+    if last.chunks(BOM.len()).all(|chunk| chunk == BOM) {
+        // A BOM with nothing after it is an empty file, not an empty line.
+        text.truncate(last_start);
+    } else {
+        text.push(b'\n');
+    }
+    Ok(())
+}
 
 fn count_lines(file: &File, origin: u64, length: u64) -> std::io::Result<u64> {
     const STEP: u64 = 256 << 10;

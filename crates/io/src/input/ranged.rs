@@ -4,17 +4,19 @@
 //! truncated meanwhile.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
+use std::io::{Seek, SeekFrom};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use memchr::memchr;
-use mrtools_record::{Context, Result, Text, fail};
+use mrtools_record::{Context, Dialect, Result, Text, fail};
 
 use super::place::{LinesBefore, Place};
+use super::preamble::Preamble;
 use super::stream::is_encoded;
-use super::{Input, Setting};
+use super::{Input, LINE_MARGIN, Setting};
 
 #[derive(Clone)]
 pub struct RangedFile<'a> {
@@ -22,27 +24,44 @@ pub struct RangedFile<'a> {
     file: Arc<File>,
     /// Where the input starts: standard input may have been read from before.
     origin: u64,
-    /// The input's length when it was opened. Lines appended later are left for the next run.
-    pub len: u64,
+    /// The lines that start here are read. It ends where the file did when it was opened, so lines
+    /// appended later are left for the next run.
+    pub range: Range<u64>,
 }
 
 impl<'a> RangedFile<'a> {
     /// `None` if the file must be streamed. Small ones are, which takes in those of `/proc` and
     /// `/sys`, whose sizes mean nothing.
-    pub fn new(input: &'a Input, file: &Arc<File>, block_size: usize) -> io::Result<Option<Self>> {
-        let metadata = file.metadata()?;
-        if !metadata.is_file() || metadata.len() <= block_size as u64 {
+    pub fn new(input: &'a Input, file: &Arc<File>, setting: &Setting<'_>) -> Result<Option<Self>> {
+        let cannot_read = || input.cannot_read();
+        let metadata = file.metadata().context(cannot_read)?;
+        let is_small = metadata.len() <= setting.resources.block_size as u64;
+        if input.range.is_none() && (is_small || !metadata.is_file()) {
             return Ok(None);
         }
-        let origin = (&**file).stream_position()?;
+        let origin = (&**file).stream_position().context(cannot_read)?;
+        let len = metadata.len().saturating_sub(origin);
+        let range = input.range.clone().unwrap_or(0..len);
+        if range.end > len {
+            fail!("{} has {len} bytes, and a range of it ends at {}", input.name(), range.end);
+        }
         let mut head = [0; 16];
-        let count = file.read_at(&mut head, origin)?;
-        if origin >= metadata.len() || is_encoded(&head[..count]) {
+        let count = file.read_at(&mut head, origin).context(cannot_read)?;
+        if is_encoded(&head[..count]) || matches!(setting.plan.dialect, Dialect::Csv(_)) {
+            if range != (0..len) {
+                fail!(
+                    "{} can only be read whole, as any CSV, compressed or UTF-16 file; give mr-split --ranges a larger size",
+                    input.name()
+                );
+            }
             return Ok(None);
         }
         // Whoever shares standard input with us should find it consumed.
-        (&**file).seek(SeekFrom::End(0))?;
-        Ok(Some(RangedFile { input, file: Arc::clone(file), origin, len: metadata.len() - origin }))
+        (&**file).seek(SeekFrom::End(0)).context(cannot_read)?;
+        let ranged = RangedFile { input, file: Arc::clone(file), origin, range };
+        let read_more = |head: &mut Text| Ok(ranged.append(0, head, 2 * head.len() + 4096)? > 0);
+        Preamble::read(input, setting.plan, &mut Text::from(&b"\n"[..]), read_more)?;
+        Ok(Some(ranged))
     }
 
     /// Reads the lines that start in the block at offset `from`.
@@ -53,7 +72,7 @@ impl<'a> RangedFile<'a> {
         text: &mut Text,
         setting: &Setting<'_>,
     ) -> Result<Place<'a>> {
-        let size = (setting.resources.block_size as u64).min(self.len - from) as usize;
+        let size = (setting.resources.block_size as u64).min(self.range.end - from) as usize;
         setting.bytes_read.fetch_add(size as u64, Relaxed);
         // Byte 0 is the one before the range, and tells whether the range starts a line.
         text.clear();
@@ -63,13 +82,10 @@ impl<'a> RangedFile<'a> {
         let mut overhang = (size / 256).max(1);
         self.append(from, text, 1 + size + overhang)?;
         let start = memchr(b'\n', &text.padded()[..size]).map_or(size + 1, |newline| newline + 1);
-        let mut place = Place {
-            input: self.input,
-            number,
-            start,
-            offset: from + start as u64 - 1,
-            lines_before: LinesBefore::In(Arc::clone(&self.file), self.origin),
-        };
+        let lines_before = LinesBefore::In(Arc::clone(&self.file), self.origin);
+        let mut place =
+            Place::new(self.input, number, start, from + start as u64 - 1, lines_before);
+
         if start > size {
             place.start = text.len();
             return Ok(place);
@@ -83,10 +99,10 @@ impl<'a> RangedFile<'a> {
             }
             searched = text.len();
             overhang = (overhang * 4).min(4 << 20);
-            // A line that is known to be too long is cut short here, and the block refuses it.
-            let is_too_long = searched - size > setting.plan.max_line + 4;
-            if is_too_long || self.append(from, text, searched + overhang)? == 0 {
-                place.ends_without_newline(text)?;
+            place.is_cut_short = searched - size > setting.plan.max_line + LINE_MARGIN;
+            if place.is_cut_short || self.append(from, text, searched + overhang)? == 0 {
+                place.end_last_line(text)?;
+
                 return Ok(place);
             }
         }
@@ -99,7 +115,7 @@ impl<'a> RangedFile<'a> {
             let (offset, lacking) = (from + text.len() as u64 - 1, wanted - text.len());
             let read = self.file.read_at(&mut text.spare(lacking)[..lacking], self.origin + offset);
             match read.context(|| self.input.cannot_read())? {
-                0 if offset < self.len => {
+                0 if offset < self.range.end => {
                     fail!("{} was truncated while it was read", self.input.name())
                 }
                 0 => break,

@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memrchr;
-use mrtools_record::{Context, Error, Result, Text, fail};
+use mrtools_record::{Context, Dialect, Error, Result, Text, fail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::place::{LinesBefore, Place};
-use super::{Input, Setting};
+use super::preamble::Preamble;
+use super::{Input, LINE_MARGIN, Setting};
 use crate::codec::Codec;
 use crate::process::widen_pipe;
 use crate::threads::HALT_CHECK;
@@ -30,9 +31,10 @@ pub fn is_encoded(head: &[u8]) -> bool {
 
 pub struct Stream<'a> {
     pub input: &'a Input,
-    pub has_ended: bool,
+    has_ended: bool,
     source: Box<dyn Read + Send + 'a>,
     codec: Option<Codec>,
+    is_decoded: bool,
     /// The file, if it is of a kind that can keep us waiting.
     live: Option<Arc<File>>,
     /// The start of a line whose end has not been read.
@@ -43,6 +45,7 @@ pub struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     pub fn new(input: &'a Input, file: Arc<File>, setting: Arc<Setting<'a>>) -> Result<Stream<'a>> {
+        let plan = setting.plan;
         let is_live = !file.metadata().context(|| input.cannot_read())?.is_file();
         if is_live {
             widen_pipe(file.as_fd());
@@ -53,6 +56,7 @@ impl<'a> Stream<'a> {
             live: is_live.then(|| Arc::clone(&file)),
             source: Box::new(Raw { input, file, is_live, setting }),
             codec: None,
+            is_decoded: false,
             unfinished: Vec::new(),
             offset: 0,
             lines: 0,
@@ -60,7 +64,14 @@ impl<'a> Stream<'a> {
         for _ in 0..=MAX_LAYERS {
             let head = stream.read_head()?;
             if !is_encoded(&head) {
-                stream.unfinished = head;
+                let mut head = Text::from(&[b"\n", &head[..]].concat()[..]);
+                Preamble::read(input, plan, &mut head, |head| {
+                    if !stream.has_ended {
+                        stream.append(head, head.len() + 4096)?;
+                    }
+                    Ok(!stream.has_ended)
+                })?;
+                stream.unfinished = (*head)[1..].to_vec();
                 return Ok(stream);
             }
             let codec = Codec::of_content(&head);
@@ -70,7 +81,7 @@ impl<'a> Stream<'a> {
                 None => Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(encoded)),
             };
             stream.codec = codec.or(stream.codec);
-            stream.has_ended = false;
+            (stream.is_decoded, stream.has_ended) = (true, false);
         }
         fail!("{}: it is compressed more than {MAX_LAYERS} times over", input.cannot_read())
     }
@@ -99,6 +110,16 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
+    /// Whether all its lines have been handed out.
+    pub fn is_done(&self) -> bool {
+        self.has_ended && self.unfinished.is_empty()
+    }
+
+    /// Whether a read would still be waiting after `patience`.
+    fn stalls(&self, patience: Duration) -> bool {
+        self.live.as_ref().is_some_and(|file| !has_data(file, patience))
+    }
+
     /// Reads a block of whole lines. It is a short one if the input stalls.
     pub fn read(
         &mut self,
@@ -106,31 +127,46 @@ impl<'a> Stream<'a> {
         text: &mut Text,
         setting: &Setting<'_>,
     ) -> Result<Place<'a>> {
-        let (offset, lines_before) = (self.offset, LinesBefore::Counted(self.lines));
-        let place = Place { input: self.input, number, start: 1, offset, lines_before };
-        let block_size = setting.resources.block_size;
+        let mut place =
+            Place::new(self.input, number, 1, self.offset, LinesBefore::Counted(self.lines));
+        let (plan, block_size) = (setting.plan, setting.resources.block_size);
         text.clear();
         text.push(b'\n');
         text.extend(&self.unfinished);
         let (mut searched, mut whole) = (1, 1);
         loop {
-            whole = memrchr(b'\n', &(**text)[searched..]).map_or(whole, |at| searched + at + 1);
-            searched = text.len();
-            // A line that is known to be too long is cut short here, and the block refuses it.
-            self.has_ended |= searched - whole > setting.plan.max_line + 4;
-            if self.has_ended && whole < searched {
-                place.ends_without_newline(text)?;
-                whole = text.len();
+            if self.has_ended {
+                place.end_last_line(text)?;
             }
-            let is_stalled =
-                || self.live.as_ref().is_some_and(|file| !has_data(file, Duration::ZERO));
-            if self.has_ended || (whole > 1 && (searched > block_size || is_stalled())) {
+            if let Some(at) = (**text).get(searched..).and_then(|new| memrchr(b'\n', new)) {
+                whole = searched + at + 1;
+            }
+            searched = text.len();
+            if let Dialect::Csv(separator) = plan.dialect {
+                place.quotes.scan(text, whole, separator);
+                if self.has_ended {
+                    place.quotes.finish();
+                }
+                whole = place.quotes.whole;
+            }
+            if self.has_ended
+                || (whole > 1 && (searched > block_size || self.stalls(Duration::ZERO)))
+            {
+                break;
+            }
+            if searched - whole > plan.max_line + LINE_MARGIN {
+                (place.is_cut_short, self.has_ended) = (true, true);
+                continue;
+            }
+            // A decoder may hold lines that the file no longer shows, so only a plain one can idle.
+            if plan.ticks && !self.is_decoded && self.stalls(HALT_CHECK) {
                 break;
             }
             // Reads start small, so that a small file does not make us clear a whole block.
             let room = if searched > block_size { block_size } else { block_size + 1 - searched };
             self.append(text, room.min(text.padded().len().max(32 << 10)))?;
         }
+
         self.unfinished = (**text)[whole..].to_vec();
         text.truncate(whole);
         self.offset += whole as u64 - 1;

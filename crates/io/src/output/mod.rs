@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use mrtools_record::{Context, Error, Result, show};
 use parking_lot::Mutex;
@@ -25,6 +25,15 @@ use crate::process;
 pub trait Sink: Sync {
     /// Writes all of `bytes`, with no other thread's in between.
     fn write(&self, bytes: &[u8]) -> Result<()>;
+}
+
+/// A sink that keeps nothing.
+pub struct Discard;
+
+impl Sink for Discard {
+    fn write(&self, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Where the user wants a result.
@@ -44,6 +53,8 @@ pub struct Output {
     name: String,
     writer: Mutex<Box<dyn Encoder>>,
     written: Arc<AtomicU64>,
+    /// The number of the last part file that has been written to.
+    last_part: AtomicUsize,
     target: Target,
 }
 
@@ -73,7 +84,30 @@ impl Output {
             Some(codec) => codec.encoder(plain).context(|| cannot_write(&name))?,
             None => Box::new(plain),
         };
-        Ok(Output { name, writer: Mutex::new(writer), written, target })
+        Ok(Output { name, writer: Mutex::new(writer), written, last_part: 0.into(), target })
+    }
+
+    /// Appends to a part file of a directory, and creates it if it is new. No file is kept open, so
+    /// there can be more parts than descriptors.
+    pub fn write_part(&self, index: usize, bytes: &[u8]) -> Result<()> {
+        self.last_part.fetch_max(index, Relaxed);
+        self.written.fetch_add(bytes.len() as u64, Relaxed);
+        self.target
+            .open_part(index)
+            .and_then(|mut part| part.write_all(bytes))
+            .context(|| cannot_write(&self.name))
+    }
+
+    /// How many bytes have been written, after compression.
+    pub fn written(&self) -> u64 {
+        self.written.load(Relaxed)
+    }
+
+    /// The columns and rows of the terminal, if the output is one.
+    pub fn terminal_size(&self) -> Option<(usize, usize)> {
+        let size = rustix::termios::tcgetwinsize(&self.target.file).ok()?;
+        let or_usual = |count: u16, usual| if count == 0 { usual } else { count.into() };
+        Some((or_usual(size.ws_col, 80), or_usual(size.ws_row, 24)))
     }
 
     /// The device and inode of what is being written or will be replaced.
@@ -90,8 +124,13 @@ impl Output {
 
     /// Finishes the data and makes it durable.
     pub fn seal(self) -> Result<Sealed> {
-        let Output { name, writer, written, target } = self;
-        let ended = writer.into_inner().end().and_then(|()| target.sync());
+        let Output { name, writer, written, last_part, target } = self;
+        let sync_parts = || {
+            (1..=last_part.into_inner()).try_for_each(|index| target.open_part(index)?.sync_all())
+        };
+        let ended =
+            writer.into_inner().end().and_then(|()| sync_parts()).and_then(|()| target.sync());
+
         ended.map_err(|error| write_error(&name, error))?;
         Ok(Sealed { written: written.load(Relaxed), name, target })
     }

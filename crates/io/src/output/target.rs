@@ -88,8 +88,14 @@ impl Target {
         fs::create_dir_all(parent_of(&place))?;
         let claim = stage(&place, Kind::Directory(0o777))?;
         File::create_new(claim.path().join("_SUCCESS"))?;
-        let part = File::create_new(claim.path().join("part-00000"))?;
+        let part = File::create_new(part_path(claim.path(), 0))?;
         Ok(Target { file: part.into(), staging: Some((claim, place)) })
+    }
+
+    /// Opens one of a directory's part files for appending.
+    pub fn open_part(&self, index: usize) -> io::Result<File> {
+        let (claim, _) = self.staging.as_ref().ok_or(ErrorKind::NotADirectory)?;
+        OpenOptions::new().append(true).create(true).open(part_path(claim.path(), index))
     }
 
     pub fn own_files(&self) -> Vec<(u64, u64)> {
@@ -117,6 +123,10 @@ impl Target {
         _ = File::open(parent_of(&place)).and_then(|parent| parent.sync_all());
         Ok(())
     }
+}
+
+fn part_path(directory: &Path, index: usize) -> PathBuf {
+    directory.join(format!("part-{index:05}"))
 }
 
 /// Where the symbolic links from `path` end, even if nothing is there yet. `None` if they lead to

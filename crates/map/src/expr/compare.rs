@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use mrtools_record::number::{Decimal, NotNumber};
-use mrtools_record::{Span, Text, show};
+use mrtools_record::{Span, Text};
 
 use super::eval::rows_where;
 use super::{Comparison, Expr, Scope, Type};
@@ -101,10 +101,7 @@ impl Scope<'_, '_, '_> {
                     number.is_some() && comparison == Comparison::Unequal
                 }
                 (Err(why), _) => {
-                    self.reject(
-                        rows[index],
-                        format!("{} is {why}", show::excerpt(&self.block.text[text])),
-                    );
+                    self.reject(rows[index], why.describe(&self.block.text[text]));
                     false
                 }
             }

@@ -6,20 +6,23 @@
 use std::ops::Range;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use mrtools_io::Block;
 use mrtools_record::number::Decimal;
-use mrtools_record::{Reject, Span, show};
+use mrtools_record::{Reject, Span};
 
 use super::{Expr, Function, Operator, Type};
 use crate::pattern::Matcher;
 use crate::source::Rows;
+use crate::time::{self, Clock};
 
 /// A batch of rows, and all that an expression can see of it.
-pub struct Scope<'s, 'b, 'p> {
+pub(crate) struct Scope<'s, 'b, 'p> {
     pub block: &'s mut Block<'b>,
     /// The batch's lines among the block's.
     pub batch: Range<usize>,
     pub rows: &'s Rows,
+    pub clock: &'s Clock,
     pub matchers: &'s mut [Matcher<'p>],
     /// The lines found to be bad, by their index in the batch. Their values are missing.
     pub rejects: &'s mut Vec<Reject>,
@@ -80,6 +83,12 @@ impl Scope<'_, '_, '_> {
             Expr::PerLine(inner) => self.per_line(rows, |scope, firsts| scope.texts(inner, firsts)),
             Expr::Choice(parts) => self.choose(parts, rows, Self::texts),
             Expr::Call(Function::Default, values) => self.texts_or_default(values, rows),
+            Expr::Call(Function::Time(_) | Function::Bucket(_), _) => {
+                let instants = self.instants(expr, rows).into_iter();
+                let mut write =
+                    |instant| self.block.text.build(|built| time::write(instant, built));
+                instants.map(|instant| instant.map_or(Span::ABSENT, &mut write)).collect()
+            }
             Expr::Call(function, arguments) if expr.kind() == Type::Text => {
                 self.call(function, arguments, rows)
             }
@@ -123,6 +132,16 @@ impl Scope<'_, '_, '_> {
                 .iter()
                 .map(|text| Some((text.len() as u64).into()))
                 .collect(),
+            Expr::Call(Function::Epoch, arguments) => {
+                let seconds = |instant: Timestamp| match instant.subsec_nanosecond() {
+                    0 => Decimal::from_units(instant.as_second().into(), 0),
+                    _ => Decimal::from_units(instant.as_nanosecond(), 9),
+                };
+                self.instants(&arguments[0], rows)
+                    .into_iter()
+                    .map(|instant| instant.map(seconds))
+                    .collect()
+            }
             Expr::Call(Function::Offset, _) => rows
                 .iter()
                 .map(|&row| Some(self.block.offset(self.line_index(row)).into()))
@@ -141,10 +160,30 @@ impl Scope<'_, '_, '_> {
         }
     }
 
+    /// The value as a point in time. A text that is no stamp makes its line bad.
+    fn instants(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Option<Timestamp>> {
+        let (stamps, format) = match expr {
+            Expr::Call(Function::Bucket(width), arguments) => {
+                let instants = self.instants(&arguments[0], rows).into_iter();
+                return instants.map(|instant| self.clock.bucket(instant?, *width)).collect();
+            }
+            Expr::Call(Function::Time(format), arguments) => (&arguments[0], format.as_deref()),
+            _ => (expr, None),
+        };
+        let stamps = self.texts(stamps, rows).into_iter().zip(rows);
+        let read = |(stamp, &row): (Span, &u32)| {
+            self.clock.read(&self.block.text[stamp], format).unwrap_or_else(|why| {
+                self.reject(row, why);
+                None
+            })
+        };
+        stamps.map(read).collect()
+    }
+
     #[inline]
     fn number_in(&mut self, text: Span, row: u32) -> Option<Decimal> {
         Decimal::parse_field(self.block.text, text).unwrap_or_else(|why| {
-            self.reject(row, format!("{} is {why}", show::excerpt(&self.block.text[text])));
+            self.reject(row, why.describe(&self.block.text[text]));
             None
         })
     }
@@ -169,7 +208,7 @@ impl Scope<'_, '_, '_> {
         result
     }
 
-    /// The rows for which the value holds. A text or number holds unless it is missing or zero.
+    /// The rows for which the value holds. A text or number holds unless it is missing, zero or `false`.
     pub fn select(&mut self, expr: &Expr, rows: &[u32]) -> Vec<u32> {
         match expr {
             Expr::Compare(comparison, sides) => self.compare(*comparison, sides, rows),
@@ -192,7 +231,7 @@ impl Scope<'_, '_, '_> {
                 let texts = self.texts(expr, rows);
                 let holds = |&text: &Span| match Decimal::parse_field(self.block.text, text) {
                     Ok(number) => number.is_some_and(|number| number != Decimal::ZERO),
-                    Err(_) => true,
+                    Err(_) => self.block.text[text] != *b"false",
                 };
                 rows_where(rows, texts.iter().map(holds))
             }

@@ -70,8 +70,8 @@ impl Scope<'_, '_, '_> {
                     replace(scope.block.text, field, &mut scope.matchers[*pattern], pieces)
                 })
             }
-            Function::Len | Function::Num | Function::Offset | Function::Default => {
-                unreachable!("`texts` and `numbers` evaluate these")
+            _ => {
+                unreachable!("`texts` and `numbers` evaluate the others")
             }
         }
     }

@@ -8,12 +8,13 @@ mod scan;
 
 use mrtools_record::number::Decimal;
 
-pub use eval::Scope;
+use crate::time::Width;
+pub(crate) use eval::Scope;
 pub use parse::{Compiler, caret_error};
 
 /// A checked expression. Fields and patterns are indexes into the plan's lists.
 #[derive(Debug)]
-pub enum Expr {
+pub(crate) enum Expr {
     Text(Vec<u8>),
     Number(Decimal),
     Line,
@@ -52,7 +53,7 @@ pub enum Comparison {
 
 /// A function, with those of its arguments that are fixed when the expression is compiled.
 #[derive(Debug)]
-pub enum Function {
+pub(crate) enum Function {
     /// Byte positions in the line, as a range from 0.
     Cols(usize, usize),
     /// Its argument is the field at which to start.
@@ -68,6 +69,10 @@ pub enum Function {
     Extract(usize),
     File,
     Offset,
+    /// With its format, if it has one.
+    Time(Option<Vec<u8>>),
+    Epoch,
+    Bucket(Width),
 }
 
 /// A piece of what `replace` puts in.
@@ -101,7 +106,9 @@ impl Expr {
                 Type::Truth
             }
             Expr::Choice(parts) => numeric_if_all(&parts[1..]),
-            Expr::Call(Function::Len | Function::Num | Function::Offset, _) => Type::Number,
+            Expr::Call(Function::Len | Function::Num | Function::Offset | Function::Epoch, _) => {
+                Type::Number
+            }
             Expr::Call(Function::Default, values) => numeric_if_all(values),
             Expr::Call(..) => Type::Text,
             Expr::PerLine(inner) => inner.kind(),

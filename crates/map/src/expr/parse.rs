@@ -8,11 +8,11 @@ use super::scan::{Mistake, Scanner, mistake};
 use super::{Comparison, Expr, Function, Operator, Replacement};
 use crate::pattern::Pattern;
 use crate::source::{Field, Source};
+use crate::time::Width;
 
 const MAX_NESTING: usize = 128;
 
-const FUNCTIONS: &str =
-    "cols, rest, lower, upper, trim, len, num, concat, default, replace, extract, file and offset";
+const FUNCTIONS: &str = "cols, rest, lower, upper, trim, len, num, concat, default, replace, extract, file, offset, time, epoch and bucket";
 
 type Parsed<T = Expr> = Result<T, Mistake>;
 
@@ -43,9 +43,15 @@ impl<'a> Compiler<'a> {
         self.whole(option, text, |parser| parser.expression())
     }
 
-    /// Expressions separated by commas.
-    pub fn list(&mut self, option: &str, text: &[u8]) -> Result<Vec<Expr>> {
-        self.whole(option, text, |parser| parser.list())
+    /// Expressions separated by commas, each with its own text.
+    pub fn list(&mut self, option: &str, text: &[u8]) -> Result<Vec<(Expr, Vec<u8>)>> {
+        self.whole(option, text, |parser| {
+            parser.separated(",", |parser| {
+                let (start, expr, end) =
+                    (parser.scanner.position(), parser.expression()?, parser.scanner.position());
+                Ok((expr, parser.scanner.between(start, end).to_vec()))
+            })
+        })
     }
 
     /// A field that the source has.
@@ -98,16 +104,16 @@ impl Parser<'_, '_> {
         parsed
     }
 
-    fn separated(&mut self, separator: &str, rule: fn(&mut Self) -> Parsed) -> Parsed<Vec<Expr>> {
+    fn separated<T>(
+        &mut self,
+        separator: &str,
+        rule: fn(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
         let mut items = vec![rule(self)?];
         while self.scanner.eat(separator) {
             items.push(rule(self)?);
         }
         Ok(items)
-    }
-
-    fn list(&mut self) -> Parsed<Vec<Expr>> {
-        self.separated(",", Self::expression)
     }
 
     fn expression(&mut self) -> Parsed {
@@ -221,10 +227,21 @@ impl Parser<'_, '_> {
         let start = self.scanner.position();
         let name = self.scanner.name();
         if !self.scanner.eat("(") {
-            return mistake(start, format!("write ${name} for a field, or \"{name}\" for a text"));
+            return mistake(
+                start,
+                format!(
+                    "write ${name} for a field, or \"{name}\" for a text; a name with a dash goes in braces, as in ${{\"user-agent\"}}"
+                ),
+            );
         }
         let (function, arguments) = match name.as_str() {
             "cols" => (self.columns()?, Vec::new()),
+            "rest" if !self.compiler.source.has_fields_in_place() => {
+                return mistake(
+                    start,
+                    "this source's fields have no place in the line to go on from",
+                );
+            }
             "rest" => {
                 let field = if self.scanner.eat("-") { Field::FromEnd } else { Field::Numbered };
                 let field = field(self.scanner.count()?);
@@ -235,7 +252,7 @@ impl Parser<'_, '_> {
             "trim" => (Function::Trim, vec![self.expression()?]),
             "len" => (Function::Len, vec![self.expression()?]),
             "num" => (Function::Num, vec![self.expression()?]),
-            "concat" => (Function::Concat, self.list()?),
+            "concat" => (Function::Concat, self.separated(",", Self::expression)?),
             "default" => (Function::Default, vec![self.before_comma()?, self.expression()?]),
             "extract" => {
                 let text = self.before_comma()?;
@@ -245,6 +262,24 @@ impl Parser<'_, '_> {
                 let (text, pattern) = (self.before_comma()?, self.pattern()?);
                 self.scanner.expect(",")?;
                 (Function::Replace(pattern, self.replacement(pattern)?), vec![text])
+            }
+            "time" => {
+                let stamp = self.expression()?;
+                let format = self.scanner.eat(",").then(|| self.scanner.string()).transpose()?;
+                (Function::Time(format), vec![stamp])
+            }
+            "epoch" => (Function::Epoch, vec![self.expression()?]),
+            "bucket" => {
+                let (stamp, at) = (self.before_comma()?, self.scanner.position());
+                let width =
+                    self.scanner.is_at_string().then(|| self.scanner.string()).transpose()?;
+                let Some(width) = width.as_deref().and_then(Width::parse) else {
+                    return mistake(
+                        at,
+                        format!("expected a width in quotes, such as {}", Width::EXAMPLES),
+                    );
+                };
+                (Function::Bucket(width), vec![stamp])
             }
             "file" => (Function::File, Vec::new()),
             "offset" => (Function::Offset, Vec::new()),

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use mrtools_record::number::Decimal;
 
-use crate::source::Field;
+use crate::source::{Field, Step};
 
 /// What is wrong, and at which byte.
 pub struct Mistake {
@@ -82,11 +82,14 @@ impl<'a> Scanner<'a> {
 
     /// A whole number from 1.
     pub fn count(&mut self) -> Result<usize, Mistake> {
+        self.whole(1)
+    }
+
+    fn whole(&mut self, least: u32) -> Result<usize, Mistake> {
         let start = self.position();
-        let digits = self.take_while(|byte| byte.is_ascii_digit()).to_str_lossy();
-        match digits.parse::<u32>() {
-            Ok(count @ 1..) => Ok(count as usize),
-            _ => mistake(start, "expected a whole number from 1"),
+        match self.take_while(|byte| byte.is_ascii_digit()).to_str_lossy().parse::<u32>() {
+            Ok(number) if number >= least => Ok(number as usize),
+            _ => mistake(start, format!("expected a whole number from {least}")),
         }
     }
 
@@ -104,13 +107,46 @@ impl<'a> Scanner<'a> {
             }
             Some(b'{') => {
                 self.at += 1;
-                let name = self.string()?.to_str_lossy().into_owned();
+                let name = self.string()?;
                 self.expect("}")?;
-                Field::Named(name)
+                self.path(name)?
             }
-            Some(&byte) if is_name_byte(byte) => Field::Named(self.name()),
+            Some(&byte) if is_name_byte(byte) => {
+                let name = self.take_while(is_name_byte).to_vec();
+                self.path(name)?
+            }
             _ => return mistake(self.at, "expected a field's number or name"),
         }))
+    }
+
+    /// A field whose name starts with `first`, and goes on with any `.key` and `[index]`.
+    fn path(&mut self, first: Vec<u8>) -> Result<Field, Mistake> {
+        let (start, mut name) = (self.at, first.clone());
+        let mut steps = vec![Step::Key(first)];
+        loop {
+            if self.eat_here(".") {
+                let key =
+                    Some(self.take_while(is_name_byte).to_vec()).filter(|key| !key.is_empty());
+                steps.push(
+                    key.map(Step::Key).map_or_else(|| mistake(self.at, "expected a name"), Ok)?,
+                );
+            } else if self.eat_here("[") {
+                steps.push(if self.is_at_string() {
+                    Step::Key(self.string()?)
+                } else {
+                    Step::Index(self.whole(0)?)
+                });
+                self.expect("]")?;
+            } else {
+                name.extend(&self.text[start..self.at]);
+                return Ok(Field::Named(name.to_str_lossy().into_owned(), steps));
+            }
+        }
+    }
+
+    /// What stands between two positions.
+    pub fn between(&self, start: usize, end: usize) -> &'a [u8] {
+        self.text[start..end].trim_ascii()
     }
 
     /// The text up to the next unescaped copy of the byte here, with its escapes left in.

@@ -57,6 +57,11 @@ impl Pattern {
         self.automaton.captures_len() - 1
     }
 
+    /// The name of the group with this number.
+    pub fn group_name(&self, number: usize) -> Option<&str> {
+        self.automaton.group_info().to_name(PatternID::ZERO, number)
+    }
+
     /// The number of the group with this name.
     pub fn group_named(&self, name: &str) -> Option<usize> {
         self.automaton.group_info().to_index(PatternID::ZERO, name)

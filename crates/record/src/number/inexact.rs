@@ -1,11 +1,11 @@
 //! Results that cannot always be exact. They keep all whole digits and round, half to even, to 15
 //! significant ones.
 
-use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::{BigInt, BigUint};
 use bigdecimal::num_traits::{CheckedMul, Num, checked_pow};
+use bigdecimal::{BigDecimal, RoundingMode};
 
-use super::Decimal;
+use super::{Decimal, POWERS_OF_TEN};
 
 const SIGNIFICANT_DIGITS: i64 = 15;
 
@@ -40,13 +40,17 @@ fn whole_digits<T: Magnitude>(dividend: &T, divisor: &T) -> Option<i64> {
 /// The units and scale of the rounded quotient.
 fn divide<T: Magnitude>(dividend: &T, divisor: &T) -> Option<(T, i64)> {
     let scale = (SIGNIFICANT_DIGITS - whole_digits(dividend, divisor)?).max(0);
-    let scaled = dividend.shifted(scale)?;
-    let quotient = scaled.clone() / divisor.clone();
-    let remainder = scaled - quotient.clone() * divisor.clone();
+    Some((nearest(dividend.shifted(scale)?, divisor), scale))
+}
+
+/// The integer nearest to `dividend / divisor`, or the even one of two.
+#[inline]
+fn nearest<T: Magnitude>(dividend: T, divisor: &T) -> T {
+    let quotient = dividend.clone() / divisor.clone();
+    let remainder = dividend - quotient.clone() * divisor.clone();
     let shortfall = divisor.clone() - remainder.clone();
     let is_odd = !(quotient.clone() % T::from(2)).is_zero();
-    let round_up = remainder > shortfall || (remainder == shortfall && is_odd);
-    Some((quotient + T::from(u8::from(round_up)), scale))
+    quotient + T::from(u8::from(remainder > shortfall || (remainder == shortfall && is_odd)))
 }
 
 /// Both numbers as integers in the same ratio.
@@ -58,6 +62,47 @@ fn integer_ratio(dividend: &Decimal, divisor: &Decimal) -> (BigInt, BigInt) {
 }
 
 impl Decimal {
+    /// The number rounded, half to even, to so many decimals. -1 rounds to tens.
+    #[inline]
+    pub fn rounded(&self, decimals: i64) -> Decimal {
+        let machine = self.units().and_then(|(units, scale)| {
+            let Ok(dropped @ 1..) = usize::try_from(i64::from(scale) - decimals) else {
+                return Some(self.clone());
+            };
+            let step = *POWERS_OF_TEN.get(dropped)?;
+            let kept = i128::try_from(nearest(units.unsigned_abs(), &step.unsigned_abs())).ok()?;
+            Some(Decimal::from_units(kept.checked_mul(step)? * units.signum(), scale))
+        });
+        machine
+            .unwrap_or_else(|| self.big().with_scale_round(decimals, RoundingMode::HalfEven).into())
+    }
+
+    /// The number rounded to so many significant digits.
+    #[inline]
+    pub fn with_digits_kept(&self, digits: i64) -> Decimal {
+        let (count, scale) = match self.units() {
+            Some((units, scale)) => (units.unsigned_abs().digit_count(), scale.into()),
+            None => (self.big().digits() as i64, self.big().fractional_digit_count()),
+        };
+        self.rounded(digits - (count - scale))
+    }
+
+    /// The rounded square root of `self / divisor`, or `None` unless the divisor is positive.
+    pub fn root_of_quotient(&self, divisor: &Decimal) -> Option<Decimal> {
+        let (dividend, divisor) =
+            integer_ratio(self, Some(divisor).filter(|&divisor| *divisor > Decimal::ZERO)?);
+        let (dividend, divisor) = (dividend.to_biguint()?, divisor.magnitude());
+        let scale =
+            (SIGNIFICANT_DIGITS - (whole_digits(&dividend, divisor)? + 1).div_euclid(2)).max(0);
+        // With the root doubled, its last bit says whether it reaches the half, and a remainder
+        // whether it passes it.
+        let square = dividend.shifted(2 * scale)? * 4_u8;
+        let doubled = (&square / divisor).sqrt();
+        let is_inexact = &doubled * &doubled * divisor != square;
+        let units = nearest(doubled * 2_u8 + u8::from(is_inexact), &BigUint::from(4_u8));
+        Some(BigDecimal::new(units.into(), scale).into())
+    }
+
     /// The rounded quotient, or `None` if `divisor` is zero.
     pub fn divided_by(&self, divisor: &Decimal) -> Option<Decimal> {
         if *divisor == Decimal::ZERO {

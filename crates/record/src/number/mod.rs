@@ -1,5 +1,6 @@
 //! Exact decimal numbers: reading, arithmetic, rounding and printing.
 
+mod column;
 mod decimal;
 mod inexact;
 mod order;
@@ -7,7 +8,9 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
+pub use column::NumberColumn;
 pub use decimal::Decimal;
+pub use order::write_ordered;
 pub use parse::{MAX_DIGITS, NotNumber, is_missing};
 
 /// Ten to the power of the index, as far as `i128` reaches.

@@ -7,7 +7,7 @@ use bigdecimal::num_bigint::BigInt;
 use bstr::ByteSlice;
 
 use super::{Decimal, Short};
-use crate::{Span, Text, load_u64};
+use crate::{Span, Text, load_u64, show};
 
 /// The most digits, and the largest exponent, that a number in the input may have.
 pub const MAX_DIGITS: usize = 400;
@@ -32,6 +32,21 @@ impl Display for NotNumber {
                 )
             }
         }
+    }
+}
+
+impl NotNumber {
+    /// Says so of `text`, with what may be behind it.
+    #[cold]
+    pub fn describe(self, text: &[u8]) -> String {
+        let has_comma =
+            text.contains(&b',') && Decimal::parse(&text.replace(",", "").replace(".", "")).is_ok();
+        let hint = if has_comma {
+            " (a decimal comma or a thousands separator must go first, as with replace($1, /,/, \".\") in -e)"
+        } else {
+            ""
+        };
+        format!("{} is {self}{hint}", show::excerpt(text))
     }
 }
 

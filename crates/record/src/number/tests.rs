@@ -118,3 +118,30 @@ fn ordered_bytes_sort_as_the_numbers_do() {
     assert!(rising.into_iter().flat_map(ordered).is_sorted_by(|a, b| a < b));
     assert_eq!(ordered("1.50"), ordered("15e-1"));
 }
+
+#[test]
+fn roots_and_roundings_go_half_to_even() {
+    for (square, root) in [
+        ("2", "1.4142135623731"),
+        ("0", "0"),
+        ("0.04", "0.2"),
+        ("0.4", "0.632455532033676"),
+        ("99", "9.9498743710662"),
+        ("1.000000000000010000000000000025", "1"),
+        ("1.000000000000010000000000000026", "1.00000000000001"),
+        ("2e40", "141421356237309504880"),
+    ] {
+        assert_eq!(number(square).root_of_quotient(&1.into()).unwrap().to_string(), root);
+    }
+    for (text, decimals, rounded) in [
+        ("2.5", 0, "2"),
+        ("-3.5", 0, "-4"),
+        ("-0.004", 2, "0"),
+        ("1250", -2, "1200"),
+        ("1e-50", 2, "0"),
+    ] {
+        assert_eq!(number(text).rounded(decimals).to_string(), rounded);
+    }
+    assert_eq!(number("0.012350").with_digits_kept(3).to_string(), "0.0124");
+    assert_eq!(number("9996e60").with_digits_kept(3), number("1e64"));
+}

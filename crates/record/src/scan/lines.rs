@@ -51,15 +51,48 @@ impl Lines {
         }
         if seen.bom_leads != 0 {
             for line in &mut self.spans {
-                if text[*line].starts_with(BOM) {
+                while text[*line].starts_with(BOM) {
                     (**text)[line.range()][..BOM.len()].fill(b' ');
                     line.start += BOM.len() as u32;
                 }
             }
         }
-        self.empty = self.spans.iter().filter(|line| line.is_empty()).count();
+        self.count_empty();
         self.has_tab = seen.tabs != 0;
         self.has_control = seen.controls > carriage_returns;
+    }
+
+    fn count_empty(&mut self) {
+        self.empty = self.spans.iter().filter(|line| line.is_empty()).count();
+    }
+
+    /// Joins the lines on both sides of each of these LFs, which are in order.
+    pub fn join_at(&mut self, newlines: &[u32]) {
+        if newlines.is_empty() {
+            return;
+        }
+        let mut newlines = newlines.iter().peekable();
+        self.spans.dedup_by(|next, line| {
+            let joins = newlines.next_if(|&&newline| newline < next.start).is_some();
+            line.end = if joins { next.end } else { line.end };
+            joins
+        });
+        self.has_control = true;
+        self.count_empty();
+    }
+
+    /// Removes some lines, overwriting them as a BOM is. Returns how many.
+    pub fn remove(&mut self, text: &mut Text, is_unwanted: impl Fn(&Text, Span) -> bool) -> usize {
+        let mut removed = 0;
+        for line in self.spans.extract_if(.., |line| is_unwanted(text, *line)).collect::<Vec<_>>() {
+            (**text)[line.range()]
+                .iter_mut()
+                .filter(|byte| **byte != b'\n')
+                .for_each(|byte| *byte = b' ');
+            removed += 1;
+        }
+        self.count_empty();
+        removed
     }
 
     #[inline(always)]

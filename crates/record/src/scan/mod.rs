@@ -3,6 +3,7 @@
 //! Each scan is compiled for several instruction sets, and the best is chosen at run time. That
 //! only reaches code inlined into `dispatch!`, hence the `#[inline(always)]` throughout.
 
+pub mod csv;
 mod fields;
 mod lines;
 #[cfg(test)]
@@ -13,7 +14,9 @@ pub use fields::Separator;
 pub use lines::Lines;
 pub use words::{Words, is_whitespace};
 
-use fearless_simd::{prelude::*, u8x64};
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64};
 
 /// Sixty-four bytes of text.
 #[derive(Clone, Copy)]
@@ -34,6 +37,24 @@ impl<S: Simd> Window<S> {
     fn between(self, low: u8, high: u8) -> u64 {
         (self.0 - low).simd_le(high - low).to_bitmask()
     }
+}
+
+/// Where the first of two bytes is in a stretch of padded text, or else the stretch's end. For the
+/// few bytes of a field this beats `memchr`, whose call costs more than its search.
+#[inline]
+pub fn find_either(padded: &[u8], stretch: Range<usize>, one: u8, other: u8) -> usize {
+    dispatch!(Level::baseline(), simd => {
+        let mut at = stretch.start;
+        while at < stretch.end {
+            let bytes = u8x16::from_slice(simd, &padded[at..at + 16]);
+            let found = (bytes.simd_eq(one) | bytes.simd_eq(other)).to_bitmask();
+            if found != 0 {
+                return stretch.end.min(at + found.trailing_zeros() as usize);
+            }
+            at += 16;
+        }
+        stretch.end
+    })
 }
 
 /// A mask of the lowest `count` bits, or of all 64.

@@ -41,7 +41,7 @@ fn for_each_block(check: impl Fn(Level, &Text, &Lines, &[&[u8]])) {
         input.push(b'\n');
         let mut expected: Vec<&[u8]> = input.lines().collect();
         for line in &mut expected {
-            if let Some(rest) = line.strip_prefix(b"\xEF\xBB\xBF") {
+            while let Some(rest) = line.strip_prefix(b"\xEF\xBB\xBF") {
                 *line = rest;
             }
         }

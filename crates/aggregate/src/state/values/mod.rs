@@ -9,6 +9,8 @@ use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
 
 use external::ExternalValues;
 
+const SKETCH_MEMORY: usize = 256 << 10;
+
 /// A number and how often it occurs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Weighted(pub Decimal, pub u64);
@@ -17,6 +19,8 @@ pub struct Weighted(pub Decimal, pub u64);
 pub struct Values<'a> {
     resources: &'a Resources,
     memory: usize,
+    /// Whether the numbers are rounded, so that counting them always makes room.
+    is_sketch: bool,
     /// The usual case: integers at one scale, which can be selected without sorting.
     units: Vec<i64>,
     scale: u32,
@@ -28,10 +32,11 @@ pub struct Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    pub fn new(resources: &'a Resources, memory: usize) -> Values<'a> {
+    pub fn new(resources: &'a Resources, memory: usize, is_sketch: bool) -> Values<'a> {
         Values {
             resources,
-            memory,
+            memory: if is_sketch { SKETCH_MEMORY } else { memory },
+            is_sketch,
             units: Vec::new(),
             scale: 0,
             others: Vec::new(),
@@ -91,6 +96,16 @@ impl<'a> Values<'a> {
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
+        if self.is_sketch {
+            let mut counted = Vec::new();
+            self.drain(|number, count| {
+                counted.push((number, count));
+                Ok(())
+            })?;
+            counted.into_iter().for_each(|(number, count)| self.push(number, count));
+            self.memory = self.memory.max(4 * self.bytes());
+            return Ok(());
+        }
         let mut spilled = match self.spilled.take() {
             Some(spilled) => spilled,
             None => ExternalValues::new(self.resources, self.memory / 2)?,
@@ -115,7 +130,7 @@ impl<'a> Values<'a> {
     }
 
     /// Visits the distinct numbers in order, and empties the bag.
-    pub fn drain(&mut self, mut visit: impl FnMut(&Decimal, u64)) -> Result<()> {
+    pub fn drain(&mut self, mut visit: impl FnMut(Decimal, u64) -> Result<()>) -> Result<()> {
         if self.spilled.is_some() {
             self.spill()?;
         }
@@ -127,8 +142,8 @@ impl<'a> Values<'a> {
             let add = |a: Weighted, b: Weighted| {
                 if a.0 == b.0 { Ok(Weighted(a.0, a.1.saturating_add(b.1))) } else { Err((a, b)) }
             };
-            values.coalesce(add).for_each(|Weighted(number, count)| visit(&number, count));
-        })?;
+            values.coalesce(add).try_for_each(|Weighted(number, count)| visit(number, count))
+        })??;
         self.clear();
         Ok(())
     }
@@ -144,7 +159,7 @@ impl<'a> Values<'a> {
         let Some(last_rank) =
             self.other_count.saturating_add(self.units.len() as u64).checked_sub(1)
         else {
-            self.drain(|_, _| {})?;
+            self.drain(|_, _| Ok(()))?;
             return Ok(Vec::new());
         };
         let step = Decimal::from_units(last_rank.into(), 2);
@@ -179,7 +194,8 @@ impl<'a> Values<'a> {
             let mut passed = 0_u64;
             self.drain(|number, count| {
                 passed = passed.saturating_add(count);
-                numbers.resize(ranks.partition_point(|&rank| rank < passed), number.clone());
+                numbers.resize(ranks.partition_point(|&rank| rank < passed), number);
+                Ok(())
             })?;
         }
         Ok(numbers)

@@ -1,0 +1,102 @@
+//! Partial results as text. Users keep these files, so every version stays readable; the format is
+//! described in `docs/partial-results.md`, and `tests/golden` holds a file of each version.
+
+mod read;
+mod write;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+use mrtools_record::marks::{PARTIAL, marked_field};
+use mrtools_record::show;
+
+use crate::op::{Field, Kind, Label, Op, parse_ops};
+use crate::plan::index_in;
+use crate::state::StateKind;
+pub use read::PartialReader;
+pub use write::PartialWriter;
+
+const VERSION: &str = "1";
+
+/// Ends a partial result, so that one cut short cannot pass for a smaller number.
+const END: &[u8] = b" ;";
+
+/// A state with nothing in it.
+const EMPTY: &[u8] = b"-";
+
+/// The letter of each rank of a register, from 1.
+const RANKS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxy";
+
+pub enum Unreadable {
+    /// It is a bad line.
+    Damaged,
+    /// It is sound, but not for this command. Skipping it would falsify the result.
+    Unsuitable(String),
+}
+
+/// What a partial result says that it holds.
+pub struct Stored {
+    key_fields: usize,
+    pub ops: Vec<Label>,
+}
+
+impl Stored {
+    pub fn of_line(line: &[u8]) -> Option<Stored> {
+        Stored::parse(marked_field(line)?).ok().map(|(stored, _)| stored)
+    }
+
+    /// Reads the start of a marked field, and returns how long that is with the space after it.
+    fn parse(field: &[u8]) -> Result<(Stored, usize), Unreadable> {
+        let mut words = field.strip_prefix(PARTIAL).ok_or(Unreadable::Damaged)?.splitn_str(4, " ");
+        let version =
+            words.next().filter(|version| version.first().is_some_and(u8::is_ascii_digit));
+        let version = version.ok_or(Unreadable::Damaged)?;
+        if version != VERSION.as_bytes() {
+            return Err(Unreadable::Unsuitable(format!(
+                "this partial result has format version {}, and this mrtools reads version {VERSION}; upgrade mrtools",
+                show::excerpt(version)
+            )));
+        }
+        let label = |op: Op| match (op.kind, op.field) {
+            (Kind::Count, _) => Some(Label { kind: Kind::Count, field: None }),
+            (kind, Some(Field::Numbered(field))) => Some(Label { kind, field: Some(field) }),
+            _ => None,
+        };
+        let parsed = words.collect_tuple().and_then(|(key_fields, ops, states)| {
+            let key_fields = key_fields.to_str().ok()?.parse::<u16>().ok()?.into();
+            let ops = parse_ops(ops.to_str().ok()?)
+                .ok()?
+                .into_iter()
+                .map(label)
+                .collect::<Option<_>>()?;
+            Some((Stored { key_fields, ops }, field.len() - states.len()))
+        });
+        parsed.ok_or(Unreadable::Damaged)
+    }
+
+    /// The index of the stored op that `asked` means, whose field in raw records is `field`. An op
+    /// that names no field means the only one of its name, if there is just one.
+    pub fn find(&self, asked: &Op, field: Option<usize>) -> Option<usize> {
+        let namesakes =
+            || self.ops.iter().enumerate().filter(|(_, stored)| stored.kind == asked.kind);
+        let only = namesakes()
+            .unique_by(|(_, stored)| stored.field)
+            .exactly_one()
+            .ok()
+            .filter(|_| asked.field.is_none());
+        only.or_else(|| namesakes().find(|(_, stored)| stored.field == field))
+            .map(|(index, _)| index)
+    }
+
+    /// The stored states in their order, and for each op the indexes of its own.
+    fn states(&self) -> (Vec<StateKind>, Vec<Vec<usize>>) {
+        let mut states = Vec::new();
+        let mut of_op = |op: &Label| {
+            StateKind::needed_by(&op.kind)
+                .iter()
+                .map(|&kind| index_in(&mut states, (kind, op.field)))
+                .collect()
+        };
+        let of_ops = self.ops.iter().map(&mut of_op).collect();
+        (states.into_iter().map(|(kind, _)| kind).collect(), of_ops)
+    }
+}

@@ -1,0 +1,181 @@
+//! Turns partial results into items.
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+use mrtools_record::Text;
+use mrtools_record::marks::marked_field;
+use mrtools_record::number::Decimal;
+
+use super::{EMPTY, END, RANKS, Stored, Unreadable};
+use crate::item::{self, TRACE, Value};
+use crate::plan::ReducePlan;
+use crate::state::{StateKind, registers};
+
+/// Counts above this are damage. It leaves room to add them up.
+const MAX_COUNT: u64 = 1 << 53;
+
+/// How the partial results that start alike map onto a plan.
+struct Translation {
+    /// Their start, up to the states.
+    start: Vec<u8>,
+    key_fields: usize,
+    /// For each stored state, its kind and the plan's states that it feeds.
+    states: Vec<(StateKind, Vec<usize>)>,
+}
+
+impl Translation {
+    /// `fields` are the ops' fields in this input's raw records.
+    fn new(
+        marked: &[u8],
+        plan: &ReducePlan,
+        fields: &[Option<usize>],
+    ) -> Result<Translation, Unreadable> {
+        let (stored, len) = Stored::parse(marked)?;
+        let unsuitable = |why: String| {
+            let holds = format!("{} under -K {}", stored.ops.iter().join(","), stored.key_fields);
+            Unreadable::Unsuitable(format!("the input holds partial results of {holds}, {why}"))
+        };
+        if stored.key_fields < plan.key_fields() {
+            return Err(unsuitable(format!(
+                "which cannot be split by a longer key (-K {})",
+                plan.key_fields()
+            )));
+        }
+        if stored.key_fields > plan.key_fields() && plan.depends_on_order() {
+            return Err(unsuitable(
+                "which have lost the order that first, last and list need under a shorter key"
+                    .into(),
+            ));
+        }
+        let (kinds, of_ops) = stored.states();
+        let mut sources = vec![None; plan.states.len()];
+        for (op, &field) in plan.ops.iter().zip(fields) {
+            let found = stored
+                .find(&op.asked, if op.asked.field.is_some() { field } else { op.label.field });
+            let found = found.ok_or_else(|| {
+                unsuitable(format!("from which {} cannot be had", op.asked.name()))
+            })?;
+            for (&ours, &theirs) in op.states.iter().zip(&of_ops[found]) {
+                if *sources[ours].get_or_insert(theirs) != theirs {
+                    return Err(unsuitable(format!(
+                        "unlike its first line; name each op's field, as in {}",
+                        stored.ops[found]
+                    )));
+                }
+            }
+        }
+        let fed_by = |theirs| sources.iter().positions(|&source| source == Some(theirs)).collect();
+        let states =
+            kinds.into_iter().enumerate().map(|(theirs, kind)| (kind, fed_by(theirs))).collect();
+        Ok(Translation { start: marked[..len].to_vec(), key_fields: stored.key_fields, states })
+    }
+}
+
+pub struct PartialReader<'a> {
+    plan: &'a ReducePlan,
+    fields: Vec<Option<usize>>,
+    /// The few latest, since sorting several files' partial results interleaves them.
+    translations: Vec<Translation>,
+    items: Text,
+}
+
+impl<'a> PartialReader<'a> {
+    /// A reader for an input in whose raw records the ops have these fields.
+    pub fn new(plan: &'a ReducePlan, fields: Vec<Option<usize>>) -> PartialReader<'a> {
+        PartialReader { plan, fields, translations: Vec::new(), items: Text::default() }
+    }
+
+    /// The length of the key at the start of `line`, and the items. The line is at `position`.
+    pub fn read(&mut self, line: &[u8], position: u64) -> Result<(usize, &[u8]), Unreadable> {
+        let field = marked_field(line).ok_or(Unreadable::Damaged)?;
+        let known = self.translations.iter().position(|known| field.starts_with(&known.start));
+        if known.is_none() {
+            self.translations.truncate(15);
+            self.translations.insert(0, Translation::new(field, self.plan, &self.fields)?);
+        }
+        let translation = &self.translations[known.unwrap_or(0)];
+        let key_ends = || memchr::memchr_iter(b'\t', &line[..line.len() - field.len()]);
+        let states = field[translation.start.len()..]
+            .strip_suffix(END)
+            .filter(|_| key_ends().count() == translation.key_fields);
+        let mut states = states.ok_or(Unreadable::Damaged)?.split(|&byte| byte == b' ');
+        self.items.clear();
+        for (kind, targets) in &translation.states {
+            let text = states.next().ok_or(Unreadable::Damaged)?;
+            for &target in targets.iter().filter(|_| text != EMPTY) {
+                let write = |value: Value<'_>, count| {
+                    item::write_count(&mut self.items, count);
+                    item::write(&mut self.items, target, &value);
+                };
+                read_state(text, *kind, position, write).ok_or(Unreadable::Damaged)?;
+            }
+        }
+        if states.next().is_some() {
+            return Err(Unreadable::Damaged);
+        }
+        if self.plan.trace {
+            item::write(&mut self.items, TRACE, &Value::Text(&field[1..]));
+        }
+        Ok((key_ends().take(self.plan.key_fields()).last().unwrap_or(0), &self.items))
+    }
+}
+
+fn read_count(text: &[u8]) -> Option<u64> {
+    text.to_str().ok()?.parse().ok().filter(|count| (1..=MAX_COUNT).contains(count))
+}
+
+/// No field of a record is empty here, or holds a tab or an LF.
+fn read_text(text: &[u8]) -> Option<Cow<'_, [u8]>> {
+    Some(Cow::from(percent_encoding::percent_decode(text)))
+        .filter(|text| !text.is_empty() && text.find_byteset(b"\t\n").is_none())
+}
+
+fn read_state(
+    text: &[u8],
+    kind: StateKind,
+    position: u64,
+    mut add: impl FnMut(Value<'_>, u64),
+) -> Option<()> {
+    let number = |text| Decimal::parse_result(text).ok().map(Value::from);
+    let entries = text.split(|&byte| byte == b',');
+    let counted = entries.clone().map(|entry| {
+        entry
+            .split_once_str("*")
+            .map_or((entry, Some(1)), |(value, count)| (value, read_count(count)))
+    });
+    match kind {
+        StateKind::Records | StateKind::Numbers => add(Decimal::from(read_count(text)?).into(), 1),
+        StateKind::Sum | StateKind::Squares | StateKind::Min | StateKind::Max => {
+            add(number(text)?, 1)
+        }
+        StateKind::First | StateKind::Last => add(Value::Placed(position, &read_text(text)?), 1),
+        StateKind::Values | StateKind::Sketch => {
+            for (value, count) in counted {
+                add(number(value)?, count?);
+            }
+        }
+        StateKind::Tally => {
+            for (value, count) in counted {
+                add(Value::Text(&read_text(value)?), count?);
+            }
+        }
+        StateKind::List => {
+            for value in entries {
+                add(Value::Text(&read_text(value)?), 1);
+            }
+        }
+        StateKind::Registers => {
+            let mut index = 0;
+            for step in text.split_inclusive(|byte| !byte.is_ascii_digit()) {
+                let (letter, skipped) = step.split_last()?;
+                index += if skipped.is_empty() { 0 } else { read_count(skipped)? as usize };
+                let rank = RANKS.find_byte(*letter).filter(|_| index < registers::COUNT)?;
+                add(Value::Short(registers::entry(index, rank as u8 + 1)), 1);
+                index += 1;
+            }
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,252 @@
+//! What is kept about a key. Any two states of a kind merge into one.
+
+pub mod registers;
+pub mod tally;
+pub mod values;
+
+use mrtools_io::{Resources, Spool};
+use mrtools_record::number::Decimal;
+use mrtools_record::{Batch, Result, Text};
+
+use crate::item::Value;
+use crate::op::Kind;
+use crate::plan::State;
+use registers::Registers;
+use tally::Tally;
+use values::Values;
+
+/// A sketch keeps each number to this many digits, so it errs by at most half a percent.
+const SKETCH_DIGITS: i64 = 3;
+
+/// A repeated number is stored so many times rather than with its count, which is slower.
+const FEW_REPEATS: u64 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StateKind {
+    /// How many records.
+    Records,
+    /// How many of them have a number in the field.
+    Numbers,
+    Sum,
+    /// The sum of the squares.
+    Squares,
+    Min,
+    Max,
+    /// Every number.
+    Values,
+    /// Every number, rounded, so that there are few distinct ones.
+    Sketch,
+    /// Each distinct text and its count.
+    Tally,
+    /// A HyperLogLog of the texts.
+    Registers,
+    First,
+    Last,
+    /// Every text, in order.
+    List,
+}
+
+impl StateKind {
+    /// The states of an op. Partial results store them in this order, so it must not change.
+    pub(crate) fn needed_by(op: &Kind) -> &'static [StateKind] {
+        use StateKind::*;
+        match op {
+            Kind::Count => &[Records],
+            Kind::Sum => &[Sum],
+            Kind::Min => &[Min],
+            Kind::Max => &[Max],
+            Kind::Mean => &[Sum, Numbers],
+            Kind::Var | Kind::Stdev => &[Sum, Numbers, Squares],
+            Kind::Percentile(_) => &[Values],
+            Kind::ApproxPercentile(_) => &[Sketch],
+            Kind::Distinct | Kind::Mode | Kind::Set => &[Tally],
+            Kind::ApproxDistinct => &[Registers],
+            Kind::First => &[First],
+            Kind::Last => &[Last],
+            Kind::List => &[List],
+        }
+    }
+
+    /// Whether the state is one number.
+    pub fn is_scalar(self) -> bool {
+        use StateKind::*;
+        matches!(self, Records | Numbers | Sum | Squares | Min | Max)
+    }
+
+    /// Whether it takes its field as text and not as a number.
+    pub fn reads_text(self) -> bool {
+        use StateKind::*;
+        matches!(self, Tally | Registers | First | Last | List)
+    }
+
+    /// Whether its items repeat so much that they are worth counting before they are sorted.
+    pub fn is_counted(self) -> bool {
+        matches!(self, StateKind::Sketch | StateKind::Tally | StateKind::Registers)
+    }
+
+    /// Merges a number into a scalar state.
+    #[inline]
+    pub fn fold(self, state: &mut Option<Decimal>, number: Decimal) {
+        match (self, &*state) {
+            (_, None) => *state = Some(number),
+            (StateKind::Min, Some(least)) if *least <= number => {}
+            (StateKind::Max, Some(greatest)) if *greatest >= number => {}
+            (StateKind::Min | StateKind::Max, _) => *state = Some(number),
+            (_, Some(total)) => *state = Some(total + &number),
+        }
+    }
+
+    /// Whether a text at `position` replaces the first or last one, which is at `held`.
+    #[inline]
+    pub fn prefers(self, position: u64, held: u64) -> bool {
+        (position < held) == (self == StateKind::First)
+    }
+}
+
+impl State {
+    /// What a raw record adds to the state. An empty text, like a missing number, adds nothing.
+    #[inline(always)]
+    pub fn contribution<'t>(&self, text: &'t Text, batch: &Batch, row: usize) -> Option<Value<'t>> {
+        let number = || batch.numbers[self.column].get(row);
+        let field =
+            || Some(&text[batch.texts[self.column].spans[row]]).filter(|field| !field.is_empty());
+        match self.kind {
+            StateKind::Records => Some(Value::ONE),
+            StateKind::Numbers => batch.numbers[self.column].has(row).then_some(Value::ONE),
+            StateKind::Sum | StateKind::Min | StateKind::Max | StateKind::Values => {
+                let column = &batch.numbers[self.column];
+                column.short(row).map(Value::Short).or_else(|| number().map(Value::Long))
+            }
+            StateKind::Squares => number().map(|number| (&number * &number).into()),
+            StateKind::Sketch => {
+                number().map(|number| number.with_digits_kept(SKETCH_DIGITS).into())
+            }
+            StateKind::Tally | StateKind::List => field().map(Value::Text),
+            StateKind::Registers => field().map(|field| Value::Short(registers::entry_of(field))),
+            StateKind::First | StateKind::Last => {
+                field().map(|field| Value::Placed(batch.position(row), field))
+            }
+        }
+    }
+}
+
+/// A state while its key's items are being merged.
+pub enum Accumulator<'a> {
+    Scalar(StateKind, Option<Decimal>),
+    Values(Box<Values<'a>>),
+    Tally(Box<Tally<'a>>),
+    Registers(Registers),
+    /// The first or last text, and its position if there is one.
+    Edge(StateKind, Option<u64>, Vec<u8>),
+    /// Texts, each ended by an LF.
+    List(Spool<'a>),
+}
+
+impl<'a> Accumulator<'a> {
+    /// An empty state that may take `memory` bytes.
+    pub fn new(kind: StateKind, resources: &'a Resources, memory: usize) -> Accumulator<'a> {
+        match kind {
+            StateKind::Values | StateKind::Sketch => Accumulator::Values(
+                Values::new(resources, memory, kind == StateKind::Sketch).into(),
+            ),
+            StateKind::Tally => Accumulator::Tally(Tally::new(resources, memory).into()),
+            StateKind::Registers => Accumulator::Registers(Registers::default()),
+            StateKind::First | StateKind::Last => Accumulator::Edge(kind, None, Vec::new()),
+            StateKind::List => Accumulator::List(Spool::new(resources, memory)),
+            _ => Accumulator::Scalar(kind, None),
+        }
+    }
+
+    /// Adds a value that occurs `count` times.
+    #[inline(always)]
+    pub fn add(&mut self, value: Value<'_>, count: u64) {
+        match (self, value) {
+            (Accumulator::Scalar(kind, state), Value::Short(short)) => {
+                kind.fold(state, short.into())
+            }
+            (Accumulator::Values(values), Value::Short(short)) if count <= FEW_REPEATS => {
+                (0..count).for_each(|_| values.push_short(short));
+            }
+            (accumulator, value) => accumulator.add_other(value, count),
+        }
+    }
+
+    fn add_other(&mut self, value: Value<'_>, count: u64) {
+        match (self, value) {
+            (Accumulator::Scalar(kind, state), Value::Long(number)) => kind.fold(state, number),
+            (Accumulator::Values(values), Value::Short(short)) => values.push(short.into(), count),
+            (Accumulator::Values(values), Value::Long(number)) => values.push(number, count),
+            (Accumulator::Tally(tally), Value::Text(text)) => tally.push(text, count),
+            (Accumulator::Registers(registers), Value::Short(entry)) => registers.add(entry),
+            (Accumulator::Edge(kind, held, kept), Value::Placed(position, text)) => {
+                if held.is_none_or(|held| kind.prefers(position, held)) {
+                    *held = Some(position);
+                    text.clone_into(kept);
+                }
+            }
+            (Accumulator::List(list), Value::Text(text)) => {
+                list.text.extend(text);
+                list.text.push(b'\n');
+            }
+            _ => unreachable!("`contribution` gives each state its own form of value"),
+        }
+    }
+
+    /// The memory that grows with the number of values.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        match self {
+            Accumulator::Values(values) => values.bytes(),
+            Accumulator::Tally(tally) => tally.bytes(),
+            Accumulator::List(list) => list.text.len(),
+            _ => 0,
+        }
+    }
+
+    /// Makes room if the state has outgrown its memory, on disk if need be.
+    #[inline]
+    pub fn spill_if_full(&mut self) -> Result<()> {
+        match self {
+            Accumulator::Values(values) => values.spill_if_full(),
+            Accumulator::Tally(tally) => tally.spill_if_full(),
+            Accumulator::List(list) => list.spill_if_full(),
+            _ => Ok(()),
+        }
+    }
+
+    /// The number of a scalar state.
+    #[inline]
+    pub fn number(&self) -> Option<&Decimal> {
+        if let Accumulator::Scalar(_, number) = self { number.as_ref() } else { None }
+    }
+
+    /// Visits values and counts that add up to the state, in a fixed order, and empties it.
+    pub fn drain(
+        &mut self,
+        mut visit: impl FnMut(Value<'_>, u64) -> Result<()> + Send,
+    ) -> Result<()> {
+        match self {
+            Accumulator::Scalar(_, number) => {
+                number.take().map_or(Ok(()), |number| visit(number.into(), 1))
+            }
+            Accumulator::Values(values) => {
+                values.drain(|number, count| visit(number.into(), count))
+            }
+            Accumulator::Tally(tally) => tally.drain(|text, count| visit(Value::Text(text), count)),
+            Accumulator::Registers(registers) => {
+                registers.drain().try_for_each(|entry| visit(Value::Short(entry), 1))
+            }
+            Accumulator::Edge(_, held, text) => {
+                held.take().map_or(Ok(()), |position| visit(Value::Placed(position, text), 1))
+            }
+            Accumulator::List(list) => {
+                list.replay(|texts| {
+                    let mut lines = texts.split_inclusive(|&byte| byte == b'\n');
+                    lines.try_for_each(|line| visit(Value::Text(&line[..line.len() - 1]), 1))
+                })?;
+                list.clear();
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The flags of `mr-join`.
+
+use std::path::Path;
+
+use clap::{ArgGroup, Parser};
+use mrtools_job::{Job, Stages};
+use mrtools_record::{Result, fail};
+use mrtools_sort::JoinKind;
+
+use crate::Command;
+use crate::common::{Common, key_fields};
+
+/// Join two inputs on their keys: for every pair, print the key, A's values and B's values, in key
+/// order. Neither needs to be sorted or to fit in memory
+#[derive(Debug, Parser)]
+#[command(name = "mr-join", version, after_help = help!("join"), override_usage = "mr-join [OPTIONS] A B")]
+#[command(group = ArgGroup::new("kind").args(["left", "right", "full", "semi", "anti"]))]
+pub struct Join {
+    /// Also print A's records that have no match, with empty fields for B's
+    #[arg(long)]
+    left: bool,
+    /// Also print B's records that have no match, with empty fields for A's
+    #[arg(long)]
+    right: bool,
+    /// Do both
+    #[arg(long)]
+    full: bool,
+    /// Print only A's records that have a match
+    #[arg(long)]
+    semi: bool,
+    /// Print only A's records that have none
+    #[arg(long)]
+    anti: bool,
+    /// The key is the first N fields
+    #[arg(short = 'K', long, value_name = "N", default_value = "1", value_parser = key_fields())]
+    key_fields: usize,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Command for Join {
+    fn job(&self) -> Result<Job> {
+        let kinds = [
+            (self.left, JoinKind::Left),
+            (self.right, JoinKind::Right),
+            (self.full, JoinKind::Full),
+            (self.semi, JoinKind::Semi),
+            (self.anti, JoinKind::Anti),
+        ];
+        let kind = kinds
+            .into_iter()
+            .find(|&(is_chosen, _)| is_chosen)
+            .map_or(JoinKind::Inner, |(_, kind)| kind);
+        let job = self.common.job(Stages::Join { kind, key_fields: self.key_fields })?;
+        match &job.inputs[..] {
+            [left, right] if left == Path::new("-") && left == right => {
+                fail!("only one side can be standard input")
+            }
+            [_, _] => Ok(job),
+            _ => fail!("name two inputs, A and B; each is a file, a directory or -"),
+        }
+    }
+
+    fn common(&self) -> &Common {
+        &self.common
+    }
+}

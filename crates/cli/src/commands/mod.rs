@@ -1,0 +1,23 @@
+//! The commands. Their help is their doc comments and the files in `help/`, and the tests run the
+//! examples in it.
+
+/// The named files of `help/`, one after another.
+macro_rules! help {
+    ($($name:literal),+) => { concat!($(include_str!(concat!("../../help/", $name, ".txt"))),+) };
+}
+
+mod combine;
+mod join;
+mod map;
+mod reduce;
+mod run;
+mod sort;
+mod split;
+
+pub use combine::Combine;
+pub use join::Join;
+pub use map::Map;
+pub use reduce::Reduce;
+pub use run::Run;
+pub use sort::Sort;
+pub use split::Split;

@@ -1,0 +1,77 @@
+//! The flags of `mr-split`.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Parser};
+use mrtools_io::Destination;
+use mrtools_job::{Division, Job, Stages};
+use mrtools_record::{Result, fail};
+
+use crate::Command;
+use crate::common::{Common, at_least, key_fields, parse_size};
+
+/// Print the lines of files, as a cat that decompresses and never fuses two files' lines; or cut
+/// them into ranges, chunks or partitions
+#[derive(Debug, Parser)]
+#[command(name = "mr-split", version, after_help = help!("split"))]
+#[command(group = ArgGroup::new("parts").args(["lines", "bytes", "number"]).conflicts_with_all(["offsets", "ranges"]))]
+pub struct Split {
+    /// Put each line's byte offset within its file, and a tab, before it
+    #[arg(long)]
+    offsets: bool,
+    /// Print FILE, START and LENGTH for ranges of whole lines of about SIZE, for mr-map --splits
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, conflicts_with_all = ["offsets", "header", "skip"])]
+    ranges: Option<usize>,
+    /// Write parts of N lines
+    #[arg(long, value_name = "N", value_parser = at_least(1), help_heading = "Parts")]
+    lines: Option<usize>,
+    /// Write parts of whole lines and at most SIZE
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Parts")]
+    bytes: Option<usize>,
+    /// Write N parts of about equal size
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000), help_heading = "Parts")]
+    number: Option<u32>,
+    /// With -n, give each key to one part, the same that Hadoop would
+    #[arg(long, requires = "number", conflicts_with_all = ["lines", "bytes"], help_heading = "Parts")]
+    by_key: bool,
+    /// The key is the first N fields [default: 1]
+    #[arg(short = 'K', long, value_name = "N", value_parser = key_fields(), requires = "by_key", help_heading = "Parts")]
+    key_fields: Option<usize>,
+    /// Where the parts go, as part-00000 and so on; it must not exist, and appears all at once
+    #[arg(long, value_name = "DIR", conflicts_with = "output", help_heading = "Parts")]
+    output_dir: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Split {
+    fn division(&self) -> Option<Division> {
+        let counted = self.number.map(|parts| parts as usize).map(|parts| match self.by_key {
+            true => Division::ByKey { parts, key_fields: self.key_fields.unwrap_or(1) },
+            false => Division::Count(parts),
+        });
+        let lines = self.lines.map(|lines| Division::Lines(lines as u64));
+        counted.or(lines).or(self.bytes.map(|bytes| Division::Bytes(bytes as u64)))
+    }
+}
+
+impl Command for Split {
+    fn job(&self) -> Result<Job> {
+        let job = self.common.job(match (self.division(), self.ranges) {
+            (Some(_), _) if self.output_dir.is_none() => {
+                fail!("parts need a place: add --output-dir DIR")
+            }
+            (Some(division), _) => Stages::Parts(division),
+            (_, Some(size)) => Stages::Ranges(size as u64),
+            _ => Stages::Lines { offsets: self.offsets },
+        })?;
+        Ok(Job {
+            output: self.output_dir.clone().map_or(job.output, Destination::Directory),
+            ..job
+        })
+    }
+
+    fn common(&self) -> &Common {
+        &self.common
+    }
+}

@@ -1,0 +1,79 @@
+//! Byte ranges of files: how `mr-split --ranges` finds them, and how `--splits` reads their list.
+
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+
+use bstr::ByteSlice;
+use mrtools_record::{Context, Result, fail};
+
+use super::stream::is_encoded;
+use super::{Input, Reader};
+
+impl Input {
+    /// Cuts the file into ranges of whole lines, each but the last of at least `size` bytes. It
+    /// reads only near the cuts. A file that must be decoded is one range.
+    pub fn for_each_range(
+        &self,
+        size: u64,
+        mut visit: impl FnMut(Range<u64>) -> Result<()>,
+    ) -> Result<()> {
+        let cannot_read = || self.cannot_read();
+        if self.is_stdin() || !self.path.is_file() {
+            fail!("{} is not a file, so it has no ranges that could be read later", self.name());
+        }
+        if self.path.as_os_str().as_bytes().contains(&b'\n') {
+            fail!("{} has a newline in its name, which a list of ranges cannot hold", self.name());
+        }
+        let file = self.open().context(cannot_read)?;
+        let len = file.metadata().context(cannot_read)?.len();
+        let mut window = [0; 4096];
+        let count = file.read_at(&mut window, 0).context(cannot_read)?;
+        let size = if is_encoded(&window[..count]) { len } else { size };
+        let mut start = 0;
+        while start < len {
+            let mut end = start.saturating_add(size - 1);
+            while end < len {
+                let count = file.read_at(&mut window, end).context(cannot_read)?;
+                let newline = window[..count].find_byte(b'\n');
+                end = if count == 0 { len } else { end + newline.unwrap_or(count) as u64 };
+                if newline.is_some() {
+                    break;
+                }
+            }
+            let end = len.min(end.saturating_add(1));
+            visit(start..end)?;
+            start = end;
+        }
+        Ok(())
+    }
+}
+
+/// Reads lines of `file<TAB>start<TAB>length` as the inputs that they name.
+pub fn read_splits(list: &Reader<'_>) -> Result<Vec<Input>> {
+    let mut workers = [Vec::new()];
+    list.read_all(&mut workers, |inputs, block| {
+        for (index, &line) in
+            block.lines.spans.iter().enumerate().filter(|(_, line)| !line.is_empty())
+        {
+            let Some((path, range)) = parse_split(&block.text[line]) else {
+                return Err(block.error(
+                    index,
+                    "expected a file, a start and a length, as mr-split --ranges prints them",
+                ));
+            };
+            inputs.push(Input { range: Some(range), ..Input::new(inputs.len(), path.into()) });
+        }
+        Ok(())
+    })?;
+    let [inputs] = workers;
+    Ok(inputs)
+}
+
+fn parse_split(line: &[u8]) -> Option<(&OsStr, Range<u64>)> {
+    let mut fields = line.rsplitn_str(3, "\t");
+    let mut number = || fields.next()?.to_str().ok()?.parse::<u64>().ok();
+    let (length, start) = (number()?, number()?);
+    Some((OsStr::from_bytes(fields.next()?), start..start.checked_add(length)?))
+}

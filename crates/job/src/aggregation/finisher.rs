@@ -1,0 +1,95 @@
+//! Turns groups into the final rows that the user asked to see.
+
+use mrtools_aggregate::{
+    Grouper, RecordCounts, ReducePlan, RowPrinter, Rows, SortedReducer, SortedWorker,
+};
+use mrtools_io::{Ordered, Part, Sink};
+use mrtools_record::Result;
+use mrtools_sort::Top;
+
+use crate::present::Columns;
+use crate::{Run, View};
+
+/// What a combine or reduce stage has done.
+pub struct Totals {
+    pub records: RecordCounts,
+    pub groups: u64,
+    pub rows: u64,
+    /// By the sorter of the top rows.
+    pub spilled: u64,
+}
+
+impl Totals {
+    pub fn new(records: RecordCounts, groupers: &[Grouper<'_>]) -> Totals {
+        let sum = |count: fn(&Grouper<'_>) -> u64| groupers.iter().map(count).sum();
+        Totals {
+            records,
+            groups: sum(|grouper| grouper.groups),
+            rows: sum(|grouper| grouper.written),
+            spilled: 0,
+        }
+    }
+}
+
+pub struct Finisher<'a, 'r> {
+    pub run: &'a Run<'a, 'r>,
+    pub plan: &'a ReducePlan,
+    pub view: View,
+    pub columns: Columns,
+}
+
+impl Finisher<'_, '_> {
+    /// Writes one whole result. `feed` gives the groupers their records, with the sink for their
+    /// rows, and returns how many records there were.
+    pub fn write(
+        &self,
+        output: &dyn Sink,
+        feed: impl for<'g> FnOnce(&mut [Grouper<'g>], &dyn Sink) -> Result<RecordCounts>,
+    ) -> Result<Totals> {
+        let (plan, resources) = (self.plan, self.run.resources);
+        let top = self.view.top.map(|limit| Top::new(limit, resources));
+        let rows = || top.as_ref().map_or(Rows::Final, |top| Rows::Top(top.candidates()));
+        let mut groupers = self.run.workers(|| Grouper::new(plan, rows(), resources));
+        self.columns.present(self.view.format, &Run { output, ..*self.run }, |sink| {
+            let records = feed(&mut groupers, sink)?;
+            if records.is_empty() && plan.key_fields() == 0 {
+                self.write_last_part(sink, |part| groupers[0].write_empty_group(part))?;
+            }
+            let (mut totals, mut printer) =
+                (Totals::new(records, &groupers), RowPrinter::default());
+            if let Some(top) = &top {
+                groupers.iter_mut().try_for_each(Grouper::hand_in)?;
+                totals.spilled = top.drain(&mut printer, sink)?;
+                totals.rows = printer.written;
+            }
+            Ok(totals)
+        })
+    }
+
+    /// Reduces input that is in key order as it is read.
+    pub fn reduce_sorted(&self) -> Result<Totals> {
+        let (run, plan) = (self.run, self.plan);
+        self.write(run.output, |groupers, sink| {
+            let reducer = SortedReducer::beside(&groupers[0]);
+            let mut workers: Vec<_> = groupers.iter_mut().map(SortedWorker::new).collect();
+            let output = Ordered::new(sink, run.resources);
+            run.reader
+                .read_all(&mut workers, |worker, block| reducer.reduce(worker, block, &output))?;
+            let records = RecordCounts::total(workers.iter().map(SortedWorker::counts));
+            records.check_fields(plan)?;
+            self.write_last_part(sink, |part| reducer.finish(&mut groupers[0], part))?;
+            Ok(records)
+        })
+    }
+
+    fn write_last_part(
+        &self,
+        sink: &dyn Sink,
+        write: impl FnOnce(&mut Part<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let output = Ordered::new(sink, self.run.resources);
+        let mut part = output.part(0);
+        write(&mut part)?;
+        part.finish()
+    }
+}

@@ -1,0 +1,123 @@
+//! Reads records in any order into tables and the sorter.
+
+use std::time::Instant;
+
+use mrtools_aggregate::{Collector, Grouper, RecordCounts, ReducePlan, Rows};
+use mrtools_io::{Block, threads};
+use mrtools_map::Mapper;
+use mrtools_record::Result;
+use mrtools_sort::{Loader, PageWriter, Sorter};
+
+use super::finisher::{Finisher, Totals};
+use crate::Run;
+use crate::present::Screen;
+
+pub struct Worker<'a> {
+    pub mapper: Option<Mapper<'a>>,
+    pub collector: Collector<'a>,
+}
+
+impl Worker<'_> {
+    fn read(&mut self, block: &mut Block<'_>) -> Result<()> {
+        self.collector.start(block)?;
+        match &mut self.mapper {
+            Some(mapper) => mapper.map(block, &mut self.collector),
+            None => self.collector.read(block),
+        }
+    }
+}
+
+pub struct Gathering<'a, 'r> {
+    pub run: &'a Run<'a, 'r>,
+    pub plan: &'a ReducePlan,
+    pub sorter: &'a Sorter<'a>,
+    pub workers: Vec<Worker<'a>>,
+}
+
+impl Gathering<'_, '_> {
+    /// Prints partial results whenever memory is full, and at the end.
+    pub fn combine(&mut self) -> Result<Totals> {
+        let (run, sorter) = (self.run, self.sorter);
+        let mut groupers = run.workers(|| Grouper::new(self.plan, Rows::Partial, run.resources));
+        while !run.reader.read_until(&mut self.workers, || sorter.is_full(), Worker::read)? {
+            // What stayed in a table would be printed after records that followed it.
+            if self.plan.depends_on_order() {
+                self.empty_tables()?;
+            }
+            sorter.drain(&mut self.loaders(), &mut groupers, run.output)?;
+        }
+        let records = self.finish_reading()?;
+        sorter.drain(&mut self.loaders(), &mut groupers, run.output)?;
+        Ok(Totals::new(records, &groupers))
+    }
+
+    /// Prints the final rows, and before that any running results.
+    pub fn reduce(&mut self, finisher: &Finisher<'_, '_>) -> Result<Totals> {
+        let (run, sorter, every) = (self.run, self.sorter, finisher.view.every);
+        let (mut screen, mut records_shown) = (Screen::new(run), 0);
+        let mut due = every.map(|every| Instant::now() + every);
+        loop {
+            let is_due = || due.is_some_and(|due| Instant::now() >= due);
+            if run.reader.read_until(
+                &mut self.workers,
+                || sorter.is_full() || is_due(),
+                Worker::read,
+            )? {
+                break;
+            }
+            if is_due() {
+                let records = self.records();
+                if std::mem::replace(&mut records_shown, records.records()) != records_shown {
+                    self.compact()?;
+                    screen.show(|frame| {
+                        finisher.write(frame, |groupers, sink| {
+                            sorter.replay(groupers, sink).map(|()| records)
+                        })
+                    })?;
+                }
+                due = every.map(|every| Instant::now() + every);
+            } else {
+                sorter.spill(&mut self.loaders())?;
+            }
+        }
+        let records = self.finish_reading()?;
+        screen.make_way()?;
+        finisher.write(run.output, |groupers, sink| {
+            sorter.drain(&mut self.loaders(), groupers, sink).map(|()| records)
+        })
+    }
+
+    /// Merges all that is held about each key, so that the next running result starts from there.
+    fn compact(&mut self) -> Result<()> {
+        self.empty_tables()?;
+        let resources = self.run.resources;
+        let mut mergers = self.run.workers(|| {
+            Grouper::new(self.plan, Rows::Merged(PageWriter::new(resources)), resources)
+        });
+        self.sorter.compact(&mut self.loaders(), &mut mergers)
+    }
+
+    fn finish_reading(&mut self) -> Result<RecordCounts> {
+        let records = self.records();
+        records.check_fields(self.plan)?;
+        self.empty_tables()?;
+        Ok(records)
+    }
+
+    fn records(&self) -> RecordCounts {
+        RecordCounts::total(self.workers.iter().map(|worker| worker.collector.counts()))
+    }
+
+    fn empty_tables(&mut self) -> Result<()> {
+        let mut used: Vec<_> = self
+            .workers
+            .iter_mut()
+            .filter(|worker| !worker.collector.counts().is_empty())
+            .collect();
+        threads::for_each(self.run.resources, &mut used, |worker| worker.collector.flush())
+    }
+
+    fn loaders(&mut self) -> Vec<&mut Loader> {
+        self.workers.iter_mut().map(|worker| worker.collector.loader()).collect()
+    }
+}

@@ -1,0 +1,63 @@
+//! The join stage.
+
+use mrtools_io::{Block, Input};
+use mrtools_record::counters::FRAMEWORK;
+use mrtools_record::{Header, Result};
+use mrtools_sort::{JoinKind, Joiner, Loader, Side, Sorter, load_side};
+
+use crate::{Report, Run, check_columns};
+
+/// The right side is read first.
+fn side_of(input: &Input) -> Side {
+    if input.argument == 0 { Side::Right } else { Side::Left }
+}
+
+pub fn join(
+    run: &Run<'_, '_>,
+    kind: JoinKind,
+    key_fields: usize,
+    report: &mut Report,
+) -> Result<()> {
+    let header_of = |side| {
+        run.reader.inputs().iter().filter(|input| side_of(input) == side).find_map(Input::header)
+    };
+    let sorter = Sorter::new(run.resources, run.resources.sort_share());
+    let mut workers = run.workers(|| (Loader::new(&sorter), [0; 2]));
+    let load = |(loader, widths): &mut (Loader, [usize; 2]), block: &mut Block<'_>| {
+        let side = side_of(block.input());
+        check_columns(block, block.input().header().and_then(|_| header_of(side)))?;
+        widths[side as usize] =
+            widths[side as usize].max(load_side(block, side, key_fields, loader)?);
+        Ok(())
+    };
+    while !run.reader.read_until(&mut workers, || sorter.is_full(), load)? {
+        sorter.spill(&mut loaders(&mut workers))?;
+    }
+
+    let [left, right] = [Side::Left, Side::Right].map(header_of);
+    let values = |header: Option<&Header>| {
+        header.map_or(Vec::new(), |header| header.names.iter().skip(key_fields).cloned().collect())
+    };
+    let widest =
+        |side: Side| workers.iter().map(|(_, widths)| widths[side as usize]).max().unwrap_or(0);
+    let widths =
+        [widest(Side::Left).max(values(left).len()), widest(Side::Right).max(values(right).len())];
+    if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
+        run.write_header(left)?;
+    } else if let Some(keyed) = left.or(right) {
+        let mut names: Vec<_> = keyed.names.iter().take(key_fields).cloned().collect();
+        names.resize(key_fields, Vec::new());
+        names.extend(values(left));
+        names.resize(key_fields + widths[0], Vec::new());
+        names.extend(values(right));
+        run.write_header(Some(&Header::of_names(names)))?;
+    }
+    let mut joiners = run.workers(|| Joiner::new(kind, key_fields, widths, run.resources));
+    sorter.drain(&mut loaders(&mut workers), &mut joiners, run.output)?;
+    report.counters.add(FRAMEWORK, "Spilled Records", sorter.spilled_records());
+    Ok(())
+}
+
+fn loaders<T>(workers: &mut [(Loader, T)]) -> Vec<&mut Loader> {
+    workers.iter_mut().map(|(loader, _)| loader).collect()
+}

@@ -1,0 +1,60 @@
+//! Rows as JSON Lines.
+
+use std::fmt::Write;
+
+use mrtools_io::Sink;
+use mrtools_record::Result;
+use parking_lot::Mutex;
+
+use super::{Columns, RowSplitter};
+
+pub struct JsonLines<'a> {
+    /// What stands before each column's value, and whether that is a number.
+    members: Vec<(Vec<u8>, bool)>,
+    key_fields: usize,
+    rows: Mutex<RowSplitter>,
+    output: &'a dyn Sink,
+}
+
+impl<'a> JsonLines<'a> {
+    pub fn new(columns: &Columns, output: &'a dyn Sink) -> JsonLines<'a> {
+        let member = |(index, name): (usize, &Vec<u8>)| {
+            let mut start = vec![if index == 0 { b'{' } else { b',' }];
+            write_string(name, &mut start);
+            start.push(b':');
+            (start, columns.is_number[index])
+        };
+        let members = columns.header.names.iter().enumerate().map(member).collect();
+        JsonLines { members, key_fields: columns.key_fields, rows: Mutex::default(), output }
+    }
+}
+
+impl Sink for JsonLines<'_> {
+    fn write(&self, bytes: &[u8]) -> Result<()> {
+        let mut out = Vec::new();
+        self.rows.lock().feed(bytes, |fields| {
+            for (index, ((start, is_number), field)) in self.members.iter().zip(fields).enumerate()
+            {
+                out.extend(start);
+                match field {
+                    [] if index >= self.key_fields => out.extend(b"null"),
+                    _ if *is_number => out.extend(*field),
+                    _ => write_string(field, &mut out),
+                }
+            }
+            out.extend(b"}\n");
+            Ok(())
+        })?;
+        self.output.write(&out)
+    }
+}
+
+/// JSON cannot hold a byte that is not UTF-8. It is spelled out, as `\xe9`, so keys stay apart.
+fn write_string(bytes: &[u8], out: &mut Vec<u8>) {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
+    }
+    serde_json::to_writer(out, &text).expect("a string can be written to memory");
+}

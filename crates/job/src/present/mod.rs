@@ -1,0 +1,84 @@
+//! `--format`: shows final rows, which arrive as records, in another form.
+
+mod json;
+mod screen;
+mod table;
+
+use mrtools_aggregate::ReduceSpec;
+use mrtools_io::{Sink, Spool};
+use mrtools_record::{Header, Result};
+use parking_lot::Mutex;
+
+use crate::{Format, Run};
+pub use screen::Screen;
+
+/// The columns of the final rows.
+pub struct Columns {
+    header: Header,
+    key_fields: usize,
+    is_number: Vec<bool>,
+}
+
+impl Columns {
+    /// A key field has its name from `header`, and an op's column is called as the op was written.
+    pub fn new(spec: &ReduceSpec, header: Option<&Header>) -> Columns {
+        let unnamed =
+            |field| if spec.key_fields == 1 { "key".into() } else { format!("key{field}").into() };
+        let key_name = |field| {
+            header.and_then(|header| header.name(field)).map_or_else(|| unnamed(field), Vec::from)
+        };
+        let names =
+            (1..=spec.key_fields).map(key_name).chain(spec.ops.iter().map(|op| op.name().into()));
+        let is_number = std::iter::repeat_n(false, spec.key_fields)
+            .chain(spec.ops.iter().map(|op| op.gives_number()));
+        Columns {
+            header: Header::of_names(names.collect()),
+            key_fields: spec.key_fields,
+            is_number: is_number.collect(),
+        }
+    }
+
+    /// Shows, on the run's output, the rows that `produce` writes to the sink that it is given.
+    pub fn present<T>(
+        &self,
+        format: Format,
+        run: &Run<'_, '_>,
+        produce: impl FnOnce(&dyn Sink) -> Result<T>,
+    ) -> Result<T> {
+        match format {
+            Format::Tsv => run.write_header(Some(&self.header)).and_then(|()| produce(run.output)),
+            Format::Json => produce(&json::JsonLines::new(self, run.output)),
+            // No row can be aligned before the widest is known.
+            Format::Table | Format::Bars => {
+                let rows = Mutex::new(Spool::new(run.resources, run.resources.buffer_size()));
+                let produced = produce(&rows)?;
+                table::write(self, &rows.into_inner(), format == Format::Bars, run)?;
+                Ok(produced)
+            }
+        }
+    }
+}
+
+/// Finds the rows in bytes that may be cut anywhere.
+#[derive(Default)]
+struct RowSplitter {
+    unfinished: Vec<u8>,
+}
+
+impl RowSplitter {
+    fn feed(
+        &mut self,
+        mut bytes: &[u8],
+        mut visit: impl FnMut(&[&[u8]]) -> Result<()>,
+    ) -> Result<()> {
+        while let Some(newline) = memchr::memchr(b'\n', bytes) {
+            self.unfinished.extend(&bytes[..newline]);
+            let row = self.unfinished.strip_suffix(b"\r").unwrap_or(&self.unfinished);
+            visit(&row.split(|&byte| byte == b'\t').collect::<Vec<_>>())?;
+            self.unfinished.clear();
+            bytes = &bytes[newline + 1..];
+        }
+        self.unfinished.extend(bytes);
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! Rows in aligned columns, under their names or beside bars.
+
+use bstr::ByteSlice;
+use mrtools_io::Spool;
+use mrtools_record::{Result, show};
+
+use super::{Columns, RowSplitter};
+use crate::Run;
+
+/// A wider cell sticks out, so that one long key does not blow up every row.
+const MAX_WIDTH: usize = 200;
+
+const GAP: &str = "  ";
+const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+
+pub fn write(columns: &Columns, rows: &Spool<'_>, has_bars: bool, run: &Run<'_, '_>) -> Result<()> {
+    let names: Vec<&[u8]> = columns.header.names.iter().map(Vec::as_slice).collect();
+    let for_each_row = |visit: &mut dyn FnMut(&[&[u8]]) -> Result<()>| {
+        if !has_bars {
+            visit(&names)?;
+        }
+        let mut splitter = RowSplitter::default();
+        rows.replay(|bytes| splitter.feed(bytes, &mut *visit))
+    };
+    let size_of = |fields: &[&[u8]]| {
+        let size =
+            fields[columns.key_fields].to_str().ok().and_then(|number| number.parse::<f64>().ok());
+        size.filter(|size| size.is_finite()).unwrap_or(0.0)
+    };
+    let (mut widths, mut largest) = (vec![0; names.len()], 0.0_f64);
+    for_each_row(&mut |fields| {
+        for (widest, field) in widths.iter_mut().zip(fields) {
+            *widest = show::width(&show::visible(field)).clamp(*widest, MAX_WIDTH);
+        }
+        largest = largest.max(size_of(fields).abs());
+        Ok(())
+    })?;
+
+    let screen_width = run.destination.terminal_size().map_or(80, |(columns, _)| columns);
+    let room =
+        screen_width.saturating_sub(widths.iter().map(|width| width + GAP.len()).sum()).max(10);
+    let mut out = String::new();
+    for_each_row(&mut |fields| {
+        // Spaces are owed until something follows them, so no line ends in padding.
+        let mut owed = 0;
+        let mut put = |cell: &str, before: usize, after: usize| {
+            owed += before;
+            if !cell.is_empty() {
+                out.extend(std::iter::repeat_n(' ', std::mem::take(&mut owed)));
+                out += cell;
+            }
+            owed += after + GAP.len();
+        };
+        for ((field, width), &is_number) in fields.iter().zip(&widths).zip(&columns.is_number) {
+            let cell = show::visible(field);
+            let padding = width.saturating_sub(show::width(&cell));
+            if is_number { put(&cell, padding, 0) } else { put(&cell, 0, padding) }
+        }
+        if has_bars {
+            put(&bar(size_of(fields) / largest * room as f64), 0, 0);
+        }
+        out.push('\n');
+        if out.len() > run.resources.buffer_size() {
+            run.output.write(std::mem::take(&mut out).as_bytes())
+        } else {
+            Ok(())
+        }
+    })?;
+    run.output.write(out.as_bytes())
+}
+
+/// A bar so many columns long, shaded if that is negative. Only zero has none.
+fn bar(columns: f64) -> String {
+    if columns < 0.0 {
+        return "░".repeat((-columns).ceil() as usize);
+    }
+    let eighths = (columns * 8.0).ceil() as usize;
+    "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
+}

@@ -1,0 +1,183 @@
+//! The sources whose fields stand between separators, CSV among them.
+
+use itertools::Itertools;
+use mrtools_io::Block;
+use mrtools_record::scan::Separator;
+use mrtools_record::scan::csv::CsvFields;
+use mrtools_record::{Dialect, Header, Reject, Result, Span, Text, fail, marks};
+
+use super::{Cutter, Field, Piece, Rows};
+
+pub struct Columns<'a> {
+    separator: Separator,
+    csv: Option<CsvFields>,
+    asked: &'a [Field],
+    first_header: Option<&'a Header>,
+    /// The input that the following are for.
+    input: Option<usize>,
+    /// The fields, with numbers in place of names.
+    fields: Vec<Field>,
+    /// How many columns a CSV record may have.
+    width: Option<usize>,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(
+        dialect: &Dialect,
+        asked: &'a [Field],
+        first_header: Option<&'a Header>,
+    ) -> Columns<'a> {
+        let (separator, csv) = match *dialect {
+            Dialect::Separated(ref separator) => (separator.clone(), None),
+            Dialect::Csv(separator) => {
+                (Separator::Byte(separator), Some(CsvFields::new(separator)))
+            }
+            Dialect::Whole => unreachable!("such a source has no columns"),
+        };
+        Columns {
+            separator,
+            csv,
+            asked,
+            first_header,
+            input: None,
+            fields: asked.to_vec(),
+            width: None,
+        }
+    }
+
+    fn bind(&mut self, header: &Header) -> Result<(), String> {
+        for (asked, field) in self.asked.iter().zip(&mut self.fields) {
+            match (asked, self.first_header) {
+                (Field::Named(name, _), _) => {
+                    *field = Field::Numbered(header.position(name.as_bytes())?)
+                }
+                (Field::All, Some(first)) => header.check_in_place(first, 1..=first.names.len())?,
+                _ => {}
+            }
+        }
+        self.width = self.csv.is_some().then_some(header.names.len());
+        Ok(())
+    }
+
+    /// Cuts again, by CSV's rules, the records for which cutting at each separator will not do.
+    /// `overflow` is each one's field after the last column.
+    fn mend_csv(
+        &mut self,
+        block: &mut Block<'_>,
+        lines: &[Span],
+        overflow: &[Span],
+        rows: &mut Rows,
+    ) {
+        let Some(csv) = &mut self.csv else { return };
+        let all = Span { start: lines[0].start, end: lines[lines.len() - 1].end };
+        let has_quote = memchr::memchr(b'"', &block.text[all]).is_some();
+        for (row, &line) in lines.iter().enumerate() {
+            let is_quoted = has_quote && memchr::memchr(b'"', &block.text[line]).is_some();
+            if !is_quoted && overflow.get(row).is_none_or(|&field| field == Span::ABSENT) {
+                continue;
+            }
+            let found = csv.split(block.text, line);
+            let flaws = block.flawed_quotes();
+            let filled =
+                found.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
+            if flaws
+                .get(flaws.partition_point(|&flaw| flaw < line.start))
+                .is_some_and(|&flaw| flaw < line.end)
+            {
+                rows.rejects.push(Reject {
+                    row,
+                    reason: "a quote is not closed at the end of its field".into(),
+                });
+            } else if let Some(width) = self.width.filter(|&width| filled > width) {
+                let reason = format!(
+                    "it has {filled} fields and the header has {width}; a field that holds the separator needs quotes"
+                );
+                rows.rejects.push(Reject { row, reason });
+            }
+            for (field, column) in self.fields.iter().zip(&mut rows.fields) {
+                column[row] = match *field {
+                    Field::Numbered(number) => found.get(number - 1).copied().unwrap_or_default(),
+                    Field::FromEnd(back) => {
+                        found.iter().nth_back(back - 1).copied().unwrap_or_default()
+                    }
+                    _ => joined(block.text, found),
+                };
+            }
+        }
+    }
+}
+
+impl Cutter for Columns<'_> {
+    fn start(&mut self, block: &Block<'_>) -> Result<()> {
+        let input = block.input();
+        if let Some(header) = input.header().filter(|_| self.input != Some(input.index)) {
+            self.bind(header).or_else(|why| fail!("{}: {why}", input.name()))?;
+            self.input = Some(input.index);
+        }
+        Ok(())
+    }
+
+    fn cut(
+        &mut self,
+        block: &mut Block<'_>,
+        lines: &[Span],
+        _: Option<Piece>,
+        rows: &mut Rows,
+    ) -> Option<usize> {
+        rows.lines.extend(0..lines.len() as u32);
+        let past_width = self.width.map(|width| width + 1);
+        let numbers = self
+            .fields
+            .iter()
+            .filter_map(Field::number)
+            .chain(past_width)
+            .sorted()
+            .dedup()
+            .collect_vec();
+        let found = self.separator.columns(block.text, lines, &numbers);
+        let column_of = |number| &found[numbers.partition_point(|&other| other < number)][..];
+        let is_plain =
+            !block.lines.has_control && (!block.lines.has_tab || self.separator == Separator::TAB);
+        for (field, column) in self.fields.iter().zip(&mut rows.fields) {
+            let (lines, text) = (lines.iter(), &mut *block.text);
+            match *field {
+                Field::Numbered(number) => column.extend(column_of(number)),
+                Field::FromEnd(back) => column
+                    .extend(lines.map(|&line| self.separator.field_from_end(text, line, back))),
+                Field::All => column
+                    .extend(lines.map(|&line| with_tabs(text, line, &self.separator, is_plain))),
+                // Only an input without a header leaves a name unbound, and its lines are all blank.
+                Field::Named(..) => column.extend(lines.map(|_| Span::ABSENT)),
+            }
+        }
+        self.mend_csv(block, lines, past_width.map_or(&[], column_of), rows);
+        None
+    }
+}
+
+/// All the fields of `line` as a record. `is_plain` says that it holds no special byte.
+#[inline]
+fn with_tabs(text: &mut Text, line: Span, separator: &Separator, is_plain: bool) -> Span {
+    match separator {
+        Separator::Byte(b'\t') if is_plain => line,
+        &Separator::Byte(separator) if is_plain => {
+            let copy = text.build(|text| text.extend_within(line));
+            for byte in &mut (**text)[copy.range()] {
+                *byte = if *byte == separator { b'\t' } else { *byte };
+            }
+            copy
+        }
+        _ => joined(text, &separator.fields(text, line).collect_vec()),
+    }
+}
+
+fn joined(text: &mut Text, fields: &[Span]) -> Span {
+    text.build(|text| {
+        for (index, &field) in fields.iter().enumerate() {
+            if index > 0 {
+                text.push(b'\t');
+            }
+            marks::append_escaped(text, field);
+        }
+    })
+}

@@ -1,0 +1,200 @@
+//! JSON Lines. `serde_json` checks each line and passes over what is not wanted. A wanted value is
+//! taken as it is written, so no number loses a digit.
+
+use std::fmt;
+
+use mrtools_record::{Span, Text};
+
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::line_format::LineFormat;
+use super::{Field, Step};
+
+const MAX_NESTING: usize = 128;
+
+/// The wanted values at and under one place in the document.
+#[derive(Default)]
+struct Wanted {
+    /// The plan's fields that are this value.
+    fields: Vec<usize>,
+    children: Vec<(Step, Wanted)>,
+}
+
+impl Wanted {
+    fn add(&mut self, path: &[Step], field: usize) {
+        let Some((step, later)) = path.split_first() else { return self.fields.push(field) };
+        if !self.children.iter().any(|(known, _)| known == step) {
+            self.children.push((step.clone(), Wanted::default()));
+        }
+        self.children
+            .iter_mut()
+            .filter(|(known, _)| known == step)
+            .for_each(|(_, child)| child.add(later, field));
+    }
+}
+
+pub struct Json(Wanted);
+
+impl Json {
+    pub fn new(fields: &[Field]) -> Json {
+        let mut root = Wanted::default();
+        for (index, field) in fields.iter().enumerate() {
+            if let Field::Named(name, path) = field {
+                root.add(path, index);
+                // Some loggers flatten their objects into keys such as "http.status".
+                if path.len() > 1 {
+                    root.add(&[Step::Key(name.clone().into_bytes())], index);
+                }
+            }
+        }
+        Json(root)
+    }
+}
+
+impl LineFormat for Json {
+    #[inline]
+    fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<(), String> {
+        match text[line].trim_ascii_start() {
+            bytes @ [b'{', ..] if is_too_deep(bytes) => {
+                return Err(format!("it is nested more than {MAX_NESTING} deep"));
+            }
+            [b'{', ..] => {}
+            [b'[', b'{', ..] | [b'['] => {
+                return Err("this is a JSON array; jq -c '.[]' puts an object on each line".into());
+            }
+            _ => return Err("this is not a JSON object".into()),
+        }
+        let mut parser = serde_json::Deserializer::from_slice(&text[line]);
+        parser
+            .deserialize_map(Walk { wanted: &self.0, text, row })
+            .and_then(|()| parser.end())
+            .map_err(|error| {
+                let cause = error.to_string();
+                let cause = cause.split(" at line ").next().unwrap_or_default();
+                format!(
+                    "this is not one whole JSON object in UTF-8 ({cause} at byte {})",
+                    error.column()
+                )
+            })?;
+        for field in row {
+            *field = match text[*field] {
+                [b'"', ..] => unquoted(text, *field),
+                [b'n', ..] => field.part(0..0),
+                _ => *field,
+            };
+        }
+        Ok(())
+    }
+}
+
+fn is_too_deep(line: &[u8]) -> bool {
+    if line.len() <= 2 * MAX_NESTING
+        || memchr::memchr2_iter(b'{', b'[', line).nth(MAX_NESTING).is_none()
+    {
+        return false;
+    }
+    let (mut depth, mut in_string, mut is_escaped) = (0_usize, false, false);
+    line.iter().any(|byte| {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => in_string = !in_string,
+            b'{' | b'[' if !in_string => depth += 1,
+            b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_NESTING
+    })
+}
+
+/// The text of a string in double quotes. One with an escape that JSON lacks keeps its backslashes.
+#[inline]
+pub fn unquoted(text: &mut Text, quoted: Span) -> Span {
+    let inner = quoted.part(1..quoted.len() - 1);
+    if !text[inner].contains(&b'\\') {
+        return inner;
+    }
+    let decoded =
+        Bytes(<[u8]>::to_vec).deserialize(&mut serde_json::Deserializer::from_slice(&text[quoted]));
+    decoded.map_or(inner, |decoded| text.build(|text| text.extend(&decoded)))
+}
+
+/// Gives a string to a function as bytes, which need not be UTF-8.
+struct Bytes<F>(F);
+
+impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for Bytes<F> {
+    type Value = T;
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
+        deserializer.deserialize_bytes(self)
+    }
+}
+
+impl<T, F: FnOnce(&[u8]) -> T> Visitor<'_> for Bytes<F> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    #[inline]
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<T, E> {
+        Ok((self.0)(bytes))
+    }
+}
+
+/// Goes through one object or array, and notes where the wanted values are written.
+struct Walk<'a> {
+    wanted: &'a Wanted,
+    text: &'a Text,
+    row: &'a mut [Span],
+}
+
+impl Walk<'_> {
+    #[inline]
+    fn take<E: serde::de::Error>(&mut self, wanted: &Wanted, value: &RawValue) -> Result<(), E> {
+        wanted
+            .fields
+            .iter()
+            .for_each(|&field| self.row[field] = self.text.span_of(value.get().as_bytes()));
+        if wanted.children.is_empty() || !value.get().starts_with(['{', '[']) {
+            return Ok(());
+        }
+        value.deserialize_any(Walk { wanted, text: self.text, row: self.row }).map_err(E::custom)
+    }
+}
+
+impl<'de> Visitor<'de> for Walk<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    #[inline]
+    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<(), A::Error> {
+        let children = &self.wanted.children;
+        let child = |key: &[u8]| {
+            children.iter().find(|(step, _)| matches!(step, Step::Key(known) if known == key))
+        };
+        while let Some(child) = object.next_key_seed(Bytes(child))? {
+            match child {
+                Some((_, wanted)) => self.take(wanted, object.next_value()?)?,
+                None => _ = object.next_value::<IgnoredAny>()?,
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut array: A) -> Result<(), A::Error> {
+        let (children, mut index) = (&self.wanted.children, 0);
+        while let Some(value) = array.next_element()? {
+            let child = children.iter().find(|(step, _)| *step == Step::Index(index));
+            child.map_or(Ok(()), |(_, wanted)| self.take(wanted, value))?;
+            index += 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! What the formats with one row to a line have in common.
+
+use mrtools_io::Block;
+use mrtools_record::{Reject, Span, Text};
+
+use super::{Cutter, Field, Piece, Rows};
+use crate::time::Clock;
+
+/// A format in which each line is one row.
+pub(super) trait LineFormat: Send {
+    /// Sets those of the plan's fields that `line` has, or says what is wrong with it.
+    fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<(), String>;
+}
+
+pub(super) struct EachLine<F>(pub F);
+
+impl<F: LineFormat> Cutter for EachLine<F> {
+    fn cut(
+        &mut self,
+        block: &mut Block<'_>,
+        lines: &[Span],
+        _: Option<Piece>,
+        rows: &mut Rows,
+    ) -> Option<usize> {
+        rows.lines.extend(0..lines.len() as u32);
+        let mut row = vec![Span::ABSENT; rows.fields.len()];
+        for (index, &line) in lines.iter().enumerate() {
+            if let Err(reason) = self.0.parse(block.text, line, &mut row) {
+                rows.rejects.push(Reject { row: index, reason });
+            }
+            for (column, field) in rows.fields.iter_mut().zip(&mut row) {
+                column.push(std::mem::take(field));
+            }
+        }
+        None
+    }
+}
+
+/// Sets `row` to the wanted ones of a format's fixed fields. The one at `time` is a stamp, which is
+/// read and rewritten only if it is wanted.
+#[inline]
+pub(super) fn pick_fields(
+    found: &[Span],
+    time: usize,
+    fields: &[Field],
+    clock: &Clock,
+    text: &mut Text,
+    row: &mut [Span],
+) -> Result<(), String> {
+    for (slot, index) in
+        row.iter_mut().zip(fields.iter().filter_map(Field::number).map(|number| number - 1))
+    {
+        *slot = found[index];
+        if index == time {
+            let instant = clock.read(&text[found[index]], None)?;
+            *slot = instant.map_or(Span::ABSENT, |instant| {
+                text.build(|text| crate::time::write(instant, text))
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Reads a line from the front.
+pub(super) struct Cursor<'t> {
+    pub text: &'t Text,
+    pub rest: Span,
+}
+
+impl Cursor<'_> {
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.text[self.rest]
+    }
+
+    #[inline]
+    pub fn take(&mut self, len: usize) -> Span {
+        let taken = self.rest.part(0..len);
+        self.rest.start = taken.end;
+        taken
+    }
+
+    /// Passes `expected` if it is next.
+    #[inline]
+    pub fn eat(&mut self, expected: &[u8]) -> Option<()> {
+        self.bytes().starts_with(expected).then(|| self.rest.start += expected.len() as u32)
+    }
+
+    /// What stands before the next of these two bytes, or else the rest.
+    #[inline]
+    pub fn until_either(&mut self, one: u8, other: u8) -> Span {
+        let start = self.rest.start as usize;
+        let end = mrtools_record::scan::find_either(
+            self.text.padded(),
+            start..self.rest.end as usize,
+            one,
+            other,
+        );
+        self.take(end - start)
+    }
+
+    /// What stands before the next `end`, which is passed too, or else the rest.
+    #[inline]
+    pub fn until(&mut self, end: u8) -> Span {
+        let taken = self.until_either(end, end);
+        self.rest.start += u32::from(!self.rest.is_empty());
+        taken
+    }
+
+    /// What stands between double quotes, with its backslash escapes left in.
+    #[inline]
+    pub fn quoted(&mut self) -> Option<Span> {
+        self.eat(b"\"")?;
+        let start = self.rest.start;
+        loop {
+            let end = self.until_either(b'"', b'\\').end;
+            if self.eat(b"\"").is_some() {
+                return Some(Span { start, end });
+            }
+            self.take(self.bytes().get(..2)?.len());
+        }
+    }
+}

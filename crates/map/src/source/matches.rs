@@ -1,0 +1,89 @@
+//! The sources with a row for each word or each match.
+
+use mrtools_io::Block;
+use mrtools_record::Span;
+use mrtools_record::scan::{Words, is_whitespace};
+
+use super::{Cutter, Field, Piece, Rows};
+use crate::pattern::{Matcher, Pattern};
+
+#[derive(Default)]
+pub struct WordCutter(Words);
+
+impl Cutter for WordCutter {
+    fn cut(
+        &mut self,
+        block: &mut Block<'_>,
+        lines: &[Span],
+        piece: Option<Piece>,
+        rows: &mut Rows,
+    ) -> Option<usize> {
+        let (text, line) = (&*block.text, lines[0]);
+        // A piece is lengthened to the end of its last word.
+        let stretch = piece.map(|piece| {
+            let cut = line.len().min(piece.start + piece.len);
+            line.part(
+                piece.start
+                    ..cut
+                        + text[line][cut..]
+                            .iter()
+                            .take_while(|&&byte| !is_whitespace(byte))
+                            .count(),
+            )
+        });
+        let found = self.0.find(
+            text,
+            stretch.as_ref().map_or(lines, std::slice::from_ref),
+            &mut rows.lines,
+        );
+        rows.fields.iter_mut().for_each(|column| column.extend_from_slice(found));
+        stretch
+            .filter(|stretch| stretch.end < line.end)
+            .map(|stretch| (stretch.end - line.start) as usize)
+    }
+}
+
+pub struct MatchCutter<'a> {
+    matcher: Matcher<'a>,
+    groups: Vec<usize>,
+}
+
+impl<'a> MatchCutter<'a> {
+    pub fn new(pattern: &'a Pattern, fields: &[Field]) -> MatchCutter<'a> {
+        MatchCutter {
+            matcher: Matcher::new(pattern),
+            groups: fields.iter().filter_map(Field::number).collect(),
+        }
+    }
+}
+
+impl Cutter for MatchCutter<'_> {
+    fn cut(
+        &mut self,
+        block: &mut Block<'_>,
+        lines: &[Span],
+        piece: Option<Piece>,
+        rows: &mut Rows,
+    ) -> Option<usize> {
+        let (text, matcher) = (&*block.text, &mut self.matcher);
+        let piece = piece.unwrap_or(Piece { start: 0, len: usize::MAX });
+        for index in matcher.sieve.candidates(text, lines) {
+            let (line, mut at) = (lines[index as usize], piece.start);
+            while let Some(found) = matcher.find(&text[line], at) {
+                at = found.end + usize::from(found.is_empty());
+                if !found.is_empty() {
+                    rows.lines.push(index);
+                    for (&group, column) in self.groups.iter().zip(&mut rows.fields) {
+                        column.push(
+                            matcher.group(group).map_or(Span::ABSENT, |group| line.part(group)),
+                        );
+                    }
+                }
+                if at - piece.start >= piece.len {
+                    return Some(at);
+                }
+            }
+        }
+        None
+    }
+}

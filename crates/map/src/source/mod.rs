@@ -1,0 +1,290 @@
+//! Sources: how a line is cut into rows of fields.
+
+mod access_log;
+mod columns;
+mod json;
+mod line_format;
+mod logfmt;
+mod matches;
+mod syslog;
+
+use mrtools_io::Block;
+use mrtools_record::scan::{Separator, is_whitespace};
+use mrtools_record::{Dialect, Header, Reject, Result, Span};
+
+use crate::pattern::Pattern;
+use crate::time::Clock;
+use line_format::EachLine;
+
+/// The source that the user chose.
+#[derive(Clone, Debug)]
+pub enum SourceSpec {
+    /// A row for each line, with its fields between separators.
+    Separated(Separator),
+    /// A row for each CSV record, with this separator.
+    Csv(u8),
+    /// A row for each word.
+    Words,
+    /// A row for each match of this regex.
+    Regex(Vec<u8>),
+    /// A row for each line of a format that names its fields.
+    Log(LogFormat),
+}
+
+/// The formats that name their own fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogFormat {
+    /// JSON Lines.
+    Json,
+    /// `key=value` pairs.
+    Logfmt,
+    /// A web server's common or combined log.
+    AccessLog,
+    /// RFC 3164 or 5424, or with an ISO stamp.
+    Syslog,
+}
+
+impl SourceSpec {
+    /// How the reader must divide a header, and find the ends of records.
+    pub fn dialect(&self) -> Dialect {
+        match self {
+            SourceSpec::Separated(separator) => Dialect::Separated(separator.clone()),
+            SourceSpec::Csv(separator) => Dialect::Csv(*separator),
+            _ => Dialect::Whole,
+        }
+    }
+}
+
+pub(crate) enum Source {
+    /// Separated or CSV.
+    Columns {
+        dialect: Dialect,
+        has_header: bool,
+    },
+    Words,
+    Regex(Box<Pattern>),
+    Log(LogFormat),
+}
+
+/// How an expression names a field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Field {
+    /// Counted from 1. Of a regex without groups, 0 is the match.
+    Numbered(usize),
+    /// Counted from the end, from 1.
+    FromEnd(usize),
+    /// A name as written, and as a path into a JSON object.
+    Named(String, Vec<Step>),
+    /// All columns, as a record with tabs between them.
+    All,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Step {
+    Key(Vec<u8>),
+    Index(usize),
+}
+
+impl Field {
+    fn number(&self) -> Option<usize> {
+        if let Field::Numbered(number) = self { Some(*number) } else { None }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        if let Field::Named(name, _) = self { Some(name) } else { None }
+    }
+
+    /// Its number among `count` fields, of which `named` finds one by name.
+    fn among(&self, count: usize, named: impl FnOnce(&str) -> Option<usize>) -> Option<Field> {
+        let number = match self {
+            Field::Numbered(number) => (*number <= count).then_some(*number),
+            Field::FromEnd(back) => (*back <= count).then(|| count + 1 - back),
+            _ => named(self.name()?),
+        };
+        number.map(Field::Numbered)
+    }
+}
+
+impl LogFormat {
+    /// The fields, if every line has the same ones.
+    pub(crate) fn names(self) -> Option<&'static [&'static str]> {
+        match self {
+            LogFormat::AccessLog => Some(&access_log::NAMES),
+            LogFormat::Syslog => Some(&syslog::NAMES),
+            LogFormat::Json | LogFormat::Logfmt => None,
+        }
+    }
+}
+
+impl Source {
+    /// Whether a line can give several rows.
+    pub fn has_many_rows(&self) -> bool {
+        matches!(self, Source::Words | Source::Regex(_))
+    }
+
+    /// Whether a field is a part of its line as it stands.
+    pub fn has_fields_in_place(&self) -> bool {
+        !matches!(self, Source::Log(_) | Source::Columns { dialect: Dialect::Csv(_), .. })
+    }
+
+    /// The byte with which a blank line can start, besides whitespace.
+    pub fn blank_separator(&self) -> u8 {
+        match self {
+            Source::Columns {
+                dialect: Dialect::Csv(byte) | Dialect::Separated(Separator::Byte(byte)),
+                ..
+            } => *byte,
+            _ => b' ',
+        }
+    }
+
+    /// Whether a line has nothing on it for this source.
+    pub fn is_blank(&self, line: &[u8]) -> bool {
+        match self {
+            Source::Columns { dialect: Dialect::Separated(Separator::Blanks), .. } => {
+                line.iter().all(|byte| matches!(byte, b' ' | b'\t'))
+            }
+            Source::Columns { dialect, has_header }
+                if *has_header || matches!(dialect, Dialect::Csv(_)) =>
+            {
+                dialect.is_blank(line)
+            }
+            Source::Words | Source::Log(_) => line.iter().all(|&byte| is_whitespace(byte)),
+            _ => line.is_empty(),
+        }
+    }
+
+    /// Whether a field can hold a tab of its line.
+    pub fn passes_tabs(&self) -> bool {
+        !matches!(
+            self,
+            Source::Words
+                | Source::Columns {
+                    dialect: Dialect::Separated(Separator::Blanks | Separator::Byte(b'\t')),
+                    ..
+                }
+        )
+    }
+
+    /// Whether only the lines can tell which names there are.
+    pub fn has_free_names(&self) -> bool {
+        matches!(self, Source::Log(format) if format.names().is_none())
+    }
+
+    /// Whether a field can hold bytes that its line has only as escapes.
+    pub fn decodes_escapes(&self) -> bool {
+        matches!(self, Source::Log(LogFormat::Json | LogFormat::Logfmt))
+    }
+
+    /// The field in the form that a [`Cutter`] takes, or why this source cannot have it.
+    pub fn resolve(&self, field: Field) -> Result<Field, String> {
+        match (self, &field) {
+            (Source::Columns { has_header: false, .. }, Field::Named(..)) => {
+                Err("without a header (-H), fields have numbers, not names: $1, $2, $-1".into())
+            }
+            (Source::Columns { .. }, _) => Ok(field),
+            (Source::Words, _) => field
+                .among(1, |_| None)
+                .ok_or("with --words the only fields are $1, the word, and $0, its line".into()),
+            (Source::Regex(pattern), Field::Numbered(1) | Field::FromEnd(1))
+                if pattern.groups() == 0 =>
+            {
+                Ok(Field::Numbered(0))
+            }
+            (Source::Regex(pattern), _) => field
+                .among(pattern.groups(), |name| pattern.group_named(name))
+                .ok_or("the regex has no such group".into()),
+            (Source::Log(format), _) => match format.names() {
+                None => field
+                    .name()
+                    .is_some()
+                    .then_some(field)
+                    .ok_or("these fields have names, not numbers".into()),
+                Some(names) => {
+                    let named = |name: &str| {
+                        Some(1 + names.iter().position(|known| known.eq_ignore_ascii_case(name))?)
+                    };
+                    field
+                        .among(names.len(), named)
+                        .ok_or(format!("the fields are ${}", names.join(", $")))
+                }
+            },
+        }
+    }
+
+    /// What a header should call a resolved field.
+    pub fn name_of(&self, field: &Field, header: Option<&Header>) -> Option<Vec<u8>> {
+        let name = match (self, field) {
+            (Source::Columns { .. }, Field::Numbered(number)) => header?.name(*number)?,
+            (Source::Columns { .. }, Field::FromEnd(back)) => {
+                header?.names.iter().nth_back(back - 1)?
+            }
+            (Source::Words, _) => b"word",
+            (Source::Regex(_), Field::Numbered(0)) => b"match",
+            (Source::Regex(pattern), _) => pattern.group_name(field.number()?)?.as_bytes(),
+            (Source::Log(format), Field::Numbered(number)) => {
+                format.names()?[number - 1].as_bytes()
+            }
+            _ => field.name()?.as_bytes(),
+        };
+        Some(name.to_vec())
+    }
+
+    /// The source with one thread's working memory. `first_header` is the first input's.
+    pub fn cutter<'a>(
+        &'a self,
+        fields: &'a [Field],
+        clock: &'a Clock,
+        first_header: Option<&'a Header>,
+    ) -> Box<dyn Cutter + 'a> {
+        match self {
+            Source::Columns { dialect, .. } => {
+                Box::new(columns::Columns::new(dialect, fields, first_header))
+            }
+            Source::Words => Box::new(matches::WordCutter::default()),
+            Source::Regex(pattern) => Box::new(matches::MatchCutter::new(pattern, fields)),
+            Source::Log(LogFormat::Json) => Box::new(EachLine(json::Json::new(fields))),
+            Source::Log(LogFormat::Logfmt) => Box::new(EachLine(logfmt::Logfmt { fields })),
+            Source::Log(LogFormat::AccessLog) => {
+                Box::new(EachLine(access_log::AccessLog { fields, clock }))
+            }
+            Source::Log(LogFormat::Syslog) => Box::new(EachLine(syslog::Syslog { fields, clock })),
+        }
+    }
+}
+
+/// What a source made of some lines.
+#[derive(Default)]
+pub(crate) struct Rows {
+    /// Each row's line, as an index into the batch. They never fall.
+    pub lines: Vec<u32>,
+    /// A column for each field that the plan uses.
+    pub fields: Vec<Vec<Span>>,
+    /// The lines that are not in the source's format. Their rows mean nothing.
+    pub rejects: Vec<Reject>,
+}
+
+/// The part of a long line that is to be cut next. A line is cut in pieces, because the rows of
+/// all its words at once would take many times its size.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece {
+    pub start: usize,
+    pub len: usize,
+}
+
+pub(crate) trait Cutter: Send {
+    /// Prepares for a block's lines.
+    fn start(&mut self, _block: &Block<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fills the empty `rows` from `lines`, or from a piece of the only line. Returns where the
+    /// next piece starts, if there is one.
+    fn cut(
+        &mut self,
+        block: &mut Block<'_>,
+        lines: &[Span],
+        piece: Option<Piece>,
+        rows: &mut Rows,
+    ) -> Option<usize>;
+}

@@ -1,0 +1,337 @@
+//! Reads time stamps, prints them in the one form that sorts, and puts them in buckets.
+
+use bstr::ByteSlice;
+use jiff::civil::{Date, DateTime};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::{Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
+use mrtools_record::number::{Decimal, is_missing};
+use mrtools_record::{Text, show};
+
+const DAY: i64 = 24 * 60 * 60;
+
+/// What a stamp leaves unsaid.
+#[derive(Clone, Debug)]
+pub struct Clock {
+    /// The zone of stamps without one, and of buckets.
+    pub zone: TimeZone,
+    /// The year of stamps without one. The default is the latest that is not in the future.
+    pub year: Option<i16>,
+    /// The present, for that default.
+    pub now: Timestamp,
+}
+
+/// The number, from 1, of a month's three-letter English name.
+#[inline]
+pub(crate) fn month_named(name: &[u8]) -> Option<i8> {
+    let name = <[u8; 3]>::try_from(name).ok()?.map(|letter| letter | 0x20);
+    let names = b"janfebmaraprmayjunjulaugsepoctnovdec".as_chunks::<3>().0;
+    Some(1 + names.iter().position(|known| *known == name)? as i8)
+}
+
+#[inline]
+fn digits(text: &[u8]) -> Option<i32> {
+    let add = |number: i32, digit: &u8| {
+        digit.is_ascii_digit().then(|| number * 10 + i32::from(digit - b'0'))
+    };
+    text.iter().try_fold(0, add)
+}
+
+/// A date with the time `HH:MM:SS`. A leap second counts as the one before it.
+#[inline]
+fn at_time(year: i32, month: i8, day: i32, time: &[u8]) -> Option<DateTime> {
+    let [h, hh, b':', m, mm, b':', s, ss] = *time else { return None };
+    let [hour, minute, second] =
+        [digits(&[h, hh])?, digits(&[m, mm])?, digits(&[s, ss])?].map(|part| part as i8);
+    DateTime::new(
+        year as i16,
+        month,
+        day as i8,
+        hour,
+        minute,
+        if second == 60 { 59 } else { second },
+        0,
+    )
+    .ok()
+}
+
+impl Clock {
+    /// Reads a stamp in a `strptime` format, or else in any of the usual forms. `None` if it is
+    /// missing.
+    #[inline]
+    pub(crate) fn read(
+        &self,
+        text: &[u8],
+        format: Option<&[u8]>,
+    ) -> Result<Option<Timestamp>, String> {
+        let stamp = text.trim_ascii();
+        let instant = match format {
+            Some(format) => self.formatted(stamp, format),
+            None => self.usual(
+                stamp
+                    .strip_prefix(b"[")
+                    .map_or(stamp, |inner| inner.strip_suffix(b"]").unwrap_or(inner)),
+            ),
+        };
+        /// The start of year 0, since an earlier year would not print in four digits.
+        const EARLIEST: i64 = -719_528 * DAY;
+        match instant.filter(|instant| instant.as_second() >= EARLIEST) {
+            None if !is_missing(stamp) => Err(match format {
+                Some(format) => format!(
+                    "{} is not a time in the format {}",
+                    show::excerpt(text),
+                    show::excerpt(format)
+                ),
+                None => format!(
+                    "{} is not a time in a known form; give its format, as in time($1, \"%d.%m.%Y\")",
+                    show::excerpt(text)
+                ),
+            }),
+            instant => Ok(instant),
+        }
+    }
+
+    #[inline]
+    fn usual(&self, stamp: &[u8]) -> Option<Timestamp> {
+        match stamp {
+            // The form that we print, which is read again whenever `$time` goes into a bucket.
+            [_, _, _, _, b'-', _, _, b'-', _, _, b'T', time @ .., b'Z'] if time.len() == 8 => {
+                let civil = at_time(
+                    digits(&stamp[..4])?,
+                    digits(&stamp[5..7])? as i8,
+                    digits(&stamp[8..10])?,
+                    time,
+                )?;
+                Offset::UTC.to_timestamp(civil).ok()
+            }
+            [b'0'..=b'9', _, _, _, b'-' | b'/', ..] => self.iso(stamp),
+            [_, _, b'/', _, _, _, b'/', ..] => self.apache(stamp),
+            [b'A'..=b'z', ..] => self.syslog(stamp),
+            // As an epoch, 20270102 would be in 1970, and 20270102051000 in 2612.
+            [b'1', b'9', ..] | [b'2', b'0', ..]
+                if stamp.len() == 8 || stamp.get(8) == Some(&b'T') =>
+            {
+                self.iso(stamp).or_else(|| epoch(stamp))
+            }
+            [b'1', b'9', ..] | [b'2', b'0', ..] if stamp.len() == 14 => {
+                self.formatted(stamp, b"%Y%m%d%H%M%S").or_else(|| epoch(stamp))
+            }
+            _ => epoch(stamp),
+        }
+    }
+
+    #[inline]
+    fn place(&self, civil: DateTime, offset: Option<Offset>) -> Option<Timestamp> {
+        offset
+            .map_or_else(|| self.zone.to_timestamp(civil), |offset| offset.to_timestamp(civil))
+            .ok()
+    }
+
+    fn iso(&self, stamp: &[u8]) -> Option<Timestamp> {
+        let strict = |stamp: &[u8]| {
+            let pieces = Pieces::parse(stamp).ok()?;
+            let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+            match (pieces.to_numeric_offset(), pieces.to_time_zone().ok()?) {
+                (None, Some(zone)) => zone.to_timestamp(civil).ok(),
+                (offset, _) => self.place(civil, offset),
+            }
+        };
+        // Go, Ruby, git and nginx write slashes, a space before the offset, or the zone's name.
+        let tidied = || {
+            let mut words = stamp.splitn_str(4, " ");
+            let (date, time, zone) =
+                (words.next()?.replace("/", "-"), words.next(), words.next().unwrap_or_default());
+            let zone = if matches!(zone, b"UTC" | b"GMT") { b"Z" } else { zone };
+            let is_whole = matches!(zone, [] | [b'Z'] | [b'+' | b'-', ..])
+                && words.next().is_none_or(|name| name.iter().all(u8::is_ascii_uppercase));
+            strict(&time.map_or(date.clone(), |time| [&date, &b"T"[..], time, zone].concat()))
+                .filter(|_| is_whole)
+        };
+        strict(stamp).or_else(tidied)
+    }
+
+    /// `02/Jan/2027:05:10:00 +0100`.
+    #[inline]
+    fn apache(&self, stamp: &[u8]) -> Option<Timestamp> {
+        let (stamp, zone) =
+            stamp.split_at_checked(20).filter(|(stamp, _)| matches!(stamp[11], b':' | b' '))?;
+        let civil = at_time(
+            digits(&stamp[7..11])?,
+            month_named(&stamp[3..6])?,
+            digits(&stamp[..2])?,
+            &stamp[12..],
+        )?;
+        let offset = match *zone {
+            [] => None,
+            [b' ', sign @ (b'+' | b'-'), h, hh, m, mm] => {
+                let seconds = digits(&[h, hh])? * 3600 + digits(&[m, mm])? * 60;
+                Some(Offset::from_seconds(if sign == b'-' { -seconds } else { seconds }).ok()?)
+            }
+            _ => return None,
+        };
+        self.place(civil, offset)
+    }
+
+    /// `Jan  2 05:10:00`, perhaps with a fraction, which is dropped.
+    #[inline]
+    fn syslog(&self, stamp: &[u8]) -> Option<Timestamp> {
+        let mut words = stamp.split(|&byte| byte == b' ').filter(|word| !word.is_empty());
+        let (month, day) =
+            (month_named(words.next()?)?, digits(words.next().filter(|day| day.len() <= 2)?)?);
+        let (time, fraction) =
+            words.next().filter(|_| words.next().is_none())?.split_at_checked(8)?;
+        fraction
+            .strip_prefix(b".")
+            .unwrap_or(fraction)
+            .iter()
+            .all(u8::is_ascii_digit)
+            .then_some(())?;
+        self.in_likely_year(|year| self.place(at_time(year.into(), month, day, time)?, None))
+    }
+
+    #[inline]
+    fn in_likely_year(&self, in_year: impl Fn(i16) -> Option<Timestamp>) -> Option<Timestamp> {
+        if let Some(year) = self.year {
+            return in_year(year);
+        }
+        // A day's slack allows for a clock or zone that is off. February 29 can be 8 years back.
+        let limit = self.now.checked_add(SignedDuration::from_secs(DAY)).ok()?;
+        let latest = self.zone.to_datetime(limit).year();
+        (latest - 8..=latest).rev().filter_map(in_year).find(|&instant| instant <= limit)
+    }
+
+    fn formatted(&self, stamp: &[u8], format: &[u8]) -> Option<Timestamp> {
+        let parsed = BrokenDownTime::parse(format, stamp).ok()?;
+        let placed = |parsed: &BrokenDownTime| match (parsed.timestamp(), parsed.iana_time_zone()) {
+            (Some(instant), _) => Some(instant),
+            (_, Some(zone)) if parsed.offset().is_none() => {
+                jiff::tz::db().get(zone).ok()?.to_timestamp(parsed.to_datetime().ok()?).ok()
+            }
+            _ => self.place(parsed.to_datetime().ok()?, parsed.offset()),
+        };
+        let in_year = |year| {
+            let mut parsed = BrokenDownTime::parse(format, stamp).ok()?;
+            parsed.set_year(Some(year)).ok()?;
+            placed(&parsed)
+        };
+        placed(&parsed).or_else(|| parsed.year().is_none().then(|| self.in_likely_year(in_year))?)
+    }
+
+    /// The start of the bucket that holds `instant`. Buckets follow the zone's clocks and calendar.
+    #[inline]
+    pub(crate) fn bucket(&self, instant: Timestamp, width: Width) -> Option<Timestamp> {
+        let offset = self.zone.to_offset(instant);
+        let start = match width {
+            Width::Seconds { length, phase } => {
+                let local = whole_seconds(instant) + i64::from(offset.seconds());
+                let start = Timestamp::from_second(
+                    whole_seconds(instant) - (local + phase).rem_euclid(length),
+                )
+                .ok()?;
+                // This keeps apart the two hours that have one name when the clocks go back.
+                if self.zone.to_offset(start) == offset && length < DAY {
+                    return Some(start);
+                }
+                offset.to_datetime(start)
+            }
+            Width::Months(count) => {
+                let date = offset.to_datetime(instant).date();
+                let month = i64::from(date.year()) * 12 + i64::from(date.month()) - 1;
+                let first = month - month.rem_euclid(count);
+                Date::new((first / 12) as i16, (first % 12) as i8 + 1, 1).ok()?.into()
+            }
+        };
+        self.place(start, None)
+    }
+}
+
+/// Seconds, or by their size milliseconds, microseconds or nanoseconds.
+fn epoch(stamp: &[u8]) -> Option<Timestamp> {
+    let number = Decimal::parse(stamp).ok()?;
+    let whole_digits = number.whole()?.unsigned_abs().checked_ilog10().map_or(1, |log| log + 1);
+    let per_unit = match whole_digits {
+        ..=11 => 1_000_000_000,
+        12..=14 => 1_000_000,
+        15..=17 => 1_000,
+        _ => 1,
+    };
+    let nanoseconds = (&number * &per_unit.into()).whole()?;
+    Timestamp::new(
+        nanoseconds.div_euclid(1_000_000_000).try_into().ok()?,
+        nanoseconds.rem_euclid(1_000_000_000) as i32,
+    )
+    .ok()
+}
+
+/// Rounded down, also before 1970.
+#[inline]
+fn whole_seconds(instant: Timestamp) -> i64 {
+    instant.as_second() - i64::from(instant.subsec_nanosecond() < 0)
+}
+
+/// Appends the instant as `2027-01-02T05:10:00Z`.
+#[inline]
+pub(crate) fn write(instant: Timestamp, out: &mut Text) {
+    let civil = Offset::UTC.to_datetime(instant);
+    let year = civil.year().max(0);
+    let mut stamp = *b"0000-00-00T00:00:00Z";
+    let parts = [
+        (year / 100) as i8,
+        (year % 100) as i8,
+        civil.month(),
+        civil.day(),
+        civil.hour(),
+        civil.minute(),
+        civil.second(),
+    ];
+    for (at, part) in [0, 2, 5, 8, 11, 14, 17].into_iter().zip(parts) {
+        stamp[at..at + 2].copy_from_slice(&[b'0' + part as u8 / 10, b'0' + part as u8 % 10]);
+    }
+    out.extend(&stamp);
+}
+
+/// The size of a bucket.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Width {
+    /// Counted from `phase` seconds before 1970, so that weeks start on Monday.
+    Seconds {
+        length: i64,
+        phase: i64,
+    },
+    Months(i64),
+}
+
+impl Width {
+    pub const EXAMPLES: &str = "30s, 5m, 1h, 1d, 1w, 1mo or 1y";
+
+    pub fn parse(text: &[u8]) -> Option<Width> {
+        let (count, unit) = text.split_at(text.find_not_byteset(b"0123456789")?);
+        let count = i64::from(count.to_str().ok()?.parse::<u32>().ok().filter(|&count| count > 0)?);
+        let seconds = |each: i64, phase| Width::Seconds { length: count * each, phase };
+        Some(match unit.trim_ascii() {
+            b"s" => seconds(1, 0),
+            b"m" | b"min" => seconds(60, 0),
+            b"h" => seconds(60 * 60, 0),
+            b"d" => seconds(DAY, 0),
+            b"w" => seconds(7 * DAY, 3 * DAY),
+            b"mo" => Width::Months(count),
+            b"y" => Width::Months(12 * count),
+            _ => return None,
+        })
+    }
+}
+
+#[test]
+fn a_stamp_without_a_year_is_the_latest_that_is_not_in_the_future() {
+    let clock =
+        Clock { zone: TimeZone::UTC, year: None, now: "2026-12-31T12:00:00Z".parse().unwrap() };
+    for (stamp, instant) in [
+        ("Dec 31 11:00:00", "2026-12-31T11:00:00Z"),
+        ("Jan  1 11:00:00", "2027-01-01T11:00:00Z"),
+        ("Jan  1 13:00:00", "2026-01-01T13:00:00Z"),
+        ("Feb 29 00:00:00", "2024-02-29T00:00:00Z"),
+    ] {
+        assert_eq!(clock.read(stamp.as_bytes(), None), Ok(instant.parse().ok()));
+    }
+}

@@ -1,0 +1,159 @@
+//! The line that names a file's columns.
+
+use bstr::ByteSlice;
+
+use crate::scan::Separator;
+use crate::scan::csv::CsvFields;
+use crate::{Span, Text, show};
+
+/// How a file's lines divide into columns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// At every separator.
+    Separated(Separator),
+    /// At this byte, outside quotes.
+    Csv(u8),
+    /// They have no columns.
+    Whole,
+}
+
+impl Dialect {
+    /// Whether a line holds nothing. A spreadsheet saves an empty row as its separators.
+    pub fn is_blank(&self, line: &[u8]) -> bool {
+        let separator = match self {
+            Dialect::Csv(separator) | Dialect::Separated(Separator::Byte(separator)) => *separator,
+            _ => b' ',
+        };
+        line.iter().all(|&byte| byte == separator || byte.is_ascii_whitespace())
+    }
+
+    fn split(&self, line: &[u8]) -> Vec<Vec<u8>> {
+        let (mut text, line) = (Text::from(line), Span::new(0, line.len()));
+        let fields = match self {
+            Dialect::Separated(separator) => separator.fields(&text, line).collect(),
+            Dialect::Csv(separator) => CsvFields::new(*separator).split(&mut text, line).to_vec(),
+            Dialect::Whole => vec![line],
+        };
+        fields.into_iter().map(|field| text[field].to_vec()).collect()
+    }
+}
+
+/// A file's header.
+#[derive(Clone, Debug)]
+pub struct Header {
+    /// As it stands in the file.
+    pub line: Vec<u8>,
+    /// Each column's name.
+    pub names: Vec<Vec<u8>>,
+    /// Whether it stood in a file, where it might be a title and no header at all.
+    is_read: bool,
+}
+
+const TITLE_REMEDY: &str = "if it is a title, pass over it with --skip 1";
+
+/// A name as people mean it, whatever its case and the spaces around it.
+fn folded(name: &[u8]) -> Vec<u8> {
+    let mut folded = Vec::new();
+    for chunk in name.trim_ascii().utf8_chunks() {
+        folded.extend(chunk.valid().to_lowercase().bytes().chain(chunk.invalid().iter().copied()));
+    }
+    folded
+}
+
+impl Header {
+    /// Reads a header. It is refused, with the reason, if the record after it shows that it is none.
+    pub fn new(
+        line: &[u8],
+        first_record: Option<&[u8]>,
+        dialect: &Dialect,
+    ) -> Result<Header, String> {
+        let header = Header { line: line.to_vec(), names: dialect.split(line), is_read: true };
+        let shown = show::excerpt(line);
+        if let Some(other) = header.likelier_separator(first_record, dialect) {
+            let other = show::excerpt(&[other]);
+            return Err(format!(
+                "the header {shown} seems to be separated by {other}; say so with -d {other}"
+            ));
+        }
+
+        let filled = |fields: &[Vec<u8>]| {
+            fields.iter().filter(|field| !field.trim_ascii().is_empty()).count()
+        };
+        let record_width = first_record.map_or(0, |record| filled(&dialect.split(record)));
+        // One name after an empty one is how pandas heads an index and a column.
+        if record_width > 1 && header.names.get(1..).is_some_and(|later| filled(later) == 0) {
+            return Err(format!(
+                "the header {shown} names one column, but the next line has {record_width}; {TITLE_REMEDY}"
+            ));
+        }
+        Ok(header)
+    }
+
+    /// Another separator of CSV that gives more columns, and as many in the header as below it.
+    fn likelier_separator(&self, first_record: Option<&[u8]>, dialect: &Dialect) -> Option<u8> {
+        let Dialect::Csv(ours) = *dialect else { return None };
+        let width = |line, separator| Dialect::Csv(separator).split(line).len();
+        let record = first_record.unwrap_or(&self.line);
+        b";\t|,".iter().copied().find(|&other| {
+            let columns = width(&self.line, other);
+            let is_single = self.names.len() == 1 && width(record, ours) == 1;
+            columns > self.names.len() && (is_single || width(record, other) == columns)
+        })
+    }
+
+    /// A header of these names, with tabs between them.
+    pub fn of_names(names: Vec<Vec<u8>>) -> Header {
+        Header { line: bstr::join("\t", &names), names, is_read: false }
+    }
+
+    /// The number, from 1, of the column called `name`: exactly, or else in any letter case.
+    pub fn position(&self, name: &[u8]) -> Result<usize, String> {
+        let matching = |test: &dyn Fn(&[u8]) -> bool| -> Vec<usize> {
+            (1..=self.names.len()).filter(|&number| test(&self.names[number - 1])).collect()
+        };
+        let exact = matching(&|known| known == name);
+        let found =
+            if exact.is_empty() { matching(&|known| folded(known) == folded(name)) } else { exact };
+        let (name, line) =
+            (show::excerpt(name), show::visible(&self.line[..self.line.len().min(400)]));
+        match found[..] {
+            [number] => Ok(number),
+            [] if self.is_read => {
+                Err(format!("no column is called {name} in the header '{line}'; {TITLE_REMEDY}"))
+            }
+            [] => Err(format!(
+                "no field is called {name} in the mapper's records, which have '{line}'"
+            )),
+            _ => Err(format!(
+                "{name} could be any of the columns {found:?} in the header '{line}'; use its number"
+            )),
+        }
+    }
+
+    /// Fails if one of these columns of `first` is somewhere else in this header. Taking both files
+    /// by position would then mix columns up.
+    pub fn check_in_place(
+        &self,
+        first: &Header,
+        columns: impl IntoIterator<Item = usize>,
+    ) -> Result<(), String> {
+        for (number, name) in
+            columns.into_iter().filter_map(|number| Some((number, first.names.get(number - 1)?)))
+        {
+            let is_in_place =
+                self.names.get(number - 1).is_some_and(|ours| folded(ours) == folded(name));
+            if let Some(moved) = self.position(name).ok().filter(|_| !is_in_place) {
+                return Err(format!(
+                    "{} is column {moved} here, and column {number} in the first file; pick columns by name, as with mr-map -H -e",
+                    show::excerpt(name)
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The name of a column, counted from 1.
+    pub fn name(&self, number: usize) -> Option<&[u8]> {
+        self.names.get(number.checked_sub(1)?).map(|name| name.as_bytes())
+    }
+}

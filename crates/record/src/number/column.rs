@@ -1,0 +1,120 @@
+//! A field of many records, read as numbers.
+
+use std::ops::Range;
+
+use super::{Decimal, Short};
+use crate::{Reject, Span, Text};
+
+/// One field of some records, as numbers.
+#[derive(Default)]
+pub struct NumberColumn {
+    /// A cell per row. One with a scale over [`Short::MAX_SCALE`] is a placeholder, and
+    /// [`NumberColumn::get`] tells for what.
+    pub cells: Vec<Short>,
+    /// How many rows have no number.
+    pub missing: usize,
+    /// How many of those do not even have the field.
+    pub absent: usize,
+    long: Vec<Decimal>,
+}
+
+impl NumberColumn {
+    const MISSING: u32 = 100;
+    /// The cell's units are an index into `long`.
+    const LONG: u32 = 101;
+
+    /// The number in a row, or `None` if it is missing.
+    #[inline]
+    pub fn get(&self, row: usize) -> Option<Decimal> {
+        let cell = self.cells[row];
+        match cell.scale {
+            Self::MISSING => None,
+            Self::LONG => Some(self.long[cell.units as usize].clone()),
+            _ => Some(cell.into()),
+        }
+    }
+
+    /// The number in a row, if it is a short one.
+    #[inline]
+    pub fn short(&self, row: usize) -> Option<Short> {
+        Some(self.cells[row]).filter(|cell| cell.scale <= Short::MAX_SCALE)
+    }
+
+    /// The squares of some rows.
+    pub fn squares(&self, rows: Range<usize>) -> NumberColumn {
+        let mut squares = NumberColumn::default();
+        for row in rows {
+            let Short { units, scale } = self.cells[row];
+            let quick = units.checked_mul(units).filter(|_| 2 * scale <= Short::MAX_SCALE);
+            let cell = match quick {
+                Some(units) => Short { units, scale: 2 * scale },
+                None => self
+                    .get(row)
+                    .map_or(self.cells[row], |number| squares.cell_for(&number * &number)),
+            };
+            squares.cells.push(cell);
+        }
+        squares
+    }
+
+    fn cell_for(&mut self, number: Decimal) -> Short {
+        number.short().unwrap_or_else(|| {
+            self.long.push(number);
+            Short { units: self.long.len() as i64 - 1, scale: Self::LONG }
+        })
+    }
+
+    /// Whether a row has a number.
+    #[inline]
+    pub fn has(&self, row: usize) -> bool {
+        self.cells[row].scale != Self::MISSING
+    }
+
+    pub(crate) fn parse(
+        text: &Text,
+        field: usize,
+        spans: &[Span],
+        rejects: &mut Vec<Reject>,
+    ) -> NumberColumn {
+        // A literal, such as the 1 of a word count, is one span in every row.
+        if let [first, .., last] = spans
+            && first == last
+            && let Some(short) = Short::parse(text, *first)
+            && spans.iter().fold(true, |same, span| same & (span == first))
+        {
+            return NumberColumn { cells: vec![short; spans.len()], ..NumberColumn::default() };
+        }
+        let mut column = NumberColumn::default();
+        let mut cells = vec![Short { units: 0, scale: Self::MISSING }; spans.len()];
+        for (row, (cell, &span)) in cells.iter_mut().zip(spans).enumerate() {
+            match Short::parse(text, span) {
+                Some(short) => *cell = short,
+                None => {
+                    if let Err(reason) = column.parse_unusual(text, field, span, cell) {
+                        rejects.push(Reject { row, reason });
+                    }
+                }
+            }
+        }
+        NumberColumn { cells, ..column }
+    }
+
+    #[cold]
+    fn parse_unusual(
+        &mut self,
+        text: &Text,
+        field: usize,
+        span: Span,
+        cell: &mut Short,
+    ) -> Result<(), String> {
+        let number = Decimal::parse_field(text, span)
+            .map_err(|why| format!("field {field}: {}", why.describe(&text[span])))?;
+        let Some(number) = number else {
+            self.missing += 1;
+            self.absent += usize::from(span == Span::ABSENT);
+            return Ok(());
+        };
+        *cell = self.cell_for(number);
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! Consumers that pass only some records on to another.
+
+use mrtools_io::Part;
+use mrtools_record::Result;
+
+use crate::{Consumer, OpenKey, Record};
+
+/// Passes on the first so many records. It must be the only consumer of its sort.
+pub struct First<'a, C> {
+    left: usize,
+    consumer: &'a mut C,
+}
+
+impl<'a, C> First<'a, C> {
+    /// Passes `limit` records to `consumer`.
+    pub fn new(limit: usize, consumer: &'a mut C) -> First<'a, C> {
+        First { left: limit, consumer }
+    }
+}
+
+impl<C: Consumer> Consumer for First<'_, C> {
+    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+        let Some(left) = self.left.checked_sub(1) else { return Ok(()) };
+        self.left = left;
+        self.consumer.take(record, part)
+    }
+
+    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
+        self.consumer.end_range(part)
+    }
+}
+
+/// Passes on the first record of each key.
+#[repr(align(128))]
+pub struct Unique<C> {
+    previous: OpenKey,
+    consumer: C,
+}
+
+impl<C> Unique<C> {
+    /// Passes them to `consumer`.
+    pub fn new(consumer: C) -> Unique<C> {
+        Unique { previous: OpenKey::default(), consumer }
+    }
+}
+
+impl<C: Consumer> Consumer for Unique<C> {
+    #[inline]
+    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+        if self.previous.is(record.padded(), record.key_len()) {
+            return Ok(());
+        }
+        self.previous.open(record.padded(), record.key_len());
+        self.consumer.take(record, part)
+    }
+
+    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
+        self.consumer.end_range(part)
+    }
+}

@@ -1,0 +1,179 @@
+//! Joins two sides that go through one sorter. The right side is loaded first, so a key's
+//! right records come out first, and are kept, on disk if need be, to be paired with each left one.
+
+use mrtools_io::{Block, Part, Resources, Spool};
+use mrtools_record::{Layout, Result, Span, Text, marks};
+
+use crate::{Consumer, Loader, OpenKey, Record};
+
+/// Which records a join prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinKind {
+    /// The pairs.
+    Inner,
+    /// The pairs, and left records without a match.
+    Left,
+    /// The pairs, and right records without a match.
+    Right,
+    /// The pairs, and all records without a match.
+    Full,
+    /// Only the left records that have a match.
+    Semi,
+    /// Only the left records that have none.
+    Anti,
+}
+
+/// One of the two inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// The first.
+    Left,
+    /// The second.
+    Right,
+}
+
+/// Adds a block's records: the key, the side, and the values with a tab before each. Returns the
+/// most values that any has.
+pub fn load_side(
+    block: &mut Block<'_>,
+    side: Side,
+    key_fields: usize,
+    loader: &mut Loader,
+) -> Result<usize> {
+    let (layout, block_len) = (Layout { key_fields, ..Layout::default() }, block.text.len());
+    loader.set_order(block.number())?;
+    let mut widest = 0;
+    for batch in block.batches(16 << 10) {
+        let lines = &block.lines.spans[batch.clone()];
+        for ((key, &line), index) in
+            layout.cut_lines(block.text, lines).keys.into_iter().zip(lines).zip(batch)
+        {
+            if line.is_empty() {
+                block.counts.blank += 1;
+            } else if block.lines.has_control && marks::is_partial(&block.text[line]) {
+                block.reject(index, marks::PARTIAL_AS_TEXT)?;
+            } else {
+                let (text, values) =
+                    (&*block.text, line.part(key.len().min(line.len())..line.len()));
+                widest = widest.max(count_tabs(&text[values]) + usize::from(key_fields == 0));
+                loader.build(&text.padded()[key.start as usize..], key.len(), |rest| {
+                    rest.extend(&[side as u8, b'\t'][..1 + usize::from(key_fields == 0)]);
+                    rest.extend_from(text, values);
+                })?;
+                block.counts.used += 1;
+            }
+        }
+        block.text.truncate(block_len);
+    }
+    Ok(widest)
+}
+
+#[inline]
+fn count_tabs(values: &[u8]) -> usize {
+    values.iter().filter(|&&byte| byte == b'\t').count()
+}
+
+/// Prints the joined rows.
+#[repr(align(128))]
+pub struct Joiner<'a> {
+    kind: JoinKind,
+    has_key: bool,
+    /// How many values each side has.
+    widths: [usize; 2],
+    key: OpenKey,
+    /// The open key's right values, each record's ended by an LF.
+    rights: Spool<'a>,
+    has_left: bool,
+    has_right: bool,
+}
+
+impl<'a> Joiner<'a> {
+    /// A joiner for sides with so many values, left and right.
+    pub fn new(
+        kind: JoinKind,
+        key_fields: usize,
+        widths: [usize; 2],
+        resources: &'a Resources,
+    ) -> Self {
+        let rights = Spool::new(resources, resources.thread_share() / 2);
+        Joiner {
+            kind,
+            has_key: key_fields > 0,
+            widths,
+            key: OpenKey::default(),
+            rights,
+            has_left: false,
+            has_right: false,
+        }
+    }
+
+    /// Prints the key, the left values padded to their width, and each right record's values.
+    fn print_pairs(&self, left: &[u8], part: &mut Part<'_>) -> Result<()> {
+        let padding = self.widths[0] - count_tabs(left);
+        self.rights.replay(|rights| {
+            let mut start = 0;
+            memchr::memchr_iter(b'\n', rights).try_for_each(|end| {
+                let right = Span::new(std::mem::replace(&mut start, end + 1), end);
+                self.print(left, padding, &rights[right], part)
+            })
+        })
+    }
+
+    #[inline]
+    fn print(&self, left: &[u8], padding: usize, right: &[u8], part: &mut Part<'_>) -> Result<()> {
+        let (out, key): (&mut Text, _) = (&mut part.text, self.key.text());
+        let start = out.len();
+        out.extend_padded(key.padded(), key.len());
+        out.extend(left);
+        (0..padding).for_each(|_| out.push(b'\t'));
+        out.extend(right);
+        if !self.has_key && out.len() > start {
+            out.copy_within(start + 1.., start);
+            out.truncate(out.len() - 1);
+        }
+        out.end_line();
+        part.flush_if_full()
+    }
+}
+
+impl Consumer for Joiner<'_> {
+    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+        use JoinKind::*;
+        if !self.key.is(record.padded(), record.key_len()) {
+            self.end_range(part)?;
+            self.key.open(record.padded(), record.key_len());
+        }
+        let values = &record.padded()[record.key_len() + 1..record.len()];
+        if record.padded()[record.key_len()] == Side::Right as u8 {
+            self.has_right = true;
+            if !matches!(self.kind, Semi | Anti) {
+                self.rights
+                    .text
+                    .extend_padded(&record.padded()[record.key_len() + 1..], values.len());
+                self.rights.text.push(b'\n');
+            }
+            return self.rights.spill_if_full();
+        }
+        self.has_left = true;
+        match (self.kind, self.has_right) {
+            (Semi, true) | (Anti, false) => self.print(values, 0, &[], part),
+            (Left | Full, false) => {
+                self.print(values, self.widths[0] + self.widths[1] - count_tabs(values), &[], part)
+            }
+            (Inner | Left | Right | Full, true) => self.print_pairs(values, part),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
+        if self.has_right && !self.has_left && matches!(self.kind, JoinKind::Right | JoinKind::Full)
+        {
+            self.print_pairs(&[], part)?;
+        }
+        self.key.close();
+        self.rights.clear();
+        (self.has_left, self.has_right) = (false, false);
+        Ok(())
+    }
+}

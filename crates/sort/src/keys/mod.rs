@@ -1,0 +1,121 @@
+//! Sort keys as GNU sort defines them. Each line's keys are encoded once, into bytes that order as
+//! the keys do.
+
+mod definition;
+mod numbers;
+mod version;
+
+use itertools::Itertools;
+use mrtools_record::scan::Separator;
+use mrtools_record::{Layout, Span, Text};
+
+use definition::Position;
+pub use definition::{Collation, KeyDefinition, KeyOptions};
+
+/// How lines are ordered.
+#[derive(Clone, Debug)]
+pub struct SortKeys {
+    separator: Separator,
+    keys: Vec<KeyDefinition>,
+    /// The fields in which keys start or end, in order.
+    fields: Vec<usize>,
+    /// If the key is the record's, of so many fields. A short line is then padded.
+    record_key: Option<usize>,
+}
+
+impl SortKeys {
+    /// These keys. Those without options of their own take `options`.
+    pub fn defined(keys: &[KeyDefinition], options: KeyOptions, separator: u8) -> SortKeys {
+        let keys = keys.iter().map(|key| key.or(options)).collect_vec();
+        let positions = keys.iter().flat_map(|key| [Some(key.start), key.end]).flatten();
+        let fields = positions.map(|position| position.field).sorted().dedup().collect();
+        SortKeys { separator: Separator::Byte(separator), keys, fields, record_key: None }
+    }
+
+    /// The first `count` fields as one key, or else the whole line.
+    pub fn leading(count: Option<usize>, options: KeyOptions, separator: u8) -> SortKeys {
+        let end = count.map(|field| Position { field: field.max(1), ..Position::FIRST });
+        let key = KeyDefinition { start: Position::FIRST, end, options: KeyOptions::default() };
+        let record_key =
+            count.filter(|&count| count == 0 || (separator == b'\t' && !options.skips_blanks));
+        SortKeys { record_key, ..SortKeys::defined(&[key], options, separator) }
+    }
+
+    /// Each line's key, as a part of the line or built at the end of `text`. If `is_delimited`, no
+    /// key is the start of another, so more may be appended. `has_nul` is false if no line has one.
+    pub fn of_lines(
+        &self,
+        text: &mut Text,
+        lines: &[Span],
+        is_delimited: bool,
+        has_nul: bool,
+    ) -> Vec<Span> {
+        let mut parts = match self.record_key {
+            Some(key_fields) => {
+                vec![Layout { key_fields, ..Layout::default() }.cut_lines(text, lines).keys]
+            }
+            None => {
+                let columns = self.separator.columns(text, lines, &self.fields);
+                let column = |position: Position| {
+                    &columns[self.fields.partition_point(|&field| field < position.field)]
+                };
+                let part = |key: &KeyDefinition| {
+                    let (starts, ends) = (column(key.start), key.end.map(column));
+                    let cut = |(row, &line): (usize, &Span)| {
+                        key.cut(text, line, starts[row], ends.map(|ends| ends[row]))
+                    };
+                    lines.iter().enumerate().map(cut).collect_vec()
+                };
+                self.keys.iter().map(part).collect()
+            }
+        };
+        if let [key] = self.keys[..]
+            && key.options.is_plain()
+            && !is_delimited
+        {
+            return parts.remove(0);
+        }
+        let mut encoded = Text::default();
+        let mut encode = |row: usize| {
+            encoded.build(|out| {
+                for (key, part) in self.keys.iter().zip(&parts) {
+                    write_key(key.options, text, part[row], has_nul, out);
+                }
+            })
+        };
+        let keys = (0..lines.len()).map(&mut encode).collect_vec();
+        let all = text.build(|text| text.extend(&encoded));
+        keys.into_iter().map(|key| all.part(key.range())).collect()
+    }
+}
+
+#[inline]
+fn write_key(options: KeyOptions, text: &Text, key: Span, has_nul: bool, out: &mut Text) {
+    let start = out.len();
+    let folded = (options.folds_case && options.collation != Collation::Bytes)
+        .then(|| text[key].to_ascii_uppercase());
+    let bytes = folded.as_deref().unwrap_or(&text[key]);
+    match options.collation {
+        Collation::Bytes => {
+            // A NUL is followed by 1, so that two of them can end the key and sort before the rest.
+            if has_nul {
+                bytes.iter().for_each(|byte| {
+                    out.extend(if *byte == 0 { &[0, 1] } else { std::slice::from_ref(byte) })
+                });
+            } else {
+                out.extend_from(text, key);
+            }
+            if options.folds_case {
+                (**out)[start..].make_ascii_uppercase();
+            }
+            out.extend(&[0, 0]);
+        }
+        Collation::Numeric => numbers::write_numeric(bytes, out),
+        Collation::General => numbers::write_general(bytes, out),
+        Collation::Human => numbers::write_human(bytes, out),
+        Collation::Version => version::write_version(bytes, out),
+    }
+    if options.is_reversed {
+        out.invert_from(start);
+    }
+}

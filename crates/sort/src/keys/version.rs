@@ -1,0 +1,58 @@
+//! GNU sort's `-V`: Debian's order of versions, with special cases for file names.
+
+use mrtools_record::Text;
+
+/// Ends a stretch of non-digits. Only a tilde sorts before it.
+const END: u8 = 2;
+
+pub fn write_version(name: &[u8], out: &mut Text) {
+    out.push(match name {
+        b"" => 0,
+        b"." => 1,
+        b".." => 2,
+        [b'.', ..] => 3,
+        _ => 4,
+    });
+    // Names are compared without their extensions first, and whole only if those parts are equal.
+    write_stretches(without_extensions(name), out);
+    write_stretches(name, out);
+}
+
+/// Takes off every trailing `.` that has a letter or tilde after it, then those or digits.
+fn without_extensions(mut name: &[u8]) -> &[u8] {
+    while let Some(dot) = memchr::memrchr(b'.', name)
+        && name.get(dot + 1).is_some_and(|&first| first.is_ascii_alphabetic() || first == b'~')
+        && name[dot + 1..].iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'~')
+    {
+        name = &name[..dot];
+    }
+    name
+}
+
+/// Non-digits and numbers alternate. Letters sort before all other bytes.
+fn write_stretches(mut name: &[u8], out: &mut Text) {
+    loop {
+        let (text, rest) =
+            name.split_at(name.iter().take_while(|byte| !byte.is_ascii_digit()).count());
+        for &byte in text {
+            match byte {
+                b'~' => out.push(END - 1),
+                _ if byte.is_ascii_alphabetic() => out.push(byte),
+                _ => out.extend(&[0xFF, byte]),
+            }
+        }
+        let rest = &rest[rest.iter().take_while(|&&byte| byte == b'0').count()..];
+        let digits;
+        (digits, name) =
+            rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        out.push(END);
+        match u8::try_from(digits.len()) {
+            Ok(len @ ..=0xFE) => out.push(len),
+            _ => out.extend(&(0xFF << 56 | digits.len() as u64).to_be_bytes()),
+        }
+        out.extend(digits);
+        if name.is_empty() {
+            return out.push(END);
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The memory that a sorter's loaders share.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use mrtools_io::{Pages, Resources};
+use mrtools_record::Result;
+use parking_lot::Mutex;
+
+pub struct Pool {
+    pub chunk_size: usize,
+    /// The size of a range: with its index and its output, it should fit the second-level cache.
+    pub range_weight: usize,
+    /// The memory that the records loaded so far take, and will take to sort.
+    pub weight: AtomicUsize,
+    /// Chunks are used again after a spill, since fresh memory costs a page fault for each page.
+    free: Mutex<Vec<Pages<u8>>>,
+}
+
+impl Pool {
+    pub fn new(resources: &Resources, capacity: usize) -> Pool {
+        Pool {
+            chunk_size: (capacity / (32 * resources.threads))
+                .clamp(256, 8 << 20)
+                .next_power_of_two(),
+            range_weight: resources.buffer_size().min(320 << 10),
+            weight: 0.into(),
+            free: Mutex::default(),
+        }
+    }
+
+    pub fn add_weight(&self, bytes: usize) {
+        self.weight.fetch_add(bytes, Relaxed);
+    }
+
+    pub fn take_chunk(&self, needed: usize) -> Result<Pages<u8>> {
+        let mut free = self.free.lock();
+        if needed <= self.chunk_size {
+            return free.pop().map_or_else(|| Pages::zeroed(self.chunk_size), Ok);
+        }
+        // A long record needs a chunk of its own, which takes the place of some free ones.
+        let kept = free.len().saturating_sub(needed.div_ceil(self.chunk_size));
+        free.truncate(kept);
+        Pages::zeroed(needed)
+    }
+
+    pub fn return_chunks(&self, chunks: impl Iterator<Item = Pages<u8>>) {
+        self.free.lock().extend(chunks.filter(|chunk| chunk.len() == self.chunk_size));
+    }
+
+    pub fn release(&self) {
+        self.free.lock().clear();
+    }
+}
