@@ -15,16 +15,18 @@ def table(path: Path) -> pl.DataFrame:
     return lines.str.split_exact("\t", width).struct.unnest()
 
 
-def same_column(ours: pl.Series, theirs: pl.Series) -> bool:
+def same_column(ours: pl.Series, theirs: pl.Series, tolerance: float) -> bool:
     """Peers compute in floating point and print 12 as 12.0, so their numbers need only be close."""
     if ours.equals(theirs):
         return True
+    # Of the spread of one value we print nothing, and they print NaN or their NULL.
+    theirs = theirs.replace(["nan", "NaN", "\\N", "(error)"], "")
     numbers = [column.cast(pl.Float64, strict=False) for column in (ours, theirs)]
-    close = numbers[0].is_close(numbers[1], rel_tol=1e-11, abs_tol=1e-11).fill_null(False)
+    close = numbers[0].is_close(numbers[1], rel_tol=tolerance, abs_tol=tolerance).fill_null(False)
     return bool(((ours == theirs).fill_null(False) | close).all())
 
 
-def agrees(ours: Path, theirs: Path, has_ties: bool) -> bool:
+def agrees(ours: Path, theirs: Path, has_ties: bool, tolerance: float) -> bool:
     if filecmp.cmp(ours, theirs, shallow=False):
         return True
     left, right = table(ours), table(theirs)
@@ -32,4 +34,4 @@ def agrees(ours: Path, theirs: Path, has_ties: bool) -> bool:
         return False
     if has_ties:
         return left.sort(pl.all()).equals(right.sort(pl.all()))
-    return all(same_column(*pair) for pair in zip(left, right, strict=True))
+    return all(same_column(*pair, tolerance) for pair in zip(left, right, strict=True))

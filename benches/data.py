@@ -10,7 +10,7 @@ import numpy.typing as npt
 import polars as pl
 
 Random = np.random.Generator
-# Makes so many lines. What must be the same in every batch comes from the fixed generator.
+# Makes so many more lines.
 Batches = Callable[[int], pl.Series]
 Maker = Callable[[Random], Batches]
 
@@ -169,6 +169,59 @@ def urls(random: Random) -> Batches:
     return lambda count: fill("@\t@", page(count), random.integers(10**9, size=count))
 
 
+def requests(template: str) -> Maker:
+    """Requests with a time, a level, a path, a status, a duration and a message."""
+
+    def maker(random: Random) -> Batches:
+        path, word = paths(random), zipf(random, vocabulary(random, 2000, 3, 9))
+        return lambda count: fill(
+            template,
+            fill("2027-01-02T@Z", clock(random, count)),
+            pick(random, ["info"] * 8 + ["warn", "error"], count),
+            path(count),
+            statuses(random, count),
+            random.integers(1, 5000, size=count),
+            fill("@ @, @ @", *(word(count) for _ in range(4))),
+        )
+
+    return maker
+
+
+def system_log(random: Random) -> Batches:
+    app, address = zipf(random, vocabulary(random, 60, 3, 9)), addresses(random)
+    return lambda count: fill(
+        "Jan  2 @ web@ @[@]: connection from @ port @ closed",
+        clock(random, count),
+        random.integers(40, size=count),
+        app(count),
+        random.integers(300, 60_000, size=count),
+        address(count),
+        random.integers(1024, 65_536, size=count),
+    )
+
+
+def visits(random: Random) -> Batches:
+    sites = vocabulary(random, 400, 3, 17)
+    user = zipf(random, fill("u@", random.permutation(1_000_000)))
+    return lambda count: fill("@\t@", pick(random, sites, count), user(count))
+
+
+def orders(random: Random) -> Batches:
+    user = zipf(random, fill("u@", np.arange(3_000_000)), 0.6)
+    return lambda count: fill("@\t@", user(count), strings(random, count, 30, ALPHANUMERIC))
+
+
+def users(random: Random) -> Batches:
+    made = 0
+
+    def lines(count: int) -> pl.Series:
+        nonlocal made
+        made += count
+        return fill("u@\t@", np.arange(made - count, made), strings(random, count, 12))
+
+    return lines
+
+
 MAKERS: dict[str, Maker] = {
     "text.txt": text,
     "game.log": game,
@@ -178,6 +231,15 @@ MAKERS: dict[str, Maker] = {
     "many-keys.tsv": many_keys,
     "random.tsv": random_lines,
     "urls.tsv": urls,
+    "requests.jsonl": requests(
+        '{"ts":"@","level":"@","req":{"method":"GET","path":"@"},"status":@,"ms":@,"msg":"@"}'
+    ),
+    "requests.csv": requests('@,@,@,@,@,"@"'),
+    "requests.logfmt": requests('ts=@ level=@ path=@ status=@ ms=@ msg="@"'),
+    "syslog.log": system_log,
+    "visits.tsv": visits,
+    "orders.tsv": orders,
+    "users.tsv": users,
 }
 
 

@@ -3,6 +3,7 @@
 import argparse
 import filecmp
 import os
+import re
 import shlex
 import shutil
 import statistics
@@ -16,15 +17,17 @@ from pathlib import Path
 
 from agree import agrees
 from data import ensure
-from workloads import MB, WORKLOADS, Workload
+from features import FEATURES
+from workloads import CORE, MB, Workload
 
+WORKLOADS = CORE + FEATURES
 ENGINES = {"ClickHouse": "chdb-core", "DuckDB": "duckdb", "Polars": "polars"}
 # These come only from conda-forge.
 OPTIONAL = {"tsv-utils": "tsv-summarize", "Miller": "mlr"}
 # A peer this many times slower than the fastest cannot be the fastest, and is run only once.
 HOPELESS = 2.0
-# Short runs are noisy, so they are repeated until they fill about this many seconds.
-ENOUGH_SECONDS = 0.5
+# Short runs are noisy, so they are repeated until this many seconds have passed.
+ENOUGH_SECONDS = 1.0
 
 
 @dataclass
@@ -59,25 +62,32 @@ class Contender:
         return f"{self.label} | {self.median:.3g} | {self.peak_bytes / MB:.0f}"
 
 
-def measure(workload: Workload, data: Path, scratch: Path, runs: int) -> list[str]:
+def measure(workload: Workload, inputs: dict[str, Path], scratch: Path, runs: int) -> list[str]:
     """Returns the table's rows. Contenders take turns, so that drift affects all alike."""
+
+    def with_paths(command: str) -> str:
+        return re.sub("@2?", lambda mark: str(inputs[mark[0]]), command)
 
     def contenders(commands: dict[str, str]) -> list[Contender]:
         return [
-            Contender(label, command.replace("@", str(data)), scratch / f"{label}.out")
+            Contender(label, with_paths(command), scratch / f"{label}.out")
             for label, command in commands.items()
             if label not in OPTIONAL or shutil.which(OPTIONAL[label])
         ]
 
     ours, peers = contenders(workload.ours), contenders(workload.peers)
-    for file in data.iterdir() if data.is_dir() else [data]:
+    for file in (file for path in inputs.values() for file in (*path.glob("*"), path)):
+        if file.is_dir():
+            continue
         with file.open("rb") as warmed:
             while warmed.read(1 << 20):
                 pass
     for contender in ours + peers:
         contender.run()
         exact = filecmp.cmp(ours[0].output, contender.output, shallow=False)
-        close = contender in peers and agrees(ours[0].output, contender.output, workload.has_ties)
+        close = contender in peers and agrees(
+            ours[0].output, contender.output, workload.has_ties, workload.tolerance
+        )
         if not exact and not close:
             sys.exit(f"{workload.name}: {contender.output} disagrees with {ours[0].output}")
     best = min(peer.median for peer in peers)
@@ -85,7 +95,8 @@ def measure(workload: Workload, data: Path, scratch: Path, runs: int) -> list[st
     # Unwritten pages of earlier outputs would be flushed during later runs.
     for contender in ours + peers:
         contender.output.unlink()
-    for _ in range(max(runs, int(ENOUGH_SECONDS / best)) - 1):
+    started = time.perf_counter()
+    while len(ours[0].seconds) < runs or time.perf_counter() - started < ENOUGH_SECONDS:
         for contender in ours + close_peers:
             contender.run()
             contender.output.unlink()
@@ -123,7 +134,16 @@ def main() -> None:
     chosen = [each for each in WORKLOADS if any(fnmatch(each.name, name) for name in options.names)]
     if not chosen:
         parser.error("no such workload; there are " + ", ".join(each.name for each in WORKLOADS))
-    inputs = [ensure(options.directory, each.data, each.size, options.seed) for each in chosen]
+
+    def inputs_of(workload: Workload) -> dict[str, Path]:
+        wanted = [("@", workload.data, workload.size), ("@2", workload.second, workload.size // 10)]
+        return {
+            mark: ensure(options.directory, name, size, options.seed)
+            for mark, name, size in wanted
+            if name
+        }
+
+    inputs = [inputs_of(workload) for workload in chosen]
     os.sync()
     rows = []
     for workload, data in zip(chosen, inputs, strict=True):

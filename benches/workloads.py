@@ -1,4 +1,4 @@
-"""Each workload, as mrtools does it and as its peers do. `@` stands for the input's path."""
+"""The core workloads, as mrtools and its peers do them. `@` stands for the input's path."""
 
 from dataclasses import dataclass, field, replace
 
@@ -18,6 +18,10 @@ class Workload:
     size: int = 400 * MB
     # A peer's sort need not be stable, so lines with equal keys may come in any order.
     has_ties: bool = False
+    # By what share a peer's numbers may differ from ours.
+    tolerance: float = 1e-11
+    # A second input, of a tenth of the size, for which `@2` stands.
+    second: str | None = None
 
 
 def clickhouse(columns: str, form: str = "TSV") -> str:
@@ -159,9 +163,10 @@ TINY = replace(
 
 
 def grouped(kind: str, sql: str, clickhouse_sql: str, polars: str) -> dict[str, str]:
-    """The engines' queries for aggregates of the number `v` by the key `k`."""
+    """The engines' queries for aggregates of `v`, whose type is `kind`, by the key `k`."""
     clickhouse_table = clickhouse(f"k String, v {kind}")
-    duckdb_table = duckdb("k: TEXT, v: " + {"Float64": "DOUBLE", "Int64": "BIGINT"}[kind])
+    duckdb_kind = {"Float64": "DOUBLE", "Int64": "BIGINT", "String": "TEXT"}[kind]
+    duckdb_table = duckdb(f"k: TEXT, v: {duckdb_kind}")
     polars_table = f"scan('@', '\\t', k=pl.String, v=pl.{kind})"
     return {
         "ClickHouse": f"SELECT k, {clickhouse_sql} FROM {clickhouse_table} GROUP BY k ORDER BY k",
@@ -222,7 +227,7 @@ SORT_SPILL = Workload(
     target=3.0,
 )
 
-WORKLOADS = [
+CORE = [
     WORDCOUNT,
     GAMECOUNT,
     replace(GAMECOUNT, name="gamecount-2gb", size=2000 * MB),

@@ -18,9 +18,10 @@ pub fn write_version(name: &[u8], out: &mut Text) {
     write_stretches(name, out);
 }
 
-/// Takes off every trailing `.` that has a letter or tilde after it, then those or digits.
+/// Takes off every trailing `.` that has a letter or tilde after it, then those or digits. The
+/// dot that starts a hidden file's name is not one.
 fn without_extensions(mut name: &[u8]) -> &[u8] {
-    while let Some(dot) = memchr::memrchr(b'.', name)
+    while let Some(dot) = memchr::memrchr(b'.', name).filter(|&dot| dot > 0)
         && name.get(dot + 1).is_some_and(|&first| first.is_ascii_alphabetic() || first == b'~')
         && name[dot + 1..].iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'~')
     {
