@@ -232,8 +232,8 @@ STAGES = [
         {
             "ClickHouse": f"SELECT k, v, w FROM {clickhouse('k String, v String')} a"
             f" JOIN {clickhouse('k String, w String').replace('@', '@2')} b USING k ORDER BY k",
-            "DuckDB": f"SELECT k, v, w FROM {duckdb('k: TEXT, v: TEXT')}"
-            f" JOIN {duckdb('k: TEXT, w: TEXT').replace('@', '@2')} USING (k) ORDER BY k",
+            "DuckDB": f"SELECT k, v, w FROM {duckdb('k: TEXT, v: TEXT')} a"
+            f" JOIN {duckdb('k: TEXT, w: TEXT').replace('@', '@2')} b USING (k) ORDER BY k",
             "Polars": "scan('@', '\\t', k=pl.String, v=pl.String)"
             ".join(scan('@2', '\\t', k=pl.String, w=pl.String), on='k').sort('k')",
             "sort + join": f"{GNU_SORT} @2 | {{ {GNU_SORT} @ | join -t {TAB} - /dev/fd/3; }} 3<&0",

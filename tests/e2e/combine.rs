@@ -134,3 +134,14 @@ fn whatever_takes_records_for_text_refuses_a_partial_result() {
         );
     }
 }
+
+#[test]
+fn an_op_without_a_field_never_mixes_two() {
+    let shell = Shell::with("a\t1\t5\n");
+    shell.ok("mr-combine count,sum:2 in -o second; mr-combine count,sum:3 in -o third");
+    for inputs in ["second third", "third second", "in third", "third in"] {
+        shell.fails(&format!("mr-reduce sum {inputs}"), &["sum:3", "name the field that you mean"]);
+    }
+    assert_eq!(shell.ok("mr-reduce sum:3 third in"), "a\t10\n");
+    assert_eq!(shell.ok("mr-combine -K 2 count,sum in | mr-reduce sum - second"), "a\t6\n");
+}

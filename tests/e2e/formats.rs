@@ -60,3 +60,11 @@ fn a_running_result_is_printed_when_the_input_stalls_and_only_if_it_has_changed(
     assert!(running.0.wait().unwrap().success());
     assert_eq!(shell.read("in"), "b\t2\n\na\t3\n\na\t3\n");
 }
+
+#[test]
+fn json_members_have_names_of_their_own() {
+    assert_eq!(
+        piped("count\na\n", "mr-reduce -H count --format json"),
+        "{\"count\":\"a\",\"count_2\":1}\n"
+    );
+}

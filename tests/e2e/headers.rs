@@ -52,12 +52,30 @@ fn names_resolve_in_each_file() {
 #[test]
 fn columns_taken_by_position_must_not_move() {
     let shell = two_files();
-    for command in ["mr-reduce -H sum", "mr-sort -H", "mr-split -H", "mr-map -H --tsv"] {
+    for command in [
+        "mr-reduce -H sum",
+        "mr-sort -H",
+        "mr-split -H",
+        "mr-map -H --tsv",
+        "mr-map -H",
+        "mr-run -H --reduce sum:bytes",
+    ] {
         shell.fails(
             &format!("{command} in swapped"),
             &["swapped: 'Bytes' is column 3 here, and column 2 in the first file"],
         );
     }
+}
+
+#[test]
+fn a_file_with_other_columns_or_no_header_is_refused() {
+    let shell = two_files();
+    shell.write("bare", "a\t5\t1\n");
+    shell.fails(
+        "mr-reduce -H sum in bare",
+        &["bare: column 1 is 'a' here, and 'Host' in the first file"],
+    );
+    assert_eq!(piped("k\t2026\t2027\na\t1\t5\n", "mr-reduce -H sum:2027"), "k\tsum:2027\na\t5\n");
 }
 
 #[test]
@@ -70,6 +88,7 @@ fn a_name_must_be_there_and_unambiguous() {
         &["no column is called 'size' in the header 'id\\tID\\tn'"],
     );
     shell.fails("mr-reduce sum:n in", &["add -H"]);
+    Shell::with("id;n\n1;2\n").fails("mr-reduce -H sum:n in", &["separated by ';'"]);
 }
 
 #[test]

@@ -143,3 +143,19 @@ fn a_killed_runs_spill_directory_is_cleared() {
     shell.ok("mr-reduce median in");
     assert_eq!(shell.files(), ["in", "tmp/someone-elses"]);
 }
+
+#[test]
+fn only_the_result_may_replace_an_input() {
+    let shell = Shell::with("a\t1\n");
+    shell.fails("mr-reduce sum in --bad-file in", &["in is an input"]);
+    shell.fails("mr-reduce sum --stats-json in < in", &["standard input is an input"]);
+    assert_eq!(shell.read("in"), "a\t1\n");
+}
+
+#[test]
+fn a_directorys_parents_are_made_only_on_success() {
+    let shell = Shell::with("a\tx\n");
+    shell.fails("mr-reduce sum in --output-dir x/y/z", &["not a number"]);
+    assert_eq!(shell.files(), ["in"]);
+    assert_eq!(shell.ok("mr-reduce count in --output-dir x/y/z; mr-split x"), "a\t1\n");
+}

@@ -28,7 +28,7 @@ pub fn seeds(usual: u64) -> u64 {
 
 /// Writes past the test runner, which hides what a passing test prints.
 pub fn say_skipped(why: &str) {
-    writeln!(std::io::stderr(), "skipped {why}").unwrap();
+    std::io::stderr().write_all(format!("skipped {why}\n").as_bytes()).unwrap();
 }
 
 pub struct Shell {

@@ -54,7 +54,9 @@ fn random_field(rng: &mut fastrand::Rng) -> String {
     ];
     let field: String = (0..rng.usize(..4)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
     // GNU's releases disagree on whether a hidden file's whole name can be its extension.
-    if field.trim_start().starts_with('.') && field.contains(|c: char| c.is_ascii_alphabetic() || c == '~') {
+    if field.trim_start().starts_with('.')
+        && field.contains(|c: char| c.is_ascii_alphabetic() || c == '~')
+    {
         format!("x{field}")
     } else {
         field

@@ -6,7 +6,7 @@ use crate::shell::{Shell, piped};
 
 #[test]
 fn csv_follows_rfc_4180() {
-    let input = "name,note,n\r\n\"a,b\",\"say \"\"hi\"\"\",1\r\n5\" disk,\"two\r\nlines\tand a tab\",\r\n,,\r\nshort\r\n";
+    let input = "name,note,n\r\n\"a,b\",\"say \"\"hi\"\"\",1\r\n5\" disk,\"two\r\nlines\tand a tab\",\r\n,,\r\n\"\",\"\"\r\nshort\r\n";
     assert_eq!(
         piped(input, "mr-map --csv"),
         "a,b\tsay \"hi\"\t1\n5\" disk\ttwo␊lines␉and a tab\t\nshort\n"
@@ -53,15 +53,22 @@ fn csv_records_with_newlines_survive_any_cut() {
 
 #[test]
 fn broken_csv_is_bad_at_its_own_line() {
-    let shell = Shell::with("a,b\n\"two\nlines\",1\n1,5,2\nx,\"open\ny,\"z\nok,2\n");
+    let shell = Shell::with("a,b\n\"two\nlines\",1\n1,5,2\nx,\"open\ngood,3\ny,\"z\"\nok,2\n");
     shell.fails("mr-map --csv in", &["in:4: it has 3 fields and the header has 2"]);
-    assert_eq!(shell.both("mr-map --csv --bad-file bad in").0, "two␊lines\t1\nok\t2\n");
-    assert_eq!(shell.read("bad"), "1,5,2\nx,\"open\ny,\"z\n");
-    let shell = Shell::with(format!("a,b\nx,\"never closed\n{}", "y,1\n".repeat(100)));
-    shell.fails("mr-map --csv in", &["in:2: a quote is not closed"]);
+    assert_eq!(
+        shell.both("mr-map --csv --bad-file bad in").0,
+        "two␊lines\t1\ngood\t3\ny\tz\nok\t2\n"
+    );
+    assert_eq!(shell.read("bad"), "1,5,2\nx,\"open\n");
+    let shell = Shell::with(format!("a,b\ny,0\nx,\"never closed\n{}", "y,1\n".repeat(5000)));
+    shell.fails("mr-map --csv in", &["in:3: a quote is not closed"]);
     shell.fails(
         "mr-map --csv --max-line 50 --block-size 16 in",
-        &["in:2:", "a quote in it is not closed"],
+        &["in:3:", "a quote in this record is not closed"],
+    );
+    assert_eq!(
+        shell.both("mr-run --csv --reduce sum --max-bad 1 --block-size 16 in").0,
+        "y\t5000\n"
     );
 }
 

@@ -26,6 +26,7 @@ fn the_usual_forms_are_read() {
         "2027-01-02 05:10:00 UTC",
         "20270102T051000Z",
         "20270102051000",
+        "202701020510",
         "[02/Jan/2027:06:40:00 +0130]",
         "[02/Jan/2027:05:10:00",
         "Jan  2 05:10:00",
@@ -51,6 +52,7 @@ fn the_usual_forms_are_read() {
 #[test]
 fn a_format_reads_any_other_and_nothing_is_guessed() {
     check("--tz +01:00", "time($1, \"%d.%m.%Y %H:%M\")", &[("02.01.2027 06:10", INSTANT)]);
+    check("", "time($1, \"%Y-%m\")", &[("2027-03", "2027-03-01T00:00:00Z")]);
     check("--year 2027", "time($1, \"%m/%d %T %z\")", &[("01/02 06:10:00 +0100", INSTANT)]);
     for stamp in [
         "01/02/2027",

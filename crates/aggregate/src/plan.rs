@@ -33,8 +33,22 @@ pub(crate) struct PlannedOp {
     /// Its field in the first input's raw records.
     pub field: Option<usize>,
     pub label: Label,
+    /// The number of key fields that the label's field counts from.
+    pub label_key_fields: usize,
     /// Indexes into the plan's states.
     pub states: Vec<usize>,
+}
+
+impl PlannedOp {
+    /// Whether the op may take in `field` of records with so many key fields. One that names no
+    /// field must still be about the same one throughout: by its number, or its place after the key.
+    pub fn admits(&self, field: Option<usize>, key_fields: usize) -> bool {
+        let after_key = |field: Option<usize>, key_fields| field?.checked_sub(key_fields);
+        let place = after_key(field, key_fields);
+        self.asked.field.is_some()
+            || field == self.label.field
+            || (place.is_some() && place == after_key(self.label.field, self.label_key_fields))
+    }
 }
 
 /// A compiled combine or reduce stage, shared by all threads.
@@ -88,7 +102,11 @@ impl ReducePlan {
                     field.map_or(0, |field| index_in(columns_for(kind, &mut plan.layout), field));
                 states.push(index_in(&mut plan.states, State { kind, label: label.field, column }));
             }
-            plan.ops.push(PlannedOp { asked: op.clone(), field, label, states });
+            let label_key_fields = stored
+                .as_ref()
+                .filter(|_| namesake.is_some())
+                .map_or(spec.key_fields, |stored| stored.key_fields);
+            plan.ops.push(PlannedOp { asked: op.clone(), field, label, label_key_fields, states });
         }
         Ok(plan)
     }
@@ -97,6 +115,10 @@ impl ReducePlan {
         match (&op.field, header) {
             _ if op.kind == Kind::Count => Ok(None),
             (None, _) => Ok(Some(self.key_fields() + 1)),
+            // A year can head a column.
+            (Some(Field::Numbered(number)), Some(header)) if *number > header.names.len() => {
+                Ok(header.position(number.to_string().as_bytes()).ok().or(Some(*number)))
+            }
             (Some(Field::Numbered(number)), _) => Ok(Some(*number)),
             (Some(Field::Named(name)), Some(header)) => header.position(name.as_bytes()).map(Some),
             (Some(Field::Named(_)), None) => {

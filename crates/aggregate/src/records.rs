@@ -178,6 +178,18 @@ impl<'a> RecordReader<'a> {
         }
         batch.positions = (self.position, 1);
         self.position += batch.keys.len() as u64;
+        if let Some(op) = self
+            .plan
+            .ops
+            .iter()
+            .find(|op| !batch.keys.is_empty() && !op.admits(op.field, self.plan.key_fields()))
+        {
+            let message = format!(
+                "this raw record follows partial results of {}; name the field that you mean",
+                op.label
+            );
+            return Err(block.error(indexes.of(0), message));
+        }
         block.counts.used += batch.keys.len() as u64;
         self.counts.add_batch(&batch);
         Ok(Piece::Rows(batch, indexes))

@@ -90,6 +90,16 @@ impl Job {
             .flat_map(Output::own_files)
             .collect();
         let inputs = self.list_inputs(&own_files, &resources)?;
+        let replaced: Vec<_> =
+            bad_file.into_iter().chain(stats_file).flat_map(Output::own_files).collect();
+        if let Some(input) =
+            inputs.iter().find(|input| !replaced.is_empty() && input.is_among(&replaced))
+        {
+            fail!(
+                "{} is an input, which --bad-file and --stats-json would overwrite",
+                input.name()
+            );
+        }
         let bad_file = bad_file.map(|file| file as &dyn Sink);
         let reader = Reader::new(&inputs, &self.reading, self.stages.order(), bad_file, &resources);
 

@@ -5,15 +5,16 @@ use mrtools_map::{MapPlan, MapSpec, Mapper, Printer};
 use mrtools_record::counters::FRAMEWORK;
 use mrtools_record::{Result, show};
 
-use crate::{Report, Run};
+use crate::{Report, Run, check_columns};
 
 pub fn map(run: &Run<'_, '_>, spec: &MapSpec, report: &mut Report) -> Result<()> {
     let plan = MapPlan::new(spec)?;
     let first_header = run.reader.first_header()?;
     run.write_header(plan.header(first_header).as_ref())?;
-    let mut mappers = run.workers(|| Mapper::new(&plan, first_header));
+    let mut mappers = run.workers(|| Mapper::new(&plan));
     let output = Ordered::new(run.output, run.resources);
     run.reader.read_all(&mut mappers, |mapper, block| {
+        check_columns(block, first_header.filter(|_| plan.passes_all_columns()))?;
         let mut part = output.part(block.number());
         mapper.map(block, &mut Printer(&mut part))?;
         part.finish()

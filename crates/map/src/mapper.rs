@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use mrtools_io::Block;
 use mrtools_record::counters::{Counters, FRAMEWORK};
-use mrtools_record::{Header, RecordSink, Records, Reject, Result, Span, marks};
+use mrtools_record::{RecordSink, Records, Reject, Result, Span, marks};
 
 use crate::expr::{Expr, Scope};
 use crate::pattern::Matcher;
@@ -45,11 +45,11 @@ pub struct Mapper<'a> {
 }
 
 impl<'a> Mapper<'a> {
-    /// A mapper that has seen nothing yet. `first_header` is the first input's.
-    pub fn new(plan: &'a MapPlan, first_header: Option<&'a Header>) -> Mapper<'a> {
+    /// A mapper that has seen nothing yet.
+    pub fn new(plan: &'a MapPlan) -> Mapper<'a> {
         Mapper {
             plan,
-            cutter: plan.source.cutter(&plan.fields, &plan.clock, first_header),
+            cutter: plan.source.cutter(&plan.fields, &plan.clock),
             matchers: plan.patterns.iter().map(Matcher::new).collect(),
             rows: Rows { fields: vec![Vec::new(); plan.fields.len()], ..Rows::default() },
             fates: Vec::new(),
@@ -110,10 +110,12 @@ impl<'a> Mapper<'a> {
         self.fates.clear();
         self.fates.resize(lines.len(), Fate::Filtered);
         self.has_unusable = false;
-        let separator = plan.source.blank_separator();
+        let [separator, quote] = plan.source.blank_starts();
         for (&line, fate) in lines.iter().zip(&mut self.fates) {
             let first = text.padded()[line.start as usize];
-            if (first <= b' ' || first == separator) && plan.source.is_blank(&text[line]) {
+            if (first <= b' ' || first == separator || first == quote)
+                && plan.source.is_blank(&text[line])
+            {
                 (*fate, self.has_unusable) = (Fate::Blank, true);
             }
         }

@@ -175,6 +175,11 @@ impl MapPlan {
         })
     }
 
+    /// Whether it passes on all of a line's columns, wherever they stand.
+    pub fn passes_all_columns(&self) -> bool {
+        self.written.is_empty()
+    }
+
     /// For each `-e`, how many fields the user wrote.
     pub fn written_fields(&self) -> impl Iterator<Item = usize> {
         self.written.iter().filter(|_| self.has_emits).map(Vec::len)

@@ -84,7 +84,7 @@ impl Clock {
                     show::excerpt(format)
                 ),
                 None => format!(
-                    "{} is not a time in a known form; give its format, as in time($1, \"%d.%m.%Y\")",
+                    "{} is not a time that exists, in a known form (time($1, \"%d.%m.%Y\") reads others)",
                     show::excerpt(text)
                 ),
             }),
@@ -114,8 +114,8 @@ impl Clock {
             {
                 self.iso(stamp).or_else(|| epoch(stamp))
             }
-            [b'1', b'9', ..] | [b'2', b'0', ..] if stamp.len() == 14 => {
-                self.formatted(stamp, b"%Y%m%d%H%M%S").or_else(|| epoch(stamp))
+            [b'1', b'9', ..] | [b'2', b'0', ..] if matches!(stamp.len(), 12 | 14) => {
+                self.formatted(stamp, &b"%Y%m%d%H%M%S"[..stamp.len() - 2]).or_else(|| epoch(stamp))
             }
             _ => epoch(stamp),
         }
@@ -202,7 +202,18 @@ impl Clock {
     }
 
     fn formatted(&self, stamp: &[u8], format: &[u8]) -> Option<Timestamp> {
-        let parsed = BrokenDownTime::parse(format, stamp).ok()?;
+        let mut parsed = BrokenDownTime::parse(format, stamp).ok()?;
+        // A month or a year stands for its start.
+        if parsed.year().is_some()
+            && parsed.day().is_none()
+            && parsed.to_date().is_err()
+            && parsed.weekday().is_none()
+        {
+            parsed
+                .set_month(parsed.month().or(Some(1)))
+                .and_then(|()| parsed.set_day(Some(1)))
+                .ok()?;
+        }
         let placed = |parsed: &BrokenDownTime| match (parsed.timestamp(), parsed.iana_time_zone()) {
             (Some(instant), _) => Some(instant),
             (_, Some(zone)) if parsed.offset().is_none() => {

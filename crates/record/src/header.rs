@@ -20,11 +20,15 @@ pub enum Dialect {
 impl Dialect {
     /// Whether a line holds nothing. A spreadsheet saves an empty row as its separators.
     pub fn is_blank(&self, line: &[u8]) -> bool {
-        let separator = match self {
-            Dialect::Csv(separator) | Dialect::Separated(Separator::Byte(separator)) => *separator,
-            _ => b' ',
-        };
-        line.iter().all(|&byte| byte == separator || byte.is_ascii_whitespace())
+        match *self {
+            Dialect::Csv(separator) => line
+                .split(|&byte| byte == separator)
+                .all(|field| matches!(field.trim_ascii(), b"" | b"\"\"")),
+            Dialect::Separated(Separator::Byte(separator)) => {
+                line.iter().all(|&byte| byte == separator || byte.is_ascii_whitespace())
+            }
+            _ => line.trim_ascii().is_empty(),
+        }
     }
 
     fn split(&self, line: &[u8]) -> Vec<Vec<u8>> {
@@ -119,7 +123,7 @@ impl Header {
         match found[..] {
             [number] => Ok(number),
             [] if self.is_read => {
-                Err(format!("no column is called {name} in the header '{line}'; {TITLE_REMEDY}"))
+                Err(format!("no column is called {name} in the header '{line}'{}", self.hint()))
             }
             [] => Err(format!(
                 "no field is called {name} in the mapper's records, which have '{line}'"
@@ -130,24 +134,43 @@ impl Header {
         }
     }
 
-    /// Fails if one of these columns of `first` is somewhere else in this header. Taking both files
-    /// by position would then mix columns up.
+    /// What may be why a name is not found.
+    fn hint(&self) -> String {
+        let separator = self.line.find_byteset(b"\t;,|").filter(|_| self.names.len() == 1);
+        match separator.map(|at| show::excerpt(&self.line[at..=at])) {
+            Some(separator) => format!(
+                "; it seems to be separated by {separator}, which mr-map --csv -d {separator} reads"
+            ),
+            None if self.names.iter().any(|name| name.starts_with(b"\"")) => {
+                "; mr-map --csv reads quoted fields".into()
+            }
+            None => format!("; {TITLE_REMEDY}"),
+        }
+    }
+
+    /// Fails if one of these columns of `first` is elsewhere in this header, or has another in its
+    /// place. Taking both files by position would then mix columns up.
     pub fn check_in_place(
         &self,
         first: &Header,
         columns: impl IntoIterator<Item = usize>,
     ) -> Result<(), String> {
         for (number, name) in
-            columns.into_iter().filter_map(|number| Some((number, first.names.get(number - 1)?)))
+            columns.into_iter().filter_map(|number| Some((number, first.name(number)?)))
         {
-            let is_in_place =
-                self.names.get(number - 1).is_some_and(|ours| folded(ours) == folded(name));
-            if let Some(moved) = self.position(name).ok().filter(|_| !is_in_place) {
-                return Err(format!(
-                    "{} is column {moved} here, and column {number} in the first file; pick columns by name, as with mr-map -H -e",
-                    show::excerpt(name)
-                ));
-            }
+            let (ours, shown) = (self.name(number).map(folded), show::excerpt(name));
+            let difference = match (ours, self.position(name)) {
+                (Some(ours), _) if ours == folded(name) => continue,
+                (_, Ok(moved)) => {
+                    format!("{shown} is column {moved} here, and column {number} in the first file")
+                }
+                (Some(_), _) => format!(
+                    "column {number} is {} here, and {shown} in the first file",
+                    show::excerpt(&self.names[number - 1])
+                ),
+                (None, _) => continue,
+            };
+            return Err(format!("{difference}; pick columns by name, as with mr-map -H -e"));
         }
         Ok(())
     }

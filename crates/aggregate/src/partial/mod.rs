@@ -35,7 +35,7 @@ pub enum Unreadable {
 
 /// What a partial result says that it holds.
 pub struct Stored {
-    key_fields: usize,
+    pub key_fields: usize,
     pub ops: Vec<Label>,
 }
 

@@ -57,11 +57,12 @@ impl Translation {
             let found = found.ok_or_else(|| {
                 unsuitable(format!("from which {} cannot be had", op.asked.name()))
             })?;
+            let is_same_field = op.admits(stored.ops[found].field, stored.key_fields);
             for (&ours, &theirs) in op.states.iter().zip(&of_ops[found]) {
-                if *sources[ours].get_or_insert(theirs) != theirs {
+                if !is_same_field || *sources[ours].get_or_insert(theirs) != theirs {
                     return Err(unsuitable(format!(
-                        "unlike its first line; name each op's field, as in {}",
-                        stored.ops[found]
+                        "but its first line gave {}; name the field that you mean",
+                        op.label
                     )));
                 }
             }

@@ -144,12 +144,8 @@ fn check(place: &Place<'_>, text: &Text, lines: &Lines, max_line: usize) -> Resu
             fail!("{input} is incomplete: an earlier stage failed ({cause})");
         }
         if span.len() > max_line || (place.is_cut_short && lines.spans.last() == Some(&span)) {
-            let has_open_quote =
-                place.quotes.flaws.iter().any(|flaw| (span.start..span.end).contains(flaw));
-            let remedy =
-                if has_open_quote { "a quote in it is not closed" } else { "--max-line raises it" };
             return error(format!(
-                "the line is longer than the limit of {max_line} bytes; {remedy}"
+                "the line is longer than the limit of {max_line} bytes; --max-line raises it"
             ));
         }
     }

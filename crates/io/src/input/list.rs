@@ -44,6 +44,11 @@ impl Input {
         self.range.as_ref().map(|range| range.end - range.start).or_else(whole)
     }
 
+    /// Whether it is one of these devices and inodes.
+    pub fn is_among(&self, files: &[(u64, u64)]) -> bool {
+        self.metadata().is_ok_and(|metadata| files.contains(&identity(&metadata)))
+    }
+
     fn metadata(&self) -> io::Result<Metadata> {
         if self.is_stdin() { self.open()?.metadata() } else { fs::metadata(&self.path) }
     }

@@ -25,19 +25,20 @@ impl Preamble {
         if plan.skip_lines == 0 && !plan.has_header {
             return Ok(());
         }
-        let (mut searched, mut has_ended) = (1, false);
+        let (mut tried, mut has_ended) = (1, false);
         loop {
             // What is too long to be a header is left for its block to refuse.
             let is_hopeless = head.len() > 2 * plan.max_line + (1 << 20);
-            let has_new_line = (**head)[searched..].contains(&b'\n');
-            if (has_ended || is_hopeless || has_new_line)
-                && let Some(preamble) =
-                    Preamble::parse(input, plan, head.clone(), has_ended || is_hopeless)?
-            {
-                _ = input.preamble.set(preamble);
-                return Ok(());
+            // Each try starts from the top, so a long head must have grown by some share.
+            let has_grown = head.len() < 1 << 16 || head.len() > tried + tried / 4;
+            let is_all = has_ended || is_hopeless;
+            if is_all || (has_grown && (**head)[tried..].contains(&b'\n')) {
+                if let Some(preamble) = Preamble::parse(input, plan, head.clone(), is_all)? {
+                    _ = input.preamble.set(preamble);
+                    return Ok(());
+                }
+                tried = head.len();
             }
-            searched = head.len();
             has_ended = !read_more(head)?;
         }
     }
@@ -58,7 +59,7 @@ impl Preamble {
         if let Dialect::Csv(separator) = plan.dialect {
             quotes.scan(&head, whole, separator);
             if is_all {
-                quotes.finish();
+                quotes.finish(&head, separator);
             }
             whole = quotes.whole;
         }

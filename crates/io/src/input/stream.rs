@@ -145,7 +145,7 @@ impl<'a> Stream<'a> {
             if let Dialect::Csv(separator) = plan.dialect {
                 place.quotes.scan(text, whole, separator);
                 if self.has_ended {
-                    place.quotes.finish();
+                    place.quotes.finish(text, separator);
                 }
                 whole = place.quotes.whole;
             }
@@ -155,6 +155,14 @@ impl<'a> Stream<'a> {
                 break;
             }
             if searched - whole > plan.max_line + LINE_MARGIN {
+                if place.quotes.is_open() {
+                    let limit = format!("--max-line ({} bytes)", plan.max_line);
+                    return Err(place.error(
+                        text,
+                        whole,
+                        format_args!("a quote in this record is not closed within {limit}"),
+                    ));
+                }
                 (place.is_cut_short, self.has_ended) = (true, true);
                 continue;
             }

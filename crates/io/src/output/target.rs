@@ -85,8 +85,13 @@ impl Target {
         if fs::symlink_metadata(&place).is_ok() {
             return Err(io::Error::other("it exists already; remove it or name a new directory"));
         }
-        fs::create_dir_all(parent_of(&place))?;
-        let claim = stage(&place, Kind::Directory(0o777))?;
+        // Missing parents are made only on success, so until then it is staged above them.
+        let stands_in = |path: &&Path| parent_of(path).exists();
+        let beside = place.ancestors().find(stands_in).filter(|beside| *beside != place);
+        let claim = stage(
+            &beside.map_or(place.clone(), |beside| beside.with_file_name(hashed(&place))),
+            Kind::Directory(0o777),
+        )?;
         File::create_new(claim.path().join("_SUCCESS"))?;
         let part = File::create_new(part_path(claim.path(), 0))?;
         Ok(Target { file: part.into(), staging: Some((claim, place)) })
@@ -118,6 +123,7 @@ impl Target {
 
     pub fn publish(self) -> io::Result<()> {
         let Some((claim, place)) = self.staging else { return Ok(()) };
+        fs::create_dir_all(parent_of(&place))?;
         claim.rename(&place)?;
         // The result is in place by now, and not every directory can be opened or synced.
         _ = File::open(parent_of(&place)).and_then(|parent| parent.sync_all());
@@ -143,6 +149,10 @@ fn follow_links(path: &Path) -> Option<PathBuf> {
     Some(place)
 }
 
+fn hashed(path: &Path) -> String {
+    foldhash::fast::FixedState::default().hash_one(path).to_string()
+}
+
 /// Claims the dot name beside `place`. It is the same in every run, so a run finds its killed
 /// predecessor's leftover without a search, and two runs cannot write one output at once.
 fn stage(place: &Path, kind: Kind) -> io::Result<Claim> {
@@ -151,7 +161,7 @@ fn stage(place: &Path, kind: Kind) -> io::Result<Claim> {
     if name.len() < 200 {
         dotted.push(name);
     } else {
-        dotted.push(foldhash::fast::FixedState::default().hash_one(name).to_string());
+        dotted.push(hashed(name.as_ref()));
     }
     dotted.push(".mrtools-tmp");
     Claim::new(place.with_file_name(dotted), kind).map_err(|error| match error.kind() {

@@ -5,20 +5,23 @@ use std::time::Instant;
 use mrtools_aggregate::{Collector, Grouper, RecordCounts, ReducePlan, Rows};
 use mrtools_io::{Block, threads};
 use mrtools_map::Mapper;
-use mrtools_record::Result;
+use mrtools_record::{Header, Result};
 use mrtools_sort::{Loader, PageWriter, Sorter};
 
 use super::finisher::{Finisher, Totals};
-use crate::Run;
 use crate::present::Screen;
+use crate::{Run, check_columns};
 
 pub struct Worker<'a> {
     pub mapper: Option<Mapper<'a>>,
+    /// The header that every input must agree with, if the mapper passes whole lines on.
+    pub fixed_columns: Option<&'a Header>,
     pub collector: Collector<'a>,
 }
 
 impl Worker<'_> {
     fn read(&mut self, block: &mut Block<'_>) -> Result<()> {
+        check_columns(block, self.fixed_columns)?;
         self.collector.start(block)?;
         match &mut self.mapper {
             Some(mapper) => mapper.map(block, &mut self.collector),

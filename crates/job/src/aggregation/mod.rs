@@ -35,7 +35,9 @@ pub fn aggregate(run: &Run<'_, '_>, aggregation: &Aggregation, report: &mut Repo
 
     let sorter = Sorter::new(run.resources, run.resources.sort_share());
     let worker = || Worker {
-        mapper: map.as_ref().map(|map| Mapper::new(map, input_header)),
+        mapper: map.as_ref().map(Mapper::new),
+        fixed_columns: input_header
+            .filter(|_| map.as_ref().is_some_and(MapPlan::passes_all_columns)),
         collector: Collector::new(&plan, &sorter, run.resources),
     };
     let mut gathering =

@@ -20,7 +20,10 @@ impl<'a> JsonLines<'a> {
     pub fn new(columns: &Columns, output: &'a dyn Sink) -> JsonLines<'a> {
         let member = |(index, name): (usize, &Vec<u8>)| {
             let mut start = vec![if index == 0 { b'{' } else { b',' }];
-            write_string(name, &mut start);
+            // A parser would keep only one of two members with the same name.
+            let is_repeat = columns.header.names[..index].contains(name);
+            let suffix = if is_repeat { format!("_{}", index + 1) } else { String::new() };
+            write_string(&[name, suffix.as_bytes()].concat(), &mut start);
             start.push(b':');
             (start, columns.is_number[index])
         };

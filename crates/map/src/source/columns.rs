@@ -12,7 +12,6 @@ pub struct Columns<'a> {
     separator: Separator,
     csv: Option<CsvFields>,
     asked: &'a [Field],
-    first_header: Option<&'a Header>,
     /// The input that the following are for.
     input: Option<usize>,
     /// The fields, with numbers in place of names.
@@ -22,11 +21,7 @@ pub struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(
-        dialect: &Dialect,
-        asked: &'a [Field],
-        first_header: Option<&'a Header>,
-    ) -> Columns<'a> {
+    pub fn new(dialect: &Dialect, asked: &'a [Field]) -> Columns<'a> {
         let (separator, csv) = match *dialect {
             Dialect::Separated(ref separator) => (separator.clone(), None),
             Dialect::Csv(separator) => {
@@ -34,25 +29,13 @@ impl<'a> Columns<'a> {
             }
             Dialect::Whole => unreachable!("such a source has no columns"),
         };
-        Columns {
-            separator,
-            csv,
-            asked,
-            first_header,
-            input: None,
-            fields: asked.to_vec(),
-            width: None,
-        }
+        Columns { separator, csv, asked, input: None, fields: asked.to_vec(), width: None }
     }
 
     fn bind(&mut self, header: &Header) -> Result<(), String> {
         for (asked, field) in self.asked.iter().zip(&mut self.fields) {
-            match (asked, self.first_header) {
-                (Field::Named(name, _), _) => {
-                    *field = Field::Numbered(header.position(name.as_bytes())?)
-                }
-                (Field::All, Some(first)) => header.check_in_place(first, 1..=first.names.len())?,
-                _ => {}
+            if let Some(name) = asked.name() {
+                *field = Field::Numbered(header.position(name.as_bytes())?);
             }
         }
         self.width = self.csv.is_some().then_some(header.names.len());

@@ -127,14 +127,14 @@ impl Source {
         !matches!(self, Source::Log(_) | Source::Columns { dialect: Dialect::Csv(_), .. })
     }
 
-    /// The byte with which a blank line can start, besides whitespace.
-    pub fn blank_separator(&self) -> u8 {
-        match self {
-            Source::Columns {
-                dialect: Dialect::Csv(byte) | Dialect::Separated(Separator::Byte(byte)),
-                ..
-            } => *byte,
-            _ => b' ',
+    /// The bytes with which a blank line can start, besides whitespace.
+    pub fn blank_starts(&self) -> [u8; 2] {
+        match *self {
+            Source::Columns { dialect: Dialect::Csv(separator), .. } => [separator, b'"'],
+            Source::Columns { dialect: Dialect::Separated(Separator::Byte(separator)), .. } => {
+                [separator; 2]
+            }
+            _ => [b' '; 2],
         }
     }
 
@@ -230,17 +230,10 @@ impl Source {
         Some(name.to_vec())
     }
 
-    /// The source with one thread's working memory. `first_header` is the first input's.
-    pub fn cutter<'a>(
-        &'a self,
-        fields: &'a [Field],
-        clock: &'a Clock,
-        first_header: Option<&'a Header>,
-    ) -> Box<dyn Cutter + 'a> {
+    /// The source with one thread's working memory.
+    pub fn cutter<'a>(&'a self, fields: &'a [Field], clock: &'a Clock) -> Box<dyn Cutter + 'a> {
         match self {
-            Source::Columns { dialect, .. } => {
-                Box::new(columns::Columns::new(dialect, fields, first_header))
-            }
+            Source::Columns { dialect, .. } => Box::new(columns::Columns::new(dialect, fields)),
             Source::Words => Box::new(matches::WordCutter::default()),
             Source::Regex(pattern) => Box::new(matches::MatchCutter::new(pattern, fields)),
             Source::Log(LogFormat::Json) => Box::new(EachLine(json::Json::new(fields))),

@@ -14,10 +14,13 @@ pub struct Quotes {
     pub whole: usize,
     /// The LFs that are inside quotes.
     pub quoted_newlines: Vec<u32>,
-    /// Closing quotes with more text after them, and a quote that is never closed.
+    /// The opening quotes of fields that do not end at their closing quote. Such a field ends with
+    /// its first line, so one stray quote does not take the following records with it.
     pub flaws: Vec<u32>,
     scanned: usize,
-    opened_at: Option<usize>,
+    is_open: bool,
+    /// Where the latest quoted field starts, and its latest closing quote.
+    opened_at: usize,
     closed_at: usize,
 }
 
@@ -34,61 +37,80 @@ impl Quotes {
 
     #[inline(always)]
     fn scan_with<S: Simd>(&mut self, simd: S, bytes: &[u8], end: usize, separator: u8) {
-        for start in (self.scanned..end).step_by(64) {
+        'windows: while self.scanned < end {
+            let start = self.scanned;
+            self.scanned = end.min(start + 64);
             let (window, inside) = (Window::load(simd, bytes, start), low_bits(end - start));
             let (quotes, newlines) = (window.equal(b'"') & inside, window.equal(b'\n') & inside);
-            if quotes == 0 && self.opened_at.is_none() {
+            if quotes == 0 && !self.is_open {
                 let past_last = start + 64 - newlines.leading_zeros() as usize;
                 self.whole = if newlines == 0 { self.whole } else { past_last };
                 continue;
             }
             let mut marks = quotes | newlines;
             while marks != 0 {
-                self.pass(bytes, start + marks.trailing_zeros() as usize, separator);
+                let at = start + marks.trailing_zeros() as usize;
+                if !self.pass(bytes, at, separator) {
+                    self.give_up_field(bytes);
+                    continue 'windows;
+                }
                 marks &= marks - 1;
             }
         }
-        self.scanned = self.scanned.max(end);
     }
 
+    /// Passes a quote or an LF. Returns false if it is a closing quote with more text after it.
     #[inline(always)]
-    fn pass(&mut self, bytes: &[u8], at: usize, separator: u8) {
-        match (bytes[at], self.opened_at) {
-            (b'\n', None) => self.whole = at + 1,
-            (b'\n', Some(_)) => self.quoted_newlines.push(at as u32),
-            // Within a field a quote is text, as in 5" disk. A doubled one closes and reopens.
-            (_, None) => {
+    fn pass(&mut self, bytes: &[u8], at: usize, separator: u8) -> bool {
+        match (bytes[at], self.is_open) {
+            (b'\n', false) => self.whole = at + 1,
+            (b'\n', true) => self.quoted_newlines.push(at as u32),
+            // A doubled quote closes and reopens.
+            (_, false) if self.closed_at == at - 1 => self.is_open = true,
+            // Within a field a quote is text, as in 5" disk.
+            (_, false) => {
                 let before = bytes[at - 1];
-                let opens = before == separator || before == b'\n' || self.closed_at == at - 1;
-                if opens || bytes[..at].ends_with("\u{feff}".as_bytes()) {
-                    self.opened_at = Some(at);
+                if before == separator
+                    || before == b'\n'
+                    || bytes[..at].ends_with("\u{feff}".as_bytes())
+                {
+                    (self.is_open, self.opened_at) = (true, at);
                 }
             }
-            (_, Some(_)) => {
-                (self.opened_at, self.closed_at) = (None, at);
+            (_, true) => {
+                (self.is_open, self.closed_at) = (false, at);
                 let after = bytes[at + 1];
-                if after != separator
-                    && after != b'\n'
-                    && after != b'"'
-                    && bytes[at + 1..at + 3] != *b"\r\n"
-                {
-                    self.flaws.push(at as u32);
-                }
+                return after == separator
+                    || after == b'\n'
+                    || after == b'"'
+                    || bytes[at + 1..at + 3] == *b"\r\n";
             }
         }
+        true
+    }
+
+    /// Marks the latest quoted field as flawed, and goes back to the end of its first line.
+    #[cold]
+    fn give_up_field(&mut self, bytes: &[u8]) {
+        let start = self.opened_at;
+        self.flaws.push(start as u32);
+        self.quoted_newlines
+            .truncate(self.quoted_newlines.partition_point(|&newline| (newline as usize) < start));
+        self.scanned =
+            start + memchr::memchr(b'\n', &bytes[start..]).expect("whole lines are scanned");
+        (self.is_open, self.closed_at) = (false, usize::MAX);
     }
 
     /// Whether a quote is open.
     pub fn is_open(&self) -> bool {
-        self.opened_at.is_some()
+        self.is_open
     }
 
-    /// The input has ended, and so does any record whose quote is still open.
-    pub fn finish(&mut self) {
-        if let Some(at) = self.opened_at.take() {
-            self.flaws.push(at as u32);
-            self.quoted_newlines.pop();
-            self.whole = self.scanned;
+    /// The input ends at the end of `text`, so a quote that is still open will never be closed.
+    pub fn finish(&mut self, text: &Text, separator: u8) {
+        while self.is_open {
+            self.give_up_field(text);
+            self.scan(text, text.len(), separator);
         }
     }
 }
