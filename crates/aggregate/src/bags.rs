@@ -5,6 +5,7 @@ use mrtools_sort::{Loader, Record};
 
 use crate::item::{self, Value};
 use crate::state::StateKind;
+use crate::state::dense::Dense;
 use crate::table::scalar::{self, Beside};
 use crate::table::{MAX_BATCH, Table};
 
@@ -16,8 +17,11 @@ struct Bag {
     record: Text,
     key_len: usize,
     state: usize,
+    kind: StateKind,
     /// The position of the first or last text that it holds.
     position: Option<u64>,
+    /// Where a sketch's items go once there are many.
+    dense: Option<Dense>,
 }
 
 #[derive(Default)]
@@ -30,13 +34,15 @@ pub struct Bags {
 impl Bags {
     /// The index of the bag that `cell` names, which is made if the cell is empty.
     #[inline]
-    pub fn find(&mut self, cell: &mut u128, key: &[u8], state: usize) -> usize {
+    pub fn find(&mut self, cell: &mut u128, key: &[u8], state: usize, kind: StateKind) -> usize {
         if *cell == 0 {
             self.bags.push(Bag {
                 record: Text::from(key),
                 key_len: key.len(),
                 state,
+                kind,
                 position: None,
+                dense: None,
             });
             self.bytes += size_of::<Bag>() + 2 * (key.len() + 2 * PAD);
             *cell = self.bags.len() as u128;
@@ -44,30 +50,48 @@ impl Bags {
         *cell as usize - 1
     }
 
-    /// Lets `write` append to a bag, for which it is told the state.
-    #[inline]
+    /// Adds a value that occurs `count` times.
+    #[inline(always)]
     pub fn add(
         &mut self,
         bag: usize,
+        value: &Value<'_>,
+        count: u64,
         loader: &mut Loader,
-        write: impl FnOnce(&mut Text, usize),
     ) -> Result<()> {
-        let Bag { record, key_len, state, .. } = &mut self.bags[bag];
+        let Bag { record, key_len, state, dense, .. } = &mut self.bags[bag];
+        if let (Some(dense), &Value::Short(short)) = (&mut *dense, value) {
+            let held = dense.bytes();
+            let is_added = dense.add(short);
+            self.bytes += dense.bytes() - held;
+            if is_added {
+                return Ok(());
+            }
+        }
         let held = record.padded().len();
-        write(record, *state);
+        item::write_count(record, count);
+        item::write(record, *state, value);
         self.bytes += 2 * (record.padded().len() - held);
-        if record.len() > 2 * *key_len + BAG_BYTES {
-            loader.push(Record::new(record.padded(), *key_len, record.len()))?;
-            record.truncate(*key_len);
+        if record.len() > 2 * *key_len + BAG_BYTES { self.send(bag, loader) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn send(&mut self, bag: usize, loader: &mut Loader) -> Result<()> {
+        let Bag { record, key_len, kind, dense, .. } = &mut self.bags[bag];
+        loader.push(Record::new(record.padded(), *key_len, record.len()))?;
+        record.truncate(*key_len);
+        if dense.is_none() {
+            *dense = Dense::new(*kind);
+            self.bytes += dense.as_ref().map_or(0, Dense::bytes);
         }
         Ok(())
     }
 
     /// Empties a bag if a text at `position` is to replace its first or last one, and says so.
     #[inline]
-    pub fn yields_to(&mut self, bag: usize, kind: StateKind, position: u64) -> bool {
+    pub fn yields_to(&mut self, bag: usize, position: u64) -> bool {
         let bag = &mut self.bags[bag];
-        let yields = bag.position.is_none_or(|held| kind.prefers(position, held));
+        let yields = bag.position.is_none_or(|held| bag.kind.prefers(position, held));
         if yields {
             bag.position = Some(position);
             bag.record.truncate(bag.key_len);
@@ -78,46 +102,37 @@ impl Bags {
     /// Appends the items of the bag that `cell` names, if it names one.
     #[inline]
     pub fn append_to(&self, cell: u128, items: &mut Text) {
-        if let Some(Bag { record, key_len, .. }) =
-            (cell as usize).checked_sub(1).map(|bag| &self.bags[bag])
-        {
-            items.extend_from(record, Span::new(*key_len, record.len()));
+        let Some(bag) = (cell as usize).checked_sub(1).map(|bag| &self.bags[bag]) else { return };
+        items.extend_from(&bag.record, Span::new(bag.key_len, bag.record.len()));
+        for (number, count) in bag.dense.iter().flat_map(Dense::entries) {
+            item::write_count(items, count);
+            item::write(items, bag.state, &number.into());
         }
     }
 }
 
-/// Counts items before they go into their bags. Its table's key is a bag's index, with a bit that says
-/// whether a text or a whole item follows, and that.
+/// Counts texts before they go into their bags. Its table's key is a bag's index and a text.
 pub struct Repeats {
     pub table: Table,
     keys: Text,
     waiting: Vec<Span>,
 }
 
-const KEY_START: usize = 4;
-const IS_TEXT: u32 = 1 << 31;
-
 impl Repeats {
     pub fn new() -> Result<Repeats> {
         Ok(Repeats { table: Table::new(1)?, keys: Text::default(), waiting: Vec::new() })
     }
 
-    /// Notes an item. After at most [`MAX_BATCH`] of them, [`Repeats::count`] must be called.
+    /// Notes a text. After at most [`MAX_BATCH`] of them, [`Repeats::count`] must be called.
     #[inline]
-    pub fn note(&mut self, bag: usize, state: usize, value: &Value<'_>) {
-        self.waiting.push(self.keys.build(|keys| match value {
-            Value::Text(text) => {
-                keys.extend(&(bag as u32 | IS_TEXT).to_le_bytes());
-                keys.extend(text);
-            }
-            _ => {
-                keys.extend(&(bag as u32).to_le_bytes());
-                item::write(keys, state, value);
-            }
+    pub fn note(&mut self, bag: usize, text: &Text, value: Span) {
+        self.waiting.push(self.keys.build(|keys| {
+            keys.extend(&(bag as u32).to_le_bytes());
+            keys.extend_from(text, value);
         }));
     }
 
-    /// Counts the items noted. The table must have room.
+    /// Counts the texts noted. The table must have room.
     pub fn count(&mut self) {
         let places = &mut [0; MAX_BATCH][..self.waiting.len()];
         self.table.find(&self.keys, &self.waiting, places);
@@ -133,18 +148,11 @@ impl Repeats {
         self.waiting.clear();
     }
 
-    /// Moves all items, with their counts, into their bags.
+    /// Moves all texts, with their counts, into their bags.
     pub fn empty(&mut self, bags: &mut Bags, loader: &mut Loader) -> Result<()> {
         self.table.drain(|key, len, cells| {
-            let (tag, rest) = (load_u64(key, 0) as u32, &key[KEY_START..len]);
-            bags.add((tag & !IS_TEXT) as usize, loader, |items, state| {
-                item::write_count(items, scalar::count_in(cells[0]));
-                if tag & IS_TEXT == 0 {
-                    items.extend(rest)
-                } else {
-                    item::write(items, state, &Value::Text(rest))
-                }
-            })
+            let (bag, text) = (load_u64(key, 0) as u32, &key[size_of::<u32>()..len]);
+            bags.add(bag as usize, &Value::Text(text), scalar::count_in(cells[0]), loader)
         })
     }
 }

@@ -32,7 +32,7 @@ pub struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     pub fn new(plan: &'a ReducePlan, loader: Loader, memory: usize) -> Folder<'a> {
-        let tables = if plan.states.iter().any(|state| state.kind.is_counted()) { 2 } else { 1 };
+        let tables = if plan.has(StateKind::Tally) { 2 } else { 1 };
         Folder {
             plan,
             loader,
@@ -93,17 +93,16 @@ impl<'a> Folder<'a> {
                 continue;
             }
             let mut repeats =
-                state.kind.is_counted().then(|| self.repeats_with_room()).transpose()?;
+                (state.kind == StateKind::Tally).then(|| self.repeats_with_room()).transpose()?;
             for ((&place, &key), row) in places.iter().zip(keys).zip(rows.clone()) {
                 let Some(value) = state.contribution(text, batch, row) else { continue };
-                let bag = self.bags.find(&mut cells[place], &text[key], index);
+                let bag = self.bags.find(&mut cells[place], &text[key], index, state.kind);
                 match (&mut repeats, &value) {
-                    (Some(repeats), _) => repeats.note(bag, index, &value),
-                    (_, &Value::Placed(position, _))
-                        if !self.bags.yields_to(bag, state.kind, position) => {}
-                    _ => self
-                        .bags
-                        .add(bag, &mut self.loader, |items, _| item::write(items, index, &value))?,
+                    (Some(repeats), Value::Text(value)) => {
+                        repeats.note(bag, text, text.span_of(value))
+                    }
+                    (_, &Value::Placed(position, _)) if !self.bags.yields_to(bag, position) => {}
+                    _ => self.bags.add(bag, &value, 1, &mut self.loader)?,
                 }
             }
             if let Some(mut repeats) = repeats {

@@ -1,39 +1,80 @@
 //! Writes a mapper's records as lines.
 
+use std::ops::Range;
+
 use mrtools_io::Part;
-use mrtools_record::{RecordSink, Records, Result, Text};
+use mrtools_record::{RecordSink, Records, Result, Span, Text};
+
+/// Rows are printed so many at a time, unless they come to more than so many bytes.
+const ROWS_AT_ONCE: usize = 512;
+const BYTES_AT_ONCE: usize = 256 << 10;
 
 /// Prints records into a part of the output.
 pub struct Printer<'p, 'a>(pub &'p mut Part<'a>);
 
+/// A field of every row, and the byte that follows it.
+type Column<'a> = (&'a [Span], u8);
+
 impl RecordSink for Printer<'_, '_> {
     fn commit(&mut self, text: &Text, records: &[Records]) -> Result<()> {
         let part = &mut *self.0;
-        for row in 0..records[0].len() {
-            for record in records {
-                match record {
-                    Records::Lines(lines) => {
-                        part.text.extend_from(text, lines[row]);
+        let mut columns: Vec<Column<'_>> = Vec::new();
+        for records in records {
+            match records {
+                // Whole lines are all that such a plan emits, and only they can end in a CR.
+                Records::Lines(lines) => {
+                    return lines.iter().try_for_each(|&line| {
+                        part.text.extend_from(text, line);
                         part.text.end_line();
-                    }
-                    Records::Columns(columns) => {
-                        for (index, column) in columns.iter().enumerate() {
-                            let field = column[row];
-                            let room = part.text.spare(field.len() + 1);
-                            Text::copy_padded(
-                                room,
-                                &text.padded()[field.start as usize..],
-                                field.len(),
-                            );
-                            room[field.len()] =
-                                if index + 1 == columns.len() { b'\n' } else { b'\t' };
-                            part.text.advance(field.len() + 1);
-                        }
-                    }
+                        part.flush_if_full()
+                    });
+                }
+                Records::Columns(fields) => {
+                    let ends = (1..=fields.len())
+                        .map(|count| if count == fields.len() { b'\n' } else { b'\t' });
+                    columns.extend(fields.iter().map(Vec::as_slice).zip(ends));
                 }
             }
-            part.flush_if_full()?;
         }
-        Ok(())
+        let count = records[0].len();
+        (0..count).step_by(ROWS_AT_ONCE).try_for_each(|first| {
+            print(text, &columns, first..count.min(first + ROWS_AT_ONCE), part)
+        })
     }
+}
+
+fn print(
+    text: &Text,
+    columns: &[Column<'_>],
+    rows: Range<usize>,
+    part: &mut Part<'_>,
+) -> Result<()> {
+    let size_of = |(fields, _): &Column<'_>| {
+        fields[rows.clone()].iter().map(|field| field.len() + 1).sum::<usize>()
+    };
+    let size = columns.iter().map(size_of).sum();
+    if size > BYTES_AT_ONCE && rows.len() > 1 {
+        return rows.into_iter().try_for_each(|row| print(text, columns, row..row + 1, part));
+    }
+    let (room, padded, mut at) = (part.text.spare(size), text.padded(), 0);
+    let mut put = |field: Span, end: u8| {
+        // Most fields are short, and the wider copy would make this loop twice as slow.
+        let (to, from) = (&mut room[at..], &padded[field.start as usize..]);
+        to[..16].copy_from_slice(&from[..16]);
+        if field.len() > 16 {
+            Text::copy_padded(to, from, field.len());
+        }
+        to[field.len()] = end;
+        at += field.len() + 1;
+    };
+    if let [(keys, between), (values, end)] = *columns {
+        for (&key, &value) in keys[rows.clone()].iter().zip(&values[rows]) {
+            put(key, between);
+            put(value, end);
+        }
+    } else {
+        rows.for_each(|row| columns.iter().for_each(|&(fields, end)| put(fields[row], end)));
+    }
+    part.text.advance(size);
+    part.flush_if_full()
 }

@@ -1,5 +1,6 @@
 //! What is kept about a key. Any two states of a kind merge into one.
 
+pub mod dense;
 pub mod registers;
 pub mod tally;
 pub mod values;
@@ -79,11 +80,6 @@ impl StateKind {
         matches!(self, Tally | Registers | First | Last | List)
     }
 
-    /// Whether its items repeat so much that they are worth counting before they are sorted.
-    pub fn is_counted(self) -> bool {
-        matches!(self, StateKind::Sketch | StateKind::Tally | StateKind::Registers)
-    }
-
     /// Merges a number into a scalar state.
     #[inline]
     pub fn fold(self, state: &mut Option<Decimal>, number: Decimal) {
@@ -118,9 +114,12 @@ impl State {
                 column.short(row).map(Value::Short).or_else(|| number().map(Value::Long))
             }
             StateKind::Squares => number().map(|number| (&number * &number).into()),
-            StateKind::Sketch => {
-                number().map(|number| number.with_digits_kept(SKETCH_DIGITS).into())
-            }
+            StateKind::Sketch => match batch.numbers[self.column].short(row) {
+                Some(short) if short.units.unsigned_abs() < 10_u64.pow(SKETCH_DIGITS as u32) => {
+                    Some(Value::Short(short))
+                }
+                _ => number().map(|number| number.with_digits_kept(SKETCH_DIGITS).into()),
+            },
             StateKind::Tally | StateKind::List => field().map(Value::Text),
             StateKind::Registers => field().map(|field| Value::Short(registers::entry_of(field))),
             StateKind::First | StateKind::Last => {

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use mrtools_record::counters::LineCounts;
 use mrtools_record::marks::{ABORT, MARK};
 use mrtools_record::scan::Lines;
+use mrtools_record::scan::csv::Quotes;
 use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 
 use super::Input;
@@ -63,9 +64,9 @@ impl<'a> Block<'a> {
         if is_first { 0 } else { self.place.offset_of(start) }
     }
 
-    /// Where in the text a CSV quote is out of place.
-    pub fn flawed_quotes(&self) -> &[u32] {
-        &self.place.quotes.flaws
+    /// What the reader has learnt about the quotes of CSV.
+    pub fn quotes(&self) -> &Quotes {
+        &self.place.quotes
     }
 
     /// All the lines with their LFs, if they stand in the text just as they are to be printed.

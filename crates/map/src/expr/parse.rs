@@ -268,9 +268,11 @@ impl Parser<'_, '_> {
                 let format = self.scanner.eat(",").then(|| self.scanner.string()).transpose()?;
                 (Function::Time(format), vec![stamp])
             }
-            "epoch" => (Function::Epoch, vec![self.expression()?]),
+            "epoch" => (Function::Epoch, vec![self.stamp()?]),
             "bucket" => {
-                let (stamp, at) = (self.before_comma()?, self.scanner.position());
+                let stamp = self.stamp()?;
+                self.scanner.expect(",")?;
+                let at = self.scanner.position();
                 let width =
                     self.scanner.is_at_string().then(|| self.scanner.string()).transpose()?;
                 let Some(width) = width.as_deref().and_then(Width::parse) else {
@@ -287,6 +289,18 @@ impl Parser<'_, '_> {
         };
         self.scanner.expect(")")?;
         Ok(Expr::Call(function, arguments))
+    }
+
+    /// An argument that is read as a time. If it is `$time`, printing it first would be wasted.
+    fn stamp(&mut self) -> Parsed {
+        let known = self.compiler.fields.len();
+        match self.expression()? {
+            Expr::Field(index) if self.compiler.source.is_time(&self.compiler.fields[index]) => {
+                self.compiler.fields.truncate(known);
+                Ok(self.compiler.field(Field::Stamp))
+            }
+            other => Ok(other),
+        }
     }
 
     fn before_comma(&mut self) -> Parsed {

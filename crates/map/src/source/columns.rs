@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use mrtools_io::Block;
-use mrtools_record::scan::Separator;
 use mrtools_record::scan::csv::CsvFields;
+use mrtools_record::scan::{Separator, quoted_columns};
 use mrtools_record::{Dialect, Header, Reject, Result, Span, Text, fail, marks};
 
 use super::{Cutter, Field, Piece, Rows};
@@ -42,8 +42,8 @@ impl<'a> Columns<'a> {
         Ok(())
     }
 
-    /// Cuts again, by CSV's rules, the records for which cutting at each separator will not do.
-    /// `overflow` is each one's field after the last column.
+    /// Takes the quotes off CSV fields, and leaves to the CSV parser the records for which that is
+    /// not enough. `overflow` is each one's field after the last column.
     fn mend_csv(
         &mut self,
         block: &mut Block<'_>,
@@ -52,21 +52,35 @@ impl<'a> Columns<'a> {
         rows: &mut Rows,
     ) {
         let Some(csv) = &mut self.csv else { return };
-        let all = Span { start: lines[0].start, end: lines[lines.len() - 1].end };
-        let has_quote = memchr::memchr(b'"', &block.text[all]).is_some();
-        for (row, &line) in lines.iter().enumerate() {
-            let is_quoted = has_quote && memchr::memchr(b'"', &block.text[line]).is_some();
-            if !is_quoted && overflow.get(row).is_none_or(|&field| field == Span::ABSENT) {
-                continue;
+        let (text, quotes) = (&*block.text, block.quotes());
+        let mut needs_parser: Vec<bool> =
+            overflow.iter().map(|&field| field != Span::ABSENT).collect();
+        needs_parser.resize(lines.len(), false);
+        for (field, column) in self.fields.iter().zip(&mut rows.fields) {
+            for ((span, needs_parser), &line) in column.iter_mut().zip(&mut needs_parser).zip(lines)
+            {
+                match (field, &text[*span]) {
+                    (Field::Numbered(_), [b'"', inner @ .., b'"']) => {
+                        *needs_parser |= inner
+                            .iter()
+                            .fold(false, |found, byte| found | matches!(byte, b'"' | b'\r'));
+                        *span = span.part(1..span.len() - 1);
+                    }
+                    (Field::Numbered(_), _) => {}
+                    _ => *needs_parser |= text[line].contains(&b'"'),
+                }
             }
+        }
+        for unusual in [&quotes.flaws, &quotes.literals].map(|positions| within(positions, lines)) {
+            unusual
+                .iter()
+                .for_each(|&at| needs_parser[lines.partition_point(|line| line.end <= at)] = true);
+        }
+        for (row, &line) in lines.iter().enumerate().filter(|&(row, _)| needs_parser[row]) {
             let found = csv.split(block.text, line);
-            let flaws = block.flawed_quotes();
             let filled =
                 found.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
-            if flaws
-                .get(flaws.partition_point(|&flaw| flaw < line.start))
-                .is_some_and(|&flaw| flaw < line.end)
-            {
+            if !within(&block.quotes().flaws, &[line]).is_empty() {
                 rows.rejects.push(Reject {
                     row,
                     reason: "a quote is not closed at the end of its field".into(),
@@ -117,7 +131,12 @@ impl Cutter for Columns<'_> {
             .sorted()
             .dedup()
             .collect_vec();
-        let found = self.separator.columns(block.text, lines, &numbers);
+        let found = match self.separator {
+            Separator::Byte(separator) if self.csv.is_some() => {
+                quoted_columns(block.text, lines, &numbers, separator)
+            }
+            _ => self.separator.columns(block.text, lines, &numbers),
+        };
         let column_of = |number| &found[numbers.partition_point(|&other| other < number)][..];
         let is_plain =
             !block.lines.has_control && (!block.lines.has_tab || self.separator == Separator::TAB);
@@ -130,12 +149,18 @@ impl Cutter for Columns<'_> {
                 Field::All => column
                     .extend(lines.map(|&line| with_tabs(text, line, &self.separator, is_plain))),
                 // Only an input without a header leaves a name unbound, and its lines are all blank.
-                Field::Named(..) => column.extend(lines.map(|_| Span::ABSENT)),
+                _ => column.extend(lines.map(|_| Span::ABSENT)),
             }
         }
         self.mend_csv(block, lines, past_width.map_or(&[], column_of), rows);
         None
     }
+}
+
+/// Those of the rising `positions` that are between the start and the end of `lines`.
+fn within<'p>(positions: &'p [u32], lines: &[Span]) -> &'p [u32] {
+    let first_from = |bound: u32| positions.partition_point(|&at| at < bound);
+    &positions[first_from(lines[0].start)..first_from(lines[lines.len() - 1].end)]
 }
 
 /// All the fields of `line` as a record. `is_plain` says that it holds no special byte.

@@ -1,13 +1,16 @@
 //! What the formats with one row to a line have in common.
 
 use mrtools_io::Block;
-use mrtools_record::{Reject, Span, Text};
+use mrtools_record::scan::Lines;
+use mrtools_record::{Reject, Result, Span, Text};
 
 use super::{Cutter, Field, Piece, Rows};
 use crate::time::Clock;
 
 /// A format in which each line is one row.
 pub(super) trait LineFormat: Send {
+    /// Prepares for a block's lines.
+    fn start(&mut self, _lines: &Lines) {}
     /// Sets those of the plan's fields that `line` has, or says what is wrong with it.
     fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<(), String>;
 }
@@ -15,6 +18,10 @@ pub(super) trait LineFormat: Send {
 pub(super) struct EachLine<F>(pub F);
 
 impl<F: LineFormat> Cutter for EachLine<F> {
+    fn start(&mut self, block: &Block<'_>) -> Result<()> {
+        self.0.start(block.lines);
+        Ok(())
+    }
     fn cut(
         &mut self,
         block: &mut Block<'_>,
@@ -47,16 +54,17 @@ pub(super) fn pick_fields(
     text: &mut Text,
     row: &mut [Span],
 ) -> Result<(), String> {
-    for (slot, index) in
-        row.iter_mut().zip(fields.iter().filter_map(Field::number).map(|number| number - 1))
-    {
-        *slot = found[index];
-        if index == time {
-            let instant = clock.read(&text[found[index]], None)?;
-            *slot = instant.map_or(Span::ABSENT, |instant| {
-                text.build(|text| crate::time::write(instant, text))
-            });
-        }
+    for (slot, field) in row.iter_mut().zip(fields) {
+        *slot = match field.number() {
+            Some(number) if number - 1 == time => {
+                let instant = clock.read(&text[found[time]], None)?;
+                instant.map_or(Span::ABSENT, |instant| {
+                    text.build(|text| crate::time::write(instant, text))
+                })
+            }
+            Some(number) => found[number - 1],
+            None => found[time],
+        };
     }
     Ok(())
 }

@@ -75,6 +75,8 @@ pub(crate) enum Field {
     FromEnd(usize),
     /// A name as written, and as a path into a JSON object.
     Named(String, Vec<Step>),
+    /// The time of a log, as it is written there.
+    Stamp,
     /// All columns, as a record with tabs between them.
     All,
 }
@@ -210,6 +212,12 @@ impl Source {
                 }
             },
         }
+    }
+
+    /// Whether a resolved field is the log's time, which [`Field::Stamp`] gives unread.
+    pub fn is_time(&self, field: &Field) -> bool {
+        matches!(self, Source::Log(format) if format.names().is_some())
+            && self.name_of(field, None).is_some_and(|name| name == b"time")
     }
 
     /// What a header should call a resolved field.

@@ -17,6 +17,8 @@ pub struct Quotes {
     /// The opening quotes of fields that do not end at their closing quote. Such a field ends with
     /// its first line, so one stray quote does not take the following records with it.
     pub flaws: Vec<u32>,
+    /// The quotes that are text, in fields that do not start with one.
+    pub literals: Vec<u32>,
     scanned: usize,
     is_open: bool,
     /// Where the latest quoted field starts, and its latest closing quote.
@@ -75,6 +77,8 @@ impl Quotes {
                     || bytes[..at].ends_with("\u{feff}".as_bytes())
                 {
                     (self.is_open, self.opened_at) = (true, at);
+                } else {
+                    self.literals.push(at as u32);
                 }
             }
             (_, true) => {

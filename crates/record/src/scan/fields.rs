@@ -47,7 +47,7 @@ impl Separator {
                 lines,
                 wanted,
                 #[inline(always)]
-                |line| ByteFields::new(simd, padded, line, *byte),
+                |line| ByteFields::<_, false>::new(simd, padded, line, *byte),
             )),
             Separator::Bytes(_) => pick(lines, wanted, |line| self.fields(text, line)),
         }
@@ -89,6 +89,22 @@ impl Separator {
             Some(from.part(0..found.unwrap_or(from.len())))
         })
     }
+}
+
+/// As [`Separator::columns`], for CSV records whose quotes all open or close a field. The fields
+/// keep their quotes.
+pub fn quoted_columns(
+    text: &Text,
+    lines: &[Span],
+    wanted: &[usize],
+    separator: u8,
+) -> Vec<Vec<Span>> {
+    dispatch!(Level::new(), simd => pick(
+        lines,
+        wanted,
+        #[inline(always)]
+        |line| ByteFields::<_, true>::new(simd, text.padded(), line, separator),
+    ))
 }
 
 fn is_blank(byte: &u8) -> bool {
@@ -142,8 +158,8 @@ fn advance(fields: &mut impl Iterator<Item = Span>, mut steps: usize) -> Span {
     }
 }
 
-/// The fields between single bytes.
-struct ByteFields<'a, S> {
+/// The fields between single bytes. If `QUOTED`, one after an odd number of quotes is text.
+struct ByteFields<'a, S, const QUOTED: bool> {
     simd: S,
     padded: &'a [u8],
     separator: u8,
@@ -152,14 +168,24 @@ struct ByteFields<'a, S> {
     window: usize,
     /// The ends of fields not yet passed in the window. The end of the line is one.
     ends: u64,
+    /// All ones if the window ends inside quotes.
+    in_quotes: u64,
 }
 
-impl<'a, S: Simd> ByteFields<'a, S> {
+impl<'a, S: Simd, const QUOTED: bool> ByteFields<'a, S, QUOTED> {
     #[inline(always)]
     fn new(simd: S, padded: &'a [u8], line: Span, separator: u8) -> Self {
         let (window, line_end) = (line.start as usize, line.end as usize);
-        let mut fields =
-            Self { simd, padded, separator, line_end, field_start: window, window, ends: 0 };
+        let mut fields = Self {
+            simd,
+            padded,
+            separator,
+            line_end,
+            field_start: window,
+            window,
+            ends: 0,
+            in_quotes: 0,
+        };
         fields.load();
         fields
     }
@@ -167,12 +193,20 @@ impl<'a, S: Simd> ByteFields<'a, S> {
     #[inline(always)]
     fn load(&mut self) {
         let inside = low_bits(self.line_end - self.window);
-        let found = Window::load(self.simd, self.padded, self.window).equal(self.separator);
+        let window = Window::load(self.simd, self.padded, self.window);
+        let mut found = window.equal(self.separator);
+        if QUOTED {
+            let odd = [1, 2, 4, 8, 16, 32]
+                .iter()
+                .fold(window.equal(b'"'), |odd, shift| odd ^ odd << shift);
+            found &= !(odd ^ self.in_quotes);
+            self.in_quotes ^= (odd as i64 >> 63) as u64;
+        }
         self.ends = (found & inside) | inside.wrapping_add(1);
     }
 }
 
-impl<S: Simd> Iterator for ByteFields<'_, S> {
+impl<S: Simd, const QUOTED: bool> Iterator for ByteFields<'_, S, QUOTED> {
     type Item = Span;
 
     #[inline(always)]

@@ -10,7 +10,7 @@ mod lines;
 mod tests;
 mod words;
 
-pub use fields::Separator;
+pub use fields::{Separator, quoted_columns};
 pub use lines::Lines;
 pub use words::{Words, is_whitespace};
 

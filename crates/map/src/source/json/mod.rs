@@ -1,8 +1,11 @@
 //! JSON Lines. `serde_json` checks each line and passes over what is not wanted. A wanted value is
 //! taken as it is written, so no number loses a digit.
 
+mod shape;
+
 use std::fmt;
 
+use mrtools_record::scan::Lines;
 use mrtools_record::{Span, Text};
 
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -10,8 +13,17 @@ use serde_json::value::RawValue;
 
 use super::line_format::LineFormat;
 use super::{Field, Step};
+use shape::Shape;
 
 const MAX_NESTING: usize = 128;
+
+const MAX_SHAPES: usize = 8;
+
+/// A longer line's shape would be costly to keep, and is unlikely to recur.
+const MAX_SHAPED_LINE: usize = 16 << 10;
+
+/// Where lines have no shape in common, only one in this many is tried and learnt from.
+const RETRY_EVERY: u32 = 64;
 
 /// The wanted values at and under one place in the document.
 #[derive(Default)]
@@ -34,7 +46,14 @@ impl Wanted {
     }
 }
 
-pub struct Json(Wanted);
+pub struct Json {
+    wanted: Wanted,
+    /// One that fits moves towards the front.
+    shapes: Vec<Shape>,
+    /// Rises with each line that fits no shape, and falls with each that does.
+    misses: u32,
+    has_control_bytes: bool,
+}
 
 impl Json {
     pub fn new(fields: &[Field]) -> Json {
@@ -48,35 +67,46 @@ impl Json {
                 }
             }
         }
-        Json(root)
+        Json { wanted: root, shapes: Vec::new(), misses: 0, has_control_bytes: false }
+    }
+
+    /// Sets `row` to the wanted values as they are written.
+    #[inline]
+    fn find(&mut self, text: &Text, line: Span, row: &mut [Span]) -> Result<(), String> {
+        let is_worth_trying = self.misses < RETRY_EVERY || self.misses.is_multiple_of(RETRY_EVERY);
+        let is_plain = || {
+            !self.has_control_bytes
+                && line.len() <= MAX_SHAPED_LINE
+                && (text[line].is_ascii() || str::from_utf8(&text[line]).is_ok())
+        };
+        if !is_worth_trying || !is_plain() {
+            self.misses = self.misses.wrapping_add(u32::from(!is_worth_trying));
+            return parse(&self.wanted, text, line, row);
+        }
+        for (index, shape) in self.shapes.iter().enumerate() {
+            if shape.fit(text, line, row).is_some() {
+                self.shapes.swap(index, index.saturating_sub(1));
+                self.misses = self.misses.min(RETRY_EVERY).saturating_sub(1);
+                return Ok(());
+            }
+            row.fill(Span::ABSENT);
+        }
+        self.misses = self.misses.wrapping_add(if self.misses < RETRY_EVERY { 4 } else { 1 });
+        parse(&self.wanted, text, line, row)?;
+        self.shapes.truncate(MAX_SHAPES - 1);
+        self.shapes.extend(Shape::of(text, line, row));
+        Ok(())
     }
 }
 
 impl LineFormat for Json {
+    fn start(&mut self, lines: &Lines) {
+        self.has_control_bytes = lines.has_control || lines.has_tab;
+    }
+
     #[inline]
     fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<(), String> {
-        match text[line].trim_ascii_start() {
-            bytes @ [b'{', ..] if is_too_deep(bytes) => {
-                return Err(format!("it is nested more than {MAX_NESTING} deep"));
-            }
-            [b'{', ..] => {}
-            [b'[', b'{', ..] | [b'['] => {
-                return Err("this is a JSON array; jq -c '.[]' puts an object on each line".into());
-            }
-            _ => return Err("this is not a JSON object".into()),
-        }
-        let mut parser = serde_json::Deserializer::from_slice(&text[line]);
-        parser
-            .deserialize_map(Walk { wanted: &self.0, text, row })
-            .and_then(|()| parser.end())
-            .map_err(|error| {
-                let cause = error.to_string();
-                let cause = cause.split(" at line ").next().unwrap_or_default();
-                format!(
-                    "this is not one whole JSON object in UTF-8 ({cause} at byte {})",
-                    error.column()
-                )
-            })?;
+        self.find(text, line, row)?;
         for field in row {
             *field = match text[*field] {
                 [b'"', ..] => unquoted(text, *field),
@@ -86,6 +116,30 @@ impl LineFormat for Json {
         }
         Ok(())
     }
+}
+
+fn parse(wanted: &Wanted, text: &Text, line: Span, row: &mut [Span]) -> Result<(), String> {
+    match text[line].trim_ascii_start() {
+        bytes @ [b'{', ..] if is_too_deep(bytes) => {
+            return Err(format!("it is nested more than {MAX_NESTING} deep"));
+        }
+        [b'{', ..] => {}
+        [b'[', b'{', ..] | [b'['] => {
+            return Err("this is a JSON array; jq -c '.[]' puts an object on each line".into());
+        }
+        _ => return Err("this is not a JSON object".into()),
+    }
+    let mut parser = serde_json::Deserializer::from_slice(&text[line]);
+    parser.deserialize_map(Walk { wanted, text, row }).and_then(|()| parser.end()).map_err(
+        |error| {
+            let cause = error.to_string();
+            let cause = cause.split(" at line ").next().unwrap_or_default();
+            format!(
+                "this is not one whole JSON object in UTF-8 ({cause} at byte {})",
+                error.column()
+            )
+        },
+    )
 }
 
 fn is_too_deep(line: &[u8]) -> bool {
@@ -197,4 +251,59 @@ impl<'de> Visitor<'de> for Walk<'_> {
         }
         Ok(())
     }
+}
+
+#[test]
+fn a_shape_fits_only_what_the_parser_reads_the_same_way() {
+    let key = |name: &str| Step::Key(name.into());
+    let paths =
+        [vec![key("a")], vec![key("b"), key("c")], vec![key("d"), Step::Index(1)], vec![key("e")]];
+    let json = Json::new(&paths.map(|path| Field::Named(String::new(), path)));
+    let values = [
+        "0",
+        "-12.50e+3",
+        "true",
+        "null",
+        "false",
+        r#""""#,
+        r#""x:y""#,
+        r#""\"\\é\u00e9""#,
+        "01",
+        "1.",
+        "-",
+        "1e",
+        "tru",
+        "nulll",
+        r#""\x""#,
+        r#""\u12""#,
+        r#""a"b""#,
+        r#""open"#,
+        "{}",
+        "[1]",
+        "",
+        r#"1,"e":2"#,
+    ];
+    let (mut rng, mut fitted) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..20_000 {
+        let template =
+            [r#"{"a":@,"b":{"x":@,"c":@},"d":[@,@]}"#, r#" { "a" : @, "a": @ , "b": @ } "#]
+                [rng.usize(..2)];
+        let mut text = Text::from(&b"\n"[..]);
+        let [first, second] = [8, if rng.bool() { 10 } else { values.len() }].map(|choices| {
+            let filled = template
+                .split('@')
+                .flat_map(|glue| [values[rng.usize(..choices)], glue])
+                .skip(1)
+                .collect::<String>();
+            text.build(|text| text.extend(filled.as_bytes()))
+        });
+        let [mut learnt, mut quick, mut parsed] = [[Span::ABSENT; 4]; 3];
+        parse(&json.wanted, &text, first, &mut learnt).unwrap();
+        if Shape::of(&text, first, &learnt).unwrap().fit(&text, second, &mut quick).is_some() {
+            assert_eq!(parse(&json.wanted, &text, second, &mut parsed), Ok(()));
+            assert_eq!(quick, parsed);
+            fitted += 1;
+        }
+    }
+    assert!((3000..15_000).contains(&fitted), "{fitted}");
 }

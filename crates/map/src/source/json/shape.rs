@@ -1,0 +1,110 @@
+//! A short cut for the lines of a log, which mostly differ only in their values.
+//!
+//! A line that `serde_json` has accepted gives a shape: its text, with a hole for each string,
+//! number, `true`, `false` and `null`. A later line that has the same text around a sound value in
+//! each hole is sound too, and has the same fields in the same holes. Any other line is parsed.
+
+use mrtools_record::scan::find_either;
+use mrtools_record::{Span, Text, equal_padded};
+
+pub struct Shape {
+    /// The text before each hole, and then that after the last.
+    glue: Text,
+    holes: Vec<Hole>,
+    tail: Span,
+}
+
+struct Hole {
+    before: Span,
+    /// The plan's fields that are this value.
+    fields: Vec<usize>,
+}
+
+impl Shape {
+    /// The shape of a sound line in which the plan's fields are at `row`. `None` if one of them is
+    /// an object or an array.
+    pub fn of(text: &Text, line: Span, row: &[Span]) -> Option<Shape> {
+        let mut shape = Shape { glue: Text::default(), holes: Vec::new(), tail: Span::ABSENT };
+        let (mut at, mut glue_start, end) =
+            (line.start as usize, line.start as usize, line.end as usize);
+        while at < end {
+            let start = at;
+            if matches!(text.padded()[at], b'{' | b'}' | b'[' | b']' | b':' | b',' | b' ') {
+                at += 1;
+                continue;
+            }
+            at = value_end(text.padded(), start, end)?;
+            if !text.padded()[at..end].trim_ascii_start().starts_with(b":") {
+                let before =
+                    shape.glue.build(|glue| glue.extend_from(text, Span::new(glue_start, start)));
+                let fields =
+                    (0..row.len()).filter(|&field| row[field] == Span::new(start, at)).collect();
+                shape.holes.push(Hole { before, fields });
+                glue_start = at;
+            }
+        }
+        shape.tail = shape.glue.build(|glue| glue.extend_from(text, Span::new(glue_start, end)));
+        let in_holes: usize = shape.holes.iter().map(|hole| hole.fields.len()).sum();
+        (in_holes == row.iter().filter(|&&field| field != Span::ABSENT).count()).then_some(shape)
+    }
+
+    /// Sets `row` if `line`, which is UTF-8 without control bytes, has this shape.
+    #[inline]
+    pub fn fit(&self, text: &Text, line: Span, row: &mut [Span]) -> Option<()> {
+        let (padded, end) = (text.padded(), line.end as usize);
+        let past = |glue: Span, at: usize| {
+            let ours = &self.glue.padded()[glue.start as usize..];
+            (at + glue.len() <= end && equal_padded(ours, &padded[at..], glue.len()))
+                .then_some(at + glue.len())
+        };
+        let mut at = line.start as usize;
+        for hole in &self.holes {
+            let start = past(hole.before, at)?;
+            at = value_end(padded, start, end)?;
+            hole.fields.iter().for_each(|&field| row[field] = Span::new(start, at));
+        }
+        (past(self.tail, at)? == end).then_some(())
+    }
+}
+
+/// Where the string, number or word at `start` ends, if it is sound.
+#[inline]
+fn value_end(padded: &[u8], start: usize, end: usize) -> Option<usize> {
+    let bytes = &padded[start..end];
+    match *bytes {
+        [b'"', ..] => string_end(padded, start + 1, end),
+        [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => Some(start + 4),
+        [b'f', b'a', b'l', b's', b'e', ..] => Some(start + 5),
+        _ => Some(start + number_len(bytes)?),
+    }
+}
+
+#[inline]
+fn string_end(padded: &[u8], mut at: usize, end: usize) -> Option<usize> {
+    loop {
+        at = find_either(padded, at..end, b'"', b'\\');
+        at += match padded[at..end] {
+            [b'"', ..] => return Some(at + 1),
+            [_, b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+            [_, b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
+            _ => return None,
+        };
+    }
+}
+
+#[inline]
+fn number_len(bytes: &[u8]) -> Option<usize> {
+    let past_digits = |at: usize| {
+        Some(at + bytes.get(at..)?.iter().take_while(|byte| byte.is_ascii_digit()).count())
+            .filter(|&end| end > at)
+    };
+    let start = usize::from(bytes.first() == Some(&b'-'));
+    let mut at = if bytes.get(start) == Some(&b'0') { start + 1 } else { past_digits(start)? };
+    if bytes.get(at) == Some(&b'.') {
+        at = past_digits(at + 1)?;
+    }
+    if matches!(bytes.get(at), Some(b'e' | b'E')) {
+        at = past_digits(at + 1 + usize::from(matches!(bytes.get(at + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(at)
+}
