@@ -119,8 +119,10 @@ pub struct Repeats {
 }
 
 impl Repeats {
-    pub fn new() -> Result<Repeats> {
-        Ok(Repeats { table: Table::new(1)?, keys: Text::default(), waiting: Vec::new() })
+    /// A table that suits texts like `sample`.
+    pub fn new(sample: &[Span]) -> Result<Repeats> {
+        let table = Table::new(1, sample.iter().map(|text| size_of::<u32>() + text.len()))?;
+        Ok(Repeats { table, keys: Text::default(), waiting: Vec::new() })
     }
 
     /// Notes a text. After at most [`MAX_BATCH`] of them, [`Repeats::count`] must be called.

@@ -55,7 +55,7 @@ impl<'a> Folder<'a> {
         for first in (0..batch.keys.len()).step_by(MAX_BATCH) {
             let rows = first..batch.keys.len().min(first + MAX_BATCH);
             if may_fold && self.pacing.folds(rows.len()) {
-                let mut table = self.table_with_room()?;
+                let mut table = self.table_with_room(&batch.keys[rows.clone()])?;
                 self.fold(&mut table, text, batch, rows)?;
                 self.table = Some(table);
             } else {
@@ -92,8 +92,9 @@ impl<'a> Folder<'a> {
                 scalar::fold_rows(state.kind, cells, places, column, rows.start, &mut self.beside);
                 continue;
             }
-            let mut repeats =
-                (state.kind == StateKind::Tally).then(|| self.repeats_with_room()).transpose()?;
+            let mut repeats = (state.kind == StateKind::Tally)
+                .then(|| self.repeats_with_room(&batch.texts[state.column].spans))
+                .transpose()?;
             for ((&place, &key), row) in places.iter().zip(keys).zip(rows.clone()) {
                 let Some(value) = state.contribution(text, batch, row) else { continue };
                 let bag = self.bags.find(&mut cells[place], &text[key], index, state.kind);
@@ -139,8 +140,10 @@ impl<'a> Folder<'a> {
         self.loader.build(key_bytes, key.len(), |record| record.extend_from(text, items))
     }
 
-    fn table_with_room(&mut self) -> Result<Table> {
-        let Some(mut table) = self.table.take() else { return Table::new(self.plan.states.len()) };
+    fn table_with_room(&mut self, keys: &[Span]) -> Result<Table> {
+        let Some(mut table) = self.table.take() else {
+            return Table::new(self.plan.states.len(), keys.iter().map(|key| key.len()));
+        };
         if !self.make_room(&mut table, self.beside.bytes + self.bags.bytes)? {
             self.pacing.emptied(table.keys());
             self.empty(&mut table)?;
@@ -148,8 +151,8 @@ impl<'a> Folder<'a> {
         Ok(table)
     }
 
-    fn repeats_with_room(&mut self) -> Result<Repeats> {
-        let Some(mut repeats) = self.repeats.take() else { return Repeats::new() };
+    fn repeats_with_room(&mut self, texts: &[Span]) -> Result<Repeats> {
+        let Some(mut repeats) = self.repeats.take() else { return Repeats::new(texts) };
         if !self.make_room(&mut repeats.table, 0)? {
             repeats.empty(&mut self.bags, &mut self.loader)?;
         }

@@ -57,24 +57,31 @@ fn print(
         return rows.into_iter().try_for_each(|row| print(text, columns, row..row + 1, part));
     }
     let (room, padded, mut at) = (part.text.spare(size), text.padded(), 0);
-    let mut put = |field: Span, end: u8| {
-        // Most fields are short, and the wider copy would make this loop twice as slow.
-        let (to, from) = (&mut room[at..], &padded[field.start as usize..]);
-        to[..16].copy_from_slice(&from[..16]);
-        if field.len() > 16 {
-            Text::copy_padded(to, from, field.len());
-        }
-        to[field.len()] = end;
-        at += field.len() + 1;
-    };
     if let [(keys, between), (values, end)] = *columns {
         for (&key, &value) in keys[rows.clone()].iter().zip(&values[rows]) {
-            put(key, between);
-            put(value, end);
+            at = put(room, at, padded, key, between);
+            at = put(room, at, padded, value, end);
         }
     } else {
-        rows.for_each(|row| columns.iter().for_each(|&(fields, end)| put(fields[row], end)));
+        for row in rows {
+            at = columns
+                .iter()
+                .fold(at, |at, &(fields, end)| put(room, at, padded, fields[row], end));
+        }
     }
     part.text.advance(size);
     part.flush_if_full()
+}
+
+/// Writes a field and the byte after it at `at`, and returns where the next one goes.
+#[inline(always)]
+fn put(room: &mut [u8], at: usize, padded: &[u8], field: Span, end: u8) -> usize {
+    // Most fields are short, and always making the wider copy would be twice as slow.
+    let (to, from) = (&mut room[at..], &padded[field.start as usize..]);
+    to[..16].copy_from_slice(&from[..16]);
+    if field.len() > 16 {
+        Text::copy_padded(to, from, field.len());
+    }
+    to[field.len()] = end;
+    at + field.len() + 1
 }

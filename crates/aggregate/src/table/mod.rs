@@ -1,66 +1,41 @@
 //! A hash table from keys to a few cells of state, built for lookups in batches.
 //!
-//! A slot holds its key's cell and the state's cells side by side, so that a lookup touches one
+//! A slot holds its key's cells and the state's cells side by side, so that a lookup touches one
 //! place in memory, which is fetched while the rest of the batch is hashed.
 
+mod keys;
 pub mod scalar;
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
 use mrtools_io::{Pages, prefetch};
-use mrtools_record::{PAD, Result, Span, Text, equal_padded, load_u64, load_u128};
+use mrtools_record::{PAD, Result, Span, Text};
+
+use keys::Keys;
 
 /// The most keys in one lookup. Their slots should all fit the first-level cache.
 pub const MAX_BATCH: usize = 256;
 
-/// A key of up to this many bytes is its own cell, with its length plus one in the top byte.
-const INLINE: usize = 15;
-
-/// The top byte of a longer key's cell. Below it are the key's offset in `long_keys` and its hash.
-const LONG: u128 = 0xFF << 120;
-const LONG_SIGNATURE: u128 = LONG | u64::MAX as u128;
-
-/// For each length of an inline key, the bits that it fills and its top byte.
-const INLINE_FORMS: [(u128, u128); INLINE + 1] = {
-    let mut forms = [(0, 0); INLINE + 1];
-    let mut len = 0;
-    while len <= INLINE {
-        forms[len] = ((1 << (8 * len)) - 1, (len as u128 + 1) << 120);
-        len += 1;
-    }
-    forms
-};
-
 /// Up to this size a table is kept sparse, since a collision costs a mispredicted branch.
-const SPARSE_BYTES: usize = 128 << 10;
+const SPARSE_BYTES: usize = 256 << 10;
 
 pub struct Table {
     /// Slots of `stride` cells. An empty slot is all zeros.
     cells: Pages<u128>,
+    /// One, or two where that keeps many more keys in their slots.
+    key_cells: usize,
     stride: usize,
     /// The number of slots is two to this power.
     slot_bits: u32,
     len: usize,
-    /// Each has its length before it.
-    long_keys: Text,
-    /// Seeded at random, so that no input can be prepared to collide.
-    hasher: RandomState,
+    keys: Keys,
 }
 
 impl Table {
-    /// A table with room for one batch, and `state_cells` for each key.
-    pub fn new(state_cells: usize) -> Result<Table> {
-        let (stride, slot_bits) = (1 + state_cells, (2 * MAX_BATCH).ilog2());
+    /// A table with room for one batch, `state_cells` for each key, and slots that suit `sample`.
+    pub fn new(state_cells: usize, sample: impl ExactSizeIterator<Item = usize>) -> Result<Table> {
+        let key_cells = Keys::cells_for(sample);
+        let (stride, slot_bits) = (key_cells + state_cells, (2 * MAX_BATCH).ilog2());
         let cells = Pages::zeroed(stride << slot_bits)?;
-        Ok(Table {
-            cells,
-            stride,
-            slot_bits,
-            len: 0,
-            long_keys: Text::default(),
-            hasher: RandomState::default(),
-        })
+        Ok(Table { cells, key_cells, stride, slot_bits, len: 0, keys: Keys::default() })
     }
 
     pub fn keys(&self) -> usize {
@@ -74,13 +49,17 @@ impl Table {
 
     /// The memory of the keys that are too long for their slots.
     pub fn key_bytes(&self) -> usize {
-        self.long_keys.len()
+        self.keys.bytes()
     }
 
     /// Whether a larger table would be faster.
     pub fn is_crowded(&self) -> bool {
+        // Growing pays only once there have been many lookups to save on.
+        let is_busy = self.keys.lookups > 16 << self.slot_bits;
         !self.has_room()
-            || (self.slot_bytes() < SPARSE_BYTES && self.len > 1 << (self.slot_bits - 4))
+            || (is_busy
+                && self.slot_bytes() <= SPARSE_BYTES
+                && self.len > 1 << (self.slot_bits - 5))
     }
 
     /// Whether another batch of new keys would fit.
@@ -97,41 +76,38 @@ impl Table {
     /// Sets each of `places` to the index of the first state cell of a key, which is added if it is
     /// new. The table must have room.
     pub fn find(&mut self, text: &Text, keys: &[Span], places: &mut [usize]) {
-        let Table { cells, stride, slot_bits, len, long_keys, hasher } = self;
-        let (cells, stride, padded) = (&mut **cells, *stride, text.padded());
-        let mut signatures = [0; MAX_BATCH];
-        for ((key, signature), place) in keys.iter().zip(&mut signatures).zip(&mut *places) {
-            *signature = match INLINE_FORMS.get(key.len()) {
-                Some((filled, top)) => (load_u128(padded, key.start as usize) & filled) | top,
-                None => LONG | u128::from(hasher.hash_one(&text[*key])),
-            };
-            *place = home(hasher, *signature, *slot_bits) * stride;
+        self.keys.lookups += keys.len();
+        if self.key_cells == 1 {
+            self.find_in::<1>(text, keys, places)
+        } else {
+            self.find_in::<2>(text, keys, places)
+        }
+    }
+
+    fn find_in<const N: usize>(&mut self, text: &Text, keys: &[Span], places: &mut [usize]) {
+        let (cells, stride, slot_bits) = (&mut *self.cells, self.stride, self.slot_bits);
+        let (padded, hasher) = (text.padded(), self.keys.hasher());
+        let mut signatures = [[0; N]; MAX_BATCH];
+        for ((&key, signature), place) in keys.iter().zip(&mut signatures).zip(&mut *places) {
+            *signature = hasher.signature(padded, key);
+            *place = hasher.home(signature, slot_bits) * stride;
             prefetch(cells, *place);
             if stride > 2 {
                 prefetch(cells, *place + stride - 1);
             }
         }
-        for ((key, &signature), place) in keys.iter().zip(&signatures).zip(places) {
+        for ((&key, signature), place) in keys.iter().zip(&signatures).zip(places) {
             let mut at = *place;
-            while cells[at] != signature || signature >= LONG {
+            while !self.keys.is_in(&cells[at..at + N], signature, padded, key) {
                 if cells[at] == 0 {
-                    cells[at] = if signature >= LONG {
-                        signature | store(long_keys, text, *key)
-                    } else {
-                        signature
-                    };
-                    *len += 1;
-                    break;
-                }
-                if cells[at] & LONG_SIGNATURE == signature
-                    && signature >= LONG
-                    && is_stored(long_keys, cells[at], padded, *key)
-                {
+                    cells[at..at + N].copy_from_slice(signature);
+                    self.keys.store(&mut cells[at], text, key);
+                    self.len += 1;
                     break;
                 }
                 at = if at + stride == cells.len() { 0 } else { at + stride };
             }
-            *place = at + 1;
+            *place = at + N;
         }
     }
 
@@ -139,92 +115,61 @@ impl Table {
     pub fn grow(&mut self) -> Result<()> {
         self.slot_bits += 1;
         let old = std::mem::replace(&mut self.cells, Pages::zeroed(self.stride << self.slot_bits)?);
-        let (cells, stride) = (&mut *self.cells, self.stride);
+        let (cells, stride, hasher) = (&mut *self.cells, self.stride, self.keys.hasher());
         // A slot's number is the top of its hash, so this writes nearly in order.
-        for slot in old.chunks_exact(stride).filter(|slot| slot[0] != 0) {
-            let mut at = home(&self.hasher, signature_of(slot[0]), self.slot_bits) * stride;
-            while cells[at] != 0 {
-                at = if at + stride == cells.len() { 0 } else { at + stride };
+        for slots in old.chunks(STRETCH * stride) {
+            for &from in filled(slots, stride, &mut [0; STRETCH]) {
+                let slot = &slots[from..from + stride];
+                let mut at =
+                    hasher.home_of_stored(&slot[..self.key_cells], self.slot_bits) * stride;
+                while cells[at] != 0 {
+                    at = if at + stride == cells.len() { 0 } else { at + stride };
+                }
+                cells[at..at + stride].iter_mut().zip(slot).for_each(|(to, from)| *to = *from);
             }
-            cells[at..at + stride].copy_from_slice(slot);
         }
         Ok(())
     }
 
-    /// Empties the table. `visit` gets each key's bytes with padding, their count, and the
-    /// state cells.
+    /// Empties the table. `visit` gets each key's bytes with padding, their count, and the state
+    /// cells.
     #[inline]
     pub fn drain(
         &mut self,
         mut visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>,
     ) -> Result<()> {
-        let (mut filled, mut keys) = ([0; 64], [[0; 16 + PAD]; 64]);
-        for slots in self.cells.chunks_mut(filled.len() * self.stride) {
-            // Listing the filled slots first avoids a mispredicted branch for each, and gives time
-            // to fetch their long keys.
-            let mut count = 0;
-            for at in (0..slots.len()).step_by(self.stride) {
-                filled[count] = at;
-                keys[count][..16].copy_from_slice(&slots[at].to_le_bytes());
-                count += usize::from(slots[at] != 0);
-                let long_key = if slots[at] >= LONG { offset_in(slots[at]) } else { 0 };
-                prefetch(self.long_keys.padded(), long_key);
+        let (key_cells, stride) = (self.key_cells, self.stride);
+        let (mut places, mut spelled) = ([0; STRETCH], [[0; 32 + PAD]; STRETCH]);
+        for slots in self.cells.chunks_mut(STRETCH * stride) {
+            let places = filled(slots, stride, &mut places);
+            // A pass of its own gives the keys time to arrive.
+            for (&at, bytes) in places.iter().zip(&mut spelled) {
+                self.keys.fetch(&slots[at..at + key_cells], bytes);
             }
-            for (&at, inline) in filled[..count].iter().zip(&keys) {
-                let (cell, state) = (slots[at], &slots[at + 1..at + self.stride]);
-                let (key, len) = if cell >= LONG {
-                    let key = stored(&self.long_keys, cell);
-                    (&self.long_keys.padded()[key.start as usize..], key.len())
-                } else {
-                    (&inline[..], (cell >> 120) as usize - 1)
-                };
-                visit(key, len, state)?;
+            for (&at, bytes) in places.iter().zip(&spelled) {
+                let (key, len) = self.keys.read(slots[at], bytes);
+                visit(key, len, &slots[at + key_cells..at + stride])?;
             }
-            if count > 0 {
+            if !places.is_empty() {
                 slots.fill(0);
             }
         }
         self.len = 0;
-        self.long_keys.clear();
+        self.keys.clear();
         Ok(())
     }
 }
 
-#[inline]
-fn home(hasher: &RandomState, signature: u128, slot_bits: u32) -> usize {
-    // The multiplication carries every bit of the hash into the top ones.
-    (hasher.hash_one(signature).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - slot_bits)) as usize
-}
+/// How many slots are gone through at a time.
+const STRETCH: usize = 64;
 
+/// Where the filled ones of some slots start. Listing them avoids a mispredicted branch for each.
 #[inline]
-fn signature_of(cell: u128) -> u128 {
-    if cell >= LONG { cell & LONG_SIGNATURE } else { cell }
-}
-
-#[inline]
-fn offset_in(cell: u128) -> usize {
-    (cell >> 64) as u32 as usize
-}
-
-/// Keeps a long key, and returns its offset as it stands in a cell.
-#[inline]
-fn store(long_keys: &mut Text, text: &Text, key: Span) -> u128 {
-    let offset = long_keys.len();
-    long_keys.extend(&(key.len() as u32).to_le_bytes());
-    long_keys.extend_from(text, key);
-    (offset as u128) << 64
-}
-
-#[inline]
-fn stored(long_keys: &Text, cell: u128) -> Span {
-    let start = offset_in(cell) + 4;
-    Span::new(start, start + load_u64(long_keys.padded(), start - 4) as u32 as usize)
-}
-
-#[inline]
-fn is_stored(long_keys: &Text, cell: u128, padded: &[u8], key: Span) -> bool {
-    let stored = stored(long_keys, cell);
-    let (ours, theirs) =
-        (&long_keys.padded()[stored.start as usize..], &padded[key.start as usize..]);
-    stored.len() == key.len() && equal_padded(ours, theirs, key.len())
+fn filled<'a>(slots: &[u128], stride: usize, places: &'a mut [usize; STRETCH]) -> &'a [usize] {
+    let mut count = 0;
+    for at in (0..slots.len()).step_by(stride) {
+        places[count] = at;
+        count += usize::from(slots[at] != 0);
+    }
+    &places[..count]
 }

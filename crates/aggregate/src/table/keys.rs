@@ -1,0 +1,163 @@
+//! How a table holds its keys.
+//!
+//! A key that fits is its own *signature*: 15 bytes in the first cell, under a top byte of its
+//! length plus one, and 16 more in a second cell if slots have one. A longer key's signature is its
+//! hash under a top byte of all ones, and its cell also holds where the key itself is kept.
+
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::fast::RandomState;
+use mrtools_io::prefetch;
+use mrtools_record::{Span, Text, equal_padded, load_u64, load_u128};
+
+const FIRST_CELL_BYTES: usize = 15;
+const LONG: u128 = 0xFF << 120;
+const LONG_SIGNATURE: u128 = LONG | u64::MAX as u128;
+
+const fn inline_bytes(cells: usize) -> usize {
+    16 * cells - 1
+}
+
+/// For each length of key, the bits that it fills in each cell, and the top byte.
+const FORMS: [([u128; 2], u128); inline_bytes(2) + 1] = {
+    const fn low_bytes(count: usize) -> u128 {
+        if count >= 16 { u128::MAX } else { (1 << (8 * count)) - 1 }
+    }
+    let mut forms = [([0; 2], 0); inline_bytes(2) + 1];
+    let mut len = 0;
+    while len < forms.len() {
+        let filled = [
+            low_bytes(len) & low_bytes(FIRST_CELL_BYTES),
+            low_bytes(len.saturating_sub(FIRST_CELL_BYTES)),
+        ];
+        forms[len] = (filled, (len as u128 + 1) << 120);
+        len += 1;
+    }
+    forms
+};
+
+#[derive(Default)]
+pub struct Keys {
+    /// The keys that do not fit their slots, each with its length before it.
+    long: Text,
+    hasher: KeyHasher,
+    pub lookups: usize,
+}
+
+/// Seeded at random, so that no input can be prepared to collide.
+#[derive(Clone, Default)]
+pub struct KeyHasher(RandomState);
+
+impl KeyHasher {
+    #[inline(always)]
+    pub fn signature<const N: usize>(&self, padded: &[u8], key: Span) -> [u128; N] {
+        let start = key.start as usize;
+        let mut signature = [0; N];
+        match FORMS[..=inline_bytes(N)].get(key.len()) {
+            Some((filled, top)) => {
+                signature = std::array::from_fn(|cell| {
+                    load_u128(padded, start + cell * FIRST_CELL_BYTES) & filled[cell]
+                });
+                signature[0] |= top;
+            }
+            None => signature[0] = LONG | u128::from(self.0.hash_one(&padded[key.range()])),
+        }
+        signature
+    }
+
+    /// The slot at which the search for a key starts.
+    #[inline(always)]
+    pub fn home(&self, signature: &[u128], slot_bits: u32) -> usize {
+        let mut hasher = self.0.build_hasher();
+        signature.iter().for_each(|&cell| hasher.write_u128(cell));
+        // The multiplication carries every bit of the hash into the top ones.
+        (hasher.finish().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - slot_bits)) as usize
+    }
+
+    #[inline]
+    pub fn home_of_stored(&self, cells: &[u128], slot_bits: u32) -> usize {
+        let first = if cells[0] >= LONG { cells[0] & LONG_SIGNATURE } else { cells[0] };
+        match *cells {
+            [_, second] => self.home(&[first, second], slot_bits),
+            _ => self.home(&[first], slot_bits),
+        }
+    }
+}
+
+impl Keys {
+    /// How many cells a slot should have for keys of these lengths. Even a few that fit only two
+    /// cost more in mispredicted branches than the second cell does.
+    pub fn cells_for(lengths: impl ExactSizeIterator<Item = usize>) -> usize {
+        let count = lengths.len();
+        let needing_two =
+            lengths.filter(|len| (inline_bytes(1) + 1..=inline_bytes(2)).contains(len)).count();
+        if needing_two * 16 > count { 2 } else { 1 }
+    }
+
+    pub fn hasher(&self) -> KeyHasher {
+        self.hasher.clone()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.long.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.long.clear();
+    }
+
+    /// Whether a slot's key cells hold `key`.
+    #[inline(always)]
+    pub fn is_in<const N: usize>(
+        &self,
+        cells: &[u128],
+        signature: &[u128; N],
+        padded: &[u8],
+        key: Span,
+    ) -> bool {
+        if signature[0] < LONG {
+            return (0..N).fold(0, |difference, cell| difference | (cells[cell] ^ signature[cell]))
+                == 0;
+        }
+        cells[0] & LONG_SIGNATURE == signature[0] && {
+            let (stored, len) = self.long_key(cells[0]);
+            len == key.len() && equal_padded(stored, &padded[key.start as usize..], len)
+        }
+    }
+
+    /// Keeps a new key whose signature has been put in `cell`, if that is not all of it.
+    #[inline]
+    pub fn store(&mut self, cell: &mut u128, text: &Text, key: Span) {
+        if *cell >= LONG {
+            *cell |= (self.long.len() as u128) << 64;
+            self.long.extend(&(key.len() as u32).to_le_bytes());
+            self.long.extend_from(text, key);
+        }
+    }
+
+    #[inline]
+    fn long_key(&self, cell: u128) -> (&[u8], usize) {
+        let (padded, at) = (self.long.padded(), offset_in(cell));
+        (&padded[at + 4..], load_u64(padded, at) as u32 as usize)
+    }
+
+    /// Prepares for [`Keys::read`]: spells out a key that is in its cells, or fetches a long one.
+    #[inline]
+    pub fn fetch(&self, cells: &[u128], spelled: &mut [u8]) {
+        for (index, cell) in cells.iter().enumerate() {
+            spelled[index * FIRST_CELL_BYTES..][..16].copy_from_slice(&cell.to_le_bytes());
+        }
+        prefetch(self.long.padded(), if cells[0] >= LONG { offset_in(cells[0]) } else { 0 });
+    }
+
+    /// A key's bytes with padding, and their count.
+    #[inline]
+    pub fn read<'a>(&'a self, cell: u128, spelled: &'a [u8]) -> (&'a [u8], usize) {
+        if cell >= LONG { self.long_key(cell) } else { (spelled, (cell >> 120) as usize - 1) }
+    }
+}
+
+#[inline]
+fn offset_in(cell: u128) -> usize {
+    (cell >> 64) as u32 as usize
+}
