@@ -94,6 +94,7 @@ fn a_name_must_be_there_and_unambiguous() {
 #[test]
 fn a_value_may_equal_a_header_of_one_column() {
     assert_eq!(piped("word\nword\nword\n", "mr-reduce -H count"), "word\tcount\nword\t2\n");
+    assert_eq!(piped("a,b\n1,2\na,b\n3,4\n", "mr-split -H"), "a,b\n1,2\n3,4\n");
 }
 
 #[test]

@@ -57,6 +57,8 @@ fn a_failed_write_is_named_and_publishes_nothing() {
     shell.fails("mr-sort in -o tmp", &["cannot write tmp: Is a directory"]);
     shell.fails("mr-sort in -o out --stats-json out", &["another run, or another option"]);
     if cfg!(target_os = "linux") {
+        shell.fails("mr-map in >&-", &["cannot write standard output: Bad file descriptor"]);
+        shell.fails("mr-map -o out <&-", &["cannot read standard input: Bad file descriptor"]);
         shell.fails("mr-map in > /dev/full", &["cannot write standard output: No space left"]);
         shell.fails("mr-map in -o out --stats-json /dev/full", &["cannot write /dev/full"]);
     }

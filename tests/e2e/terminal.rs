@@ -47,8 +47,12 @@ impl OnTerminal {
         OnTerminal { running, shown, reader }
     }
 
+    fn shown(&self) -> String {
+        String::from_utf8_lossy(&self.shown.lock().unwrap()).into_owned()
+    }
+
     fn wait_for(&self, text: &str) {
-        wait_until(text, || String::from_utf8_lossy(&self.shown.lock().unwrap()).contains(text));
+        wait_until(text, || self.shown().contains(text));
     }
 
     /// Ends the input, and returns all that was shown.
@@ -65,11 +69,11 @@ fn long_work_gets_one_bar_which_is_gone_before_the_result() {
     let shell = Shell::new();
     let mut terminal = OnTerminal::start(&shell, "mr-sort | mr-reduce count");
     terminal.running.send("a\n");
-    terminal.wait_for("B read");
+    wait_until("it has been drawn for a while", || terminal.shown().matches("B read").count() > 8);
+    let drawn = terminal.shown();
+    assert!(drawn.contains("mr-sort") != drawn.contains("mr-reduce"), "{drawn:?}");
     let shown = terminal.finish();
     assert!(shown.ends_with("\r\x1b[2Ka\t1\r\n"), "{shown:?}");
-    let drawn = &shown[..shown.find("\r\x1b[2K").unwrap()];
-    assert!(drawn.contains("mr-sort") != drawn.contains("mr-reduce"), "{shown:?}");
 }
 
 #[test]

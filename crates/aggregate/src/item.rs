@@ -115,7 +115,7 @@ impl<'a> Items<'a> {
                 self.at += 8;
                 Value::Placed(load_u64(self.padded, self.at - 8), bytes)
             }
-            _ => Value::Long(Decimal::parse_result(bytes).expect("`write` wrote a number")),
+            _ => Value::Long(Decimal::parse_own(bytes).expect("`write` wrote a number")),
         };
         (state, value)
     }

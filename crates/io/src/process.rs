@@ -17,6 +17,29 @@ use signal_hook::low_level::emulate_default_handler;
 /// Temporary files and directories to remove if the process ends without dropping their owners.
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
+/// Before `main`, Rust puts `/dev/null` in the place of a closed standard stream, where a result
+/// would be lost without a word. This runs earlier, and opens it the wrong way round, so that using
+/// the stream is an error.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static KEEP_CLOSED_STREAMS_UNUSABLE: extern "C" fn() = {
+    extern "C" fn block_closed_streams() {
+        for (stream, access) in
+            [(libc::STDIN_FILENO, libc::O_WRONLY), (libc::STDOUT_FILENO, libc::O_RDONLY)]
+        {
+            // SAFETY: neither call touches our memory. `open` gives the lowest free descriptor.
+            unsafe {
+                if libc::fcntl(stream, libc::F_GETFD) == -1 {
+                    libc::open(c"/dev/null".as_ptr(), access);
+                }
+            }
+        }
+    }
+    block_closed_streams
+};
+
 /// Makes a write past `ulimit -f` an error that can be reported, instead of a fatal signal.
 #[allow(unsafe_code)]
 pub fn prepare() {

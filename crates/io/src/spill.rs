@@ -1,6 +1,7 @@
 //! Disk space for what does not fit in memory.
 
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -68,7 +69,17 @@ impl SpillDirectory {
         let created = tempfile::Builder::new()
             .prefix(DIRECTORY_PREFIX)
             .disable_cleanup(true)
-            .make_in(parent, |path| Claim::new(path.to_owned(), Kind::Directory(0o700)));
+            .make_in(parent, |path| {
+                // Another run may take it for a leftover before it is locked. This error has
+                // `tempfile` try another name.
+                let is_lost = |kind| {
+                    matches!(kind, ErrorKind::WouldBlock | ErrorKind::NotFound) && parent.is_dir()
+                };
+                let claim = Claim::new(path.to_owned(), Kind::Directory(0o700));
+                claim.map_err(|error| {
+                    if is_lost(error.kind()) { ErrorKind::AlreadyExists.into() } else { error }
+                })
+            });
         Ok(SpillDirectory(created.context(|| cannot_spill(parent))?.into_file()))
     }
 

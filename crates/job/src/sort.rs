@@ -11,6 +11,9 @@ use mrtools_sort::{
 
 use crate::{Report, Run, SortMode, Sorting, check_columns};
 
+/// Sorted input gains nothing from longer runs, so a merge holds no more than this.
+const MERGE_MEMORY: usize = 64 << 20;
+
 pub fn sort(run: &Run<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result<()> {
     let is_check = sorting.mode == SortMode::Check;
     let order = (sorting.mode != SortMode::Sort)
@@ -33,7 +36,8 @@ pub fn sort(run: &Run<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result
 
 /// Returns how many records were spilled.
 fn sort_all(run: &Run<'_, '_>, feeder: &Feeder<'_>) -> Result<u64> {
-    let sorter = Sorter::new(run.resources, run.resources.sort_share());
+    let most = if feeder.sorting.mode == SortMode::Merge { MERGE_MEMORY } else { usize::MAX };
+    let sorter = Sorter::new(run.resources, run.resources.sort_share().min(most));
     let mut loaders = run.workers(|| Loader::new(&sorter));
     let load = |loader: &mut Loader, block: &mut Block<'_>| {
         loader.set_order(block.number())?;

@@ -175,6 +175,11 @@ impl Header {
         Ok(())
     }
 
+    /// Whether it has several columns, if only for a command that cuts lines another way.
+    pub fn has_several_columns(&self) -> bool {
+        self.names.len() > 1 || self.line.find_byteset(b"\t,;").is_some()
+    }
+
     /// The name of a column, counted from 1.
     pub fn name(&self, number: usize) -> Option<&[u8]> {
         self.names.get(number.checked_sub(1)?).map(|name| name.as_bytes())

@@ -70,7 +70,7 @@ impl<'a> Place<'a> {
     /// that was. A header of one column is not looked for again, since a value could equal it.
     pub fn drop_headers(&self, text: &mut Text, lines: &mut Lines) -> usize {
         let Some(preamble) = self.input.preamble.get() else { return 0 };
-        let repeatable = preamble.header.as_ref().filter(|header| header.names.len() > 1);
+        let repeatable = preamble.header.as_ref().filter(|header| header.has_several_columns());
         lines.remove(text, |text, line: Span| {
             self.offset_of(line.start) < preamble.end
                 || repeatable.is_some_and(|header| header.line == text[line])

@@ -31,7 +31,9 @@ pub fn aggregate(run: &Run<'_, '_>, aggregation: &Aggregation, report: &mut Repo
     };
     let stand_in = (header.is_none() && run.reader.expects_header()).then(made_up);
     let plan = ReducePlan::new(spec, first_line.as_deref(), header.as_ref().or(stand_in.as_ref()))?;
-    map.as_ref().map_or(Ok(()), |map| check_emitted_fields(map, &plan))?;
+    map.as_ref()
+        .filter(|_| view.is_some())
+        .map_or(Ok(()), |map| check_emitted_fields(map, &plan))?;
 
     let sorter = Sorter::new(run.resources, run.resources.sort_share());
     let worker = || Worker {

@@ -142,9 +142,14 @@ impl Decimal {
         Decimal::parse_within(text, MAX_DIGITS)
     }
 
-    /// As [`Decimal::parse`], for our own results, which can have more digits than any input.
+    /// As [`Decimal::parse`], for a partial result, whose sums have more digits than any input.
     pub fn parse_result(text: &[u8]) -> Result<Decimal, NotNumber> {
         Decimal::parse_within(text, 10 * MAX_DIGITS)
+    }
+
+    /// As [`Decimal::parse`], for what this process has printed itself, however long.
+    pub fn parse_own(text: &[u8]) -> Result<Decimal, NotNumber> {
+        Decimal::parse_within(text, usize::MAX)
     }
 
     fn parse_within(text: &[u8], max_digits: usize) -> Result<Decimal, NotNumber> {

@@ -53,7 +53,7 @@ impl Sortable for Weighted {
         let mut text = vec![0; units as usize];
         reader.read_exact(&mut text)?;
         Ok(Weighted(
-            Decimal::parse_result(&text).map_err(|why| io::Error::other(why.to_string()))?,
+            Decimal::parse_own(&text).map_err(|why| io::Error::other(why.to_string()))?,
             count,
         ))
     }
