@@ -143,8 +143,8 @@ fn read_state(
     let entries = text.split(|&byte| byte == b',');
     let counted = entries.clone().map(|entry| {
         entry
-            .split_once_str("*")
-            .map_or((entry, Some(1)), |(value, count)| (value, read_count(count)))
+            .find_byte(b'*')
+            .map_or((entry, Some(1)), |at| (&entry[..at], read_count(&entry[at + 1..])))
     });
     match kind {
         StateKind::Records | StateKind::Numbers => add(Decimal::from(read_count(text)?).into(), 1),

@@ -1,7 +1,7 @@
 //! The functions that yield text.
 
 use mrtools_record::scan::is_whitespace;
-use mrtools_record::{Span, Text};
+use mrtools_record::{Span, Text, load_u128};
 
 use super::{Expr, Function, Replacement, Scope};
 use crate::pattern::Matcher;
@@ -103,6 +103,7 @@ fn trim(text: &Text, field: Span) -> Span {
     field.part(bytes[..end].iter().take_while(|&&byte| is_whitespace(byte)).count()..end)
 }
 
+#[inline]
 fn change_case(
     text: &mut Text,
     field: Span,
@@ -110,6 +111,14 @@ fn change_case(
     unicode: fn(&str) -> String,
 ) -> Option<Span> {
     let start = text.len();
+    // A word is changed in a register, with whatever follows it there.
+    let mut word = load_u128(text.padded(), field.start as usize).to_le_bytes();
+    if field.len() <= word.len() && word.is_ascii() && start < MAX_TEXT {
+        ascii(&mut word);
+        text.spare(word.len())[..word.len()].copy_from_slice(&word);
+        text.advance(field.len());
+        return Some(Span::new(start, text.len()));
+    }
     append(text, field)?;
     if text[field].is_ascii() {
         ascii(&mut (**text)[start..]);

@@ -158,7 +158,9 @@ impl Decimal {
             Some(at) => (&unsigned[..at], &unsigned[at + 1..]),
             None => (unsigned, &b"0"[..]),
         };
-        let (whole, fraction) = mantissa.split_once_str(".").unwrap_or((mantissa, b""));
+        let (whole, fraction) = mantissa
+            .find_byte(b'.')
+            .map_or((mantissa, &b""[..]), |at| (&mantissa[..at], &mantissa[at + 1..]));
         let (exponent_negative, exponent) = split_sign(exponent);
         let digits = || whole.iter().chain(fraction);
         let count = whole.len() + fraction.len();
