@@ -176,3 +176,21 @@ fn decimals_round_numbers_and_leave_texts() {
         "k\t0.12\t2\t1.06\t0.125\n"
     );
 }
+
+#[test]
+fn many_texts_of_a_key_are_counted_alike_at_every_size() {
+    let sizes = [("a", 3000), ("b", 5), ("c", 200_000), ("d", 4000)];
+    let line = |key, size: usize, index: usize| {
+        format!("{key}\t{}{}\n", "x".repeat(index % size % 40), index % size)
+    };
+    let lines = sizes
+        .iter()
+        .flat_map(|&(key, size)| (0..size + 3).map(move |index| line(key, size, index)));
+    let shell = Shell::with(lines.collect::<String>());
+    let expected = sizes.iter().map(|(key, size)| format!("{key}\t{size}\t0\n")).join("");
+    for flags in ["", "--sorted", "-S 1M"] {
+        assert_eq!(shell.ok(&format!("mr-reduce distinct,mode {flags} in")), expected);
+        let set = format!("mr-reduce set {flags} in | cut -f 2 | tr , '\\n' | cksum");
+        assert_eq!(shell.ok(&set), shell.ok("mr-sort -u in | cut -f 2 | cksum"));
+    }
+}

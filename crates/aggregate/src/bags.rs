@@ -104,10 +104,7 @@ impl Bags {
     pub fn append_to(&self, cell: u128, items: &mut Text) {
         let Some(bag) = (cell as usize).checked_sub(1).map(|bag| &self.bags[bag]) else { return };
         items.extend_from(&bag.record, Span::new(bag.key_len, bag.record.len()));
-        for (number, count) in bag.dense.iter().flat_map(Dense::entries) {
-            item::write_count(items, count);
-            item::write(items, bag.state, &number.into());
-        }
+        bag.dense.iter().for_each(|dense| dense.write(bag.state, items));
     }
 }
 

@@ -144,7 +144,11 @@ impl<'a> Folder<'a> {
         let Some(mut table) = self.table.take() else {
             return Table::new(self.plan.states.len(), keys.iter().map(|key| key.len()));
         };
-        if !self.make_room(&mut table, self.beside.bytes + self.bags.bytes)? {
+        if !table.make_room(
+            self.memory,
+            self.pacing.allowance,
+            self.beside.bytes + self.bags.bytes,
+        )? {
             self.pacing.emptied(table.keys());
             self.empty(&mut table)?;
         }
@@ -153,21 +157,10 @@ impl<'a> Folder<'a> {
 
     fn repeats_with_room(&mut self, texts: &[Span]) -> Result<Repeats> {
         let Some(mut repeats) = self.repeats.take() else { return Repeats::new(texts) };
-        if !self.make_room(&mut repeats.table, 0)? {
+        if !repeats.table.make_room(self.memory, self.pacing.allowance, 0)? {
             repeats.empty(&mut self.bags, &mut self.loader)?;
         }
         Ok(repeats)
-    }
-
-    /// Grows a table if that helps and is allowed. Returns false if it must be emptied instead.
-    fn make_room(&self, table: &mut Table, attached: usize) -> Result<bool> {
-        let (slots, attached) = (table.slot_bytes(), table.key_bytes() + attached);
-        let allowance = self.pacing.allowance;
-        // While a table grows, the old one and the new one are both in memory.
-        if table.is_crowded() && 2 * slots <= allowance && 3 * slots + attached <= self.memory {
-            return table.grow().map(|()| true);
-        }
-        Ok(table.has_room() && attached <= allowance.min(self.memory.saturating_sub(slots)))
     }
 
     /// Empties the tables and frees their memory.

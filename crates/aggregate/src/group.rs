@@ -130,9 +130,9 @@ impl<'a> Group<'a> {
                     kinds().any(|kind| *kind == Kind::Set).then_some(&mut self.sets[state]);
                 let wants_mode = kinds().any(|kind| *kind == Kind::Mode);
                 let (mut distinct, mut mode, mut most) = (0, Vec::new(), 0);
-                tally.drain(|text, count| {
+                tally.drain(set.is_some(), |text, count| {
                     distinct += 1;
-                    if wants_mode && count > most {
+                    if wants_mode && (count > most || (count == most && text < &mode[..])) {
                         most = count;
                         text.clone_into(&mut mode);
                     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::limits;
+use crate::{Input, limits};
 
 /// What the user asked for. `None` leaves the choice to [`Resources::new`].
 #[derive(Clone, Debug, Default)]
@@ -32,11 +32,16 @@ pub struct Resources {
     pub spill_directory: PathBuf,
     /// The bytes in a block of input.
     pub block_size: usize,
+    /// The bytes that one thread reads before others are started, which takes longer than that.
+    pub solo_bytes: usize,
     halted: AtomicBool,
 }
 
 /// Descriptors for the standard streams, outputs, spill files and signals.
 const RESERVED_DESCRIPTORS: usize = 12;
+
+/// Asking for the sizes of more would cost more than it can save.
+const FEW_INPUTS: usize = 8;
 
 /// What a thread needs at least, to spill a group's values.
 const THREAD_DESCRIPTORS: usize = 3;
@@ -61,7 +66,16 @@ impl Resources {
             budget,
             spill_directory: plan.spill_directory.unwrap_or_else(std::env::temp_dir),
             block_size: plan.block_size.unwrap_or(block_size).max(1),
+            solo_bytes: 4 * plan.block_size.unwrap_or(block_size),
             halted: AtomicBool::new(false),
+        }
+    }
+
+    /// Uses small blocks if the inputs are small: a page of fresh memory costs more than reading it.
+    pub fn fit_to(&mut self, inputs: &[Input]) {
+        let size = inputs.iter().take(FEW_INPUTS).map(Input::size).sum::<Option<u64>>();
+        if inputs.len() <= FEW_INPUTS && size.is_some_and(|size| size < self.solo_bytes as u64) {
+            self.block_size = self.block_size.min(32 << 10);
         }
     }
 

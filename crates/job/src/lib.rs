@@ -83,13 +83,14 @@ impl Job {
     ) -> Result<Report> {
         // One thread keeps a trace in order.
         let threads = if self.stages.is_traced() { Some(1) } else { self.resources.threads };
-        let resources = Resources::new(ResourcePlan { threads, ..self.resources.clone() });
+        let mut resources = Resources::new(ResourcePlan { threads, ..self.resources.clone() });
         let own_files: Vec<_> = [Some(output), bad_file, stats_file]
             .into_iter()
             .flatten()
             .flat_map(Output::own_files)
             .collect();
         let inputs = self.list_inputs(&own_files, &resources)?;
+        resources.fit_to(&inputs);
         let replaced: Vec<_> =
             bad_file.into_iter().chain(stats_file).flat_map(Output::own_files).collect();
         if let Some(input) =

@@ -1,8 +1,10 @@
 //! A sketch as a plain array, for a key that has more items than the array has bytes.
 
+use mrtools_record::Text;
 use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
 
 use super::{SKETCH_DIGITS, StateKind, registers};
+use crate::item::{self, Value};
 
 /// How many numbers of [`SKETCH_DIGITS`] digits lie between one power of ten and the next.
 const LEAST: i64 = POWERS_OF_TEN[SKETCH_DIGITS as usize - 1] as i64;
@@ -67,24 +69,22 @@ impl Dense {
         }
     }
 
-    /// The values that it holds, and their counts.
-    pub fn entries(&self) -> Box<dyn Iterator<Item = (Decimal, u64)> + '_> {
-        match self {
-            Dense::Registers(ranks) => {
-                let used = ranks.iter().enumerate().filter(|&(_, &rank)| rank > 0);
-                Box::new(used.map(|(index, &rank)| (registers::entry(index, rank).into(), 1)))
-            }
-            Dense::Decades(decades) => {
-                Box::new(decades.iter().flat_map(|&(Decade(sign, exponent), ref counts)| {
-                    let unit = i128::from(sign) * POWERS_OF_TEN[exponent.max(0) as usize];
-                    let number = move |digits: i64| {
-                        Decimal::from_units(unit * i128::from(digits), (-exponent).max(0) as u32)
-                    };
-                    (LEAST..)
-                        .zip(counts)
-                        .filter(|&(_, &count)| count > 0)
-                        .map(move |(digits, &count)| (number(digits), count.into()))
-                }))
+    /// Appends what it holds as items of a state.
+    pub fn write(&self, state: usize, items: &mut Text) {
+        let decades = match self {
+            Dense::Registers(ranks) => return item::write(items, state, &Value::Text(ranks)),
+            Dense::Decades(decades) => decades,
+        };
+        for &(Decade(sign, exponent), ref counts) in decades {
+            let unit = i128::from(sign) * POWERS_OF_TEN[exponent.max(0) as usize];
+            for (digits, &count) in (LEAST..).zip(counts).filter(|&(_, &count)| count > 0) {
+                item::write_count(items, count.into());
+                item::write(
+                    items,
+                    state,
+                    &Decimal::from_units(unit * i128::from(digits), (-exponent).max(0) as u32)
+                        .into(),
+                );
             }
         }
     }

@@ -177,6 +177,7 @@ impl<'a> Accumulator<'a> {
             (Accumulator::Values(values), Value::Long(number)) => values.push(number, count),
             (Accumulator::Tally(tally), Value::Text(text)) => tally.push(text, count),
             (Accumulator::Registers(registers), Value::Short(entry)) => registers.add(entry),
+            (Accumulator::Registers(registers), Value::Text(ranks)) => registers.merge(ranks),
             (Accumulator::Edge(kind, held, kept), Value::Placed(position, text)) => {
                 if held.is_none_or(|held| kind.prefers(position, held)) {
                     *held = Some(position);
@@ -231,7 +232,9 @@ impl<'a> Accumulator<'a> {
             Accumulator::Values(values) => {
                 values.drain(|number, count| visit(number.into(), count))
             }
-            Accumulator::Tally(tally) => tally.drain(|text, count| visit(Value::Text(text), count)),
+            Accumulator::Tally(tally) => {
+                tally.drain(true, |text, count| visit(Value::Text(text), count))
+            }
             Accumulator::Registers(registers) => {
                 registers.drain().try_for_each(|entry| visit(Value::Short(entry), 1))
             }

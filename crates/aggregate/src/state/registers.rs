@@ -44,6 +44,14 @@ impl Registers {
         self.ranks[index] = self.ranks[index].max(rank);
     }
 
+    /// Adds a rank for every register.
+    pub fn merge(&mut self, ranks: &[u8]) {
+        self.ranks.resize(COUNT, 0);
+        self.ranks.iter_mut().zip(ranks).for_each(|(ours, theirs)| *ours = (*ours).max(*theirs));
+        self.used.clear();
+        self.used.extend((0..COUNT as u16).filter(|&index| self.ranks[usize::from(index)] > 0));
+    }
+
     /// The entries by rising index. The registers are empty once it has run out.
     pub fn drain(&mut self) -> impl Iterator<Item = Short> {
         self.used.sort_unstable();

@@ -47,13 +47,19 @@ impl Table {
         size_of_val(&*self.cells)
     }
 
-    /// The memory of the keys that are too long for their slots.
-    pub fn key_bytes(&self) -> usize {
-        self.keys.bytes()
+    /// Grows the table if that helps, and if its slots stay within `allowance` and all of it, with
+    /// `attached` more bytes, within `memory`. Returns false if it must be emptied instead.
+    pub fn make_room(&mut self, memory: usize, allowance: usize, attached: usize) -> Result<bool> {
+        let (slots, attached) = (self.slot_bytes(), self.keys.bytes() + attached);
+        // While it grows, the old slots and the new ones are both in memory.
+        if self.is_crowded() && 2 * slots <= allowance && 3 * slots + attached <= memory {
+            return self.grow().map(|()| true);
+        }
+        Ok(self.has_room() && attached <= allowance.min(memory.saturating_sub(slots)))
     }
 
     /// Whether a larger table would be faster.
-    pub fn is_crowded(&self) -> bool {
+    fn is_crowded(&self) -> bool {
         // Growing pays only once there have been many lookups to save on.
         let is_busy = self.keys.lookups > 16 << self.slot_bits;
         !self.has_room()
@@ -63,7 +69,7 @@ impl Table {
     }
 
     /// Whether another batch of new keys would fit.
-    pub fn has_room(&self) -> bool {
+    fn has_room(&self) -> bool {
         self.len + MAX_BATCH <= 5 << (self.slot_bits - 3)
     }
 
@@ -112,7 +118,7 @@ impl Table {
     }
 
     /// Doubles the number of slots.
-    pub fn grow(&mut self) -> Result<()> {
+    fn grow(&mut self) -> Result<()> {
         self.slot_bits += 1;
         let old = std::mem::replace(&mut self.cells, Pages::zeroed(self.stride << self.slot_bits)?);
         let (cells, stride, hasher) = (&mut *self.cells, self.stride, self.keys.hasher());

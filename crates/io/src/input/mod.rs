@@ -167,8 +167,8 @@ impl<'a> Reader<'a> {
         work: impl Fn(&mut W, &mut Block<'_>) -> Result<()> + Sync,
     ) -> Result<bool> {
         let resources = self.setting.resources;
-        // Starting threads would take longer than reading a small input does.
-        let is_large = || self.dealer.bytes_dealt() >= 4 * resources.block_size as u64;
+
+        let is_large = || self.dealer.bytes_dealt() >= resources.solo_bytes as u64;
         if !is_large() {
             let pause = || is_large() || pause();
             side_by_side(resources, &mut workers[..1], |first| self.serve(first, &pause, &work))?;
