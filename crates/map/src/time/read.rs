@@ -1,26 +1,15 @@
-//! Reads time stamps, prints them in the one form that sorts, and puts them in buckets.
+//! Reads time stamps.
 
 use bstr::ByteSlice;
-use jiff::civil::{Date, DateTime};
+use jiff::civil::DateTime;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use mrtools_record::number::{Decimal, is_missing};
-use mrtools_record::{Text, show};
+use mrtools_record::show;
 
-const DAY: i64 = 24 * 60 * 60;
-
-/// What a stamp leaves unsaid.
-#[derive(Clone, Debug)]
-pub struct Clock {
-    /// The zone of stamps without one, and of buckets.
-    pub zone: TimeZone,
-    /// The year of stamps without one. The default is the latest that is not in the future.
-    pub year: Option<i16>,
-    /// The present, for that default.
-    pub now: Timestamp,
-}
+use super::{Clock, DAY};
 
 /// The number, from 1, of a month's three-letter English name.
 #[inline]
@@ -122,7 +111,7 @@ impl Clock {
     }
 
     #[inline]
-    fn place(&self, civil: DateTime, offset: Option<Offset>) -> Option<Timestamp> {
+    pub(super) fn place(&self, civil: DateTime, offset: Option<Offset>) -> Option<Timestamp> {
         offset
             .map_or_else(|| self.zone.to_timestamp(civil), |offset| offset.to_timestamp(civil))
             .ok()
@@ -228,33 +217,6 @@ impl Clock {
         };
         placed(&parsed).or_else(|| parsed.year().is_none().then(|| self.in_likely_year(in_year))?)
     }
-
-    /// The start of the bucket that holds `instant`. Buckets follow the zone's clocks and calendar.
-    #[inline]
-    pub(crate) fn bucket(&self, instant: Timestamp, width: Width) -> Option<Timestamp> {
-        let offset = self.zone.to_offset(instant);
-        let start = match width {
-            Width::Seconds { length, phase } => {
-                let local = whole_seconds(instant) + i64::from(offset.seconds());
-                let start = Timestamp::from_second(
-                    whole_seconds(instant) - (local + phase).rem_euclid(length),
-                )
-                .ok()?;
-                // This keeps apart the two hours that have one name when the clocks go back.
-                if self.zone.to_offset(start) == offset && length < DAY {
-                    return Some(start);
-                }
-                offset.to_datetime(start)
-            }
-            Width::Months(count) => {
-                let date = offset.to_datetime(instant).date();
-                let month = i64::from(date.year()) * 12 + i64::from(date.month()) - 1;
-                let first = month - month.rem_euclid(count);
-                Date::new((first / 12) as i16, (first % 12) as i8 + 1, 1).ok()?.into()
-            }
-        };
-        self.place(start, None)
-    }
 }
 
 /// Seconds, or by their size milliseconds, microseconds or nanoseconds.
@@ -275,68 +237,13 @@ fn epoch(stamp: &[u8]) -> Option<Timestamp> {
     .ok()
 }
 
-/// Rounded down, also before 1970.
-#[inline]
-fn whole_seconds(instant: Timestamp) -> i64 {
-    instant.as_second() - i64::from(instant.subsec_nanosecond() < 0)
-}
-
-/// Appends the instant as `2027-01-02T05:10:00Z`.
-#[inline]
-pub(crate) fn write(instant: Timestamp, out: &mut Text) {
-    let civil = Offset::UTC.to_datetime(instant);
-    let year = civil.year().max(0);
-    let mut stamp = *b"0000-00-00T00:00:00Z";
-    let parts = [
-        (year / 100) as i8,
-        (year % 100) as i8,
-        civil.month(),
-        civil.day(),
-        civil.hour(),
-        civil.minute(),
-        civil.second(),
-    ];
-    for (at, part) in [0, 2, 5, 8, 11, 14, 17].into_iter().zip(parts) {
-        stamp[at..at + 2].copy_from_slice(&[b'0' + part as u8 / 10, b'0' + part as u8 % 10]);
-    }
-    out.extend(&stamp);
-}
-
-/// The size of a bucket.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Width {
-    /// Counted from `phase` seconds before 1970, so that weeks start on Monday.
-    Seconds {
-        length: i64,
-        phase: i64,
-    },
-    Months(i64),
-}
-
-impl Width {
-    pub const EXAMPLES: &str = "30s, 5m, 1h, 1d, 1w, 1mo or 1y";
-
-    pub fn parse(text: &[u8]) -> Option<Width> {
-        let (count, unit) = text.split_at(text.find_not_byteset(b"0123456789")?);
-        let count = i64::from(count.to_str().ok()?.parse::<u32>().ok().filter(|&count| count > 0)?);
-        let seconds = |each: i64, phase| Width::Seconds { length: count * each, phase };
-        Some(match unit.trim_ascii() {
-            b"s" => seconds(1, 0),
-            b"m" | b"min" => seconds(60, 0),
-            b"h" => seconds(60 * 60, 0),
-            b"d" => seconds(DAY, 0),
-            b"w" => seconds(7 * DAY, 3 * DAY),
-            b"mo" => Width::Months(count),
-            b"y" => Width::Months(12 * count),
-            _ => return None,
-        })
-    }
-}
-
 #[test]
 fn a_stamp_without_a_year_is_the_latest_that_is_not_in_the_future() {
-    let clock =
-        Clock { zone: TimeZone::UTC, year: None, now: "2026-12-31T12:00:00Z".parse().unwrap() };
+    let clock = Clock {
+        zone: jiff::tz::TimeZone::UTC,
+        year: None,
+        now: "2026-12-31T12:00:00Z".parse().unwrap(),
+    };
     for (stamp, instant) in [
         ("Dec 31 11:00:00", "2026-12-31T11:00:00Z"),
         ("Jan  1 11:00:00", "2027-01-01T11:00:00Z"),
