@@ -7,8 +7,8 @@ const CACHE_LINE: usize = 64;
 /// The system's allocator, with a cache line of slack after every block.
 ///
 /// The threads' small buffers and the shared plans are all allocated by the main thread, side by
-/// side. Without the slack, each write to one takes its neighbour out of another core's cache,
-/// which doubles the time of a reduce. Types that workers are made of are aligned for that reason.
+/// side. Without the slack, each write to one takes its neighbour out of another core's cache.
+/// The types that workers are made of are aligned for the same reason.
 pub struct Spaced;
 
 fn spaced(size: usize, layout: Layout) -> Option<Layout> {

@@ -76,7 +76,7 @@ fn print(
 /// Writes a field and the byte after it at `at`, and returns where the next one goes.
 #[inline(always)]
 fn put(room: &mut [u8], at: usize, padded: &[u8], field: Span, end: u8) -> usize {
-    // Most fields are short, and always making the wider copy would be twice as slow.
+    // Most fields are short, so the wider copy is made only when it is needed.
     let (to, from) = (&mut room[at..], &padded[field.start as usize..]);
     to[..16].copy_from_slice(&from[..16]);
     if field.len() > 16 {

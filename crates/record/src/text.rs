@@ -244,8 +244,8 @@ pub fn load_u64(padded: &[u8], at: usize) -> u64 {
     u64::from_le(bytemuck::pod_read_unaligned(&padded[at..at + 8]))
 }
 
-/// Whether the first `len` bytes of two padded slices are equal. For short keys this is several
-/// times faster than a call to `memcmp`.
+/// Whether the first `len` bytes of two padded slices are equal. For short keys this saves a call
+/// to `memcmp`.
 #[inline]
 pub fn equal_padded(left: &[u8], right: &[u8], len: usize) -> bool {
     let mut at = 0;

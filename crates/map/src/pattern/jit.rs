@@ -15,7 +15,7 @@ const MAX_TEXT: usize = 2048;
 /// The automaton's worst speed, roughly. A thread on which the JIT is slower stops using it.
 const ALLOWANCE_PER_BYTE: Duration = Duration::from_nanos(100);
 
-/// Reading the clock costs half a search, so only one search in this many is timed.
+/// Reading the clock is not free, so only one search in this many is timed.
 const TIMED_EVERY: u32 = 31;
 
 pub fn compile(hir: &Hir, groups: usize) -> Option<Regex> {
