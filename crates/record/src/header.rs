@@ -158,15 +158,18 @@ impl Header {
         for (number, name) in
             columns.into_iter().filter_map(|number| Some((number, first.name(number)?)))
         {
-            let (ours, shown) = (self.name(number).map(folded), show::excerpt(name));
+            let ours = self.name(number);
+            if ours.is_some_and(|ours| folded(ours) == folded(name)) {
+                continue;
+            }
+            let shown = show::excerpt(name);
             let difference = match (ours, self.position(name)) {
-                (Some(ours), _) if ours == folded(name) => continue,
                 (_, Ok(moved)) => {
                     format!("{shown} is column {moved} here, and column {number} in the first file")
                 }
-                (Some(_), _) => format!(
+                (Some(ours), _) => format!(
                     "column {number} is {} here, and {shown} in the first file",
-                    show::excerpt(&self.names[number - 1])
+                    show::excerpt(ours)
                 ),
                 (None, _) => continue,
             };
