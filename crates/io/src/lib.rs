@@ -9,6 +9,7 @@ pub mod threads;
 mod allocator;
 mod claim;
 mod codec;
+mod descriptor;
 mod input;
 mod limits;
 mod output;

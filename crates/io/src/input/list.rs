@@ -3,8 +3,6 @@
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::ops::Range;
-use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -12,6 +10,7 @@ use mrtools_record::{Context, Error, Header, Result, fail, show};
 use walkdir::{DirEntry, WalkDir};
 
 use super::preamble::Preamble;
+use crate::descriptor::{duplicate, identity};
 
 /// A file to read, or standard input.
 #[derive(Debug)]
@@ -67,11 +66,7 @@ impl Input {
     }
 
     pub(super) fn open(&self) -> io::Result<File> {
-        if self.is_stdin() {
-            Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
-        } else {
-            File::open(&self.path)
-        }
+        if self.is_stdin() { duplicate(io::stdin()) } else { File::open(&self.path) }
     }
 }
 
@@ -81,11 +76,9 @@ impl Input {
 /// Hadoop does, and `own_files`, which are the devices and inodes of the run's outputs.
 pub fn list_inputs(arguments: &[PathBuf], own_files: &[(u64, u64)]) -> Result<Vec<Input>> {
     let stdin = [PathBuf::from("-")];
-    let stream =
-        |stream: &dyn AsFd| File::from(stream.as_fd().try_clone_to_owned().ok()?).metadata().ok();
-    let regular =
-        |metadata: Option<Metadata>| metadata.filter(Metadata::is_file).map(|file| identity(&file));
-    let (stdout, stderr) = (regular(stream(&io::stdout())), regular(stream(&io::stderr())));
+    let [stdout, stderr] = [duplicate(io::stdout()), duplicate(io::stderr())].map(|stream| {
+        stream.ok()?.metadata().ok().filter(Metadata::is_file).as_ref().map(identity)
+    });
     let own_files: Vec<_> = own_files.iter().copied().chain(stdout).chain(stderr).collect();
 
     let mut inputs: Vec<Input> = Vec::new();
@@ -106,10 +99,6 @@ pub fn list_inputs(arguments: &[PathBuf], own_files: &[(u64, u64)]) -> Result<Ve
         inputs[listed..].iter_mut().for_each(|input| input.argument = argument);
     }
     Ok(inputs)
-}
-
-fn identity(metadata: &Metadata) -> (u64, u64) {
-    (metadata.dev(), metadata.ino())
 }
 
 fn is_hidden(path: &Path) -> bool {

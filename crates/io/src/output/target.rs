@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::hash::BuildHasher;
 use std::io::{self, ErrorKind};
-use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,20 +11,13 @@ use std::sync::Arc;
 use rustix::fs::Access;
 
 use crate::claim::{Claim, Kind};
+use crate::descriptor::{duplicate, identity};
 use crate::process;
 
 pub struct Target {
     pub file: Arc<File>,
     /// The dot file or directory being written, and the name that it is to get.
     staging: Option<(Claim, PathBuf)>,
-}
-
-fn identity(metadata: Metadata) -> (u64, u64) {
-    (metadata.dev(), metadata.ino())
-}
-
-fn duplicate(stream: impl AsFd) -> io::Result<File> {
-    Ok(stream.as_fd().try_clone_to_owned()?.into())
 }
 
 fn parent_of(path: &Path) -> &Path {
@@ -70,13 +62,14 @@ impl Target {
 
     /// A device, a pipe or an open descriptor.
     fn direct(path: &Path, old: Option<Metadata>) -> io::Result<Target> {
-        let wanted = old.map(identity);
+        let wanted = old.as_ref().map(identity);
         // Opening /dev/stderr anew would not share its offset, and fails for a socket.
         let mut streams = [duplicate(io::stdout()), duplicate(io::stderr())].into_iter().flatten();
-        let file = match streams.find(|stream| stream.metadata().ok().map(identity) == wanted) {
-            Some(stream) => stream,
-            None => OpenOptions::new().append(true).open(path)?,
-        };
+        let file =
+            match streams.find(|stream| stream.metadata().ok().as_ref().map(identity) == wanted) {
+                Some(stream) => stream,
+                None => OpenOptions::new().append(true).open(path)?,
+            };
         Ok(Target { file: file.into(), staging: None })
     }
 
@@ -106,11 +99,11 @@ impl Target {
     pub fn own_files(&self) -> Vec<(u64, u64)> {
         let replaced = self.staging.iter().map(|(_, place)| fs::metadata(place));
         let files = replaced.chain([self.file.metadata()]).flatten();
-        files.filter(Metadata::is_file).map(identity).collect()
+        files.filter(Metadata::is_file).map(|file| identity(&file)).collect()
     }
 
     pub fn is_named_pipe(&self) -> bool {
-        let of = |file: &File| file.metadata().ok().map(identity);
+        let of = |file: &File| file.metadata().ok().as_ref().map(identity);
         process::is_pipe(&self.file)
             && duplicate(io::stdout()).is_ok_and(|out| of(&out) != of(&self.file))
     }
