@@ -26,6 +26,17 @@ pub fn visible(bytes: &[u8]) -> String {
     shown
 }
 
+/// `bytes` as text, with each byte that is not UTF-8 spelled out, as `\xe9`. Control characters
+/// stay, so a terminal needs [`visible`].
+pub fn as_utf8(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
+    }
+    text
+}
+
 /// How many columns of a terminal `text` takes.
 pub fn width(text: &str) -> usize {
     unicode_width::UnicodeWidthStr::width(text)

@@ -1,9 +1,7 @@
 //! Rows as JSON Lines.
 
-use std::fmt::Write;
-
 use mrtools_io::Sink;
-use mrtools_record::Result;
+use mrtools_record::{Result, show};
 use parking_lot::Mutex;
 
 use super::{Columns, RowSplitter};
@@ -54,10 +52,5 @@ impl Sink for JsonLines<'_> {
 
 /// JSON cannot hold a byte that is not UTF-8. It is spelled out, as `\xe9`, so keys stay apart.
 fn write_string(bytes: &[u8], out: &mut Vec<u8>) {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text += chunk.valid();
-        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
-    }
-    serde_json::to_writer(out, &text).expect("a string can be written to memory");
+    serde_json::to_writer(out, &show::as_utf8(bytes)).expect("a string can be written to memory");
 }

@@ -1,8 +1,8 @@
 //! Parses a regex with our conventions: it works on bytes, and its classes are ASCII.
 
-use std::fmt::Write;
 use std::ops::Range;
 
+use mrtools_record::show;
 use regex_syntax::ast::{self, Ast, ClassSetItem};
 use regex_syntax::hir::Hir;
 
@@ -14,11 +14,7 @@ pub struct SyntaxError {
 }
 
 pub fn parse(pattern: &[u8]) -> Result<Hir, SyntaxError> {
-    let mut text = String::new();
-    for chunk in pattern.utf8_chunks() {
-        text.push_str(chunk.valid());
-        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
-    }
+    let mut text = show::as_utf8(pattern);
     let located =
         |message: String, span: &ast::Span| SyntaxError { message, at: span.start.offset };
     let ast = ast::parse::ParserBuilder::new().nest_limit(128).build().parse(&text);
