@@ -11,7 +11,7 @@ mod tests;
 pub use column::NumberColumn;
 pub use decimal::Decimal;
 pub use order::write_ordered;
-pub use parse::{MAX_DIGITS, NotNumber, is_missing};
+pub use parse::{MAX_DIGITS, NotNumber, is_missing, split_sign};
 
 /// Ten to the power of the index, as far as `i128` reaches.
 pub const POWERS_OF_TEN: [i128; 39] = {

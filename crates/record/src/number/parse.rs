@@ -118,12 +118,11 @@ fn parse_digits(bytes: &[u8]) -> Option<(i64, u32)> {
     Some((magnitude.try_into().ok()?, scale.unwrap_or(0) as u32))
 }
 
-fn split_sign(text: &[u8]) -> (bool, &[u8]) {
-    match text {
-        [b'-', rest @ ..] => (true, rest),
-        [b'+', rest @ ..] => (false, rest),
-        _ => (false, text),
-    }
+/// Whether `text` starts with a minus, and what follows its sign, if it has one.
+#[inline]
+pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
+    let is_negative = text.first() == Some(&b'-');
+    (is_negative, &text[usize::from(is_negative || text.first() == Some(&b'+'))..])
 }
 
 impl Decimal {

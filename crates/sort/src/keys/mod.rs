@@ -119,3 +119,8 @@ fn write_key(options: KeyOptions, text: &Text, key: Span, has_nul: bool, out: &m
         out.invert_from(start);
     }
 }
+
+#[inline]
+fn split_while(text: &[u8], test: impl Fn(&u8) -> bool) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().take_while(|byte| test(byte)).count())
+}

@@ -1,7 +1,9 @@
 //! GNU sort's three numeric orders. Unlike GNU's, `-n` and `-h` also read a plus sign.
 
 use mrtools_record::Text;
-use mrtools_record::number::{Decimal, write_ordered};
+use mrtools_record::number::{Decimal, split_sign, write_ordered};
+
+use super::split_while;
 
 /// The decimal at the start of a key. With no digits it is zero.
 struct Leading<'a> {
@@ -9,15 +11,6 @@ struct Leading<'a> {
     whole: &'a [u8],
     fraction: &'a [u8],
     rest: &'a [u8],
-}
-
-fn split_sign(text: &[u8]) -> (bool, &[u8]) {
-    let is_negative = text.first() == Some(&b'-');
-    (is_negative, &text[usize::from(is_negative || text.first() == Some(&b'+'))..])
-}
-
-fn split_while(text: &[u8], test: impl Fn(&u8) -> bool) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().take_while(|byte| test(byte)).count())
 }
 
 impl<'a> Leading<'a> {

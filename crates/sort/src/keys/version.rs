@@ -2,6 +2,8 @@
 
 use mrtools_record::Text;
 
+use super::split_while;
+
 /// Ends a stretch of non-digits. Only a tilde sorts before it.
 const END: u8 = 2;
 
@@ -33,8 +35,7 @@ fn without_extensions(mut name: &[u8]) -> &[u8] {
 /// Non-digits and numbers alternate. Letters sort before all other bytes.
 fn write_stretches(mut name: &[u8], out: &mut Text) {
     loop {
-        let (text, rest) =
-            name.split_at(name.iter().take_while(|byte| !byte.is_ascii_digit()).count());
+        let (text, rest) = split_while(name, |byte| !byte.is_ascii_digit());
         for &byte in text {
             match byte {
                 b'~' => out.push(END - 1),
@@ -42,10 +43,9 @@ fn write_stretches(mut name: &[u8], out: &mut Text) {
                 _ => out.extend(&[0xFF, byte]),
             }
         }
-        let rest = &rest[rest.iter().take_while(|&&byte| byte == b'0').count()..];
+        let (_, rest) = split_while(rest, |&byte| byte == b'0');
         let digits;
-        (digits, name) =
-            rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        (digits, name) = split_while(rest, u8::is_ascii_digit);
         out.push(END);
         match u8::try_from(digits.len()) {
             Ok(len @ ..=0xFE) => out.push(len),
