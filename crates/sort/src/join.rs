@@ -2,9 +2,9 @@
 //! right records come out first, and are kept, on disk if need be, to be paired with each left one.
 
 use mrtools_io::{Block, Part, Resources, Spool};
-use mrtools_record::{Layout, Result, Span, Text, marks};
+use mrtools_record::{Result, Span, Text, marks};
 
-use crate::{Consumer, Loader, OpenKey, Record};
+use crate::{Consumer, KeyOptions, Loader, OpenKey, Record, SortKeys};
 
 /// Which records a join prints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,14 +40,12 @@ pub fn load_side(
     key_fields: usize,
     loader: &mut Loader,
 ) -> Result<usize> {
-    let (layout, block_len) = (Layout { key_fields, ..Layout::default() }, block.text.len());
+    let order = SortKeys::leading(Some(key_fields), KeyOptions::default(), b'\t');
     loader.set_order(block.number())?;
     let mut widest = 0;
-    for batch in block.batches(16 << 10) {
-        let lines = &block.lines.spans[batch.clone()];
-        for ((key, &line), index) in
-            layout.cut_lines(block.text, lines).keys.into_iter().zip(lines).zip(batch)
-        {
+    order.for_each_batch(block, false, |block, batch, keys| {
+        for (index, key) in batch.zip(keys) {
+            let line = block.lines.spans[index];
             if line.is_empty() {
                 block.counts.blank += 1;
             } else if block.lines.has_control && marks::is_partial(&block.text[line]) {
@@ -63,8 +61,8 @@ pub fn load_side(
                 block.counts.used += 1;
             }
         }
-        block.text.truncate(block_len);
-    }
+        Ok(())
+    })?;
     Ok(widest)
 }
 
