@@ -12,10 +12,7 @@ use crate::pacing::Pacing;
 use crate::plan::ReducePlan;
 use crate::state::StateKind;
 use crate::table::scalar::{self, Beside};
-use crate::table::{MAX_BATCH, Table};
-
-/// Long keys are found by 32-bit offsets.
-const MAX_MEMORY: usize = 1 << 31;
+use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 
 pub struct Folder<'a> {
     plan: &'a ReducePlan,

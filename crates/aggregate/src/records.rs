@@ -115,9 +115,8 @@ impl<'a> RecordReader<'a> {
         }
     }
 
-    /// Positions are the block's number above a count of its records.
     pub fn start(&mut self, block: &Block<'_>) {
-        self.position = block.number() << 32;
+        self.position = block.first_position();
     }
 
     fn bind(&mut self, input: &Input) -> Result<()> {

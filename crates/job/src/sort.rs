@@ -67,7 +67,7 @@ fn keep_top(run: &Run<'_, '_>, feeder: &Feeder<'_>, limit: usize) -> Result<u64>
     let top = Top::new(limit, run.resources);
     let mut workers = run.workers(|| top.candidates());
     run.reader.read_all(&mut workers, |candidates, block| {
-        let first = block.number() << 32;
+        let first = block.first_position();
         feeder.feed(block, true, |text, key, line, index| {
             candidates.offer_line(text, key, line, first + index as u64)
         })

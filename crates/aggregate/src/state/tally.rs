@@ -7,7 +7,7 @@ use mrtools_io::Resources;
 use mrtools_record::{Result, Span, Text, load_u64};
 use mrtools_sort::{OpenKey, SoloSorter};
 
-use crate::table::{MAX_BATCH, Table};
+use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 
 /// At this size, the texts that have arrived are counted.
 const WAITING_BYTES: usize = 32 << 10;
@@ -27,10 +27,9 @@ pub struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(resources: &'a Resources, memory: usize) -> Tally<'a> {
-        // A table finds its long keys by 32-bit offsets.
         Tally {
             resources,
-            memory: memory.min(1 << 31),
+            memory: memory.min(MAX_MEMORY),
             texts: Text::default(),
             waiting: Vec::new(),
             table: None,

@@ -14,6 +14,9 @@ use keys::Keys;
 /// The most keys in one lookup. Their slots should all fit the first-level cache.
 pub const MAX_BATCH: usize = 256;
 
+/// Long keys are found by 32-bit offsets.
+pub const MAX_MEMORY: usize = 1 << 31;
+
 /// Up to this size a table is kept sparse, since a collision costs a mispredicted branch.
 const SPARSE_BYTES: usize = 256 << 10;
 

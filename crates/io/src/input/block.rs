@@ -51,6 +51,11 @@ impl<'a> Block<'a> {
         self.place.number
     }
 
+    /// Where its first record stands in the run: the block's number above a count of its records.
+    pub fn first_position(&self) -> u64 {
+        self.number() << 32
+    }
+
     /// The input that the block is from.
     pub fn input(&self) -> &'a Input {
         self.place.input
