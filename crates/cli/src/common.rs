@@ -110,6 +110,11 @@ pub fn parse_separator(text: &OsStr) -> Result<Separator> {
     })
 }
 
+/// What the first flag that is set stands for.
+pub fn chosen<T>(flags: impl IntoIterator<Item = (bool, T)>) -> Option<T> {
+    flags.into_iter().find_map(|(is_set, meaning)| is_set.then_some(meaning))
+}
+
 fn destination(path: &Path) -> Destination {
     if path == Path::new("-") { Destination::Stdout } else { Destination::File(path.to_owned()) }
 }

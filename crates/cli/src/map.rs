@@ -11,7 +11,7 @@ use mrtools_map::{Clock, CounterSpec, LogFormat, MapSpec, SourceSpec};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Result, fail, show};
 
-use crate::common::{Common, parse_separator};
+use crate::common::{Common, chosen, parse_separator};
 
 #[derive(Args, Debug)]
 #[command(group = ArgGroup::new("source").multiple(false))]
@@ -149,7 +149,7 @@ impl MapFlags {
             (self.access_log, LogFormat::AccessLog),
             (self.syslog, LogFormat::Syslog),
         ];
-        if let Some((_, format)) = logs.into_iter().find(|&(is_chosen, _)| is_chosen) {
+        if let Some(format) = chosen(logs) {
             return Ok(SourceSpec::Log(format));
         }
         Ok(match (&self.regex, self.delimiter.as_deref().map(parse_separator).transpose()?) {

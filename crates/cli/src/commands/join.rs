@@ -8,7 +8,7 @@ use mrtools_record::{Result, fail};
 use mrtools_sort::JoinKind;
 
 use crate::Command;
-use crate::common::{Common, key_fields};
+use crate::common::{Common, chosen, key_fields};
 
 /// Join two inputs on their keys: for every pair, print the key, A's values and B's values, in key
 /// order. Neither needs to be sorted or to fit in memory
@@ -47,10 +47,7 @@ impl Command for Join {
             (self.semi, JoinKind::Semi),
             (self.anti, JoinKind::Anti),
         ];
-        let kind = kinds
-            .into_iter()
-            .find(|&(is_chosen, _)| is_chosen)
-            .map_or(JoinKind::Inner, |(_, kind)| kind);
+        let kind = chosen(kinds).unwrap_or(JoinKind::Inner);
         let job = self.common.job(Stages::Join { kind, key_fields: self.key_fields })?;
         match &job.inputs[..] {
             [left, right] if left == Path::new("-") && left == right => {

@@ -9,7 +9,7 @@ use mrtools_record::{Dialect, Result, fail};
 use mrtools_sort::{Collation, KeyDefinition, KeyOptions, SortKeys};
 
 use crate::Command;
-use crate::common::{Common, at_least, key_fields, parse_separator};
+use crate::common::{Common, at_least, chosen, key_fields, parse_separator};
 
 /// Sort lines, stably and at any size: by the bytes of their first field, or as GNU sort's flags say
 #[derive(Debug, Parser)]
@@ -86,11 +86,7 @@ impl Sort {
             (self.version_order, Collation::Version),
         ];
         KeyOptions {
-            collation: collations
-                .into_iter()
-                .find(|&(is_chosen, _)| is_chosen)
-                .unwrap_or_default()
-                .1,
+            collation: chosen(collations).unwrap_or_default(),
             folds_case: self.ignore_case,
             is_reversed: self.reverse,
             skips_blanks: self.ignore_leading_blanks,
