@@ -84,7 +84,7 @@ impl Clock {
     #[inline]
     fn usual(&self, stamp: &[u8]) -> Option<Timestamp> {
         match stamp {
-            // The form that we print, which is read again whenever `$time` goes into a bucket.
+            // The form that we print, which a later stage reads again.
             [_, _, _, _, b'-', _, _, b'-', _, _, b'T', time @ .., b'Z'] if time.len() == 8 => {
                 let civil = at_time(
                     digits(&stamp[..4])?,
