@@ -2,6 +2,8 @@
 
 mod shell;
 
+mod cache;
+mod children;
 mod combine;
 mod docs;
 mod expressions;
@@ -13,6 +15,9 @@ mod laws;
 mod map;
 mod memory;
 mod output;
+mod page;
+mod partitions;
+mod programs;
 mod reduce;
 mod reference_jobs;
 mod run;

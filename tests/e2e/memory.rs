@@ -73,3 +73,21 @@ fn with_one_key_on_both_sides_of_a_join() {
     );
     assert_eq!(within_budget(&shell, "mr-join --semi in", "cksum"), shell.ok("cksum < in"));
 }
+
+#[test]
+fn with_programs() {
+    let shell = input(|number| format!("key-{:03}\tvalue-{number:07}", number % 1000));
+    let sorted = shell.ok("mr-sort in | cksum");
+    for job in [
+        "mr-run --map-exec cat --combine-exec cat --reduce-exec cat --maps 5 -R 3 --retries 1",
+        "mr-run --reduce-exec cat",
+    ] {
+        assert_eq!(within_budget(&shell, job, "cksum"), sorted);
+    }
+    assert_eq!(within_budget(&shell, "mr-combine --exec cat", "mr-sort | cksum"), sorted);
+    assert_eq!(within_budget(&shell, "mr-split --bytes 20M --exec cat", "mr-sort | cksum"), sorted);
+    assert_eq!(
+        within_budget(&shell, "mr-run --cache cache --tsv -K 0 --reduce distinct:2", "cat"),
+        "2000000\n"
+    );
+}

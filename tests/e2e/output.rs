@@ -150,7 +150,7 @@ fn a_killed_runs_spill_directory_is_cleared() {
 fn only_the_result_may_replace_an_input() {
     let shell = Shell::with("a\t1\n");
     shell.fails("mr-reduce sum in --bad-file in", &["in is an input"]);
-    shell.fails("mr-reduce sum --stats-json in < in", &["standard input is an input"]);
+    shell.fails("mr-reduce sum --stats-json in < in", &["in is an input"]);
     assert_eq!(shell.read("in"), "a\t1\n");
 }
 

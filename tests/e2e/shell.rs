@@ -183,3 +183,10 @@ pub fn compress(codec: &str, bytes: &[u8]) -> Vec<u8> {
     encoder.read_to_end(&mut compressed).unwrap();
     compressed
 }
+
+/// Whether the process whose number a script has written to `file` is gone, or only a zombie.
+pub fn has_ended(shell: &Shell, file: &str) -> bool {
+    let status =
+        fs::read_to_string(format!("/proc/{}/stat", shell.read(file).to_str_lossy().trim()));
+    status.map_or(true, |status| status.contains(") Z "))
+}

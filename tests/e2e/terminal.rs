@@ -103,3 +103,19 @@ fn a_running_result_replaces_the_last_and_fits_the_screen() {
     let (_, last) = shown.rsplit_once("\x1b[23A\r\x1b[J").unwrap();
     assert_eq!(last.lines().count(), 40);
 }
+
+#[test]
+fn a_job_shows_how_far_map_and_reduce_have_come_and_its_status() {
+    let shell = Shell::with("a\nb\n");
+    let reducer = "'cat; [ $mapreduce_task_partition = 1 ] || { printf \"reporter:status:at \\033[31mwork\\nnote \\033[31m\\n\" >&2; until [ -e go ]; do sleep 0.01; done; }'";
+    let terminal = OnTerminal::start(
+        &shell,
+        &format!(
+            "mr-run --name nightly --map-exec cat --reduce-exec {reducer} -R 2 -j 1 --output-dir out in"
+        ),
+    );
+    terminal.wait_for("map 100% reduce 50%  at \\x1b[31mwork");
+    shell.write("go", "");
+    let shown = terminal.finish();
+    assert!(shown.contains("nightly") && !shown.contains("\x1b[31m"), "{shown:?}");
+}

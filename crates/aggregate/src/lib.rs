@@ -25,5 +25,5 @@ pub use collector::Collector;
 pub use grouper::{Grouper, RowPrinter, Rows};
 pub use op::{Op, parse_ops};
 pub use plan::{ReducePlan, ReduceSpec};
-pub use records::RecordCounts;
-pub use sorted::{SortedReducer, SortedWorker};
+pub use records::{RecordCounts, check_fields};
+pub use sorted::{SortedReducer, SortedWorker, out_of_order};

@@ -1,7 +1,8 @@
 //! Reads blocks of records, raw and partial, for `mr-combine` and `mr-reduce`.
 
+use itertools::Itertools;
 use mrtools_io::{Block, Input};
-use mrtools_record::counters::{Counters, FRAMEWORK, VALUES};
+use mrtools_record::counters::{CHECKS, Counters, FRAMEWORK, VALUES};
 use mrtools_record::{Batch, Layout, Reject, Result, Span, fail, marks};
 
 use crate::partial::{PartialReader, Unreadable};
@@ -72,16 +73,12 @@ impl RecordCounts {
         self.records == 0
     }
 
-    /// Fails if an op reads a field that no record has.
-    pub fn check_fields(&self, plan: &ReducePlan) -> Result<()> {
-        let mut fields =
-            plan.layout.number_fields.iter().chain(&plan.layout.text_fields).zip(&self.absent);
-        match fields.find(|&(_, &absent)| absent > 0 && absent == self.records) {
-            Some((field, _)) => fail!(
-                "no record has a field {field}. Fields are separated by tabs; if yours are not, \
-                 pick them out first, as with mr-map -e '$1, $2' or mr-map -d ,"
-            ),
-            None => Ok(()),
+    /// Lists what [`check_fields`] needs.
+    pub fn report_fields(&self, plan: &ReducePlan, counters: &mut Counters) {
+        counters.add(CHECKS, RECORDS, self.records);
+        let fields = plan.layout.number_fields.iter().chain(&plan.layout.text_fields);
+        for (field, &absent) in fields.zip(&self.absent).unique_by(|&(field, _)| field) {
+            counters.add(CHECKS, &format!("{WITHOUT_FIELD}{field}"), absent);
         }
     }
 
@@ -89,6 +86,24 @@ impl RecordCounts {
     pub fn report(&self, stage: &str, counters: &mut Counters) {
         counters.add(FRAMEWORK, &format!("{stage} input records"), self.records);
         counters.add(VALUES, "Missing values", self.missing);
+    }
+}
+
+const RECORDS: &str = "Records";
+const WITHOUT_FIELD: &str = "Records without field ";
+
+/// Fails if the counters show that an op reads a field that no record has.
+pub fn check_fields(counters: &Counters) -> Result<()> {
+    let records = counters.get(CHECKS, RECORDS) as i64;
+    let mut all = counters
+        .iter()
+        .filter(|&(group, _, count)| group == CHECKS && count == records && count > 0);
+    match all.find_map(|(_, name, _)| name.strip_prefix(WITHOUT_FIELD)) {
+        Some(field) => fail!(
+            "no record has a field {field}. Fields are separated by tabs; if yours are not, \
+             pick them out first, as with mr-map -e '$1, $2' or mr-map -d ,"
+        ),
+        None => Ok(()),
     }
 }
 

@@ -40,6 +40,13 @@ impl<'g, 'a> SortedWorker<'g, 'a> {
     }
 }
 
+/// What to say of a key that `--sorted` finds after a greater one.
+pub fn out_of_order(key: &[u8], previous: &[u8]) -> String {
+    let (key, previous) = (show::excerpt(key), show::excerpt(previous));
+    let remedy = "Sort the input by bytes with mr-sort, or leave out --sorted.";
+    format!("the key {key} is out of order after {previous}\n{remedy}")
+}
+
 /// A record: a piece of the block and a row in it.
 type Entry<'p> = (&'p Piece, usize);
 
@@ -122,12 +129,7 @@ impl<'a> SortedReducer<'a> {
                     Piece::Rows(_, lines) => lines.of(row),
                     Piece::Partial(index, ..) => *index,
                 };
-                let (key, previous) = (show::excerpt(&text[key]), show::excerpt(previous));
-                let remedy = "Sort the input by bytes with mr-sort, or leave out --sorted.";
-                return Err(block.error(
-                    index,
-                    format_args!("the key {key} is out of order after {previous}\n{remedy}"),
-                ));
+                return Err(block.error(index, out_of_order(&text[key], previous)));
             }
             grouper.enter(&text.padded()[key.start as usize..], key.len(), part)?;
             match piece {

@@ -2,16 +2,15 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
-use mrtools_io::{BadLines, Destination, ReadPlan, ResourcePlan};
-use mrtools_job::{Job, Stages};
+use jiff::SignedDuration;
+use mrtools_io::{BadLines, Destination, MAX_MAX_LINE, ReadPlan, ResourcePlan};
+use mrtools_job::{Frame, Job, Stages};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Result, fail};
-
-/// A block, with what is built from it, must stay within 32-bit offsets.
-const MAX_MAX_LINE: usize = 512 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Bad {
@@ -64,7 +63,7 @@ pub struct Common {
 
     /// Refuse a line longer than SIZE
     #[arg(long, value_name = "SIZE", default_value = "64M", value_parser = parse_size, help_heading = "Bad input")]
-    max_line: usize,
+    pub(crate) max_line: usize,
 
     /// Use at most N threads [default: all available]
     #[arg(short = 'j', long, value_name = "N", value_parser = at_least(1), help_heading = "Resources")]
@@ -98,6 +97,13 @@ pub fn parse_size(text: &str) -> Result<usize, String> {
     bytes.ok_or_else(|| "expected a size such as 4096, 500K, 64M or 2G".into())
 }
 
+/// A bare number is seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let time = text.parse::<SignedDuration>().or_else(|_| format!("{text}s").parse()).ok();
+    let time = time.filter(|time| time.is_positive() && time.as_hours() < 1 << 20);
+    time.map(SignedDuration::unsigned_abs).ok_or("expected a time such as 500ms, 2s or 1m".into())
+}
+
 pub fn parse_separator(text: &OsStr) -> Result<Separator> {
     Ok(match text.as_encoded_bytes() {
         [] => fail!("the separator is empty"),
@@ -115,7 +121,7 @@ pub fn chosen<T>(flags: impl IntoIterator<Item = (bool, T)>) -> Option<T> {
     flags.into_iter().find_map(|(is_set, meaning)| is_set.then_some(meaning))
 }
 
-fn destination(path: &Path) -> Destination {
+pub fn destination(path: &Path) -> Destination {
     if path == Path::new("-") { Destination::Stdout } else { Destination::File(path.to_owned()) }
 }
 
@@ -136,27 +142,54 @@ impl Common {
         let reading = ReadPlan {
             bad,
             max_line: self.max_line,
-            fail_empty: self.fail_empty,
+
             dialect: Dialect::Separated(Separator::TAB),
             skip_lines: self.skip.unwrap_or(0),
             has_header: self.header,
             ticks: stages.is_live(),
+            is_verbatim: false,
+            is_metered: true,
+        };
+        let frame = Frame {
+            bad_file: self.bad_file.as_deref().map(destination),
+            stats_file: self.stats_json.as_deref().map(destination),
+            resources: ResourcePlan {
+                // One thread keeps a trace in order.
+                threads: if stages.is_traced() { Some(1) } else { self.threads },
+                budget: self.memory,
+                spill_directory: self.temp_dir.clone(),
+                block_size: self.block_size.map(|size| size.min(MAX_MAX_LINE)),
+            },
+            ..Frame::new(self.output.as_deref().map(destination).unwrap_or_default())
         };
         Ok(Job {
             stages,
             inputs: self.inputs.clone(),
             inputs_list_splits: false,
             reading,
+            fail_empty: self.fail_empty,
             writes_header: self.header,
-            output: self.output.as_deref().map(destination).unwrap_or_default(),
-            bad_file: self.bad_file.as_deref().map(destination),
-            stats_file: self.stats_json.as_deref().map(destination),
-            resources: ResourcePlan {
-                threads: self.threads,
-                budget: self.memory,
-                spill_directory: self.temp_dir.clone(),
-                block_size: self.block_size.map(|size| size.min(MAX_MAX_LINE)),
-            },
+            frame,
         })
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct DirectoryFlags {
+    /// Write part-00000 and so on, and _SUCCESS, into DIR, which must not exist and appears all at once
+    #[arg(long, value_name = "DIR", conflicts_with = "output", help_heading = "Output")]
+    pub output_dir: Option<PathBuf>,
+
+    /// Let DIR replace, in one step, an empty directory or an earlier job's output
+    #[arg(long, requires = "output_dir", help_heading = "Output")]
+    overwrite: bool,
+}
+
+impl DirectoryFlags {
+    pub fn redirect(&self, mut job: Job) -> Job {
+        if let Some(path) = self.output_dir.clone() {
+            job.frame.output = Destination::Directory { path, overwrites: self.overwrite };
+        }
+        job
     }
 }

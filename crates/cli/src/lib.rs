@@ -3,14 +3,15 @@
 mod commands;
 mod common;
 mod map;
+mod programs;
 mod reduce;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
 use mrtools_io::process;
-use mrtools_job::Job;
+use mrtools_job::{Job, Report};
 use mrtools_record::{Error, Result, show};
 
 pub use commands::{Combine, Join, Map, Reduce, Run, Sort, Split};
@@ -29,6 +30,11 @@ const FAILURE: u8 = 2;
 pub trait Command: Parser {
     /// The job that they describe.
     fn job(&self) -> Result<Job>;
+
+    /// Does what they ask, as the command of this name. There is no report if that is not a job.
+    fn run(&self, name: &str) -> Result<Option<Report>> {
+        self.job()?.run(name).map(Some)
+    }
 
     /// The flags that all commands share.
     fn common(&self) -> &Common;
@@ -53,8 +59,11 @@ pub fn main<C: Command>(name: &'static str) -> ExitCode {
             return FAILURE.into();
         }
     };
-    match flags.job().and_then(|job| job.run(name)) {
-        Ok(report) => {
+    let outcome = flags.run(name);
+    process::dismiss_keeper();
+    match outcome {
+        Ok(None) => ExitCode::SUCCESS,
+        Ok(Some(report)) => {
             report
                 .warnings
                 .iter()
@@ -88,8 +97,6 @@ fn report_failure(name: &str, message: &str) {
     process::write_abort_line(io::stdout(), &message);
 }
 
-/// Writes to standard error in one piece, so that the stages of a pipe do not mix their messages.
 fn say(text: &str) {
-    // If standard error is closed, the status still tells.
-    _ = io::stderr().write_all(text.as_bytes());
+    mrtools_io::say(text.as_bytes());
 }

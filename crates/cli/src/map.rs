@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use mrtools_job::{Job, Stages};
+use mrtools_job::{Flow, Job};
 use mrtools_map::{Clock, CounterSpec, LogFormat, MapSpec, SourceSpec};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Result, fail, show};
@@ -102,14 +102,14 @@ fn bytes(text: &OsString) -> Vec<u8> {
 }
 
 impl MapFlags {
-    /// The job of the stages that `around` builds around this mapper.
-    pub fn job(
-        &self,
-        common: &Common,
-        trace: bool,
-        around: impl FnOnce(MapSpec) -> Result<Stages>,
-    ) -> Result<Job> {
-        let source = self.source()?;
+    /// The job of `flow`, with this mapper in it.
+    pub fn job(&self, common: &Common, trace: bool, flow: Flow) -> Result<Job> {
+        let source = if flow.mapper.is_some() {
+            SourceSpec::Separated(Separator::TAB)
+        } else {
+            self.source()?
+        };
+
         let has_header = match source {
             SourceSpec::Csv(_) => !self.no_header,
             _ if self.no_header => fail!("--no-header goes with --csv"),
@@ -118,13 +118,14 @@ impl MapFlags {
             _ => common.header,
         };
         let dialect = source.dialect();
-        let mut job = common.job(around(MapSpec {
+        let map = MapSpec {
             source,
             has_header,
             clock: Clock {
                 zone: self.tz.clone().unwrap_or(TimeZone::UTC),
                 year: self.year,
                 now: Timestamp::now(),
+                guesses: Default::default(),
             },
             filters: self.filters.iter().map(bytes).collect(),
             emits: self.emit.iter().map(bytes).collect(),
@@ -136,7 +137,10 @@ impl MapFlags {
                 .map(parse_counter)
                 .collect::<Result<_>>()?,
             trace,
-        })?)?;
+        };
+        let has_work = !(map.filters.is_empty() && map.emits.is_empty() && map.counters.is_empty());
+        let map = (flow.mapper.is_none() || has_work || trace).then_some(map);
+        let mut job = common.job(Flow { map, ..flow }.into())?;
         (job.reading.dialect, job.reading.has_header, job.inputs_list_splits) =
             (dialect, has_header, self.splits);
         Ok(job)

@@ -1,16 +1,17 @@
 //! The flags of a combine or reduce stage.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use jiff::SignedDuration;
 use mrtools_aggregate::{Op, ReduceSpec, parse_ops};
-use mrtools_io::Destination;
-use mrtools_job::{Aggregation, Feed, Format, Job, Stages, View};
-use mrtools_record::{Result, fail};
+use mrtools_io::Program;
+use mrtools_job::{End, Flow, Format, Grouping, View};
+use mrtools_record::{Error, Result, fail};
+use mrtools_sort::KeyDefinition;
 
-use crate::common::{at_least, key_fields};
+use crate::common::{DirectoryFlags, at_least, key_fields, parse_duration};
 
 /// A comma list of ops. The newtype keeps clap from reading it as a repeated flag.
 #[derive(Clone, Debug)]
@@ -18,6 +19,19 @@ pub struct Ops(Vec<Op>);
 
 pub fn ops(text: &str) -> Result<Ops, String> {
     parse_ops(text).map(Ops)
+}
+
+/// A command's first argument: its ops, or if a program takes their place, its first input.
+pub fn ops_or_input(
+    first: &Option<OsString>,
+    has_program: bool,
+) -> Result<(Option<Ops>, Option<PathBuf>)> {
+    match first {
+        Some(text) if !has_program => {
+            Ok((Some(ops(&text.to_string_lossy()).map_err(Error::new)?), None))
+        }
+        _ => Ok((None, first.clone().map(PathBuf::from))),
+    }
 }
 
 #[derive(Args, Debug)]
@@ -32,7 +46,7 @@ pub struct GroupFlags {
 }
 
 impl GroupFlags {
-    fn spec(&self, ops: &Ops, decimals: Option<u32>) -> ReduceSpec {
+    pub fn spec(&self, ops: &Ops, decimals: Option<u32>) -> ReduceSpec {
         ReduceSpec {
             ops: ops.0.clone(),
             key_fields: self.key_fields.unwrap_or(1),
@@ -41,8 +55,8 @@ impl GroupFlags {
         }
     }
 
-    pub fn combine(&self, feed: Feed, ops: &Ops) -> Stages {
-        Stages::Aggregate(Aggregation { feed, spec: self.spec(ops, None), view: None })
+    pub fn grouping(&self) -> Grouping {
+        Grouping::by(self.key_fields.unwrap_or(1))
     }
 }
 
@@ -69,34 +83,77 @@ pub struct ResultFlags {
     decimals: Option<u16>,
 
     /// Also print the result so far at this interval, such as 2s; in place on a terminal
-    #[arg(long, value_name = "TIME", value_parser = parse_interval, conflicts_with_all = ["output", "output_dir", "trace"], help_heading = "Output")]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, conflicts_with_all = ["output", "output_dir", "trace"], help_heading = "Output")]
     every: Option<Duration>,
 
-    /// Write part-00000 and _SUCCESS into DIR, which must not exist and appears all at once
-    #[arg(long, value_name = "DIR", conflicts_with = "output", help_heading = "Output")]
-    output_dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub directory: DirectoryFlags,
+
+    /// Divide the keys among N part files, and among N runs of a reducer program [default: 1]
+    #[arg(short = 'R', long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=100_000), help_heading = "Partitions")]
+    partitions: Option<u32>,
+
+    /// Let only the first N fields of the key decide its partition
+    #[arg(long, value_name = "N", value_parser = at_least(1), help_heading = "Partitions")]
+    partition_fields: Option<usize>,
+
+    /// Order each key's records by KEYDEF, as in mr-sort -k; repeat to break ties
+    #[arg(long, value_name = "KEYDEF", value_parser = parse_key, allow_hyphen_values = true, conflicts_with = "every", help_heading = "Partitions")]
+    sort_by: Vec<KeyDefinition>,
 }
 
-/// A bare number is seconds.
-fn parse_interval(text: &str) -> Result<Duration, String> {
-    let interval = text.parse::<SignedDuration>().or_else(|_| format!("{text}s").parse()).ok();
-    let interval =
-        interval.filter(|interval| interval.is_positive() && interval.as_hours() < 1 << 20);
-    interval
-        .map(SignedDuration::unsigned_abs)
-        .ok_or("expected a time such as 500ms, 2s or 1m".into())
+/// People who know sort or Hadoop may write the `-k` too.
+fn parse_key(text: &str) -> Result<KeyDefinition, String> {
+    text.strip_prefix("-k").unwrap_or(text).trim_start().parse()
 }
 
 impl ResultFlags {
-    /// Whether a flag is given that only final rows can follow.
-    pub fn shapes_rows(&self) -> bool {
-        self.top.is_some()
+    /// The flow that ends in these ops or this program. With neither, it only maps.
+    pub fn flow(
+        &self,
+        group: &GroupFlags,
+        ops: Option<&Ops>,
+        reducer: Option<Program>,
+    ) -> Result<Flow> {
+        let grouping = Grouping {
+            sort_by: self.sort_by.clone(),
+            partitions: self.partitions.map_or(1, |count| count.max(1) as usize),
+            partition_fields: self.partition_fields,
+            ..group.grouping()
+        };
+        if let Some(prefix) = self.partition_fields.filter(|&prefix| prefix > grouping.key_fields) {
+            fail!(
+                "--partition-fields {prefix} would part the records of one key; the key needs -K {prefix} or more"
+            );
+        }
+        let shapes_rows = self.top.is_some()
             || self.format.is_some()
             || self.decimals.is_some()
-            || self.every.is_some()
+            || self.every.is_some();
+        let groups = group.key_fields.is_some()
+            || grouping.partitions > 1
+            || self.partition_fields.is_some()
+            || !self.sort_by.is_empty();
+        let end = match (ops, reducer) {
+            (None, None) if shapes_rows || groups => {
+                fail!(
+                    "-K, -R, --sort-by, --partition-fields, --top, --format, --decimals and --every need --reduce; to only sort, add --reduce-exec cat"
+                )
+            }
+            (None, None) => End::Print,
+            _ if self.partitions == Some(0) => fail!("-R 0 is for a job without a reducer"),
+            (Some(ops), _) => {
+                End::Reduce(group.spec(ops, self.decimals.map(u32::from)), self.view(ops)?)
+            }
+            _ if shapes_rows || group.trace => fail!(
+                "--top, --format, --decimals, --every and --trace are for ops, not for a reducer program"
+            ),
+            (None, Some(reducer)) => End::Program(reducer),
+        };
+        Ok(Flow::new(end, grouping))
     }
 
-    pub fn reduce(&self, group: &GroupFlags, feed: Feed, ops: &Ops) -> Result<Stages> {
+    fn view(&self, ops: &Ops) -> Result<View> {
         let format = match self.format {
             None | Some(FormatName::Tsv) => Format::Tsv,
             Some(FormatName::Table) => Format::Table,
@@ -109,14 +166,10 @@ impl ResultFlags {
                 ops.0[0].name()
             );
         }
-        let (spec, view) = (
-            group.spec(ops, self.decimals.map(u32::from)),
-            View { top: self.top, format, every: self.every },
-        );
-        Ok(Stages::Aggregate(Aggregation { feed, spec, view: Some(view) }))
-    }
-
-    pub fn redirect(&self, job: Job) -> Job {
-        Job { output: self.output_dir.clone().map_or(job.output, Destination::Directory), ..job }
+        let has_parts = self.directory.output_dir.is_some() && self.partitions > Some(1);
+        if has_parts && (self.top.is_some() || format != Format::Tsv) {
+            fail!("--top and --format need a single output, and -R makes several part files");
+        }
+        Ok(View { top: self.top, format, every: self.every })
     }
 }

@@ -8,12 +8,17 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
+
 use crate::process::{remove, temporaries};
 
 /// What to create, with its permissions before the umask.
 #[derive(Clone, Copy)]
 pub enum Kind {
+    /// A file.
     File(u32),
+    /// A directory.
     Directory(u32),
 }
 
@@ -39,10 +44,12 @@ impl Claim {
         Ok(Claim { path, handle })
     }
 
+    /// Where it is.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// The open file or directory.
     pub fn handle(&self) -> &File {
         &self.handle
     }
@@ -53,6 +60,22 @@ impl Claim {
         fs::rename(&self.path, target)?;
         temporaries.retain(|path| *path != self.path);
         Ok(())
+    }
+
+    /// Swaps the path with `target` in one step, and removes what was there.
+    pub fn exchange(self, target: &Path) -> io::Result<()> {
+        // The old directory is about to get the claimed name, where it must not pass for a leftover.
+        let old = open_for_locking(target)?;
+        _ = old.try_lock();
+        let swapped = {
+            let _no_signal = temporaries();
+            renameat_with(CWD, &self.path, CWD, target, RenameFlags::EXCHANGE)
+        };
+        drop(self);
+        swapped.map_err(|error| match error {
+            Errno::INVAL => io::Error::other("its file system cannot swap directories in one step"),
+            _ => error.into(),
+        })
     }
 }
 

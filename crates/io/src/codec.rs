@@ -1,14 +1,21 @@
-//! The four compression formats: known by content when read, and by extension when written.
+//! The compression formats: known by content when read, and by extension when written.
 
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
+/// A compression format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Codec {
+    /// `.gz`.
     Gzip,
+    /// `.zst`.
     Zstd,
+    /// `.bz2`.
     Bzip2,
+    /// `.xz`.
     Xz,
+    /// Hadoop's `.deflate`. Its start could be that of a text, so it is never known by content.
+    Zlib,
 }
 
 pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
@@ -48,6 +55,7 @@ impl Codec {
             .any(|(_, signature)| signature.len() > head.len() && agrees(signature, head))
     }
 
+    /// The format that we write to a file of this name.
     pub fn of_extension(path: &Path) -> Option<Codec> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "gz" => Some(Codec::Gzip),
@@ -58,12 +66,14 @@ impl Codec {
         }
     }
 
+    /// Its name in messages.
     pub fn name(self) -> &'static str {
         match self {
             Codec::Gzip => "gzip",
             Codec::Zstd => "zstd",
             Codec::Bzip2 => "bzip2",
             Codec::Xz => "xz",
+            Codec::Zlib => "zlib",
         }
     }
 
@@ -81,12 +91,17 @@ impl Codec {
                 decoder.window_log_max(if usize::BITS == 64 { 31 } else { 30 })?;
                 Box::new(decoder)
             }
+            Codec::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(source)),
             Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(source)),
             Codec::Xz => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(source)),
         })
     }
 
-    pub fn encoder(self, target: impl Write + Send + 'static) -> io::Result<Box<dyn Encoder>> {
+    /// Compresses into `target`.
+    pub(crate) fn encoder(
+        self,
+        target: impl Write + Send + 'static,
+    ) -> io::Result<Box<dyn Encoder>> {
         Ok(match self {
             Codec::Gzip => Box::new(flate2::write::GzEncoder::new(target, Default::default())),
             Codec::Zstd => {
@@ -94,6 +109,7 @@ impl Codec {
                 encoder.include_checksum(true)?;
                 Box::new(encoder)
             }
+            Codec::Zlib => Box::new(flate2::write::ZlibEncoder::new(target, Default::default())),
             Codec::Bzip2 => Box::new(bzip2::write::BzEncoder::new(target, Default::default())),
             // Preset 1 takes 9 MB. The usual 6 takes 94, which no small budget allows.
             Codec::Xz => Box::new(liblzma::write::XzEncoder::new(target, 1)),
@@ -115,3 +131,4 @@ encoder!(flate2::write::GzEncoder<W>, try_finish);
 encoder!(zstd::Encoder<'static, W>, do_finish);
 encoder!(bzip2::write::BzEncoder<W>, try_finish);
 encoder!(liblzma::write::XzEncoder<W>, try_finish);
+encoder!(flate2::write::ZlibEncoder<W>, try_finish);

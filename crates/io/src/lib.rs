@@ -1,4 +1,4 @@
-//! Inputs, codecs, atomic output, spill files and threads: everything that touches the system.
+//! Inputs, codecs, atomic output, spill files, children and threads: everything that touches the system.
 //!
 //! Every command reads through [`Reader`] and writes through [`Output`], which is why they all
 //! agree on framing, compression, bad lines and failure.
@@ -7,23 +7,36 @@ pub mod process;
 pub mod threads;
 
 mod allocator;
+mod child;
 mod claim;
 mod codec;
 mod descriptor;
 mod input;
 mod limits;
+mod meter;
 mod output;
 mod pages;
+mod pipe;
 mod progress;
 mod resources;
 mod spill;
 mod spool;
 
 pub use allocator::Spaced;
-pub use input::{BadLines, Block, Input, Order, ReadPlan, Reader, list_inputs, read_splits};
-pub use output::{Destination, Discard, Ordered, Output, Part, Sealed, Sink};
+pub use child::{Fed, LineEnds, Listener, Program, Timeout};
+pub use claim::{Claim, Kind as ClaimKind, remove_leftover};
+pub use codec::Codec;
+pub use input::{
+    BadLines, Block, Input, MAX_MAX_LINE, Order, ReadPlan, Reader, is_hidden, list_inputs,
+    names_input, read_splits,
+};
+pub use meter::{Meter, Meters};
+pub use output::{
+    Destination, Discard, Draft, Ordered, Output, Part, SUCCESS, Sealed, Sink, Turns, part_name,
+};
 pub use pages::{Pages, prefetch};
-pub use progress::Progress;
+pub use pipe::through_pipe;
+pub use progress::{Progress, ProgressForm, say};
 pub use resources::{ResourcePlan, Resources};
 pub use spill::{SpillDirectory, SpillFile};
-pub use spool::Spool;
+pub use spool::{Shelf, Spool};

@@ -14,6 +14,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
+use crate::child::groups;
+pub use crate::child::groups::dismiss_keeper;
+
 /// Temporary files and directories to remove if the process ends without dropping their owners.
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -43,19 +46,55 @@ static KEEP_CLOSED_STREAMS_UNUSABLE: extern "C" fn() = {
 /// Makes a write past `ulimit -f` an error that can be reported, instead of a fatal signal.
 #[allow(unsafe_code)]
 pub fn prepare() {
-    // SAFETY: ignoring a signal installs no handler.
-    unsafe { libc::signal(SIGXFSZ, libc::SIG_IGN) };
+    // Children would inherit an ignored signal, but not a handler.
+    extern "C" fn do_nothing(_: i32) {}
+    // SAFETY: a handler that does nothing is safe wherever it interrupts.
+    unsafe { libc::signal(SIGXFSZ, do_nothing as *const () as libc::sighandler_t) };
+}
+
+/// Lowers the priority of this thread, and of the threads and children that it starts.
+pub fn be_nicer(steps: i32) {
+    // At the lowest priority there is nothing to do.
+    _ = rustix::process::nice(steps);
+}
+
+type Deed = Box<dyn FnOnce() + Send>;
+
+static LAST_DEEDS: Mutex<Vec<Option<Deed>>> = Mutex::new(Vec::new());
+
+/// Something to do if a signal ends the process before this is dropped.
+pub struct OnSignal(usize);
+
+impl OnSignal {
+    /// `deed` runs once the children have been ended, while the temporaries are still there.
+    pub fn new(deed: impl FnOnce() + Send + 'static) -> OnSignal {
+        watch_signals();
+        let mut deeds = LAST_DEEDS.lock();
+        deeds.push(Some(Box::new(deed)));
+        OnSignal(deeds.len() - 1)
+    }
+}
+
+impl Drop for OnSignal {
+    fn drop(&mut self) {
+        LAST_DEEDS.lock()[self.0] = None;
+    }
 }
 
 /// The list of temporaries. No signal clears up while it is held, so a path can be created and
 /// listed, or renamed and unlisted, as one step.
 pub(crate) fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
-    static WATCH: Once = Once::new();
-    WATCH.call_once(watch_signals);
+    watch_signals();
     TEMPORARIES.lock()
 }
 
-fn watch_signals() {
+/// From now on, a fatal signal has the process clear up first.
+pub(crate) fn watch_signals() {
+    static WATCH: Once = Once::new();
+    WATCH.call_once(start_watching);
+}
+
+fn start_watching() {
     // A signal that came ignored, as under nohup, stays so.
     let fatal =
         [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal));
@@ -90,8 +129,13 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Removes all temporaries and lets no thread make another. For a process that is about to end.
+/// Ends all children, removes all temporaries, and lets no thread make more of either. For a
+/// process that is about to end.
 pub fn clear_up() {
+    groups::end_all();
+    let mut deeds = LAST_DEEDS.lock();
+    deeds.iter_mut().rev().filter_map(Option::take).for_each(|deed| deed());
+    std::mem::forget(deeds);
     let temporaries = TEMPORARIES.lock();
     for path in temporaries.iter() {
         // Another thread may add a file to a directory while it is being emptied.

@@ -1,6 +1,6 @@
 //! A bar on the terminal for work that takes long.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use parking_lot::{Condvar, Mutex};
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::io::Errno;
 
-use crate::{Input, Output, Reader, Sink};
+use crate::{Input, Meters, Output, Sink};
 
 const DELAY: Duration = Duration::from_secs(1);
 const REDRAW: Duration = Duration::from_millis(100);
@@ -19,8 +19,32 @@ const READING: &str =
     "{prefix} {wide_bar} {percent}% of {total_bytes}, {bytes_per_sec}, {eta} left";
 const STREAMING: &str = "{prefix} {spinner} {bytes} read, {bytes_per_sec}";
 const WRITING: &str = "{prefix} {spinner} all read; {msg} written";
+const PHASES: &str = "{prefix} {spinner} {wide_msg}";
 
-/// Shows how far a reader has come, and stands between the stages and their output so that the bar
+/// The bar, while one is shown.
+static SHOWN: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
+/// Writes to standard error in one piece, so that threads and the stages of a pipe do not mix their
+/// messages, and above any bar.
+pub fn say(text: &[u8]) {
+    // If standard error is closed, the status still tells.
+    let write = || _ = io::stderr().write_all(text);
+    SHOWN.lock().as_ref().map_or_else(write, |bar| bar.suspend(write));
+}
+
+/// What the line shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProgressForm {
+    /// How much of the input has been read.
+    Bytes,
+    /// How far mapping has come, and reducing if there is any.
+    Phases {
+        /// Whether the job has a reduce step.
+        reduces: bool,
+    },
+}
+
+/// Shows how far a run has come, and stands between the stages and their output so that the bar
 /// is gone before a result is printed on the same terminal.
 pub struct Progress<'a> {
     output: &'a Output,
@@ -40,12 +64,14 @@ impl Progress<'_> {
     /// called `name` appears on standard error, if that is a terminal.
     pub fn around<T>(
         name: &str,
-        reader: &Reader<'_>,
+        form: ProgressForm,
+        inputs: &[Input],
+        meters: &Meters,
         output: &Output,
         work: impl FnOnce(&dyn Sink) -> T,
     ) -> T {
         // Someone who types the input needs no bar across it.
-        let is_typed = || reader.inputs().iter().any(Input::is_stdin) && io::stdin().is_terminal();
+        let is_typed = || inputs.iter().any(Input::is_stdin) && io::stdin().is_terminal();
         if !io::stderr().is_terminal() || is_typed() {
             return work(output);
         }
@@ -57,16 +83,18 @@ impl Progress<'_> {
             ended: Condvar::new(),
         };
         thread::scope(|scope| {
-            _ = thread::Builder::new().spawn_scoped(scope, || progress.draw(name, reader));
+            _ = thread::Builder::new()
+                .spawn_scoped(scope, || progress.draw(name, form, inputs, meters));
             let result = work(&progress);
             progress.end();
             result
         })
     }
 
-    fn draw(&self, name: &str, reader: &Reader<'_>) {
+    fn draw(&self, name: &str, form: ProgressForm, inputs: &[Input], meters: &Meters) {
         let started = Instant::now();
-        let total = reader.inputs().iter().map(Input::size).sum::<Option<u64>>();
+        meters.expect_inputs(inputs);
+        let total = meters.map.total();
         // The stages of a pipe share the terminal, and one bar is enough. The stage that knows the
         // size of its input asks for the lock first.
         let delay = if total.is_some() { DELAY } else { DELAY + 2 * REDRAW };
@@ -82,21 +110,30 @@ impl Progress<'_> {
                 State::Ended => return,
                 State::Waiting if started.elapsed() >= delay && is_ours() => {
                     let bar = ProgressBar::with_draw_target(total, ProgressDrawTarget::stderr());
-                    *state = State::Shown(
-                        bar.with_prefix(name.to_owned()).with_elapsed(started.elapsed()),
-                    );
+                    let bar = bar.with_prefix(name.to_owned()).with_elapsed(started.elapsed());
+                    *SHOWN.lock() = Some(bar.clone());
+                    *state = State::Shown(bar);
+
                     continue;
                 }
                 State::Waiting => {}
                 State::Shown(bar) => {
-                    let read = reader.bytes_read();
-                    let template = total
-                        .map_or(STREAMING, |total| if read < total { READING } else { WRITING });
+                    let read = meters.map.done();
+                    let (template, message) = match form {
+                        ProgressForm::Phases { reduces } => (PHASES, meters.describe(reduces)),
+                        ProgressForm::Bytes => (
+                            total.map_or(
+                                STREAMING,
+                                |total| if read < total { READING } else { WRITING },
+                            ),
+                            format!("{}", indicatif::HumanBytes(self.output.written())),
+                        ),
+                    };
                     bar.set_style(
                         ProgressStyle::with_template(template).expect("the templates are valid"),
                     );
                     bar.update(|state| state.set_pos(read));
-                    bar.set_message(indicatif::HumanBytes(self.output.written()).to_string());
+                    bar.set_message(message);
                 }
             }
             self.ended.wait_for(&mut state, REDRAW);
@@ -105,6 +142,7 @@ impl Progress<'_> {
 
     fn end(&self) {
         if let State::Shown(bar) = std::mem::replace(&mut *self.state.lock(), State::Ended) {
+            *SHOWN.lock() = None;
             bar.finish_and_clear();
         }
         self.ended.notify_all();

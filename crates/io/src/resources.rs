@@ -1,9 +1,10 @@
 //! The threads, memory and disk of one run.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::{Input, limits};
+use crate::{Input, Meters, limits};
 
 /// What the user asked for. `None` leaves the choice to [`Resources::new`].
 #[derive(Clone, Debug, Default)]
@@ -34,7 +35,12 @@ pub struct Resources {
     pub block_size: usize,
     /// The bytes that one thread reads before others are started, which takes longer than that.
     pub solo_bytes: usize,
-    halted: AtomicBool,
+    /// How far the run has come.
+    pub meters: Arc<Meters>,
+    descriptors: usize,
+    tasks_at_once: usize,
+    /// The flags of all that these resources are a part of, and then their own.
+    halts: Vec<Arc<AtomicBool>>,
 }
 
 /// Descriptors for the standard streams, outputs, spill files and signals.
@@ -46,8 +52,12 @@ const FEW_INPUTS: usize = 8;
 /// What a thread needs at least, to spill a group's values.
 const THREAD_DESCRIPTORS: usize = 3;
 
-fn spare_descriptors() -> usize {
-    limits::descriptors().saturating_sub(RESERVED_DESCRIPTORS).max(THREAD_DESCRIPTORS)
+/// What a task needs to start its program and a combiner, and to read and spill.
+const TASK_DESCRIPTORS: usize = 14;
+
+/// A block stays in the second-level cache between being read and being cut.
+fn block_size(budget: usize, threads: usize) -> usize {
+    (budget / (threads * 128)).clamp(16 << 10, 256 << 10)
 }
 
 impl Resources {
@@ -55,20 +65,50 @@ impl Resources {
     pub fn new(plan: ResourcePlan) -> Resources {
         let budget = plan.budget.unwrap_or_else(|| limits::memory() / 4);
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let descriptors =
+            limits::descriptors().saturating_sub(RESERVED_DESCRIPTORS).max(THREAD_DESCRIPTORS);
         // A thread has a stack and scratch space whatever the budget.
-        let affordable =
-            (budget >> 21).clamp(4, 1024).min(spare_descriptors() / THREAD_DESCRIPTORS);
+        let affordable = (budget >> 21).clamp(4, 1024).min(descriptors / THREAD_DESCRIPTORS);
         let threads = plan.threads.unwrap_or_else(cores).clamp(1, affordable);
-        // A block stays in the second-level cache between being read and being cut.
-        let block_size = (budget / (threads * 128)).clamp(16 << 10, 256 << 10);
+        let block_size = block_size(budget, threads);
+
         Resources {
             threads,
             budget,
             spill_directory: plan.spill_directory.unwrap_or_else(std::env::temp_dir),
             block_size: plan.block_size.unwrap_or(block_size).max(1),
             solo_bytes: 4 * plan.block_size.unwrap_or(block_size),
-            halted: AtomicBool::new(false),
+            meters: Arc::default(),
+            descriptors,
+            tasks_at_once: descriptors / TASK_DESCRIPTORS,
+            halts: vec![Arc::default()],
         }
+    }
+
+    /// A share of these, for one of several pieces of work that run at once. It is halted along
+    /// with them, but can also be halted alone.
+    pub fn part(&self, share: f64, threads: usize) -> Resources {
+        let [budget, descriptors] =
+            [self.budget, self.descriptors].map(|all| (all as f64 * share) as usize);
+        let descriptors = descriptors.max(THREAD_DESCRIPTORS);
+
+        let threads = threads.clamp(1, descriptors / THREAD_DESCRIPTORS);
+        Resources {
+            threads,
+            budget,
+            spill_directory: self.spill_directory.clone(),
+            block_size: self.block_size.min(block_size(budget, threads)),
+            solo_bytes: self.solo_bytes,
+            meters: Arc::clone(&self.meters),
+            descriptors,
+            tasks_at_once: self.tasks_at_once,
+            halts: self.halts.iter().cloned().chain([Arc::default()]).collect(),
+        }
+    }
+
+    /// How many tasks may run at once.
+    pub fn tasks_at_once(&self) -> usize {
+        self.tasks_at_once.clamp(1, self.threads)
     }
 
     /// Uses small blocks if the inputs are small: a page of fresh memory costs more than reading it.
@@ -81,7 +121,7 @@ impl Resources {
 
     /// How many files one thread may have open. At least three.
     pub fn thread_descriptors(&self) -> usize {
-        spare_descriptors() / self.threads
+        self.descriptors / self.threads
     }
 
     /// The bytes of records that may wait to be sorted.
@@ -101,11 +141,11 @@ impl Resources {
 
     /// Tells the threads that wait for input or for their turn to give up.
     pub fn halt(&self) {
-        self.halted.store(true, Relaxed);
+        self.halts.last().inspect(|own| own.store(true, Relaxed));
     }
 
     /// Whether some thread has failed.
     pub fn is_halted(&self) -> bool {
-        self.halted.load(Relaxed)
+        self.halts.iter().any(|halt| halt.load(Relaxed))
     }
 }

@@ -11,7 +11,7 @@ use mrtools_record::{Context, Result, Text, show};
 use crate::claim::{self, Claim, Kind};
 use crate::{Resources, Sink};
 
-fn cannot_spill(directory: &Path) -> String {
+pub(crate) fn cannot_spill(directory: &Path) -> String {
     format!("cannot spill to {} (choose another directory with -T)", show::path(directory))
 }
 
@@ -36,6 +36,13 @@ impl SpillFile {
         self.len.load(Relaxed)
     }
 
+    /// Appends `bytes`, and returns their offset.
+    pub fn append(&self, bytes: &[u8]) -> Result<u64> {
+        let offset = self.len.fetch_add(bytes.len() as u64, Relaxed);
+        self.file.write_all_at(bytes, offset).context(|| &self.failure)?;
+        Ok(offset)
+    }
+
     /// Replaces `text` by `len` bytes from `offset`.
     pub fn read_text(&self, offset: u64, len: usize, text: &mut Text) -> Result<()> {
         text.clear();
@@ -52,8 +59,7 @@ impl SpillFile {
 
 impl Sink for SpillFile {
     fn write(&self, bytes: &[u8]) -> Result<()> {
-        let offset = self.len.fetch_add(bytes.len() as u64, Relaxed);
-        self.file.write_all_at(bytes, offset).context(|| &self.failure)
+        self.append(bytes).map(drop)
     }
 }
 

@@ -1,73 +1,164 @@
 //! A buffer of any size.
 
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
 use mrtools_record::{Result, Text};
 use parking_lot::Mutex;
 
 use crate::{Resources, Sink, SpillFile};
 
+/// Where spools put what they have gathered: in memory while there is room, and then in one file,
+/// so that any number of them needs one descriptor.
+pub struct Shelf<'a> {
+    resources: &'a Resources,
+    room: AtomicUsize,
+    file: Mutex<Weak<SpillFile>>,
+}
+
+impl<'a> Shelf<'a> {
+    /// A shelf with room for `memory` bytes.
+    pub fn new(resources: &'a Resources, memory: usize) -> Arc<Shelf<'a>> {
+        Arc::new(Shelf { resources, room: memory.into(), file: Mutex::default() })
+    }
+
+    /// An empty spool on this shelf.
+    pub fn spool(self: &Arc<Self>) -> Spool<'a> {
+        Spool::on(Arc::clone(self), self.resources.buffer_size().min(256 << 10))
+    }
+
+    fn store(&self, bytes: &[u8]) -> Result<Piece> {
+        if self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes.len())).is_ok() {
+            return Ok(Piece::Memory(bytes.into()));
+        }
+        let mut shared = self.file.lock();
+        let file =
+            shared.upgrade().map_or_else(|| SpillFile::new(self.resources).map(Arc::new), Ok)?;
+        *shared = Arc::downgrade(&file);
+        drop(shared);
+        Ok(Piece::Disk { offset: file.append(bytes)?, file })
+    }
+}
+
+enum Piece {
+    Memory(Text),
+    Disk { file: Arc<SpillFile>, offset: u64 },
+}
+
 /// Bytes that are written once and read back in order. They stay in memory while they are few.
 pub struct Spool<'a> {
-    resources: &'a Resources,
+    shelf: Arc<Shelf<'a>>,
     memory: usize,
-    /// The latest bytes, to be appended to. Any earlier ones are in the file.
+    /// The latest bytes, to be appended to. Any earlier ones are on the shelf.
     pub text: Text,
-    /// Pieces, each with its length before it.
-    file: Option<SpillFile>,
-    spilled: u64,
+    /// Those, each with its place among all the bytes.
+    pieces: Vec<(Range<u64>, Piece)>,
 }
 
 impl<'a> Spool<'a> {
     /// An empty spool that may hold `memory` bytes.
     pub fn new(resources: &'a Resources, memory: usize) -> Spool<'a> {
-        Spool { resources, memory, text: Text::default(), file: None, spilled: 0 }
+        Spool::on(Shelf::new(resources, 0), memory)
+    }
+
+    fn on(shelf: Arc<Shelf<'a>>, memory: usize) -> Spool<'a> {
+        Spool { shelf, memory, text: Text::default(), pieces: Vec::new() }
+    }
+
+    #[inline]
+    fn shelved(&self) -> u64 {
+        self.pieces.last().map_or(0, |(place, _)| place.end)
     }
 
     /// How many bytes it holds in all.
     #[inline]
     pub fn size(&self) -> u64 {
-        self.spilled + self.text.len() as u64
+        self.shelved() + self.text.len() as u64
     }
 
-    /// Moves the text to disk if it has outgrown its memory.
+    /// Appends bytes that are not to be cut.
+    pub fn push(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.text.is_empty() && bytes.len() > self.memory {
+            return self.shelve(bytes);
+        }
+        self.text.extend(bytes);
+        self.spill_if_full()
+    }
+
+    /// Moves the text to the shelf if it has outgrown its memory.
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
-        if self.text.len() > self.memory {
-            let file = self.file.take().map_or_else(|| SpillFile::new(self.resources), Ok)?;
-            file.write(&(self.text.len() as u64).to_le_bytes())?;
-            self.file.insert(file).write(&self.text)?;
-            self.spilled += self.text.len() as u64;
-            self.text.clear();
+        if self.text.len() > self.memory { self.spill() } else { Ok(()) }
+    }
+
+    /// Moves the text to the shelf.
+    #[cold]
+    pub fn spill(&mut self) -> Result<()> {
+        let mut text = std::mem::take(&mut self.text);
+        self.shelve(&text)?;
+        text.clear();
+        self.text = text;
+        Ok(())
+    }
+
+    fn shelve(&mut self, bytes: &[u8]) -> Result<()> {
+        if !bytes.is_empty() {
+            let start = self.shelved();
+            self.pieces.push((start..start + bytes.len() as u64, self.shelf.store(bytes)?));
         }
         Ok(())
     }
 
-    /// Visits all the bytes, cut only where [`Spool::spill_if_full`] was called.
+    /// The bytes in `range`, cut only where they were moved to the shelf.
+    pub fn read(&self, range: Range<u64>) -> impl Iterator<Item = Result<Cow<'_, [u8]>>> {
+        let first = self.pieces.partition_point(|(place, _)| place.end <= range.start);
+        let pieces = self.pieces[first..].iter().map(|(place, piece)| (place.clone(), Some(piece)));
+        pieces.chain([(self.shelved()..self.size(), None)]).map_while(move |(place, piece)| {
+            let (start, end) = (range.start.max(place.start), range.end.min(place.end));
+            let within = (start < end)
+                .then(|| (start - place.start) as usize..(end - place.start) as usize)?;
+            Some(match piece {
+                None => Ok((*self.text)[within].into()),
+                Some(Piece::Memory(text)) => Ok((**text)[within].into()),
+                Some(Piece::Disk { file, offset }) => {
+                    let mut bytes = vec![0; within.len()];
+                    file.read_at(&mut bytes, offset + within.start as u64).map(|()| bytes.into())
+                }
+            })
+        })
+    }
+
+    /// Visits all the bytes, cut only where they were moved to the shelf.
     #[inline]
-    pub fn replay(&self, mut visit: impl FnMut(&Text) -> Result<()>) -> Result<()> {
-        if let Some(file) = &self.file {
-            let (mut piece, mut len, mut offset) = (Text::default(), [0; 8], 0);
-            while offset < file.end() {
-                file.read_at(&mut len, offset)?;
-                file.read_text(offset + 8, u64::from_le_bytes(len) as usize, &mut piece)?;
-                offset += 8 + piece.len() as u64;
-                visit(&piece)?;
-            }
+    pub fn replay(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        if self.pieces.is_empty() {
+            return visit(&self.text);
         }
-        visit(&self.text)
+        self.read(0..self.size()).try_for_each(|bytes| visit(&bytes?))
     }
 
     /// Forgets all the bytes.
     #[inline]
     pub fn clear(&mut self) {
         self.text.clear();
-        (self.spilled, self.file) = (0, None);
+        while let Some((_, piece)) = self.pieces.pop() {
+            if let Piece::Memory(text) = piece {
+                self.shelf.room.fetch_add(text.len(), Relaxed);
+            }
+        }
+    }
+}
+
+impl Drop for Spool<'_> {
+    fn drop(&mut self) {
+        self.clear();
     }
 }
 
 impl Sink for Mutex<Spool<'_>> {
     fn write(&self, bytes: &[u8]) -> Result<()> {
-        let mut spool = self.lock();
-        spool.text.extend(bytes);
-        spool.spill_if_full()
+        self.lock().push(bytes)
     }
 }

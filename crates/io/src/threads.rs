@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use mrtools_record::{Error, Result};
+use mrtools_record::{Context, Error, Result};
 use parking_lot::Mutex;
 
 use crate::Resources;
@@ -70,4 +70,30 @@ pub fn for_each<T: Send>(
     work: impl Fn(&mut T) -> Result<()> + Sync,
 ) -> Result<()> {
     share(resources, &mut vec![(); resources.threads], items.iter_mut(), |(), _, item| work(item))
+}
+
+/// Runs `beside` on a new thread while `here` runs on this one.
+pub fn both<A: Send, B>(
+    beside: impl FnOnce() -> A + Send,
+    here: impl FnOnce() -> B,
+) -> Result<(A, B)> {
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().spawn_scoped(scope, beside);
+        let thread = thread.context(|| "cannot start a thread")?;
+        let ours = here();
+        Ok((thread.join().expect("a panic ends the process"), ours))
+    })
+}
+
+/// Both results, or else the failure that is not merely an effect of the other.
+pub fn first_cause<A, B>(one: Result<A>, other: Result<B>) -> Result<(A, B)> {
+    match (one, other) {
+        (Ok(one), Ok(other)) => Ok((one, other)),
+        (Err(Error::Cancelled | Error::OutputClosed), Err(error))
+            if !matches!(error, Error::Cancelled) =>
+        {
+            Err(error)
+        }
+        (Err(error), _) | (_, Err(error)) => Err(error),
+    }
 }

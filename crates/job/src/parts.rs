@@ -1,56 +1,132 @@
-//! The split stage, where it deals lines into part files. Each part gets any header.
+//! The split stage, where it deals lines into parts: files, or runs of a program. Each part gets any
+//! header.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::sync::mpsc::sync_channel;
 
 use bstr::ByteSlice;
-use mrtools_io::{Discard, Ordered, Output, Sink, Spool};
-use mrtools_record::{Layout, Result, Text};
+use mrtools_io::threads::{both, first_cause};
+use mrtools_io::{Discard, Ordered, Program, Shelf, Sink, Spool};
+use mrtools_record::{Error, Result, Text};
 use parking_lot::Mutex;
 
-use crate::{Division, Run, check_columns, split};
+use crate::partition::{Gatherer, WritePart};
+use crate::tasks::{Kind, Phase, Variables};
+use crate::{Division, Partitioner, Report, Run, check_columns, split};
 
-pub fn divide(run: &Run<'_, '_>, division: Division) -> Result<()> {
-    let header = run.header_text(run.reader.first_header()?);
+pub fn into_files(run: &Run<'_, '_>, division: Division) -> Result<()> {
+    divide(run, division, &|part, lines| run.site.output.write_part(part, lines), &|_| Ok(()))
+}
+
+/// A part that is whole.
+struct Filled<'a>(usize, Spool<'a>);
+
+impl Display for Filled<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "part {}", self.0)
+    }
+}
+
+/// What the programs print comes out in the order of the parts, or goes to their part files.
+pub fn into_programs(
+    run: &Run<'_, '_>,
+    division: Division,
+    program: &Program,
+    retries: u32,
+    report: &mut Report,
+) -> Result<()> {
+    let (resources, files) = (run.resources, run.site.output.directory().map(|_| run.site.output));
+    let (shelf, open) = (Shelf::new(resources, resources.budget / 8), Mutex::new(BTreeMap::new()));
+    let (sender, filled) = sync_channel(0);
+    let write =
+        |part, lines: &[u8]| open.lock().entry(part).or_insert_with(|| shelf.spool()).push(lines);
+    let deal = || {
+        let sender = sender;
+        let close = |part| {
+            let lines = open.lock().remove(&part).unwrap_or_else(|| shelf.spool());
+            sender.send(Filled(part, lines)).or(Err(Error::Cancelled))
+        };
+        divide(run, division, &write, &close).inspect_err(|_| resources.halt())
+    };
+    let deliver = |part, lines: &[u8]| {
+        files.map_or_else(|| run.output.write(lines), |files| files.write_part(part, lines))
+    };
+    let phase = Phase {
+        retries,
+        keeps_order: files.is_none(),
+        ..Phase::new(Kind::Map, run.site.board, resources)
+    };
+    let (dealt, counters) = both(deal, || {
+        phase.run(filled.into_iter(), &deliver, |Filled(part, lines), attempt| {
+            deliver(*part, &[])?;
+            let feed = |stdin: &dyn Sink| lines.replay(|lines| stdin.write(lines));
+            attempt.run(program, &Variables::new(), feed, attempt.output, None).map(drop)
+        })
+    })?;
+    report.counters.merge(&first_cause(dealt, counters)?.1);
+    Ok(())
+}
+
+/// `close` is told of each part, in order, once it is whole.
+fn divide(
+    run: &Run<'_, '_>,
+    division: Division,
+    write: WritePart<'_>,
+    close: ClosePart<'_>,
+) -> Result<()> {
+    let header = run.header_text(run.first_header()?);
     let lines_into =
         |output: &dyn Sink| split::lines(&Run { output, writes_header: false, ..*run }, false);
-    let chunker = |total| {
-        run.destination.write_part(0, &header)?;
-        Ok(Chunker {
-            output: run.destination,
-            header: &header,
-            division,
-            total,
-            progress: Mutex::default(),
-        })
+    let chunker =
+        |limit| Chunker { write, close, header: &header, limit, progress: Mutex::default() };
+    let chunk = |limit| {
+        let chunker = chunker(limit);
+        lines_into(&chunker).and_then(|()| chunker.finish(1))
     };
     match division {
-        Division::Lines(_) | Division::Bytes(_) => lines_into(&chunker(0)?),
+        Division::Lines(most) => chunk(Limit::Lines(most)),
+        Division::Bytes(most) => chunk(Limit::Bytes(most)),
         // The size of what a pipe or an archive holds is known only when all of it has been read.
         Division::Count(parts) => {
             let spool = Mutex::new(Spool::new(run.resources, run.resources.buffer_size()));
             lines_into(&spool)?;
             let spool = spool.into_inner();
-            let chunker = chunker(spool.size())?;
+            let chunker = chunker(Limit::Share { parts, total: spool.size() });
             spool.replay(|lines| chunker.write(lines))?;
-            (chunker.progress.into_inner().part + 1..parts)
-                .try_for_each(|part| run.destination.write_part(part, &header))
+            chunker.finish(parts)
         }
-        Division::ByKey { parts, key_fields } => partition(run, &header, parts, key_fields),
+        Division::ByKey { parts, key_fields } => {
+            partition(run, &header, Partitioner::new(parts, key_fields, None), write)?;
+            (0..parts).try_for_each(close)
+        }
     }
+}
+
+type ClosePart<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
+
+/// When a part is full.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Limit {
+    Lines(u64),
+    Bytes(u64),
+    Share { parts: usize, total: u64 },
 }
 
 /// Takes whole lines, and starts a new part whenever one is full.
 struct Chunker<'a> {
-    output: &'a Output,
+    write: WritePart<'a>,
+    close: ClosePart<'a>,
     header: &'a [u8],
-    division: Division,
-    /// The size of all lines, if the parts are counted.
-    total: u64,
+    limit: Limit,
     progress: Mutex<Progress>,
 }
 
 #[derive(Default)]
 struct Progress {
     part: usize,
-    /// The lines or bytes in the part, whichever the division counts.
+    is_open: bool,
+    /// The lines or bytes in the part, whichever the limit counts.
     in_part: u64,
     /// The bytes in all parts.
     written: u64,
@@ -62,12 +138,12 @@ impl Chunker<'_> {
         let line_end_from = |at: usize| {
             lines[at..].find_byte(b'\n').map_or(lines.len(), |newline| at + newline + 1)
         };
-        match self.division {
-            Division::Lines(most) => {
+        match self.limit {
+            Limit::Lines(most) => {
                 let ends = lines.find_iter(b"\n").take((most - progress.in_part) as usize);
                 ends.inspect(|_| progress.in_part += 1).last().map_or(0, |newline| newline + 1)
             }
-            Division::Bytes(most) => {
+            Limit::Bytes(most) => {
                 let room = most
                     .saturating_sub(self.header.len() as u64 + progress.in_part)
                     .min(lines.len() as u64);
@@ -78,13 +154,37 @@ impl Chunker<'_> {
                 len
             }
             // A line belongs to the part in whose share of the bytes it starts.
-            Division::Count(parts) | Division::ByKey { parts, .. } => {
-                let end = (u128::from(self.total) * (progress.part as u128 + 1))
-                    .div_ceil(parts as u128) as u64;
+            Limit::Share { parts, total } => {
+                let end = (u128::from(total) * (progress.part as u128 + 1)).div_ceil(parts as u128)
+                    as u64;
                 let room = end.saturating_sub(progress.written).min(lines.len() as u64) as usize;
                 room.checked_sub(1).map_or(0, line_end_from)
             }
         }
+    }
+
+    fn add(&self, lines: &[u8], is_last: bool, progress: &mut Progress) -> Result<()> {
+        if !std::mem::replace(&mut progress.is_open, !is_last) {
+            (self.write)(progress.part, self.header)?;
+        }
+        if !lines.is_empty() {
+            (self.write)(progress.part, lines)?;
+        }
+        progress.written += lines.len() as u64;
+        if is_last {
+            (self.close)(progress.part)?;
+            (progress.part, progress.in_part) = (progress.part + 1, 0);
+        }
+        Ok(())
+    }
+
+    /// Closes the open part, and makes empty ones until there are `least`.
+    fn finish(&self, least: usize) -> Result<()> {
+        let progress = &mut *self.progress.lock();
+        while progress.is_open || progress.part < least {
+            self.add(&[], true, progress)?;
+        }
+        Ok(())
     }
 }
 
@@ -94,63 +194,40 @@ impl Sink for Chunker<'_> {
         while !lines.is_empty() {
             let fitting;
             (fitting, lines) = lines.split_at(self.fitting(lines, progress));
-            progress.written += fitting.len() as u64;
-            if fitting.is_empty() {
-                (progress.part, progress.in_part) = (progress.part + 1, 0);
-            }
-            self.output.write_part(
-                progress.part,
-                if fitting.is_empty() { self.header } else { fitting },
-            )?;
+            let is_full = !lines.is_empty() || self.limit == Limit::Lines(progress.in_part);
+            self.add(fitting, is_full, progress)?;
         }
         Ok(())
     }
 }
 
-/// Hadoop's `HashPartitioner` on a `Text`, whose bytes Java takes as signed.
-#[inline]
-fn hadoop_partition(key: &[u8], parts: usize) -> usize {
-    let hash = key
-        .iter()
-        .fold(1_i32, |hash, &byte| hash.wrapping_mul(31).wrapping_add((byte as i8).into()));
-    (hash & i32::MAX) as usize % parts
-}
+fn partition(
+    run: &Run<'_, '_>,
+    header: &Text,
+    partitioner: Partitioner,
+    write: WritePart<'_>,
+) -> Result<()> {
+    let first_header = run.first_header()?;
+    let gatherer = Mutex::new(Gatherer::new(run, partitioner.count, header, write));
 
-fn partition(run: &Run<'_, '_>, header: &Text, parts: usize, key_fields: usize) -> Result<()> {
-    let (first_header, layout) =
-        (run.reader.first_header()?, Layout { key_fields, ..Layout::default() });
-    // A part's file is opened for each write, so lines are gathered first.
-    let (gathered, most_bytes) = (
-        Mutex::new((vec![header.clone(); parts], 0)),
-        run.resources.sort_share().min(32 << 20) / 2,
-    );
-    let write_all = |texts: &mut Vec<Text>, even_empty: bool| {
-        let mut texts =
-            texts.iter_mut().enumerate().filter(|(_, text)| even_empty || !text.is_empty());
-        texts.try_for_each(|(part, text)| run.destination.write_part(part, &std::mem::take(text)))
-    };
     let turns = Ordered::new(&Discard, run.resources);
     run.reader.read_all(&mut run.workers(|| ()), |(), block| {
         check_columns(block, first_header)?;
         let lines = &block.lines.spans;
-        let keys = layout.cut_lines(block.text, lines).keys.into_iter();
-        let chosen: Vec<_> = keys.map(|key| hadoop_partition(&block.text[key], parts)).collect();
+        let chosen: Vec<_> =
+            lines.iter().map(|&line| partitioner.of_line(&block.text[line])).collect();
+
         block.counts.used += lines.len() as u64;
         let turn = turns.part(block.number());
         turn.wait_for_turn()?;
-        let mut guard = gathered.lock();
-        let (texts, bytes) = &mut *guard;
+        let mut gatherer = gatherer.lock();
         for (&line, part) in lines.iter().zip(chosen) {
-            texts[part].extend_from(block.text, line);
-            texts[part].end_line();
+            gatherer.texts[part].extend_from(block.text, line);
+            gatherer.texts[part].end_line();
         }
-        *bytes += block.text.len();
-        if *bytes > most_bytes {
-            write_all(texts, false)?;
-            *bytes = 0;
-        }
-        drop(guard);
+        gatherer.added(block.text.len())?;
+        drop(gatherer);
         turn.finish()
     })?;
-    write_all(&mut gathered.into_inner().0, true)
+    gatherer.into_inner().finish().map(drop)
 }

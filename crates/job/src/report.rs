@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use mrtools_io::process::peak_memory_and_cpu_time;
-use mrtools_record::counters::{Counters, LINES};
+use mrtools_map::Mapper;
+use mrtools_record::counters::{CHECKS, Counters, LINES, VALUES};
 use mrtools_record::show;
 use serde_json::{Map, Value, json};
 
@@ -13,23 +14,48 @@ use serde_json::{Map, Value, json};
 pub struct Report {
     /// What the user should know, though it is no failure.
     pub warnings: Vec<String>,
-    pub(crate) counters: Counters,
+    /// What it has counted.
+    pub counters: Counters,
     pub(crate) elapsed: Duration,
 }
 
+/// Counts the bad lines among the records that one step of a job passes to the next.
+pub const BAD_RECORDS: &str = "Bad records";
+
 impl Report {
+    /// A report of these counters.
+    pub fn of(counters: Counters) -> Report {
+        Report { counters, ..Report::default() }
+    }
+
+    pub(crate) fn merge(&mut self, other: Report) {
+        self.warnings.extend(other.warnings);
+        self.counters.merge(&other.counters);
+    }
+
+    /// Draws what conclusions need all the counts, once the job has taken `elapsed`.
+    pub(crate) fn settle(&mut self, elapsed: Duration) {
+        let lines = |fate| self.counters.get(LINES, fate);
+        if lines("Used lines") + lines("Filtered lines") > 0 {
+            let warning = |name: &str| {
+                format!("no line has a field called {}", show::excerpt(name.as_bytes()))
+            };
+            self.warnings.extend(Mapper::unseen_names(&self.counters).map(warning));
+        }
+        self.counters.retain(|group, _| group != CHECKS);
+        self.elapsed = elapsed;
+    }
+
     /// How many bad lines were skipped.
     pub fn bad_lines(&self) -> u64 {
-        self.counters.get(LINES, "Bad lines")
+        bad_lines(&self.counters)
     }
 
     /// The counters laid out as Hadoop prints them, then time and memory.
     pub fn text(&self) -> String {
-        let groups = self.counters.groups();
-        let mut text = format!(
-            "Counters: {}\n",
-            groups.iter().map(|(_, counters)| counters.len()).sum::<usize>()
-        );
+        let (groups, mut text) =
+            (self.counters.groups(), format!("Counters: {}\n", self.counters.len()));
+
         for (group, counters) in groups {
             _ = writeln!(text, "\t{}", show::visible(group.as_bytes()));
             for (name, count) in counters {
@@ -46,7 +72,7 @@ impl Report {
     }
 
     pub(crate) fn json(&self) -> String {
-        let group = |(group, counters): &(String, Vec<(String, u64)>)| {
+        let group = |(group, counters): &(String, Vec<(String, i64)>)| {
             (group.clone(), Value::from_iter(counters.iter().cloned()))
         };
         let (peak, cpu) = peak_memory_and_cpu_time();
@@ -58,4 +84,8 @@ impl Report {
         });
         format!("{report:#}\n")
     }
+}
+
+pub fn bad_lines(counters: &Counters) -> u64 {
+    counters.get(LINES, "Bad lines") + counters.get(VALUES, BAD_RECORDS)
 }

@@ -18,7 +18,7 @@ pub fn sort(run: &Run<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result
     let is_check = sorting.mode == SortMode::Check;
     let order = (sorting.mode != SortMode::Sort)
         .then(|| OrderCheck::new(is_check && sorting.is_unique, !is_check, run.resources));
-    let feeder = Feeder { sorting, header: run.reader.first_header()?, order };
+    let feeder = Feeder { sorting, header: run.first_header()?, order };
     if is_check {
         return run.reader.read_all(&mut run.workers(|| ()), |(), block| {
             feeder.feed(block, false, |_, _, _, _| Ok(()))

@@ -6,7 +6,7 @@ use mrtools_record::{Header, Result, Text};
 use crate::{Run, check_columns};
 
 pub fn lines(run: &Run<'_, '_>, offsets: bool) -> Result<()> {
-    let header = run.reader.first_header()?;
+    let header = run.first_header()?;
     let with_offset = header
         .filter(|_| offsets)
         .map(|header| Header::of_names(vec![b"offset".into(), header.line.clone()]));
@@ -37,6 +37,7 @@ pub fn lines(run: &Run<'_, '_>, offsets: bool) -> Result<()> {
 pub fn ranges(run: &Run<'_, '_>, size: u64) -> Result<()> {
     let mut text = Text::default();
     for input in run.reader.inputs() {
+        input.check_listable()?;
         input.for_each_range(size, |range| {
             text.extend(input.path.as_os_str().as_encoded_bytes());
             text.extend(format!("\t{}\t{}\n", range.start, range.end - range.start).as_bytes());

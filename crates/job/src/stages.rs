@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use mrtools_aggregate::{Op, ReduceSpec};
-use mrtools_io::Order;
-use mrtools_map::MapSpec;
+use mrtools_io::{Order, Program};
 use mrtools_sort::{JoinKind, SortKeys};
+
+use crate::{End, Flow};
 
 /// The stages of a job.
 #[derive(Clone, Debug)]
@@ -19,8 +19,15 @@ pub enum Stages {
     Ranges(u64),
     /// Deals the lines into part files.
     Parts(Division),
-    /// Prints a mapper's records.
-    Map(MapSpec),
+    /// Gives each part to a run of a program.
+    PartPrograms {
+        /// How the lines are dealt.
+        division: Division,
+        /// What gets them.
+        program: Program,
+        /// How often it is tried again after a failure.
+        retries: u32,
+    },
     /// Sorts the lines.
     Sort(Sorting),
     /// Joins two inputs.
@@ -30,8 +37,8 @@ pub enum Stages {
         /// How many fields make the key.
         key_fields: usize,
     },
-    /// Combines or reduces.
-    Aggregate(Aggregation),
+    /// Maps, combines or reduces.
+    Flow(Box<Flow>),
 }
 
 /// How lines are dealt into parts.
@@ -76,28 +83,6 @@ pub enum SortMode {
     Check,
 }
 
-/// A combine or reduce stage, and what feeds it.
-#[derive(Clone, Debug)]
-pub struct Aggregation {
-    /// Where the records come from.
-    pub feed: Feed,
-    /// The key and the ops.
-    pub spec: ReduceSpec,
-    /// How final rows are shown. Without it, the stage prints partial results.
-    pub view: Option<View>,
-}
-
-/// Where an aggregation's records come from.
-#[derive(Clone, Debug)]
-pub enum Feed {
-    /// The input's lines, in any order.
-    Records,
-    /// The input's lines, in key order.
-    SortedRecords,
-    /// A mapper in the same process.
-    Map(Box<MapSpec>),
-}
-
 /// How final rows are shown.
 #[derive(Clone, Copy, Debug)]
 pub struct View {
@@ -122,31 +107,40 @@ pub enum Format {
     Bars,
 }
 
+impl From<Flow> for Stages {
+    fn from(flow: Flow) -> Stages {
+        Stages::Flow(flow.into())
+    }
+}
+
 impl Stages {
-    pub(crate) fn is_traced(&self) -> bool {
-        match self {
-            Stages::Map(map) => map.trace,
-            Stages::Aggregate(aggregation) => aggregation.spec.trace,
-            _ => false,
-        }
+    /// The flow, if that is what they are.
+    pub fn flow(&self) -> Option<&Flow> {
+        if let Stages::Flow(flow) = self { Some(flow) } else { None }
+    }
+
+    /// Whether they show on standard error what becomes of each line or key.
+    pub fn is_traced(&self) -> bool {
+        self.flow().is_some_and(|flow| match &flow.end {
+            End::Combine(spec) | End::Reduce(spec, _) => spec.trace,
+            _ => flow.map.as_ref().is_some_and(|map| map.trace),
+        })
     }
 
     /// Whether a result is shown while the input is still being read.
     pub fn is_live(&self) -> bool {
-        matches!(
-            self,
-            Stages::Aggregate(Aggregation { view: Some(View { every: Some(_), .. }), .. })
-        )
+        self.flow()
+            .is_some_and(|flow| matches!(flow.end, End::Reduce(_, View { every: Some(_), .. })))
+    }
+
+    /// Whether a program gets the input's lines as they are read.
+    pub(crate) fn streams_into_program(&self) -> bool {
+        self.flow().is_some_and(|flow| {
+            flow.mapper.is_some() || (flow.is_sorted && matches!(flow.end, End::Program(_)))
+        })
     }
 
     pub(crate) fn order(&self) -> Order {
-        match self {
-            Stages::Aggregate(Aggregation { feed: Feed::Records | Feed::Map(_), spec, .. })
-                if !spec.ops.iter().any(Op::depends_on_order) =>
-            {
-                Order::Any
-            }
-            _ => Order::Kept,
-        }
+        self.flow().map_or(Order::Kept, Flow::order)
     }
 }

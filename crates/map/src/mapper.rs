@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mrtools_io::Block;
-use mrtools_record::counters::{Counters, FRAMEWORK};
+use mrtools_record::counters::{CHECKS, Counters, FRAMEWORK};
 use mrtools_record::{RecordSink, Records, Reject, Result, Span, marks};
 
 use crate::expr::{Expr, Scope};
@@ -14,6 +14,9 @@ use crate::trace;
 
 /// The bytes of lines in a batch.
 const BATCH: usize = 32 << 10;
+
+/// Starts the name of the counter of the mappers that have seen a name.
+const SEEN: &str = "Seen $";
 
 /// What has become of a line.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,17 +94,21 @@ impl<'a> Mapper<'a> {
         for (counter, &count) in self.plan.counters.iter().zip(&self.counts) {
             counters.add(&counter.spec.group, &counter.spec.name, count);
         }
+        let fields = self
+            .plan
+            .fields
+            .iter()
+            .zip(&self.has_occurred)
+            .filter(|_| self.plan.source.has_free_names());
+        for (name, has_occurred) in fields.filter_map(|(field, &has)| Some((field.name()?, has))) {
+            counters.add(CHECKS, &format!("{SEEN}{name}"), has_occurred.into());
+        }
     }
 
-    /// The names that the expressions use and none of the mappers has seen on any line.
-    pub fn unseen_names(mappers: &[&Mapper<'a>]) -> Vec<&'a str> {
-        let Some(first) = mappers.first().filter(|first| first.plan.source.has_free_names()) else {
-            return Vec::new();
-        };
-        let fields = first.plan.fields.iter().enumerate();
-        let unseen =
-            fields.filter(|&(index, _)| !mappers.iter().any(|mapper| mapper.has_occurred[index]));
-        unseen.filter_map(|(_, field)| field.name()).collect()
+    /// The names that the expressions use and, by these counters, no line has had.
+    pub fn unseen_names(counters: &Counters) -> impl Iterator<Item = &str> {
+        let unseen = counters.iter().filter(|&(group, _, count)| group == CHECKS && count == 0);
+        unseen.filter_map(|(_, name, _)| name.strip_prefix(SEEN))
     }
 
     /// Does the work that is about lines and not rows.

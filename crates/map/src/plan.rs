@@ -51,6 +51,8 @@ pub struct MapPlan {
     /// For each `-e`, each of its expressions as written, and the field that it is, if it is one.
     written: Vec<Vec<(Vec<u8>, Option<usize>)>>,
     has_emits: bool,
+    uses_file: bool,
+    uses_offset: bool,
     pub(crate) counters: Vec<Counter>,
     pub(crate) trace: bool,
 }
@@ -159,7 +161,7 @@ impl MapPlan {
         emits.extend(
             lists.into_iter().map(|list| columns(list.into_iter().map(|(expr, _)| expr).collect())),
         );
-        let Compiler { fields, patterns, .. } = compiler;
+        let Compiler { fields, patterns, uses_file, uses_offset, .. } = compiler;
         let (clock, has_emits, trace) = (spec.clock.clone(), !spec.emits.is_empty(), spec.trace);
         Ok(MapPlan {
             source,
@@ -170,9 +172,21 @@ impl MapPlan {
             emits,
             written,
             has_emits,
+            uses_file,
+            uses_offset,
             counters,
             trace,
         })
+    }
+
+    /// Whether an expression calls `file()`.
+    pub fn uses_file(&self) -> bool {
+        self.uses_file
+    }
+
+    /// Whether an expression calls `offset()`.
+    pub fn uses_offset(&self) -> bool {
+        self.uses_offset
     }
 
     /// Whether it passes on all of a line's columns, wherever they stand.

@@ -6,40 +6,80 @@ pub const FRAMEWORK: &str = "Map-Reduce Framework";
 pub const FILE_INPUT: &str = "File Input Format Counters";
 /// Hadoop's group for what was written.
 pub const FILE_OUTPUT: &str = "File Output Format Counters";
+/// Hadoop's group for counts of tasks.
+pub const JOB: &str = "Job Counters";
 /// Our group for what became of each input line.
 pub const LINES: &str = "mrtools lines";
 /// Our group for the values that ops skipped.
 pub const VALUES: &str = "mrtools values";
+/// Our group for what a cache saved.
+pub const CACHE: &str = "mrtools cache";
+/// Our group for what only all tasks together can tell. It is never shown.
+pub const CHECKS: &str = "mrtools checks";
 
 /// Whether a group is one of the above, whose sums a user's counter would upset.
 pub fn is_built_in(group: &str) -> bool {
-    [FRAMEWORK, FILE_INPUT, FILE_OUTPUT, LINES, VALUES].contains(&group)
+    [FRAMEWORK, FILE_INPUT, FILE_OUTPUT, JOB, LINES, VALUES, CACHE, CHECKS].contains(&group)
 }
 
 /// Named counts in named groups, both in the order of their first use.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Counters {
-    groups: Vec<(String, Vec<(String, u64)>)>,
+    groups: Vec<(String, Vec<(String, i64)>)>,
 }
 
 impl Counters {
     /// Adds to a counter. It is listed from then on, even at zero.
     pub fn add(&mut self, group: &str, name: &str, amount: u64) {
-        *entry(entry(&mut self.groups, group), name) += amount;
+        self.change(group, name, amount as i64);
     }
 
-    /// A counter's value, which is 0 if it was never added to.
+    /// As [`Counters::add`], for a program, which may also count down. It wraps as Hadoop's do.
+    pub fn change(&mut self, group: &str, name: &str, amount: i64) {
+        let count = entry(entry(&mut self.groups, group), name);
+        *count = count.wrapping_add(amount);
+    }
+
+    /// Adds all of another's counters.
+    pub fn merge(&mut self, other: &Counters) {
+        other.iter().for_each(|(group, name, count)| self.change(group, name, count));
+    }
+
+    /// Keeps only the counters for whose group and name `is_kept` holds.
+    pub fn retain(&mut self, is_kept: impl Fn(&str, &str) -> bool) {
+        self.groups.retain_mut(|(group, counters)| {
+            counters.retain(|(name, _)| is_kept(group, name));
+            !counters.is_empty()
+        });
+    }
+
+    /// Puts groups and counters in the order of their names.
+    pub fn sort(&mut self) {
+        self.groups.iter_mut().for_each(|(_, counters)| counters.sort());
+        self.groups.sort();
+    }
+
+    /// The value of one of our own counters, which is 0 if it was never added to.
     pub fn get(&self, group: &str, name: &str) -> u64 {
-        let counters = self
-            .groups
-            .iter()
-            .filter(|(known, _)| known == group)
-            .flat_map(|(_, counters)| counters);
-        counters.filter(|(known, _)| known == name).map(|(_, count)| count).sum()
+        let found = self.iter().find(|counter| (counter.0, counter.1) == (group, name));
+        found.map_or(0, |(.., count)| count as u64)
+    }
+
+    /// How many counters there are.
+    #[allow(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.groups.iter().map(|(_, counters)| counters.len()).sum()
+    }
+
+    /// Each counter's group, name and value.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str, i64)> {
+        self.groups.iter().flat_map(|(group, counters)| {
+            counters.iter().map(move |(name, count)| (&**group, &**name, *count))
+        })
     }
 
     /// Each group's name and counters.
-    pub fn groups(&self) -> &[(String, Vec<(String, u64)>)] {
+    pub fn groups(&self) -> &[(String, Vec<(String, i64)>)] {
         &self.groups
     }
 }

@@ -9,6 +9,8 @@ pub enum Error {
     Failed(Box<str>),
     /// A check that was asked for says no.
     CheckFailed(Box<str>),
+    /// A task's program failed, which another attempt might not.
+    TaskFailed(Box<str>),
     /// Whoever read our output has left.
     OutputClosed,
     /// Another thread failed, and that failure is the one to report.
@@ -23,6 +25,12 @@ impl Error {
     #[cold]
     pub fn new(message: impl Display) -> Error {
         Error::Failed(message.to_string().into())
+    }
+
+    /// A task's failure with this message.
+    #[cold]
+    pub fn of_task(message: impl Display) -> Error {
+        Error::TaskFailed(message.to_string().into())
     }
 
     /// A failed I/O call, with what was being done put before the system's message.
@@ -40,7 +48,9 @@ impl Error {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Error::Failed(message) | Error::CheckFailed(message) => message,
+            Error::Failed(message) | Error::CheckFailed(message) | Error::TaskFailed(message) => {
+                message
+            }
             Error::OutputClosed => "the output was closed",
             Error::Cancelled => "cancelled",
         })

@@ -60,3 +60,12 @@ pub fn path(path: &Path) -> String {
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// `text` as one word of a shell command, for people to read or paste.
+pub fn word(text: &[u8]) -> String {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"%+,-./:=@_".contains(byte);
+    match visible(text) {
+        shown if !text.is_empty() && text.iter().all(is_plain) => shown,
+        shown => format!("'{}'", shown.replace('\'', r"'\''")),
+    }
+}

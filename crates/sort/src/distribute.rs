@@ -57,6 +57,7 @@ pub fn sort_loaded<C: Consumer>(
     let mut workers: Vec<_> =
         consumers.iter_mut().map(|consumer| (consumer, RangeSorter::default())).collect();
     let tasks = (0..splitters.buckets()).step_by(2);
+    output.expect(tasks.len() as u64);
     threads::share(resources, &mut workers, tasks, |(consumer, sorter), number, bucket| {
         let mut part = output.part(number);
         buckets.for_each(bucket, |record| {

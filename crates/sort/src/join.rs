@@ -2,7 +2,7 @@
 //! right records come out first, and are kept, on disk if need be, to be paired with each left one.
 
 use mrtools_io::{Block, Part, Resources, Spool};
-use mrtools_record::{Result, Span, Text, marks};
+use mrtools_record::{Result, Text, marks};
 
 use crate::{Consumer, KeyOptions, Loader, OpenKey, Record, SortKeys};
 
@@ -111,7 +111,7 @@ impl<'a> Joiner<'a> {
         self.rights.replay(|rights| {
             let mut start = 0;
             memchr::memchr_iter(b'\n', rights).try_for_each(|end| {
-                let right = Span::new(std::mem::replace(&mut start, end + 1), end);
+                let right = std::mem::replace(&mut start, end + 1)..end;
                 self.print(left, padding, &rights[right], part)
             })
         })

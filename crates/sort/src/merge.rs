@@ -28,6 +28,9 @@ pub fn merge<C: Consumer>(
     resources: &Resources,
 ) -> Result<()> {
     let mut cutter = Cutter::new(runs, extents, resources.buffer_size())?;
+    output.expect(
+        extents.iter().map(|extent| extent.end - extent.start).sum::<u64>() / cutter.task_size + 1,
+    );
     let tasks = std::iter::from_fn(|| cutter.next_task().transpose());
     let mut workers: Vec<_> = consumers.iter_mut().map(|consumer| (consumer, Vec::new())).collect();
     threads::share(resources, &mut workers, tasks, |(consumer, pages), number, task| {

@@ -40,7 +40,7 @@ impl<'a> Record<'a> {
 
     /// The record stored at `at`, and where the next one is.
     #[inline]
-    pub(crate) fn read(padded: &'a [u8], at: usize) -> (Record<'a>, usize) {
+    pub fn read(padded: &'a [u8], at: usize) -> (Record<'a>, usize) {
         let (key_len, len, start) = if padded[at] == LONG {
             let lengths = load_u64(padded, at + 1);
             (lengths as u32, (lengths >> 32) as u32, at + MAX_HEADER)
@@ -60,7 +60,7 @@ impl<'a> Record<'a> {
 
     /// Appends, in its stored form, the record that `write` appends.
     #[inline]
-    pub(crate) fn store_with(out: &mut Text, key_len: usize, write: impl FnOnce(&mut Text)) {
+    pub fn store_with(out: &mut Text, key_len: usize, write: impl FnOnce(&mut Text)) {
         let start = out.len();
         out.extend(&[0; SHORT_HEADER]);
         write(out);

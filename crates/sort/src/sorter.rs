@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use mrtools_io::{Ordered, Part, Resources, Sink};
+use mrtools_io::{Meter, Ordered, Part, Resources, Sink};
 use mrtools_record::Result;
 use parking_lot::Mutex;
 
@@ -37,6 +37,7 @@ pub struct Sorter<'a> {
     runs: Mutex<Option<Runs>>,
     longest: AtomicUsize,
     spilled: AtomicU64,
+    meter: Option<&'a Meter>,
 }
 
 impl<'a> Sorter<'a> {
@@ -49,7 +50,13 @@ impl<'a> Sorter<'a> {
             runs: Mutex::default(),
             longest: 0.into(),
             spilled: 0.into(),
+            meter: None,
         }
+    }
+
+    /// The same, but its drain is what the run shows as the progress of reducing.
+    pub fn metered(self) -> Sorter<'a> {
+        Sorter { meter: Some(&self.resources.meters.reduce), ..self }
     }
 
     /// Whether the loaders have used up the memory.
@@ -60,6 +67,11 @@ impl<'a> Sorter<'a> {
     /// How many records have been written to disk, counting each pass.
     pub fn spilled_records(&self) -> u64 {
         self.spilled.load(Relaxed)
+    }
+
+    /// Frees the memory that is kept for further records.
+    pub fn release(&self) {
+        self.pool.release();
     }
 
     /// Moves the loaders' records to disk.
@@ -81,7 +93,7 @@ impl<'a> Sorter<'a> {
         sink: &dyn Sink,
     ) -> Result<()> {
         let resources = self.resources;
-        let output = Ordered::new(sink, resources);
+        let output = Ordered::new(sink, resources).metered(self.meter);
         if self.runs.lock().is_some() {
             self.spill(loaders)?;
             self.pool.release();

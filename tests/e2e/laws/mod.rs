@@ -6,4 +6,5 @@ mod model;
 mod counted;
 mod same_bytes;
 mod same_framing;
+mod tasks;
 mod whole_or_nothing;

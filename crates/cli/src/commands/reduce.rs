@@ -1,23 +1,34 @@
 //! The flags of `mr-reduce`.
 
+use std::ffi::OsString;
+
 use clap::Parser;
-use mrtools_job::{Feed, Job};
-use mrtools_record::Result;
+use mrtools_job::{Flow, Job};
+use mrtools_record::{Result, fail};
 
 use crate::Command;
 use crate::common::Common;
-use crate::reduce::{GroupFlags, Ops, ResultFlags, ops};
+use crate::programs::{ProgramFlags, command};
+use crate::reduce::{GroupFlags, ResultFlags, ops_or_input};
 
 /// Turn records or partial results into one row for each key, in key order
 #[derive(Debug, Parser)]
 #[command(name = "mr-reduce", version, after_help = help!("ops", "reduce"))]
+#[command(
+    override_usage = "mr-reduce [OPTIONS] OPS [FILE]...\n       mr-reduce [OPTIONS] --exec CMD [FILE]..."
+)]
 pub struct Reduce {
     /// A comma list of OP or OP:FIELD, one for each column of the result
-    #[arg(value_parser = ops)]
-    ops: Ops,
+    #[arg(required_unless_present = "exec")]
+    ops: Option<OsString>,
     /// The input is in key order: stream it, and fail at the first key that is not
-    #[arg(long, conflicts_with = "every")]
+    #[arg(long, conflicts_with_all = ["every", "sort_by"])]
     sorted: bool,
+    /// In place of OPS, feed the records to CMD, stably sorted by key
+    #[arg(long, value_name = "CMD", value_parser = command(), help_heading = "Programs")]
+    exec: Option<OsString>,
+    #[command(flatten)]
+    programs: ProgramFlags,
     #[command(flatten)]
     group: GroupFlags,
     #[command(flatten)]
@@ -28,12 +39,22 @@ pub struct Reduce {
 
 impl Command for Reduce {
     fn job(&self) -> Result<Job> {
-        let feed = if self.sorted { Feed::SortedRecords } else { Feed::Records };
-        Ok(self.result.redirect(self.common.job(self.result.reduce(
-            &self.group,
-            feed,
-            &self.ops,
-        )?)?))
+        let reducer = self.programs.program(&self.exec, &self.common);
+        self.programs.check(reducer.is_some())?;
+        let (ops, input) = ops_or_input(&self.ops, reducer.is_some())?;
+        let flow = self.result.flow(&self.group, ops.as_ref(), reducer)?;
+        if self.sorted
+            && self.exec.is_some()
+            && (flow.grouping.partitions > 1 || self.programs.retries() > 0)
+        {
+            fail!(
+                "--sorted streams into one run of the program, so it cannot have -R or --retries"
+            );
+        }
+        let flow = Flow { is_sorted: self.sorted, retries: self.programs.retries(), ..flow };
+        let mut job = self.result.directory.redirect(self.common.job(flow.into())?);
+        job.inputs.splice(..0, input);
+        Ok(job)
     }
 
     fn common(&self) -> &Common {

@@ -1,14 +1,15 @@
 //! The flags of `mr-split`.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
 
 use clap::{ArgGroup, Parser};
-use mrtools_io::Destination;
+
 use mrtools_job::{Division, Job, Stages};
 use mrtools_record::{Result, fail};
 
 use crate::Command;
-use crate::common::{Common, at_least, key_fields, parse_size};
+use crate::common::{Common, DirectoryFlags, at_least, key_fields, parse_size};
+use crate::programs::{ProgramFlags, command};
 
 /// Print the lines of files, as a cat that decompresses and never fuses two files' lines; or cut
 /// them into ranges, chunks or partitions
@@ -37,9 +38,14 @@ pub struct Split {
     /// The key is the first N fields [default: 1]
     #[arg(short = 'K', long, value_name = "N", value_parser = key_fields(), requires = "by_key", help_heading = "Parts")]
     key_fields: Option<usize>,
-    /// Where the parts go, as part-00000 and so on; it must not exist, and appears all at once
-    #[arg(long, value_name = "DIR", conflicts_with = "output", help_heading = "Parts")]
-    output_dir: Option<PathBuf>,
+    #[command(flatten)]
+    directory: DirectoryFlags,
+    /// Feed each part to a run of CMD, and print what they print, in order, or put it in --output-dir
+    #[arg(long, value_name = "CMD", value_parser = command(), requires = "parts", help_heading = "Programs")]
+    exec: Option<OsString>,
+    #[command(flatten)]
+    programs: ProgramFlags,
+
     #[command(flatten)]
     common: Common,
 }
@@ -57,18 +63,20 @@ impl Split {
 
 impl Command for Split {
     fn job(&self) -> Result<Job> {
-        let job = self.common.job(match (self.division(), self.ranges) {
-            (Some(_), _) if self.output_dir.is_none() => {
-                fail!("parts need a place: add --output-dir DIR")
+        let program = self.programs.program(&self.exec, &self.common);
+        self.programs.check(program.is_some())?;
+        let stages = match (self.division(), program, self.ranges) {
+            (Some(division), Some(program), _) => {
+                Stages::PartPrograms { division, program, retries: self.programs.retries() }
             }
-            (Some(division), _) => Stages::Parts(division),
-            (_, Some(size)) => Stages::Ranges(size as u64),
+            (Some(_), ..) if self.directory.output_dir.is_none() => {
+                fail!("parts need a place: add --output-dir DIR or --exec CMD")
+            }
+            (Some(division), ..) => Stages::Parts(division),
+            (.., Some(size)) => Stages::Ranges(size as u64),
             _ => Stages::Lines { offsets: self.offsets },
-        })?;
-        Ok(Job {
-            output: self.output_dir.clone().map_or(job.output, Destination::Directory),
-            ..job
-        })
+        };
+        Ok(self.directory.redirect(self.common.job(stages)?))
     }
 
     fn common(&self) -> &Common {

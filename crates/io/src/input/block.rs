@@ -10,9 +10,9 @@ use mrtools_record::scan::Lines;
 use mrtools_record::scan::csv::Quotes;
 use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 
-use super::Input;
 use super::bad::BadLineLog;
 use super::place::Place;
+use super::{Input, ReadPlan};
 use crate::Ordered;
 use crate::codec::{Codec, GZIP_MAGIC};
 
@@ -37,11 +37,14 @@ impl<'a> Block<'a> {
         lines: &'a mut Lines,
         counts: &'a mut LineCounts,
         bad_lines: &'a BadLineLog,
-        max_line: usize,
+        plan: &ReadPlan,
     ) -> Result<Block<'a>> {
+        lines.keeps_boms = plan.is_verbatim;
         place.index(text, lines);
         counts.read += lines.spans.len() as u64;
-        check(&place, text, lines, max_line)?;
+        if !plan.is_verbatim || place.is_cut_short {
+            check(&place, text, lines, plan.max_line)?;
+        }
         counts.header += place.drop_headers(text, lines) as u64;
         Ok(Block { text, lines, counts, place, bad_lines, rejected: Vec::new() })
     }

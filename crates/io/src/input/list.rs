@@ -1,10 +1,10 @@
 //! Turns the arguments into a list of files.
 
 use std::fs::{self, File, Metadata};
-use std::io;
+use std::io::{self, Seek};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use mrtools_record::{Context, Error, Header, Result, fail, show};
 use walkdir::{DirEntry, WalkDir};
@@ -13,7 +13,7 @@ use super::preamble::Preamble;
 use crate::descriptor::{duplicate, identity};
 
 /// A file to read, or standard input.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Input {
     /// Its place among the inputs.
     pub index: usize,
@@ -22,14 +22,35 @@ pub struct Input {
     /// As the user gave it or the walk found it. `-` is standard input.
     pub path: PathBuf,
     /// If only the lines that start in this range are to be read.
-    pub(super) range: Option<Range<u64>>,
+    pub range: Option<Range<u64>>,
+    /// The device and inode of the file that the range was found in.
+    pub(super) cut_from: Option<(u64, u64)>,
+    /// The file, if it is open already.
+    pub(super) held: Option<Arc<File>>,
     /// Set when the input is opened, if the run has headers or skips lines.
     pub(super) preamble: OnceLock<Preamble>,
 }
 
 impl Input {
     pub(super) fn new(index: usize, path: PathBuf) -> Input {
-        Input { index, argument: 0, path, range: None, preamble: OnceLock::new() }
+        let preamble = OnceLock::new();
+        Input { index, argument: 0, path, range: None, cut_from: None, held: None, preamble }
+    }
+
+    /// An open file or pipe, as a run's first input.
+    pub fn of_file(name: impl Into<PathBuf>, file: impl Into<Arc<File>>) -> Input {
+        Input { held: Some(file.into()), ..Input::new(0, name.into()) }
+    }
+
+    /// The same, with columns that `header` names though it does not stand in the input.
+    pub fn named_by(self, header: Option<&Header>) -> Input {
+        let preamble = header.map(|header| Preamble { end: 0, header: Some(header.clone()) });
+        Input { preamble: preamble.map_or_else(OnceLock::new, OnceLock::from), ..self }
+    }
+
+    /// Whether it is a pipe or the like, which can be read only once and may never end.
+    pub fn is_live(&self) -> bool {
+        !self.metadata().is_ok_and(|metadata| metadata.is_file())
     }
 
     /// Its header, once it has been opened.
@@ -43,13 +64,22 @@ impl Input {
         self.range.as_ref().map(|range| range.end - range.start).or_else(whole)
     }
 
-    /// Whether it is one of these devices and inodes.
-    pub fn is_among(&self, files: &[(u64, u64)]) -> bool {
-        self.metadata().is_ok_and(|metadata| files.contains(&identity(&metadata)))
+    /// The offset at which its header and any skipped lines end, once it has been opened.
+    pub fn preamble_end(&self) -> u64 {
+        self.preamble.get().map_or(0, |preamble| preamble.end)
     }
 
-    fn metadata(&self) -> io::Result<Metadata> {
-        if self.is_stdin() { self.open()?.metadata() } else { fs::metadata(&self.path) }
+    pub(super) fn metadata(&self) -> io::Result<Metadata> {
+        match &self.held {
+            Some(file) => file.metadata(),
+            None if self.is_stdin() => self.open()?.metadata(),
+            None => fs::metadata(&self.path),
+        }
+    }
+
+    /// Whether it starts wherever its file's offset is, as standard input does.
+    pub(super) fn shares_offset(&self) -> bool {
+        self.is_stdin() && self.held.is_none()
     }
 
     pub(crate) fn is_stdin(&self) -> bool {
@@ -61,12 +91,24 @@ impl Input {
         if self.is_stdin() { "standard input".into() } else { show::path(&self.path) }
     }
 
-    pub(super) fn cannot_read(&self) -> String {
+    /// The start of a message about a failure to read it.
+    pub fn cannot_read(&self) -> String {
         format!("cannot read {}", self.name())
     }
 
     pub(super) fn open(&self) -> io::Result<File> {
-        if self.is_stdin() { duplicate(io::stdin()) } else { File::open(&self.path) }
+        let mut file = match &self.held {
+            Some(file) => file.try_clone()?,
+            None if self.is_stdin() => duplicate(io::stdin())?,
+            None => File::open(&self.path)?,
+        };
+        if self.held.is_some() && !self.is_live() {
+            file.rewind()?;
+        }
+        if self.cut_from.is_some() && self.cut_from != Some(identity(&file.metadata()?)) {
+            return Err(io::Error::other("another file has taken its name since the job began"));
+        }
+        Ok(file)
     }
 }
 
@@ -101,13 +143,29 @@ pub fn list_inputs(arguments: &[PathBuf], own_files: &[(u64, u64)]) -> Result<Ve
     Ok(inputs)
 }
 
-fn is_hidden(path: &Path) -> bool {
+/// Whether `file` is one of the files that `arguments` name outright, as for [`list_inputs`].
+pub fn names_input(arguments: &[PathBuf], file: &Path) -> bool {
+    let of = |path: &Path| {
+        Input::new(0, path.into()).metadata().ok().filter(Metadata::is_file).as_ref().map(identity)
+    };
+    let mut named =
+        arguments.iter().map(|path| &**path).chain(arguments.is_empty().then_some(Path::new("-")));
+    of(file).is_some_and(|file| named.any(|path| of(path) == Some(file)))
+}
+
+/// Whether a walk of a directory passes over this name.
+pub fn is_hidden(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
 }
 
 fn walk(root: &Path, own_files: &[(u64, u64)], inputs: &mut Vec<Input>) -> Result<()> {
-    let is_listed = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry.path());
+    let is_own = |entry: &DirEntry| {
+        entry.file_type().is_dir()
+            && entry.metadata().is_ok_and(|directory| own_files.contains(&identity(&directory)))
+    };
+    let is_listed =
+        |entry: &DirEntry| entry.depth() == 0 || !(is_hidden(entry.path()) || is_own(entry));
     for entry in WalkDir::new(root)
         .follow_links(true)
         .sort_by_file_name()

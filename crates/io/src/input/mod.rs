@@ -6,6 +6,7 @@
 mod bad;
 mod block;
 mod dealer;
+mod held;
 mod list;
 mod place;
 mod preamble;
@@ -17,13 +18,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mrtools_record::counters::{Counters, FILE_INPUT, LineCounts};
-use mrtools_record::scan::Lines;
-use mrtools_record::{Dialect, Header, Result, Text, fail};
+use mrtools_record::scan::{Lines, Separator};
+use mrtools_record::{Dialect, Header, Result, Text};
 use parking_lot::Mutex;
 
 pub use bad::BadLines;
 pub use block::Block;
-pub use list::{Input, list_inputs};
+pub use list::{Input, is_hidden, list_inputs, names_input};
 pub use splits::read_splits;
 
 use crate::threads::{Failure, side_by_side};
@@ -38,8 +39,7 @@ pub struct ReadPlan {
     pub bad: BadLines,
     /// The longest line allowed, in bytes.
     pub max_line: usize,
-    /// Whether input without a record is an error.
-    pub fail_empty: bool,
+
     /// How lines divide into columns. That matters for a header, and for where CSV records end.
     pub dialect: Dialect,
     /// How many lines to pass over at the start of each input.
@@ -48,7 +48,33 @@ pub struct ReadPlan {
     pub has_header: bool,
     /// Whether an input that stalls gives empty blocks, so that reading can pause on time.
     pub ticks: bool,
+    /// Whether we wrote the lines ourselves. Nothing in them is then taken for a BOM or an archive.
+    pub is_verbatim: bool,
+    /// Whether the bytes count towards the run's progress.
+    pub is_metered: bool,
 }
+
+impl ReadPlan {
+    /// The same plan for tab-separated records with nothing before them, which an earlier step of
+    /// the same run has written.
+    pub fn for_records(&self) -> ReadPlan {
+        ReadPlan {
+            dialect: Dialect::Separated(Separator::TAB),
+            skip_lines: 0,
+            has_header: false,
+            is_metered: false,
+            ..self.clone()
+        }
+    }
+
+    /// As [`ReadPlan::for_records`], if that step was no user's program.
+    pub fn for_own_records(&self) -> ReadPlan {
+        ReadPlan { is_verbatim: true, max_line: MAX_MAX_LINE, ..self.for_records() }
+    }
+}
+
+/// A block, with what is built from it, must stay within 32-bit offsets.
+pub const MAX_MAX_LINE: usize = 512 << 20;
 
 /// How far past `max_line` an unfinished line is read, since its BOM and CR do not count.
 const LINE_MARGIN: usize = 4;
@@ -67,6 +93,15 @@ struct Setting<'a> {
     resources: &'a Resources,
     plan: &'a ReadPlan,
     bytes_read: AtomicU64,
+}
+
+impl Setting<'_> {
+    fn count_read(&self, bytes: usize) {
+        self.bytes_read.fetch_add(bytes as u64, Relaxed);
+        if self.plan.is_metered {
+            self.resources.meters.map.advance(bytes as u64);
+        }
+    }
 }
 
 /// Reads all the inputs of a run, once.
@@ -130,9 +165,14 @@ impl<'a> Reader<'a> {
         self.inputs
     }
 
-    /// Whether each input is to have a header.
-    pub fn expects_header(&self) -> bool {
-        self.setting.plan.has_header
+    /// How it treats the lines.
+    pub fn plan(&self) -> &'a ReadPlan {
+        self.setting.plan
+    }
+
+    /// What it works with.
+    pub fn resources(&self) -> &'a Resources {
+        self.setting.resources
     }
 
     /// The header of the first input that has one.
@@ -179,10 +219,7 @@ impl<'a> Reader<'a> {
         if !self.dealer.has_ended() {
             return Ok(false);
         }
-        let counts = self.counts();
-        if self.setting.plan.fail_empty && counts.filtered + counts.used == 0 {
-            fail!("the input holds no record (--fail-empty)");
-        }
+
         Ok(true)
     }
 
@@ -192,23 +229,23 @@ impl<'a> Reader<'a> {
         pause: &dyn Fn() -> bool,
         work: &dyn Fn(&mut W, &mut Block<'_>) -> Result<()>,
     ) -> Result<(), Failure> {
-        let (mut text, mut lines, mut counts) = Default::default();
+        let (mut text, mut lines) = Default::default();
         while let Some(place) = self.dealer.deal(&mut text, pause)? {
-            let position = (place.input.index, place.number);
-            let max_line = self.setting.plan.max_line;
+            let (position, mut counts) = ((place.input.index, place.number), LineCounts::default());
+            let plan = self.setting.plan;
             let block =
-                Block::new(place, &mut text, &mut lines, &mut counts, &self.bad_lines, max_line);
+                Block::new(place, &mut text, &mut lines, &mut counts, &self.bad_lines, plan);
             let done = block.and_then(|mut block| {
                 work(worker, &mut block)?;
                 block.finish(self.bad_file.as_ref())
             });
+            self.counts.lock().add(&counts);
             done.map_err(|error| {
                 self.dealer.fail_at(position.0);
                 (position, error)
             })?;
             text.clear_and_shrink(4 * self.setting.resources.block_size);
         }
-        self.counts.lock().add(&counts);
         Ok(())
     }
 

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use mrtools_record::scan::Lines;
 use mrtools_record::scan::csv::Quotes;
+use mrtools_record::scan::{Lines, count_lines};
 use mrtools_record::{Context, Error, Result, Span, Text};
 
 use super::Input;
@@ -69,7 +69,9 @@ impl<'a> Place<'a> {
     /// Takes out the input's preamble and any repeats of its header, and returns how many lines
     /// that was. A header of one column is not looked for again, since a value could equal it.
     pub fn drop_headers(&self, text: &mut Text, lines: &mut Lines) -> usize {
-        let Some(preamble) = self.input.preamble.get() else { return 0 };
+        let Some(preamble) = self.input.preamble.get().filter(|preamble| preamble.end > 0) else {
+            return 0;
+        };
         let repeatable = preamble.header.as_ref().filter(|header| header.has_several_columns());
         lines.remove(text, |text, line: Span| {
             self.offset_of(line.start) < preamble.end
@@ -79,11 +81,11 @@ impl<'a> Place<'a> {
 
     /// An error about the line that starts at `index` in the block's text.
     pub fn error(&self, text: &Text, index: usize, message: impl Display) -> Error {
-        let within = memchr::memchr_iter(b'\n', &text.padded()[self.start..index]).count() as u64;
+        let within = count_lines(&text.padded()[self.start..index]);
         let before = match &self.lines_before {
             LinesBefore::Counted(count) => Ok(*count),
             LinesBefore::In(file, origin) => {
-                count_lines(file, *origin, self.offset).context(|| self.input.cannot_read())
+                lines_in(file, *origin, self.offset).context(|| self.input.cannot_read())
             }
         };
         match before {
@@ -123,14 +125,14 @@ pub fn end_last_line(
     Ok(())
 }
 
-fn count_lines(file: &File, origin: u64, length: u64) -> std::io::Result<u64> {
+fn lines_in(file: &File, origin: u64, length: u64) -> std::io::Result<u64> {
     const STEP: u64 = 256 << 10;
     let mut buffer = vec![0; STEP as usize];
     let mut count = 0;
     for done in (0..length).step_by(STEP as usize) {
         let piece = &mut buffer[..STEP.min(length - done) as usize];
         file.read_exact_at(piece, origin + done)?;
-        count += memchr::memchr_iter(b'\n', piece).count() as u64;
+        count += count_lines(piece);
     }
     Ok(count)
 }

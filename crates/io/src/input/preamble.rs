@@ -6,7 +6,7 @@ use mrtools_record::{Dialect, Header, Result, Text, fail, marks};
 
 use super::{Input, ReadPlan};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Preamble {
     /// The offset at which it ends.
     pub end: u64,

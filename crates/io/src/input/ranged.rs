@@ -8,7 +8,6 @@ use std::io::{Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use memchr::memchr;
 use mrtools_record::{Context, Dialect, Result, Text, fail};
@@ -39,7 +38,8 @@ impl<'a> RangedFile<'a> {
         if input.range.is_none() && (is_small || !metadata.is_file()) {
             return Ok(None);
         }
-        let origin = (&**file).stream_position().context(cannot_read)?;
+        let origin = input.shares_offset().then(|| (&**file).stream_position());
+        let origin = origin.unwrap_or(Ok(0)).context(cannot_read)?;
         let len = metadata.len().saturating_sub(origin);
         let range = input.range.clone().unwrap_or(0..len);
         if range.end > len {
@@ -47,7 +47,8 @@ impl<'a> RangedFile<'a> {
         }
         let mut head = [0; 16];
         let count = file.read_at(&mut head, origin).context(cannot_read)?;
-        if is_encoded(&head[..count]) || matches!(setting.plan.dialect, Dialect::Csv(_)) {
+        let is_encoded = !setting.plan.is_verbatim && is_encoded(&head[..count]);
+        if is_encoded || matches!(setting.plan.dialect, Dialect::Csv(_)) {
             if range != (0..len) {
                 fail!(
                     "{} can only be read whole, as any CSV, compressed or UTF-16 file; give mr-split --ranges a larger size",
@@ -56,8 +57,10 @@ impl<'a> RangedFile<'a> {
             }
             return Ok(None);
         }
-        // Whoever shares standard input with us should find it consumed.
-        (&**file).seek(SeekFrom::End(0)).context(cannot_read)?;
+        if input.shares_offset() {
+            // Whoever shares standard input with us should find it consumed.
+            (&**file).seek(SeekFrom::End(0)).context(cannot_read)?;
+        }
         let ranged = RangedFile { input, file: Arc::clone(file), origin, range };
         let read_more = |head: &mut Text| Ok(ranged.append(0, head, 2 * head.len() + 4096)? > 0);
         Preamble::read(input, setting.plan, &mut Text::from(&b"\n"[..]), read_more)?;
@@ -73,7 +76,7 @@ impl<'a> RangedFile<'a> {
         setting: &Setting<'_>,
     ) -> Result<Place<'a>> {
         let size = (setting.resources.block_size as u64).min(self.range.end - from) as usize;
-        setting.bytes_read.fetch_add(size as u64, Relaxed);
+        setting.count_read(size);
         // Byte 0 is the one before the range, and tells whether the range starts a line.
         text.clear();
         if from == 0 {

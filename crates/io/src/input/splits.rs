@@ -4,14 +4,48 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
+use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use mrtools_record::{Context, Result, fail};
 
 use super::stream::is_encoded;
 use super::{Input, Reader};
+use crate::descriptor::identity;
 
 impl Input {
+    /// Fails unless a list of ranges can name it for another process.
+    pub fn check_listable(&self) -> Result<()> {
+        if self.is_stdin() || self.is_live() {
+            fail!("{} is not a file, so it has no ranges that could be read later", self.name());
+        }
+        if self.path.as_os_str().as_bytes().contains(&b'\n') {
+            fail!("{} has a newline in its name, which a list of ranges cannot hold", self.name());
+        }
+        Ok(())
+    }
+
+    /// The input as the only one of a task.
+    pub fn alone(&self) -> Input {
+        Input { index: 0, preamble: OnceLock::new(), ..self.clone() }
+    }
+
+    /// The input's ranges of about `size` as inputs of their own, if it can be cut.
+    pub fn cut(&self, size: u64) -> Result<Vec<Input>> {
+        let is_cuttable = self.range.is_none() && !self.shares_offset();
+        if !is_cuttable || self.size().is_none_or(|len| len <= size) {
+            return Ok(vec![self.alone()]);
+        }
+        let file = self.metadata().context(|| self.cannot_read())?;
+        let (whole, mut splits) =
+            (Input { cut_from: Some(identity(&file)), ..self.alone() }, Vec::new());
+        whole.for_each_range(size, |range| {
+            splits.push(Input { range: Some(range), ..whole.clone() });
+            Ok(())
+        })?;
+        Ok(if splits.len() > 1 { splits } else { vec![self.alone()] })
+    }
+
     /// Cuts the file into ranges of whole lines, each but the last of at least `size` bytes. It
     /// reads only near the cuts. A file that must be decoded is one range.
     pub fn for_each_range(
@@ -20,12 +54,7 @@ impl Input {
         mut visit: impl FnMut(Range<u64>) -> Result<()>,
     ) -> Result<()> {
         let cannot_read = || self.cannot_read();
-        if self.is_stdin() || !self.path.is_file() {
-            fail!("{} is not a file, so it has no ranges that could be read later", self.name());
-        }
-        if self.path.as_os_str().as_bytes().contains(&b'\n') {
-            fail!("{} has a newline in its name, which a list of ranges cannot hold", self.name());
-        }
+
         let file = self.open().context(cannot_read)?;
         let len = file.metadata().context(cannot_read)?.len();
         let mut window = [0; 4096];

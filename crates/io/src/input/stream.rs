@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Cursor, ErrorKind, Read};
 use std::os::fd::AsFd;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+
 use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memrchr;
+use mrtools_record::scan::count_lines;
 use mrtools_record::{Context, Dialect, Error, Result, Text, fail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -63,7 +64,7 @@ impl<'a> Stream<'a> {
         };
         for _ in 0..=MAX_LAYERS {
             let head = stream.read_head()?;
-            if !is_encoded(&head) {
+            if plan.is_verbatim || !is_encoded(&head) {
                 let mut head = Text::from(&[b"\n", &head[..]].concat()[..]);
                 Preamble::read(input, plan, &mut head, |head| {
                     if !stream.has_ended {
@@ -178,7 +179,7 @@ impl<'a> Stream<'a> {
         self.unfinished = (**text)[whole..].to_vec();
         text.truncate(whole);
         self.offset += whole as u64 - 1;
-        self.lines += memchr::memchr_iter(b'\n', text).count() as u64 - 1;
+        self.lines += count_lines(text) - 1;
         Ok(place)
     }
 }
@@ -208,8 +209,12 @@ impl Read for Raw<'_> {
                 continue;
             }
             match self.file.read(buffer) {
+                // The writer may have stopped because it failed, so this is no proper end.
+                Ok(0) if self.is_live && self.setting.resources.is_halted() => {
+                    return Err(io::Error::other(Error::Cancelled));
+                }
                 Ok(count) => {
-                    self.setting.bytes_read.fetch_add(count as u64, Relaxed);
+                    self.setting.count_read(count);
                     return Ok(count);
                 }
                 Err(error)

@@ -2,13 +2,14 @@
 
 mod ordered;
 mod target;
+mod turns;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mrtools_record::{Context, Error, Result, show};
 use parking_lot::Mutex;
@@ -17,6 +18,8 @@ use rustix::io::Errno;
 
 pub use ordered::{Ordered, Part};
 use target::Target;
+pub use target::{SUCCESS, part_name};
+pub use turns::{Draft, Turns};
 
 use crate::codec::{Codec, Encoder};
 use crate::process;
@@ -25,6 +28,12 @@ use crate::process;
 pub trait Sink: Sync {
     /// Writes all of `bytes`, with no other thread's in between.
     fn write(&self, bytes: &[u8]) -> Result<()>;
+}
+
+impl<F: Fn(&[u8]) -> Result<()> + Sync> Sink for F {
+    fn write(&self, bytes: &[u8]) -> Result<()> {
+        self(bytes)
+    }
 }
 
 /// A sink that keeps nothing.
@@ -44,8 +53,13 @@ pub enum Destination {
     Stdout,
     /// A file, compressed if its extension says so.
     File(PathBuf),
-    /// A new directory with `part-00000` and `_SUCCESS`, as Hadoop leaves it.
-    Directory(PathBuf),
+    /// A directory with `part-00000` and `_SUCCESS`, as Hadoop leaves it.
+    Directory {
+        /// Where it is to appear.
+        path: PathBuf,
+        /// Whether it may take the place of an earlier job's output.
+        overwrites: bool,
+    },
 }
 
 /// An open destination. Dropping it leaves any earlier file as it was.
@@ -53,8 +67,7 @@ pub struct Output {
     name: String,
     writer: Mutex<Box<dyn Encoder>>,
     written: Arc<AtomicU64>,
-    /// The number of the last part file that has been written to.
-    last_part: AtomicUsize,
+
     target: Target,
 }
 
@@ -74,9 +87,20 @@ impl Output {
             Destination::File(path) => {
                 (show::path(path), Codec::of_extension(path), Target::file(path))
             }
-            Destination::Directory(path) => (show::path(path), None, Target::directory(path)),
+            Destination::Directory { path, overwrites } => {
+                (show::path(path), None, Target::directory(path, *overwrites))
+            }
         };
         let target = target.context(|| cannot_write(&name))?;
+        Output::onto(target, name, codec)
+    }
+
+    /// Writes to a file or pipe that is open already.
+    pub fn of_file(file: File, name: String, codec: Option<Codec>) -> Result<Output> {
+        Output::onto(Target::of_file(file), name, codec)
+    }
+
+    fn onto(target: Target, name: String, codec: Option<Codec>) -> Result<Output> {
         process::widen_pipe(target.file.as_fd());
         let written = Arc::new(AtomicU64::new(0));
         let plain = Plain { file: Arc::clone(&target.file), written: Arc::clone(&written) };
@@ -84,18 +108,27 @@ impl Output {
             Some(codec) => codec.encoder(plain).context(|| cannot_write(&name))?,
             None => Box::new(plain),
         };
-        Ok(Output { name, writer: Mutex::new(writer), written, last_part: 0.into(), target })
+        Ok(Output { name, writer: Mutex::new(writer), written, target })
     }
 
     /// Appends to a part file of a directory, and creates it if it is new. No file is kept open, so
     /// there can be more parts than descriptors.
     pub fn write_part(&self, index: usize, bytes: &[u8]) -> Result<()> {
-        self.last_part.fetch_max(index, Relaxed);
         self.written.fetch_add(bytes.len() as u64, Relaxed);
         self.target
             .open_part(index)
             .and_then(|mut part| part.write_all(bytes))
             .context(|| cannot_write(&self.name))
+    }
+
+    /// The hidden directory in which part files are gathered, if the destination is a directory.
+    pub fn directory(&self) -> Option<&Path> {
+        self.target.staged_directory()
+    }
+
+    /// Puts `content` in a file's place for the time being. Other destinations get nothing.
+    pub fn preview(&self, content: &[u8]) -> Result<()> {
+        self.target.preview(content).context(|| cannot_write(&self.name))
     }
 
     /// How many bytes have been written, after compression.
@@ -124,12 +157,8 @@ impl Output {
 
     /// Finishes the data and makes it durable.
     pub fn seal(self) -> Result<Sealed> {
-        let Output { name, writer, written, last_part, target } = self;
-        let sync_parts = || {
-            (1..=last_part.into_inner()).try_for_each(|index| target.open_part(index)?.sync_all())
-        };
-        let ended =
-            writer.into_inner().end().and_then(|()| sync_parts()).and_then(|()| target.sync());
+        let Output { name, writer, written, target } = self;
+        let ended = writer.into_inner().end().and_then(|()| target.sync());
 
         ended.map_err(|error| write_error(&name, error))?;
         Ok(Sealed { written: written.load(Relaxed), name, target })

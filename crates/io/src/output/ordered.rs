@@ -7,8 +7,8 @@ use mrtools_record::{Error, Result, Text};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Sink;
-use crate::Resources;
 use crate::threads::HALT_CHECK;
+use crate::{Meter, Resources};
 
 /// A sink that takes numbered parts in any order. Every number from 0 must be finished.
 pub struct Ordered<'a> {
@@ -17,6 +17,7 @@ pub struct Ordered<'a> {
     buffer_size: usize,
     queue: Mutex<Queue>,
     turned: Condvar,
+    meter: Option<&'a Meter>,
 }
 
 #[derive(Default)]
@@ -43,7 +44,18 @@ impl<'a> Ordered<'a> {
     /// Starts at part 0.
     pub fn new(sink: &'a dyn Sink, resources: &'a Resources) -> Ordered<'a> {
         let buffer_size = resources.buffer_size();
-        Ordered { sink, resources, buffer_size, queue: Mutex::default(), turned: Condvar::new() }
+        let (queue, turned) = Default::default();
+        Ordered { sink, resources, buffer_size, queue, turned, meter: None }
+    }
+
+    /// The same, but each part that is written advances `meter`.
+    pub fn metered(self, meter: Option<&'a Meter>) -> Ordered<'a> {
+        Ordered { meter, ..self }
+    }
+
+    /// Says about how many parts there will be.
+    pub fn expect(&self, parts: u64) {
+        self.meter.inspect(|meter| meter.expect(parts));
     }
 
     /// Starts the part with this number.
@@ -115,6 +127,7 @@ impl<'a> Part<'a> {
                 queue.spare.push(text);
             }
             queue.turn += 1;
+            ordered.meter.inspect(|meter| meter.advance(1));
             ordered.turned.notify_all();
             let turn = queue.turn;
             let Some(next) = queue.parked.remove(&turn) else { return Ok(()) };

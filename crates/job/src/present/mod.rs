@@ -38,6 +38,10 @@ impl Columns {
         }
     }
 
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
     /// Shows, on the run's output, the rows that `produce` writes to the sink that it is given.
     pub fn present<T>(
         &self,

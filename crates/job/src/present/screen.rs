@@ -27,7 +27,7 @@ impl<'a, 'r> Screen<'a, 'r> {
 
     /// Shows the running result that `write` gives to its sink.
     pub fn show<T>(&mut self, write: impl FnOnce(&dyn Sink) -> Result<T>) -> Result<()> {
-        let Some((_, height)) = self.run.destination.terminal_size() else {
+        let Some((_, height)) = self.run.site.output.terminal_size() else {
             self.make_way()?;
             self.divider = "\n".into();
             return write(self.run.output).map(drop);

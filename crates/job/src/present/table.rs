@@ -36,7 +36,7 @@ pub fn write(columns: &Columns, rows: &Spool<'_>, has_bars: bool, run: &Run<'_, 
         Ok(())
     })?;
 
-    let screen_width = run.destination.terminal_size().map_or(80, |(columns, _)| columns);
+    let screen_width = run.site.output.terminal_size().map_or(80, |(columns, _)| columns);
     let room =
         screen_width.saturating_sub(widths.iter().map(|width| width + GAP.len()).sum()).max(10);
     let mut out = String::new();

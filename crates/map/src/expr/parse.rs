@@ -31,11 +31,19 @@ pub struct Compiler<'a> {
     source: &'a Source,
     pub fields: Vec<Field>,
     pub patterns: Vec<Pattern>,
+    pub uses_file: bool,
+    pub uses_offset: bool,
 }
 
 impl<'a> Compiler<'a> {
     pub fn new(source: &'a Source) -> Compiler<'a> {
-        Compiler { source, fields: Vec::new(), patterns: Vec::new() }
+        Compiler {
+            source,
+            fields: Vec::new(),
+            patterns: Vec::new(),
+            uses_file: false,
+            uses_offset: false,
+        }
     }
 
     /// One expression, given with `option`.
@@ -283,8 +291,14 @@ impl Parser<'_, '_> {
                 };
                 (Function::Bucket(width), vec![stamp])
             }
-            "file" => (Function::File, Vec::new()),
-            "offset" => (Function::Offset, Vec::new()),
+            "file" => {
+                self.compiler.uses_file = true;
+                (Function::File, Vec::new())
+            }
+            "offset" => {
+                self.compiler.uses_offset = true;
+                (Function::Offset, Vec::new())
+            }
             _ => return mistake(start, format!("no such function; there are {FUNCTIONS}")),
         };
         self.scanner.expect(")")?;

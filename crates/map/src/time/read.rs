@@ -187,7 +187,10 @@ impl Clock {
         // A day's slack allows for a clock or zone that is off. February 29 can be 8 years back.
         let limit = self.now.checked_add(SignedDuration::from_secs(DAY)).ok()?;
         let latest = self.zone.to_datetime(limit).year();
-        (latest - 8..=latest).rev().filter_map(in_year).find(|&instant| instant <= limit)
+        let guess =
+            (latest - 8..=latest).rev().filter_map(in_year).find(|&instant| instant <= limit);
+        self.guesses.note(guess);
+        guess
     }
 
     fn formatted(&self, stamp: &[u8], format: &[u8]) -> Option<Timestamp> {
@@ -243,6 +246,7 @@ fn a_stamp_without_a_year_is_the_latest_that_is_not_in_the_future() {
         zone: jiff::tz::TimeZone::UTC,
         year: None,
         now: "2026-12-31T12:00:00Z".parse().unwrap(),
+        guesses: Default::default(),
     };
     for (stamp, instant) in [
         ("Dec 31 11:00:00", "2026-12-31T11:00:00Z"),

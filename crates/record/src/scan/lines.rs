@@ -19,6 +19,8 @@ pub struct Lines {
     /// False if no line holds a control byte other than tab. Then none is a partial result or an
     /// abort line, which saves looking.
     pub has_control: bool,
+    /// Set by the owner, for lines in which a BOM is data.
+    pub keeps_boms: bool,
     ends: Positions,
 }
 
@@ -49,7 +51,7 @@ impl Lines {
                 carriage_returns += usize::from(has_cr);
             }
         }
-        if seen.bom_leads != 0 {
+        if seen.bom_leads != 0 && !self.keeps_boms {
             for line in &mut self.spans {
                 while text[*line].starts_with(BOM) {
                     (**text)[line.range()][..BOM.len()].fill(b' ');

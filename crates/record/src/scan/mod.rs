@@ -57,6 +57,11 @@ pub fn find_either(padded: &[u8], stretch: Range<usize>, one: u8, other: u8) -> 
     })
 }
 
+/// How many LFs `text` holds.
+pub fn count_lines(text: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', text).count() as u64
+}
+
 /// A mask of the lowest `count` bits, or of all 64.
 #[inline(always)]
 fn low_bits(count: usize) -> u64 {

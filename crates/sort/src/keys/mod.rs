@@ -41,6 +41,15 @@ impl SortKeys {
         SortKeys { record_key, ..SortKeys::defined(&[key], options, separator) }
     }
 
+    /// The same order, with ties broken by more keys.
+    pub fn then(self, more: &[KeyDefinition]) -> SortKeys {
+        let keys = [&self.keys, more].concat();
+        SortKeys {
+            record_key: self.record_key,
+            ..SortKeys::defined(&keys, KeyOptions::default(), b'\t')
+        }
+    }
+
     /// Each line's key, as a part of the line or built at the end of `text`. If `is_delimited`, no
     /// key is the start of another, so more may be appended. `has_nul` is false if no line has one.
     pub fn of_lines(
@@ -50,25 +59,24 @@ impl SortKeys {
         is_delimited: bool,
         has_nul: bool,
     ) -> Vec<Span> {
-        let mut parts = match self.record_key {
-            Some(key_fields) => {
-                vec![Layout { key_fields, ..Layout::default() }.cut_lines(text, lines).keys]
-            }
-            None => {
-                let columns = self.separator.columns(text, lines, &self.fields);
-                let column = |position: Position| {
-                    &columns[self.fields.partition_point(|&field| field < position.field)]
+        let record_key =
+            |key_fields| Layout { key_fields, ..Layout::default() }.cut_lines(text, lines).keys;
+        let mut parts = Vec::from_iter(self.record_key.map(record_key));
+        if parts.len() < self.keys.len() {
+            let columns = self.separator.columns(text, lines, &self.fields);
+            let column = |position: Position| {
+                &columns[self.fields.partition_point(|&field| field < position.field)]
+            };
+            let part = |key: &KeyDefinition| {
+                let (starts, ends) = (column(key.start), key.end.map(column));
+                let cut = |(row, &line): (usize, &Span)| {
+                    key.cut(text, line, starts[row], ends.map(|ends| ends[row]))
                 };
-                let part = |key: &KeyDefinition| {
-                    let (starts, ends) = (column(key.start), key.end.map(column));
-                    let cut = |(row, &line): (usize, &Span)| {
-                        key.cut(text, line, starts[row], ends.map(|ends| ends[row]))
-                    };
-                    lines.iter().enumerate().map(cut).collect_vec()
-                };
-                self.keys.iter().map(part).collect()
-            }
-        };
+                lines.iter().enumerate().map(cut).collect_vec()
+            };
+            parts.extend(self.keys[parts.len()..].iter().map(part));
+        }
+
         if let [key] = self.keys[..]
             && key.options.is_plain()
             && !is_delimited

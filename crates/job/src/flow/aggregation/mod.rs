@@ -4,38 +4,43 @@ mod finisher;
 mod gathering;
 
 use itertools::Itertools;
-use mrtools_aggregate::{Collector, Op, ReducePlan};
+use mrtools_aggregate::{Collector, Op, ReducePlan, ReduceSpec};
 use mrtools_io::SpillDirectory;
 use mrtools_map::{MapPlan, Mapper};
 use mrtools_record::counters::FRAMEWORK;
 use mrtools_record::{Header, Result, fail};
 use mrtools_sort::Sorter;
 
-use crate::map::report_mappers;
+use super::map::report_mappers;
 use crate::present::Columns;
-use crate::{Aggregation, Feed, Report, Run};
+use crate::{Flow, Report, Run, Scope, View};
+
 use finisher::Finisher;
 use gathering::{Gathering, Worker};
 
-pub fn aggregate(run: &Run<'_, '_>, aggregation: &Aggregation, report: &mut Report) -> Result<()> {
-    let Aggregation { feed, spec, view } = aggregation;
-    let map = if let Feed::Map(spec) = feed { Some(MapPlan::new(spec)?) } else { None };
+/// Without a `view`, it prints partial results.
+pub fn aggregate(
+    flow: &Flow,
+    spec: &ReduceSpec,
+    view: Option<View>,
+    run: &Run<'_, '_>,
+    report: &mut Report,
+) -> Result<()> {
+    let map = flow.map.as_ref().map(MapPlan::new).transpose()?;
     let first_line = if map.is_none() { run.reader.peek_line()? } else { None };
-    let input_header = run.reader.first_header()?;
+    let input_header = run.first_header()?;
     let header = map.as_ref().map_or(input_header.cloned(), |map| map.header(input_header));
     // An empty input has no header in which to find the ops' fields, and no record that needs them.
-    let made_up = || {
-        Header::of_names(
-            spec.ops.iter().filter_map(Op::field_name).unique().map(Vec::from).collect(),
-        )
-    };
-    let stand_in = (header.is_none() && run.reader.expects_header()).then(made_up);
+    let stand_in = (header.is_none() && run.expects_header).then(|| made_up_header(spec));
     let plan = ReducePlan::new(spec, first_line.as_deref(), header.as_ref().or(stand_in.as_ref()))?;
+    let is_for_reducer = view.is_some() || run.scope == Scope::Split;
     map.as_ref()
-        .filter(|_| view.is_some())
+        .filter(|_| is_for_reducer)
         .map_or(Ok(()), |map| check_emitted_fields(map, &plan))?;
 
     let sorter = Sorter::new(run.resources, run.resources.sort_share());
+    let sorter = if view.is_some() { sorter.metered() } else { sorter };
+
     let worker = || Worker {
         mapper: map.as_ref().map(Mapper::new),
         fixed_columns: input_header
@@ -54,12 +59,10 @@ pub fn aggregate(run: &Run<'_, '_>, aggregation: &Aggregation, report: &mut Repo
                 SpillDirectory::clear_leftovers(run.resources);
             }
             let columns = Columns::new(spec, header.as_ref().filter(|_| run.writes_header));
-            let finisher = Finisher { run, plan: &plan, view: *view, columns };
-            if let Feed::SortedRecords = feed {
-                finisher.reduce_sorted()?
-            } else {
-                gathering.reduce(&finisher)?
-            }
+            let has_parts = flow.grouping.partitions > 1 && run.site.output.directory().is_some();
+            let parts = has_parts.then(|| flow.grouping.partitioner());
+            let finisher = Finisher { run, plan: &plan, view, columns, parts };
+            if flow.is_sorted { finisher.reduce_sorted()? } else { gathering.reduce(&finisher)? }
         }
     };
 
@@ -70,15 +73,29 @@ pub fn aggregate(run: &Run<'_, '_>, aggregation: &Aggregation, report: &mut Repo
             report,
         );
     }
-    let (counters, stage) =
-        (&mut report.counters, if view.is_some() { "Reduce" } else { "Combine" });
-    totals.records.report(stage, counters);
-    if view.is_some() {
-        counters.add(FRAMEWORK, "Reduce input groups", totals.groups);
+    let counters = &mut report.counters;
+    totals.records.report(if is_for_reducer { "Reduce" } else { "Combine" }, counters);
+    match (view, run.scope) {
+        (Some(_), _) => {
+            counters.add(FRAMEWORK, "Reduce input groups", totals.groups);
+            counters.add(FRAMEWORK, "Reduce output records", totals.rows);
+        }
+        (None, Scope::Whole) => counters.add(FRAMEWORK, "Combine output records", totals.rows),
+        (None, Scope::Split) => totals.records.report_fields(&plan, counters),
     }
-    counters.add(FRAMEWORK, &format!("{stage} output records"), totals.rows);
+
     counters.add(FRAMEWORK, "Spilled Records", sorter.spilled_records() + totals.spilled);
     Ok(())
+}
+
+fn made_up_header(spec: &ReduceSpec) -> Header {
+    Header::of_names(spec.ops.iter().filter_map(Op::field_name).unique().map(Vec::from).collect())
+}
+
+/// As [`check_emitted_fields`], if the ops' fields can be found without an input's header.
+pub fn check_without_input(map: &MapPlan, spec: &ReduceSpec) -> Result<()> {
+    ReducePlan::new(spec, None, map.header(None).as_ref())
+        .map_or(Ok(()), |plan| check_emitted_fields(map, &plan))
 }
 
 /// Refuses a mapper whose records do not fit the ops, before any input is read.

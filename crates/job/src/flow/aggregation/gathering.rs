@@ -8,8 +8,9 @@ use mrtools_map::Mapper;
 use mrtools_record::{Header, Result};
 use mrtools_sort::{Loader, PageWriter, Sorter};
 
-use super::finisher::{Finisher, Totals};
+use super::finisher::{Finisher, Totals, check_records};
 use crate::present::Screen;
+use crate::tasks::Kind;
 use crate::{Run, check_columns};
 
 pub struct Worker<'a> {
@@ -59,6 +60,9 @@ impl Gathering<'_, '_> {
         let (run, sorter, every) = (self.run, self.sorter, finisher.view.every);
         let (mut screen, mut records_shown) = (Screen::new(run), 0);
         let mut due = every.map(|every| Instant::now() + every);
+        let maps = self.workers[0].mapper.is_some();
+        let reading =
+            if maps { run.begin(Kind::Map, "map") } else { run.begin(Kind::Reduce, "collect") };
         loop {
             let is_due = || due.is_some_and(|due| Instant::now() >= due);
             if run.reader.read_until(
@@ -84,6 +88,8 @@ impl Gathering<'_, '_> {
             }
         }
         let records = self.finish_reading()?;
+        drop(reading);
+        let _entry = run.begin(Kind::Reduce, "reduce");
         screen.make_way()?;
         finisher.write(run.output, |groupers, sink| {
             sorter.drain(&mut self.loaders(), groupers, sink).map(|()| records)
@@ -102,7 +108,7 @@ impl Gathering<'_, '_> {
 
     fn finish_reading(&mut self) -> Result<RecordCounts> {
         let records = self.records();
-        records.check_fields(self.plan)?;
+        check_records(self.run, self.plan, &records)?;
         self.empty_tables()?;
         Ok(records)
     }

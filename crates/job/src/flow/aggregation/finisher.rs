@@ -5,10 +5,13 @@ use mrtools_aggregate::{
 };
 use mrtools_io::{Ordered, Part, Sink};
 use mrtools_record::Result;
+use mrtools_record::counters::Counters;
 use mrtools_sort::Top;
 
+use crate::partition::deal_rows;
 use crate::present::Columns;
-use crate::{Run, View};
+use crate::tasks::Kind;
+use crate::{Partitioner, Run, View};
 
 /// What a combine or reduce stage has done.
 pub struct Totals {
@@ -31,11 +34,20 @@ impl Totals {
     }
 }
 
+/// Makes the checks that are due once everything has been read, before any row is printed.
+pub fn check_records(run: &Run<'_, '_>, plan: &ReducePlan, records: &RecordCounts) -> Result<()> {
+    let mut counters = Counters::default();
+    records.report_fields(plan, &mut counters);
+    run.check_input(&counters)
+}
+
 pub struct Finisher<'a, 'r> {
     pub run: &'a Run<'a, 'r>,
     pub plan: &'a ReducePlan,
     pub view: View,
     pub columns: Columns,
+    /// If the rows go to several part files.
+    pub parts: Option<Partitioner>,
 }
 
 impl Finisher<'_, '_> {
@@ -50,7 +62,11 @@ impl Finisher<'_, '_> {
         let top = self.view.top.map(|limit| Top::new(limit, resources));
         let rows = || top.as_ref().map_or(Rows::Final, |top| Rows::Top(top.candidates()));
         let mut groupers = self.run.workers(|| Grouper::new(plan, rows(), resources));
-        self.columns.present(self.view.format, &Run { output, ..*self.run }, |sink| {
+        let produce = |sink: &dyn Sink| {
+            let sink: &dyn Sink = &|rows: &[u8]| {
+                self.run.site.board.note_rows(rows, plan.key_fields());
+                sink.write(rows)
+            };
             let records = feed(&mut groupers, sink)?;
             if records.is_empty() && plan.key_fields() == 0 {
                 self.write_last_part(sink, |part| groupers[0].write_empty_group(part))?;
@@ -63,12 +79,19 @@ impl Finisher<'_, '_> {
                 totals.rows = printer.written;
             }
             Ok(totals)
-        })
+        };
+        let run = &Run { output, ..*self.run };
+        match self.parts {
+            Some(parts) => {
+                deal_rows(run, parts, &run.header_text(Some(self.columns.header())), produce)
+            }
+            None => self.columns.present(self.view.format, run, produce),
+        }
     }
 
     /// Reduces input that is in key order as it is read.
     pub fn reduce_sorted(&self) -> Result<Totals> {
-        let (run, plan) = (self.run, self.plan);
+        let (run, plan, _entry) = (self.run, self.plan, self.run.begin(Kind::Reduce, "reduce"));
         self.write(run.output, |groupers, sink| {
             let reducer = SortedReducer::beside(&groupers[0]);
             let mut workers: Vec<_> = groupers.iter_mut().map(SortedWorker::new).collect();
@@ -76,7 +99,7 @@ impl Finisher<'_, '_> {
             run.reader
                 .read_all(&mut workers, |worker, block| reducer.reduce(worker, block, &output))?;
             let records = RecordCounts::total(workers.iter().map(SortedWorker::counts));
-            records.check_fields(plan)?;
+            check_records(run, plan, &records)?;
             self.write_last_part(sink, |part| reducer.finish(&mut groupers[0], part))?;
             Ok(records)
         })

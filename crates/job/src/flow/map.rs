@@ -2,14 +2,15 @@
 
 use mrtools_io::Ordered;
 use mrtools_map::{MapPlan, MapSpec, Mapper, Printer};
+use mrtools_record::Result;
 use mrtools_record::counters::FRAMEWORK;
-use mrtools_record::{Result, show};
 
+use crate::tasks::Kind;
 use crate::{Report, Run, check_columns};
 
 pub fn map(run: &Run<'_, '_>, spec: &MapSpec, report: &mut Report) -> Result<()> {
     let plan = MapPlan::new(spec)?;
-    let first_header = run.reader.first_header()?;
+    let (first_header, _entry) = (run.first_header()?, run.begin(Kind::Map, "map"));
     run.write_header(plan.header(first_header).as_ref())?;
     let mut mappers = run.workers(|| Mapper::new(&plan));
     let output = Ordered::new(run.output, run.resources);
@@ -24,12 +25,11 @@ pub fn map(run: &Run<'_, '_>, spec: &MapSpec, report: &mut Report) -> Result<()>
 }
 
 pub fn report_mappers(run: &Run<'_, '_>, mappers: &[&Mapper<'_>], report: &mut Report) {
+    report_input(run, report);
+    mappers.iter().for_each(|mapper| mapper.report(&mut report.counters));
+}
+
+pub fn report_input(run: &Run<'_, '_>, report: &mut Report) {
     let lines = run.reader.counts();
     report.counters.add(FRAMEWORK, "Map input records", lines.read - lines.header);
-    mappers.iter().for_each(|mapper| mapper.report(&mut report.counters));
-    if lines.used + lines.filtered > 0 {
-        let warning =
-            |name: &str| format!("no line has a field called {}", show::excerpt(name.as_bytes()));
-        report.warnings.extend(Mapper::unseen_names(mappers).into_iter().map(warning));
-    }
 }

@@ -1,0 +1,120 @@
+//! Each child leads a process group, so that all that it starts can be ended with it.
+//!
+//! No handler runs on SIGKILL. For that case a *keeper*, a shell in a group of its own, is told
+//! which groups are live, and kills them when its input ends.
+
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, waitid,
+};
+
+use crate::process::watch_signals;
+
+/// How long a child has between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(1);
+
+const KEEPER: &str = "while read -r line; do live=$line; done; kill -s KILL -- $live";
+
+struct Groups {
+    live: Vec<Pid>,
+    keeper: Option<Child>,
+}
+
+static GROUPS: Mutex<Groups> = Mutex::new(Groups { live: Vec::new(), keeper: None });
+
+impl Groups {
+    fn tell_keeper(&mut self) {
+        let line: String = self.live.iter().map(|pid| format!("-{} ", pid.as_raw_pid())).collect();
+        if let Some(input) = self.keeper.as_mut().and_then(|keeper| keeper.stdin.as_mut()) {
+            // If someone has killed it, only the guard against SIGKILL is lost.
+            _ = input.write_all((line + "\n").as_bytes());
+        }
+    }
+
+    fn dismiss_keeper(&mut self) {
+        if let Some(mut keeper) = self.keeper.take() {
+            _ = keeper.kill();
+            _ = keeper.wait();
+        }
+    }
+}
+
+/// A child. Dropping it ends its group, unless it has been released.
+pub struct Group {
+    pub leader: Child,
+    is_released: bool,
+}
+
+impl Group {
+    pub fn start(command: &mut Command) -> io::Result<Group> {
+        watch_signals();
+        let mut groups = GROUPS.lock();
+        if groups.keeper.is_none() {
+            let mut keeper = Command::new(super::SHELL);
+            keeper.args(["-c", KEEPER]).env_clear().process_group(0).stdin(Stdio::piped());
+            groups.keeper = Some(keeper.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+        }
+        let leader = command.process_group(0).spawn()?;
+        groups.live.push(Pid::from_child(&leader));
+        groups.tell_keeper();
+        Ok(Group { leader, is_released: false })
+    }
+
+    /// How the leader ended, if it has.
+    pub fn ending(&self) -> Option<WaitIdStatus> {
+        ending(Pid::from_child(&self.leader))
+    }
+
+    /// Lets go of a child that has succeeded.
+    pub fn release(mut self) {
+        self.is_released = true;
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let pid = Pid::from_child(&self.leader);
+        if !self.is_released {
+            end(&[pid]);
+        }
+        let mut groups = GROUPS.lock();
+        groups.live.retain(|&live| live != pid);
+        groups.tell_keeper();
+        drop(groups);
+        _ = self.leader.wait();
+    }
+}
+
+/// The leader is not reaped, so its group's number cannot go to a stranger.
+fn ending(leader: Pid) -> Option<WaitIdStatus> {
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    waitid(WaitId::Pid(leader), options).ok().flatten()
+}
+
+fn end(groups: &[Pid]) {
+    let send = |signal| groups.iter().for_each(|&group| _ = kill_process_group(group, signal));
+    let deadline = Instant::now() + GRACE;
+    send(Signal::TERM);
+    while groups.iter().any(|&leader| ending(leader).is_none()) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    send(Signal::KILL);
+}
+
+/// Ends all groups. The threads that ran them go no further, so none takes that for a failure.
+pub fn end_all() {
+    let mut groups = GROUPS.lock();
+    end(&groups.live);
+    groups.dismiss_keeper();
+    std::mem::forget(groups);
+}
+
+/// Ends the helper process that running children needs, if one was started.
+pub fn dismiss_keeper() {
+    GROUPS.lock().dismiss_keeper();
+}

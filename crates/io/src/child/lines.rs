@@ -1,0 +1,90 @@
+//! Gathers what a child prints into whole lines.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::os::fd::{AsFd, OwnedFd};
+
+use mrtools_record::{Context, Result, Text};
+
+use super::stdin::NARROW_BYTES;
+use crate::process::widen_pipe;
+
+/// One of a child's output streams.
+pub struct Printed {
+    /// Until it ends.
+    pub pipe: Option<File>,
+    /// The start of a line whose end has not been read.
+    pub unfinished: Text,
+    /// If a lone CR ends a line too.
+    line_ends: Option<LineEnds>,
+    read: u64,
+}
+
+impl Printed {
+    pub fn new(pipe: Option<impl Into<OwnedFd>>, cr_ends_line: bool) -> Printed {
+        let (pipe, line_ends) =
+            (pipe.map(|pipe| pipe.into().into()), cr_ends_line.then(LineEnds::default));
+        Printed { pipe, unfinished: Text::default(), line_ends, read: 0 }
+    }
+
+    /// Reads once, and gives `take` the lines that this completes. Returns how many bytes came.
+    pub fn read(&mut self, take: impl FnOnce(&[u8]) -> Result<()>) -> Result<usize> {
+        let (Some(pipe), text) = (&mut self.pipe, &mut self.unfinished) else { return Ok(0) };
+        // Reads start small, so that a short task does not make us clear a large buffer.
+        let (start, room) = (text.len(), self.read.clamp(8 << 10, 256 << 10) as usize);
+        let new = &mut text.spare(room)[..room];
+        let count = match pipe.read(new) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(0),
+            read => read.context(|| "cannot read from a program")?,
+        };
+        if (self.read..self.read + count as u64).contains(&NARROW_BYTES) {
+            widen_pipe(pipe.as_fd());
+        }
+        self.read += count as u64;
+        let kept = self.line_ends.as_mut().map_or(count, |ends| ends.unify(&mut new[..count]));
+        text.advance(kept);
+        if count == 0 {
+            self.pipe = None;
+            if !text.is_empty() {
+                text.push(b'\n');
+            }
+        }
+        if let Some(newline) = memchr::memrchr(b'\n', &(**text)[start..]) {
+            let whole = start + newline + 1;
+            take(&(**text)[..whole])?;
+            text.copy_within(whole.., 0);
+            text.truncate(text.len() - whole);
+        }
+        Ok(count)
+    }
+
+    /// Gives `take` the unfinished line, if there is one, as if it had ended.
+    pub fn cut_line(&mut self, take: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
+        let mut line = std::mem::take(&mut self.unfinished);
+        line.push(b'\n');
+        if line.len() > 1 { take(&line) } else { Ok(()) }
+    }
+}
+
+/// Hadoop's rule that LF, CRLF and a lone CR each end a line.
+#[derive(Default)]
+pub struct LineEnds {
+    follows_cr: bool,
+}
+
+impl LineEnds {
+    /// Turns the line ends in the next bytes of a stream into LFs. Returns how many bytes remain.
+    pub fn unify(&mut self, bytes: &mut [u8]) -> usize {
+        if !self.follows_cr && memchr::memchr(b'\r', bytes).is_none() {
+            return bytes.len();
+        }
+        let mut kept = 0;
+        for at in 0..bytes.len() {
+            let byte = bytes[at];
+            bytes[kept] = if byte == b'\r' { b'\n' } else { byte };
+            kept += usize::from(!(self.follows_cr && byte == b'\n'));
+            self.follows_cr = byte == b'\r';
+        }
+        kept
+    }
+}

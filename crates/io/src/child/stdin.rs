@@ -1,0 +1,74 @@
+//! Writes to a child, which may never read.
+
+use std::os::fd::AsFd;
+use std::process::ChildStdin;
+
+use mrtools_record::{Context, Error, Result};
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+
+use super::Activity;
+use crate::Sink;
+use crate::process::widen_pipe;
+use crate::threads::HALT_CHECK;
+
+/// A pipe is widened only after so many bytes, since a user may have only so many wide ones.
+pub const NARROW_BYTES: u64 = 256 << 10;
+
+/// How much of its input a child took.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fed {
+    /// The bytes that there were for it.
+    pub offered: u64,
+    /// Those that went into the pipe before the child closed it.
+    pub taken: u64,
+}
+
+/// Drops what a child no longer takes. Whether that is a failure, its status tells.
+pub struct Stdin<'a> {
+    pipe: ChildStdin,
+    fed: Mutex<Fed>,
+    activity: &'a Activity,
+}
+
+impl<'a> Stdin<'a> {
+    pub fn new(pipe: ChildStdin, activity: &'a Activity) -> Result<Stdin<'a>> {
+        rustix::io::ioctl_fionbio(&pipe, true).context(|| "cannot write to a program")?;
+        Ok(Stdin { pipe, fed: Mutex::default(), activity })
+    }
+
+    pub fn close(self) -> Fed {
+        self.fed.into_inner()
+    }
+}
+
+impl Sink for Stdin<'_> {
+    fn write(&self, mut bytes: &[u8]) -> Result<()> {
+        let mut fed = self.fed.lock();
+        let is_open = fed.taken == fed.offered;
+        fed.offered += bytes.len() as u64;
+        while !self.activity.is_cancelled() {
+            if !is_open || bytes.is_empty() || self.activity.has_ended() {
+                return Ok(());
+            }
+            match rustix::io::write(&self.pipe, bytes) {
+                Ok(count) => {
+                    if (fed.taken..fed.taken + count as u64).contains(&NARROW_BYTES) {
+                        widen_pipe(self.pipe.as_fd());
+                    }
+                    fed.taken += count as u64;
+                    bytes = &bytes[count..];
+                    self.activity.note();
+                }
+                Err(Errno::AGAIN | Errno::INTR) => {
+                    let patience = Timespec::try_from(HALT_CHECK).ok();
+                    _ = poll(&mut [PollFd::new(&self.pipe, PollFlags::OUT)], patience.as_ref());
+                }
+                Err(Errno::PIPE) => return Ok(()),
+                Err(error) => return Err(error).context(|| "cannot write to a program"),
+            }
+        }
+        Err(Error::Cancelled)
+    }
+}

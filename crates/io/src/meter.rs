@@ -1,0 +1,84 @@
+//! How far a run has come, for whoever shows it.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::Input;
+
+/// Work done out of a total, in any unit.
+#[derive(Debug, Default)]
+pub struct Meter {
+    done: AtomicU64,
+    /// 0 while it is unknown.
+    total: AtomicU64,
+}
+
+impl Meter {
+    /// Says how much work there is in all.
+    pub fn expect(&self, total: u64) {
+        self.total.store(total, Relaxed);
+    }
+
+    /// Counts work as done.
+    pub fn advance(&self, amount: u64) {
+        self.done.fetch_add(amount, Relaxed);
+    }
+
+    /// Takes back the work of an attempt that failed.
+    pub fn retreat(&self, amount: u64) {
+        self.done.fetch_sub(amount, Relaxed);
+    }
+
+    /// Takes over a figure from elsewhere.
+    pub fn set_percent(&self, percent: u64) {
+        self.expect(100);
+        self.done.store(percent, Relaxed);
+    }
+
+    pub(crate) fn done(&self) -> u64 {
+        self.done.load(Relaxed)
+    }
+
+    pub(crate) fn total(&self) -> Option<u64> {
+        Some(self.total.load(Relaxed)).filter(|&total| total > 0)
+    }
+
+    /// The share that is done, if the total is known.
+    pub fn percent(&self) -> Option<u64> {
+        self.total().map(|total| (self.done() * 100 / total).min(100))
+    }
+}
+
+/// The meters of a run.
+#[derive(Debug, Default)]
+pub struct Meters {
+    /// In bytes of input.
+    pub map: Meter,
+    /// In whatever the reduce step counts.
+    pub reduce: Meter,
+    /// The latest status that a program has reported, in a form fit for a terminal.
+    pub status: Mutex<String>,
+}
+
+impl Meters {
+    /// Finds out how much there is to read. That costs a call for each file, so only a run that is
+    /// watched does it.
+    pub fn expect_inputs(&self, inputs: &[Input]) {
+        if let Some(total @ 1..) = inputs.iter().map(Input::size).sum() {
+            self.map.expect(total);
+        }
+    }
+
+    /// Such as `map 100% reduce 45%`, and any status.
+    pub fn describe(&self, reduces: bool) -> String {
+        let mut text = match self.map.percent() {
+            Some(percent) => format!("map {percent}%"),
+            None => format!("map {}", indicatif::HumanBytes(self.map.done())),
+        };
+        if reduces {
+            text += &format!(" reduce {}%", self.reduce.percent().unwrap_or(0));
+        }
+        format!("{text}  {}", self.status.lock())
+    }
+}

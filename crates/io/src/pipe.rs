@@ -1,0 +1,32 @@
+//! Two steps of one run, with a pipe between them.
+
+use std::fs::File;
+use std::os::fd::OwnedFd;
+
+use mrtools_record::{Context, Result};
+
+use crate::threads::{both, first_cause};
+use crate::{Input, Output, Resources, Sink};
+
+/// Runs `produce` beside `consume`, which reads what that writes as an input called `name`. If
+/// either fails, so does the other, and the cause is returned.
+pub fn through_pipe<A: Send, B>(
+    resources: &Resources,
+    name: &str,
+    produce: impl FnOnce(&dyn Sink, &Resources) -> Result<A> + Send,
+    consume: impl FnOnce(Input, &Resources) -> Result<B>,
+) -> Result<(A, B)> {
+    let (reading, writing) = std::io::pipe().context(|| "cannot make a pipe")?;
+    let [reading, writing] = [OwnedFd::from(reading), writing.into()].map(File::from);
+    let output = Output::of_file(writing, name.into(), None)?;
+    let [upstream, downstream] =
+        &[0.25, 0.75].map(|share| resources.part(share, resources.threads));
+    let (produced, consumed) = both(
+        move || {
+            // The halt comes before the pipe is closed, so the reader knows that it is not whole.
+            produce(&output, upstream).inspect_err(|_| downstream.halt())
+        },
+        || consume(Input::of_file(name, reading), downstream).inspect_err(|_| resources.halt()),
+    )?;
+    first_cause(produced, consumed)
+}

@@ -1,0 +1,157 @@
+//! What is known of a running job. Apart from its name, that is kept only if a page is to show it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use mrtools_io::{Input, Meters, Resources};
+use mrtools_record::counters::Counters;
+use parking_lot::Mutex;
+
+use crate::tasks::Kind;
+
+/// How many of the largest results are kept.
+const TOP_ROWS: usize = 20;
+
+/// Where the parts of a job note what they do.
+pub struct Board {
+    name: String,
+    pub(crate) began: Timestamp,
+    started: Instant,
+    pub(crate) meters: Arc<Meters>,
+    pub(crate) notes: Option<Mutex<Notes>>,
+    /// Held while the page is replaced, or must stay the same file. It says if that page is the last.
+    pub(crate) page: Mutex<bool>,
+}
+
+#[derive(Default)]
+pub struct Notes {
+    pub inputs: Vec<String>,
+    pub activities: Vec<Activity>,
+    /// The size of each partition, in bytes.
+    pub partitions: Vec<u64>,
+    /// The largest first results, largest first: each as a number, its key, and as it is printed.
+    pub top: Vec<(f64, Vec<u8>, Vec<u8>)>,
+    pub counters: Counters,
+}
+
+/// An attempt at a task, or a built-in step.
+pub struct Activity {
+    pub kind: Kind,
+    pub name: String,
+    pub subject: String,
+    pub start: Duration,
+    pub end: Option<Duration>,
+    pub status: String,
+    pub failure: Option<String>,
+}
+
+/// An activity that has begun.
+pub struct Entry<'a> {
+    board: &'a Board,
+    index: usize,
+}
+
+impl Board {
+    pub(crate) fn new(name: &str, keeps_notes: bool, resources: &Resources) -> Board {
+        Board {
+            name: name.into(),
+            began: Timestamp::now(),
+            started: Instant::now(),
+            meters: Arc::clone(&resources.meters),
+            notes: keeps_notes.then(Mutex::default),
+            page: Mutex::default(),
+        }
+    }
+
+    /// What the user calls the job, or else the command's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What Hadoop's names for the job and its tasks have in common.
+    pub fn id(&self) -> String {
+        format!("local{}{}_0001", self.began.as_second(), std::process::id())
+    }
+
+    pub(crate) fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    fn note<T>(&self, write: impl FnOnce(&mut Notes) -> T) -> Option<T> {
+        self.notes.as_ref().map(|notes| write(&mut notes.lock()))
+    }
+
+    pub(crate) fn note_inputs(&self, inputs: &[Input]) {
+        self.note(|notes| {
+            self.meters.expect_inputs(inputs);
+            notes.inputs = inputs.iter().map(Input::name).collect();
+        });
+    }
+
+    pub(crate) fn note_partitions(&self, sizes: impl Iterator<Item = u64>) {
+        self.note(|notes| notes.partitions = sizes.collect());
+    }
+
+    pub(crate) fn note_counters(&self, counters: &Counters) {
+        self.note(|notes| notes.counters.merge(counters));
+    }
+
+    /// Looks among whole or cut rows of the result for the largest numbers that follow a key.
+    pub(crate) fn note_rows(&self, rows: &[u8], key_fields: usize) {
+        self.note(|notes| {
+            for row in rows.split_inclusive(|&byte| byte == b'\n') {
+                let start = memchr::memchr_iter(b'\t', row)
+                    .take(key_fields)
+                    .last()
+                    .map_or(0, |tab| tab + 1);
+                let Some(len) = memchr::memchr2(b'\t', b'\n', &row[start..]) else { continue };
+                let text = row[start..][..len].trim_ascii();
+                let number = str::from_utf8(text).ok().and_then(|text| text.parse::<f64>().ok());
+                let Some(number) = number.filter(|number| number.is_finite()) else { continue };
+                if notes.top.get(TOP_ROWS - 1).is_none_or(|least| number > least.0) {
+                    let key = &row[..start.saturating_sub(1).min(1000)];
+                    let at = notes.top.partition_point(|larger| larger.0 >= number);
+                    notes.top.insert(at, (number, key.into(), text.into()));
+                    notes.top.truncate(TOP_ROWS);
+                }
+            }
+        });
+    }
+
+    /// Notes that something begins.
+    pub fn begin(&self, kind: Kind, name: &str, subject: impl std::fmt::Display) -> Entry<'_> {
+        let index = self.note(|notes| {
+            let (name, subject, start) = (name.into(), subject.to_string(), self.elapsed());
+            notes.activities.push(Activity {
+                kind,
+                name,
+                subject,
+                start,
+                end: None,
+                status: String::new(),
+                failure: None,
+            });
+            notes.activities.len() - 1
+        });
+        Entry { board: self, index: index.unwrap_or(0) }
+    }
+}
+
+impl Entry<'_> {
+    /// Notes what it says of itself.
+    pub fn set_status(&self, status: &str) {
+        self.board.note(|notes| notes.activities[self.index].status = status.into());
+    }
+
+    /// Notes why it has failed.
+    pub fn fail(&self, message: &str) {
+        self.board.note(|notes| notes.activities[self.index].failure = Some(message.into()));
+    }
+}
+
+impl Drop for Entry<'_> {
+    fn drop(&mut self) {
+        self.board.note(|notes| notes.activities[self.index].end = Some(self.board.elapsed()));
+    }
+}

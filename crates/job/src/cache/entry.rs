@@ -1,0 +1,128 @@
+//! An entry's file: the records, the bad lines, a summary in JSON, the offsets at which the first two
+//! end, and a hash of all that under the entry's key. With the hash, it need not be synced.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use blake3::{Hash, Hasher, OUT_LEN};
+use mrtools_io::Sink;
+use mrtools_record::counters::Counters;
+use mrtools_record::{Context, Result, load_u64};
+
+const OFFSETS_LEN: usize = 16;
+
+pub struct Summary {
+    pub counters: Counters,
+    /// The times, in seconds, at which the years of its stamps would be guessed as they were.
+    pub valid: Range<i64>,
+}
+
+type SummaryJson = (Vec<(String, String, i64)>, i64, i64);
+
+/// An entry that has been found whole.
+pub struct Entry {
+    file: File,
+    records_end: u64,
+    bad_end: u64,
+    pub summary: Summary,
+}
+
+fn for_each_piece(
+    file: &File,
+    range: Range<u64>,
+    mut visit: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    const PIECE: u64 = 256 << 10;
+    let mut buffer = vec![0; (range.end - range.start).min(PIECE) as usize];
+    range.clone().step_by(PIECE as usize).try_for_each(|at| {
+        let piece = &mut buffer[..(range.end - at).min(PIECE) as usize];
+        file.read_exact_at(piece, at).context(|| "cannot read from the cache")?;
+        visit(piece)
+    })
+}
+
+impl Entry {
+    /// `None` if the file is damaged or is another key's.
+    pub fn read(file: File, key: Hash) -> Option<Entry> {
+        let mut trailer = [0; OFFSETS_LEN + OUT_LEN];
+        let summary_end = file.metadata().ok()?.len().checked_sub(trailer.len() as u64)?;
+        file.read_exact_at(&mut trailer, summary_end).ok()?;
+        let mut hasher = Hasher::new_keyed(key.as_bytes());
+        for_each_piece(&file, 0..summary_end + OFFSETS_LEN as u64, |piece| {
+            Ok(_ = hasher.update(piece))
+        })
+        .ok()?;
+        if hasher.finalize() != trailer[OFFSETS_LEN..] {
+            return None;
+        }
+        let (records_end, bad_end) = (load_u64(&trailer, 0), load_u64(&trailer, 8));
+        let mut json = vec![0; summary_end.checked_sub(bad_end)? as usize];
+        file.read_exact_at(&mut json, bad_end).ok()?;
+        let (counts, from, until): SummaryJson = serde_json::from_slice(&json).ok()?;
+        let mut counters = Counters::default();
+        counts.iter().for_each(|(group, name, count)| counters.change(group, name, *count));
+        Some(Entry {
+            file,
+            records_end,
+            bad_end,
+            summary: Summary { counters, valid: from..until },
+        })
+    }
+
+    /// Writes its records and bad lines, cut anywhere.
+    pub fn replay(&self, output: &dyn Sink, bad_file: Option<&dyn Sink>) -> Result<()> {
+        for_each_piece(&self.file, 0..self.records_end, |piece| output.write(piece))?;
+        for_each_piece(&self.file, self.records_end..self.bad_end, |piece| {
+            bad_file.map_or(Ok(()), |file| file.write(piece))
+        })
+    }
+}
+
+/// An entry being written. A failure is kept for the end, since the job can do without the entry.
+pub struct EntryWriter {
+    file: io::Result<BufWriter<File>>,
+    hasher: Hasher,
+    records_end: u64,
+    /// How many bytes it may have.
+    room: u64,
+}
+
+impl EntryWriter {
+    pub fn new(file: io::Result<File>, key: Hash, room: u64) -> EntryWriter {
+        EntryWriter {
+            file: file.map(BufWriter::new),
+            hasher: Hasher::new_keyed(key.as_bytes()),
+            records_end: 0,
+            room,
+        }
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) {
+        let Ok(file) = &mut self.file else { return };
+        let written = match self.hasher.update(bytes).count() > self.room {
+            true => Err(io::ErrorKind::QuotaExceeded.into()),
+            false => file.write_all(bytes),
+        };
+        if let Err(error) = written {
+            self.file = Err(error);
+        }
+    }
+
+    /// What is written from now on is bad lines.
+    pub fn end_records(&mut self) {
+        self.records_end = self.hasher.count();
+    }
+
+    /// Returns the length of the file.
+    pub fn finish(mut self, summary: &Summary) -> io::Result<u64> {
+        let offsets = [self.records_end, self.hasher.count()].map(u64::to_le_bytes);
+        let json =
+            (Vec::from_iter(summary.counters.iter()), summary.valid.start, summary.valid.end);
+        self.write(&serde_json::to_vec(&json)?);
+        self.write(offsets.as_flattened());
+        self.write(self.hasher.finalize().as_bytes());
+        self.file?.flush().map(|()| self.hasher.count())
+    }
+}

@@ -1,0 +1,81 @@
+//! A split's key: a hash of its content and of all else that its result depends on.
+//!
+//! Strangers choose part of what a log holds, so the hash is a cryptographic one.
+
+use std::fmt::Debug;
+use std::io::Write;
+
+use blake3::{Hash, Hasher};
+use jiff::Timestamp;
+use mrtools_io::{Input, Order, ReadPlan, Reader};
+use mrtools_map::{Clock, MapPlan, MapSpec};
+use mrtools_record::{Context, Result};
+
+use crate::{End, Flow, Run};
+
+/// A zone with a rule for summer time has changes without end.
+const LAST_ZONE_CHANGE: Timestamp = Timestamp::constant(4_102_444_800, 0);
+
+pub struct KeyMaker {
+    /// Has taken in what all splits share.
+    job: Hasher,
+    uses_file: bool,
+    uses_offset: bool,
+}
+
+/// Debug's quotes and brackets keep one part from running into the next.
+fn add(hasher: &mut Hasher, part: impl Debug) {
+    write!(hasher, "{part:?};").expect("a hasher takes anything");
+}
+
+impl KeyMaker {
+    /// `flow` is what is done to each split.
+    pub fn new(flow: &Flow, run: &Run<'_, '_>) -> Result<KeyMaker> {
+        let mut job = Hasher::new();
+        // Another build may map differently, even under the same version.
+        let program = std::env::current_exe()
+            .and_then(std::fs::metadata)
+            .context(|| "cannot find our own program")?;
+        add(&mut job, (env!("CARGO_PKG_VERSION"), program.len(), program.modified().ok()));
+        add(&mut job, (run.reader.plan(), run.bad_file.is_some(), run.header));
+        if let End::Combine(spec) = &flow.end {
+            add(&mut job, (&spec.ops, spec.key_fields));
+        }
+        let spec = flow.map.as_ref().expect("only built-in mappers are cached");
+        // Every field is named, so that a new one cannot be forgotten. The present is not hashed:
+        // an entry says for which times it holds.
+        let MapSpec { source, has_header, clock, filters, emits, counters, trace: _ } = spec;
+        let Clock { zone, year, now: _, guesses: _ } = clock;
+        add(
+            &mut job,
+            (source, has_header, filters, emits, counters, year, zone.to_offset(Timestamp::MIN)),
+        );
+        for change in zone
+            .following(Timestamp::MIN)
+            .take_while(|change| change.timestamp() < LAST_ZONE_CHANGE)
+        {
+            add(&mut job, (change.timestamp().as_second(), change.offset().seconds()));
+        }
+        let plan = MapPlan::new(spec)?;
+        Ok(KeyMaker { job, uses_file: plan.uses_file(), uses_offset: plan.uses_offset() })
+    }
+
+    pub fn key(&self, split: &Input, run: &Run<'_, '_>) -> Result<Hash> {
+        let (mut hasher, plan) = (self.job.clone(), run.reader.plan());
+        let start = split.range.as_ref().map_or(0, |range| range.start);
+        add(
+            &mut hasher,
+            (start == 0, self.uses_offset.then_some(start), self.uses_file.then_some(&split.path)),
+        );
+        if split.range.is_some() && (plan.has_header || plan.skip_lines > 0) {
+            let (inputs, plan) = ([split.alone()], ReadPlan { is_metered: false, ..plan.clone() });
+            Reader::new(&inputs, &plan, Order::Kept, None, run.resources).peek_line()?;
+            add(&mut hasher, (inputs[0].header(), inputs[0].preamble_end().saturating_sub(start)));
+        }
+        split.for_each_stored(|bytes| {
+            hasher.update(bytes);
+            Ok(())
+        })?;
+        Ok(hasher.finalize())
+    }
+}

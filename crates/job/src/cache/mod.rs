@@ -1,0 +1,119 @@
+//! `--cache`: keeps what mapping a split has given, so that a rerun does only new work.
+
+mod entry;
+mod key;
+mod store;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use blake3::Hash;
+use mrtools_io::{Input, Sink, Spool, threads};
+use mrtools_record::Result;
+use mrtools_record::counters::{CACHE, FILE_INPUT};
+use parking_lot::Mutex;
+
+use crate::tasks::Attempt;
+use crate::{Flow, Report, Run};
+use entry::Summary;
+use key::KeyMaker;
+use store::Store;
+
+/// An append costs the mapping of one split. Smaller ones would leave more partial results to merge.
+pub const SPLIT_SIZE: u64 = 32 << 20;
+
+/// A cache as the user describes it.
+#[derive(Clone, Debug)]
+pub struct CacheSpec {
+    /// Where its entries are.
+    pub directory: PathBuf,
+    /// How many bytes they may take.
+    pub capacity: u64,
+}
+
+pub struct Cache<'a> {
+    /// What is done to a split.
+    flow: &'a Flow,
+    store: Store<'a>,
+    maker: KeyMaker,
+    /// Each task's input, and its key unless it is a pipe.
+    splits: Vec<(&'a Input, Option<Hash>)>,
+}
+
+impl<'a> Cache<'a> {
+    /// Hashes every split.
+    pub fn open(
+        spec: &'a CacheSpec,
+        flow: &'a Flow,
+        inputs: &[&'a Input],
+        run: &Run<'_, '_>,
+    ) -> Result<Cache<'a>> {
+        let (store, maker) = (Store::open(spec)?, KeyMaker::new(flow, run)?);
+        let mut splits = Vec::from_iter(inputs.iter().map(|&input| (input, None)));
+        threads::for_each(run.resources, &mut splits, |(input, key)| {
+            *key = (!input.is_live()).then(|| maker.key(input, run)).transpose()?;
+            Ok(())
+        })?;
+        Ok(Cache { flow, store, maker, splits })
+    }
+
+    /// How many splits are sure to need mapping.
+    pub fn misses(&self) -> usize {
+        self.splits.iter().filter(|(_, key)| !key.is_some_and(|key| self.store.has(key))).count()
+    }
+
+    /// Gives the run what the attempt's split maps to: from its entry, or else from `map`.
+    pub fn serve(
+        &self,
+        attempt: &Attempt<'_>,
+        run: &Run<'_, '_>,
+        map: impl Fn(&Flow, &Input, &Run<'_, '_>) -> Result<Report>,
+    ) -> Result<Report> {
+        let (input, key) = self.splits[attempt.task];
+        let now = self.flow.map.as_ref().map_or(0, |map| map.clock.now.as_second());
+        let found = key
+            .and_then(|key| self.store.find(key))
+            .filter(|entry| entry.summary.valid.contains(&now));
+        attempt.count(CACHE, "Cached splits", found.is_some().into());
+        attempt.count(CACHE, "Computed splits", found.is_none().into());
+        if let Some(entry) = found {
+            attempt.entry.set_status("from the cache");
+            entry.replay(run.output, run.bad_file)?;
+            let counters = entry.summary.counters;
+            run.resources.meters.map.advance(counters.get(FILE_INPUT, "Bytes Read"));
+            return Ok(Report::of(counters));
+        }
+        let Some((key, new)) = key.and_then(|key| Some((key, Mutex::new(self.store.create(key)?))))
+        else {
+            return map(self.flow, input, run);
+        };
+
+        let (input, mut flow) = (input.opened()?, self.flow.clone());
+        let guesses = Arc::default();
+        flow.map.iter_mut().for_each(|map| map.clock.guesses = Arc::clone(&guesses));
+        let bad_lines = Mutex::new(Spool::new(run.resources, run.resources.buffer_size()));
+        let output = |records: &[u8]| {
+            new.lock().writer.write(records);
+            run.output.write(records)
+        };
+        let bad_file = run.bad_file.map(|_| &bad_lines as &dyn Sink);
+        let report = map(&flow, &input, &Run { output: &output, bad_file, ..*run })?;
+        let mut new = new.into_inner();
+        new.writer.end_records();
+        bad_lines.into_inner().replay(|lines| {
+            new.writer.write(lines);
+            run.bad_file.map_or(Ok(()), |file| file.write(lines))
+        })?;
+        // If the file has changed since it was hashed, this is not the result of that content.
+        if self.maker.key(&input, run)? == key {
+            self.store
+                .keep(new, &Summary { counters: report.counters.clone(), valid: guesses.valid() });
+        }
+        Ok(report)
+    }
+
+    /// Removes what exceeds the capacity. Returns any warning.
+    pub fn close(self) -> Option<String> {
+        self.store.close()
+    }
+}

@@ -1,0 +1,126 @@
+//! The cache's directory. Several runs may use it at once.
+
+use std::cmp::Reverse;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
+
+use blake3::Hash;
+use mrtools_io::{Claim, ClaimKind, remove_leftover};
+use mrtools_record::{Context, Error, Result, show};
+
+use super::CacheSpec;
+use super::entry::{Entry, EntryWriter, Summary};
+
+/// With this before its key, an entry is not taken for input, even if the cache is among the inputs.
+const PREFIX: &str = "_";
+const UNFINISHED: &str = ".tmp";
+
+/// What the smallest file takes on most disks.
+const DISK_BLOCK: u64 = 4096;
+
+pub struct Store<'a> {
+    spec: &'a CacheSpec,
+    /// What this run's entries take. They stop at the capacity: were they to push each other out, a
+    /// job that is too large would never find any.
+    used: AtomicU64,
+    warning: OnceLock<String>,
+}
+
+/// An entry that does not have its name yet.
+pub struct NewEntry {
+    claim: Claim,
+    path: PathBuf,
+    pub writer: EntryWriter,
+}
+
+impl<'a> Store<'a> {
+    pub fn open(spec: &'a CacheSpec) -> Result<Store<'a>> {
+        // Entries tell what the inputs hold, whoever may read those.
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&spec.directory);
+        created.context(|| format!("cannot make the cache {}", show::path(&spec.directory)))?;
+        Ok(Store { spec, used: 0.into(), warning: OnceLock::new() })
+    }
+
+    fn path(&self, key: Hash, suffix: &str) -> PathBuf {
+        self.spec.directory.join(format!("{PREFIX}{key}{suffix}"))
+    }
+
+    pub fn has(&self, key: Hash) -> bool {
+        self.path(key, "").exists()
+    }
+
+    pub fn find(&self, key: Hash) -> Option<Entry> {
+        let file = File::open(self.path(key, "")).ok()?;
+        // In a cache that is only for reading, nothing is removed either.
+        _ = file.set_modified(SystemTime::now());
+        let size = file.metadata().ok()?.len().next_multiple_of(DISK_BLOCK);
+        Entry::read(file, key).inspect(|_| _ = self.used.fetch_add(size, Relaxed))
+    }
+
+    /// `None` if it cannot be written, or is being written by another task or run.
+    pub fn create(&self, key: Hash) -> Option<NewEntry> {
+        let claim = Claim::new(self.path(key, UNFINISHED), ClaimKind::File(0o600));
+        let claim = claim.map_err(|error| self.warn(error)).ok()?;
+        let room = self.spec.capacity.saturating_sub(self.used.load(Relaxed));
+        Some(NewEntry {
+            writer: EntryWriter::new(claim.handle().try_clone(), key, room),
+            claim,
+            path: self.path(key, ""),
+        })
+    }
+
+    pub fn keep(&self, entry: NewEntry, summary: &Summary) {
+        let kept = entry.writer.finish(summary).and_then(|len| {
+            let size = len.next_multiple_of(DISK_BLOCK);
+            let fitting = |used| Some(used + size).filter(|&used| used <= self.spec.capacity);
+            self.used.fetch_update(Relaxed, Relaxed, fitting).or(Err(ErrorKind::QuotaExceeded))?;
+            entry.claim.rename(&entry.path)
+        });
+        kept.unwrap_or_else(|error| self.warn(error));
+    }
+
+    fn warn(&self, error: io::Error) {
+        let place =
+            || format!("not all results could be kept in {}", show::path(&self.spec.directory));
+        _ = self.warning.set(match error.kind() {
+            ErrorKind::WouldBlock | ErrorKind::AlreadyExists => return,
+            ErrorKind::QuotaExceeded if error.raw_os_error().is_none() => {
+                format!("{}: they exceed --cache-size", place())
+            }
+            _ => Error::from_io(error, place).to_string(),
+        });
+    }
+
+    /// Removes what killed runs have left, and the entries beyond the capacity that were used least
+    /// recently. It touches no file that is not named as ours are.
+    pub fn close(self) -> Option<String> {
+        let mut entries = Vec::new();
+        for file in fs::read_dir(&self.spec.directory).into_iter().flatten().flatten() {
+            let is_ours = |suffix| {
+                let name = file.file_name();
+                let key =
+                    name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(suffix));
+                key.is_some_and(|key| Hash::from_hex(key).is_ok())
+            };
+            if is_ours(UNFINISHED) {
+                _ = remove_leftover(&file.path());
+            } else if let (true, Ok(metadata)) = (is_ours(""), file.metadata()) {
+                entries.push((Reverse(metadata.modified().ok()), metadata.len(), file.path()));
+            }
+        }
+        entries.sort();
+        let mut total = 0;
+        for (_, len, path) in entries {
+            total += len.next_multiple_of(DISK_BLOCK);
+            if total > self.spec.capacity {
+                _ = fs::remove_file(path);
+            }
+        }
+        self.warning.into_inner()
+    }
+}

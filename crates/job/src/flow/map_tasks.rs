@@ -1,0 +1,251 @@
+//! Maps the input split by split: with a program, with a combiner program, or through a cache.
+
+use std::fmt::{self, Display};
+
+use mrtools_io::{Input, Order, Program, ReadPlan, Reader, Sink};
+use mrtools_record::counters::{FRAMEWORK, VALUES};
+use mrtools_record::{Dialect, Header, Result};
+
+use super::{End, Flow, Grouping, Splitting, map};
+use crate::cache::{self, Cache};
+use crate::run::{Passage, lines_for_program, write_lines};
+use crate::shuffle::{RecordKeying, combining};
+use crate::tasks::{Attempt, Kind, Phase, Variables, split_variables};
+use crate::{Report, Run, Scope};
+
+/// The input of a map task.
+pub struct Split(pub Input);
+
+impl Display for Split {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.name())?;
+        self.0
+            .range
+            .as_ref()
+            .map_or(Ok(()), |range| write!(f, ", bytes {} to {}", range.start, range.end))
+    }
+}
+
+impl Flow {
+    /// The inputs of the map tasks.
+    pub(crate) fn splits(&self, inputs: &[Input], reading: &ReadPlan) -> Result<Vec<Split>> {
+        let size = match self.splitting {
+            // Only a reader that starts at the top can tell a record's end from an LF in quotes.
+            _ if matches!(reading.dialect, Dialect::Csv(_)) => u64::MAX,
+            Splitting::PerInput if self.cache.is_some() => cache::SPLIT_SIZE,
+            Splitting::PerInput => u64::MAX,
+            Splitting::Size(size) => size,
+            Splitting::Count(count) => {
+                inputs.iter().filter_map(Input::size).sum::<u64>().div_ceil(count as u64).max(1)
+            }
+        };
+        let cut = inputs.iter().map(|input| input.cut(size)).collect::<Result<Vec<_>>>()?;
+        Ok(cut.into_iter().flatten().map(Split).collect())
+    }
+
+    /// What a task does before any combiner. For a reducer's cache, that includes combining.
+    fn within_task(&self) -> Flow {
+        let end = match &self.end {
+            End::Reduce(spec, _) if self.cache.is_some() && !self.sorts_values() => {
+                End::Combine(spec.clone())
+            }
+            _ => End::Print,
+        };
+        Flow { map: self.map.clone(), ..Flow::new(end, Grouping::by(self.grouping.key_fields)) }
+    }
+}
+
+struct MapTasks<'a> {
+    flow: &'a Flow,
+    splits: Vec<Split>,
+    /// That of the first input.
+    header: Option<&'a Header>,
+    /// Whether the one task reads with the run's own reader, which may have looked at the header.
+    is_direct: bool,
+}
+
+pub fn run(flow: &Flow, run: &Run<'_, '_>, report: &mut Report) -> Result<()> {
+    flow.check()?;
+    let (listed, reading) = (run.reader.inputs(), run.reader.plan());
+    let is_read_once = flow.retries == 0 && flow.splitting == Splitting::PerInput;
+    let is_direct =
+        is_read_once && flow.mapper.is_some() && matches!(listed, [only] if only.is_live());
+    let may_stay_live = is_direct || (is_read_once && !reading.has_header);
+    let prepare = |input: &Input| {
+        if may_stay_live && input.is_live() {
+            Ok(input.clone())
+        } else {
+            input.rereadable(run.resources)
+        }
+    };
+    let inputs = listed.iter().map(prepare).collect::<Result<Vec<_>>>()?;
+    if listed.iter().any(Input::is_live) {
+        run.resources.meters.expect_inputs(&inputs);
+    }
+    let header = if is_direct || run.header.is_some() {
+        run.first_header()?
+    } else {
+        let unmetered = ReadPlan { is_metered: false, ..reading.clone() };
+        Reader::new(&inputs, &unmetered, Order::Kept, None, run.resources).first_header()?;
+        inputs.iter().find_map(Input::header)
+    };
+    let tasks = MapTasks { flow, splits: flow.splits(&inputs, reading)?, header, is_direct };
+    let mapped_header = flow.mapped_header(header)?;
+    if let End::Print = flow.end {
+        run.write_header(mapped_header.as_ref())?;
+        return tasks.run(run, report);
+    }
+
+    let has_program = flow.mapper.is_some() || flow.combiner.is_some();
+    let passage = Passage {
+        name: if flow.combiner.is_some() { "the combiner's output" } else { "the mapper's output" },
+        plan: if has_program { reading.for_records() } else { reading.for_own_records() },
+        header: mapped_header.as_ref(),
+    };
+    let (mapped, mut reduced) = run.chain(
+        passage,
+        |run, report| tasks.run(run, report),
+        |run, report| flow.after_map().run(run, report),
+    )?;
+    if let End::Combine(_) = flow.within_task().end {
+        reduced.forget_partials();
+    }
+    [mapped, reduced].into_iter().for_each(|part| report.merge(part));
+    Ok(())
+}
+
+impl Report {
+    /// Drops what a reducer has counted of partial results, if the tasks counted the records in them.
+    pub fn forget_partials(&mut self) {
+        let counted = [(FRAMEWORK, "Reduce input records"), (VALUES, "Missing values")];
+        self.counters.retain(|group, name| !counted.contains(&(group, name)));
+    }
+}
+
+impl MapTasks<'_> {
+    fn run(&self, run: &Run<'_, '_>, report: &mut Report) -> Result<()> {
+        let (flow, run) = (self.flow, &Run { header: self.header, ..*run });
+        let within = flow.within_task();
+        let inputs = Vec::from_iter(self.splits.iter().map(|split| &split.0));
+        let cache =
+            flow.cache.as_ref().map(|spec| Cache::open(spec, &within, &inputs, run)).transpose()?;
+        let phase = Phase {
+            retries: flow.retries,
+            keeps_order: cache.is_some() || flow.depends_on_order(),
+            heavy: cache.as_ref().map_or(usize::MAX, Cache::misses),
+            bad_file: run.bad_file,
+            ..Phase::new(Kind::Map, run.site.board, run.resources)
+        };
+        let counters =
+            phase.run(self.splits.iter(), &|_, lines| run.output.write(lines), |split, attempt| {
+                let run = Run {
+                    output: attempt.output,
+                    resources: attempt.resources,
+                    bad_file: attempt.bad_file,
+                    writes_header: false,
+                    scope: Scope::Split,
+                    ..*run
+                };
+                let map = |within: &Flow, input: &Input, run: &Run<'_, '_>| {
+                    self.map(within, input, attempt, run)
+                };
+                let report = match (&cache, &flow.combiner) {
+                    (Some(cache), _) => cache.serve(attempt, &run, map),
+                    (_, Some(combiner)) => {
+                        let keying = RecordKeying::new(&Grouping::by(flow.grouping.key_fields), 1);
+                        combining(
+                            attempt,
+                            &keying,
+                            |_, feed| {
+                                Ok(attempt
+                                    .run(
+                                        combiner,
+                                        &variables(&split.0),
+                                        feed,
+                                        attempt.output,
+                                        None,
+                                    )?
+                                    .1)
+                            },
+                            |output| map(&within, &split.0, &Run { output, ..run }),
+                        )
+                    }
+                    _ => map(&within, &split.0, &run),
+                };
+                report.map(|report| attempt.count_all(&report.counters))
+            });
+        report.warnings.extend(cache.and_then(Cache::close));
+        for stage in ["input", "output"] {
+            report.counters.add(FRAMEWORK, &format!("Map {stage} records"), 0);
+        }
+        report.counters.merge(&counters?);
+        Ok(())
+    }
+
+    /// Maps one split, with the built-in steps of `within`.
+    fn map(
+        &self,
+        within: &Flow,
+        input: &Input,
+        attempt: &Attempt<'_>,
+        run: &Run<'_, '_>,
+    ) -> Result<Report> {
+        let (inputs, stoppable) = ([input.alone()], run.resources.part(1.0, 1));
+        let reading = if self.flow.mapper.is_some() { &stoppable } else { run.resources };
+        let own = Reader::new(&inputs, run.reader.plan(), within.order(), run.bad_file, reading);
+        let mut report = Report::default();
+        let mut work = |run: &Run<'_, '_>| match (&self.flow.mapper, &within.map) {
+            (None, _) => within.run(run, &mut report),
+            (Some(program), None) => run_mapper(program, attempt, run, &mut report),
+            (Some(program), Some(spec)) => {
+                let name = format!("the mapper's output for {}", input.name());
+                let passage = Passage {
+                    name: &name,
+                    plan: run.reader.plan().for_records(),
+                    header: run.header.filter(|_| spec.has_header),
+                };
+                let (mut first, mut second) = run.chain(
+                    passage,
+                    |run, report| run_mapper(program, attempt, run, report),
+                    |run, report| map::map(run, spec, report),
+                )?;
+                first.counters.retain(|_, name| name != "Map output records");
+                second
+                    .counters
+                    .retain(|group, name| (group, name) != (FRAMEWORK, "Map input records"));
+                [first, second].into_iter().for_each(|part| report.merge(part));
+                Ok(())
+            }
+        };
+        let done = if self.is_direct { work(run) } else { work(&Run { reader: &own, ..*run }) };
+        done.inspect_err(|_| run.resources.meters.map.retreat(own.bytes_read()))?;
+        own.report(&mut report.counters);
+        Ok(report)
+    }
+}
+
+fn variables(input: &Input) -> Variables {
+    let start = input.range.as_ref().map_or(0, |range| range.start);
+    split_variables(input.path.clone().into(), start, input.size().unwrap_or(0))
+}
+
+fn run_mapper(
+    program: &Program,
+    attempt: &Attempt<'_>,
+    run: &Run<'_, '_>,
+    report: &mut Report,
+) -> Result<()> {
+    let (reader, input) = (run.reader, &run.reader.inputs()[0]);
+    let feed = |stdin: &dyn Sink| {
+        reader.read_all(&mut [()], |(), block| {
+            let lines = lines_for_program(block, run.header)?;
+            write_lines(block, &lines, stdin)
+        })
+    };
+    // A file is read to its end whatever the program does, so its counts and faults are known.
+    let endless = input.is_live().then_some(reader.resources());
+    let (_, printed) = attempt.run(program, &variables(input), feed, run.output, endless)?;
+    map::report_input(run, report);
+    report.counters.add(FRAMEWORK, "Map output records", printed);
+    Ok(())
+}

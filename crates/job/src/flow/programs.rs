@@ -1,0 +1,154 @@
+//! Combiner and reducer programs, fed from a reader through a shuffle.
+
+use mrtools_aggregate::out_of_order;
+use mrtools_io::{Block, Input, Program, Sink};
+use mrtools_record::counters::FRAMEWORK;
+use mrtools_record::{Header, Layout, Result};
+use parking_lot::Mutex;
+
+use super::{Flow, Grouping};
+use crate::run::{lines_for_program, write_lines};
+use crate::shuffle::{Feed, RecordKeying, Shuffle};
+use crate::tasks::{Attempt, Kind, Phase, Variables, under_both_names};
+use crate::{Report, Run};
+
+/// Reads until the input ends, which it then says, or the shuffle's memory is full.
+fn read(shuffle: &mut Shuffle<'_>, keying: &RecordKeying, run: &Run<'_, '_>) -> Result<bool> {
+    let header = run.first_header()?;
+    shuffle.read(run.reader, |block, keyed| {
+        let lines = lines_for_program(block, header)?;
+        keying.key_lines(block.text, &lines, block.lines.has_control, keyed);
+        Ok(())
+    })
+}
+
+fn read_all<'a>(grouping: &Grouping, partitions: usize, run: &Run<'a, '_>) -> Result<Shuffle<'a>> {
+    let (mut shuffle, keying) =
+        (Shuffle::new(partitions, run.resources), RecordKeying::new(grouping, partitions));
+    while !read(&mut shuffle, &keying, run)? {
+        shuffle.spill()?;
+    }
+    run.check_input(&Default::default()).map(|()| shuffle)
+}
+
+/// Prints the records by key, and each key's in the order that the grouping asks for.
+pub fn sort_values(flow: &Flow, run: &Run<'_, '_>, report: &mut Report) -> Result<()> {
+    let mut shuffle = read_all(&flow.grouping, 1, run)?;
+    shuffle.drain(run.output)?;
+    report.counters.add(FRAMEWORK, "Spilled Records", shuffle.spilled_records());
+    Ok(())
+}
+
+/// Runs the combiner on each batch that fills the memory.
+pub fn combine(
+    flow: &Flow,
+    combiner: &Program,
+    run: &Run<'_, '_>,
+    report: &mut Report,
+) -> Result<()> {
+    run.write_header(run.first_header()?)?;
+    let (mut shuffle, keying) =
+        (Shuffle::new(1, run.resources), RecordKeying::new(&flow.grouping, 1));
+    let phase =
+        Phase { retries: flow.retries, ..Phase::new(Kind::Map, run.site.board, run.resources) };
+    for stage in ["input", "output"] {
+        report.counters.add(FRAMEWORK, &format!("Combine {stage} records"), 0);
+    }
+    loop {
+        let (has_ended, records) = (read(&mut shuffle, &keying, run)?, shuffle.records());
+        report.counters.add(FRAMEWORK, "Combine input records", records);
+        let counters = shuffle.with_partitions(None, flow.retries == 0, |batch| {
+            let filled = batch.iter().filter(|batch| !batch.is_empty).map(|_| "a sorted batch");
+            phase.run(filled, &|_, lines| run.output.write(lines), |_, attempt| {
+                let feed = |stdin: &dyn Sink| batch[0].feed(stdin).map(drop);
+                let (_, printed) =
+                    attempt.run(combiner, &Variables::new(), feed, attempt.output, None)?;
+                attempt.count(FRAMEWORK, "Combine output records", printed);
+                Ok(())
+            })
+        })?;
+        report.counters.merge(&counters);
+        if has_ended {
+            return Ok(());
+        }
+    }
+}
+
+/// Runs the reducer on each partition. Part files are by Hadoop's hash. For a single output the
+/// partitions are ranges of keys, so that it is the same however many there are.
+pub fn reduce(
+    flow: &Flow,
+    reducer: &Program,
+    run: &Run<'_, '_>,
+    report: &mut Report,
+) -> Result<()> {
+    let (grouping, site, header) = (&flow.grouping, run.site, run.first_header()?);
+    let has_parts = grouping.partitions > 1 && site.output.directory().is_some();
+    let write = |part, lines: &[u8]| {
+        if has_parts { site.output.write_part(part, lines) } else { run.output.write(lines) }
+    };
+    (0..if has_parts { grouping.partitions } else { 1 })
+        .try_for_each(|part| write(part, &run.header_text(header)))?;
+    let deliver = |part, lines: &[u8]| {
+        site.board.note_rows(lines, grouping.key_fields);
+        write(part, lines)
+    };
+    let variables = under_both_names([(
+        "mapreduce_job_reduces",
+        "mapred_reduce_tasks",
+        grouping.partitions.to_string().into(),
+    )]);
+    let work = |feed: Feed<'_>, attempt: &Attempt<'_>, endless| {
+        let (_, printed) = attempt.run(reducer, &variables, feed, attempt.output, endless)?;
+        attempt.count(FRAMEWORK, "Reduce output records", printed);
+        Ok(())
+    };
+    let phase = Phase {
+        retries: flow.retries,
+        keeps_order: !has_parts,
+        ..Phase::new(Kind::Reduce, site.board, run.resources)
+    };
+    let counters = if flow.is_sorted {
+        phase.run(["the sorted input"].into_iter(), &deliver, |_, attempt| {
+            let is_live = run.reader.inputs().iter().any(Input::is_live);
+            let feed =
+                |stdin: &dyn Sink| pass_on_sorted(run, header, grouping.key_fields, attempt, stdin);
+            work(&feed, attempt, is_live.then_some(run.reader.resources()))
+        })
+    } else {
+        let shuffle = read_all(grouping, if has_parts { grouping.partitions } else { 1 }, run)?;
+        let ranges = (!has_parts).then(|| grouping.partitioner());
+        shuffle.reduce(&phase, ranges, &deliver, |_, feed, attempt| work(feed, attempt, None))
+    };
+    report.counters.merge(&counters?);
+    Ok(())
+}
+
+/// Passes on the input's records as they come, and fails at the first key that is out of order.
+fn pass_on_sorted(
+    run: &Run<'_, '_>,
+    header: Option<&Header>,
+    key_fields: usize,
+    attempt: &Attempt<'_>,
+    output: &dyn Sink,
+) -> Result<()> {
+    let (layout, latest) =
+        (Layout { key_fields, ..Layout::default() }, Mutex::new(None::<Vec<u8>>));
+    run.reader.read_all(&mut [()], |(), block: &mut Block<'_>| {
+        let (lines, text_len) = (lines_for_program(block, header)?, block.text.len());
+        let (keys, mut latest) = (layout.cut_lines(block.text, &lines).keys, latest.lock());
+        let (mut previous, mut groups) = (latest.as_deref(), 0);
+        for (key, line) in keys.into_iter().map(|key| &block.text[key]).zip(&lines) {
+            if let Some(previous) = previous.filter(|&previous| previous > key) {
+                let index = block.lines.spans.partition_point(|other| other.start < line.start);
+                return Err(block.error(index, out_of_order(key, previous)));
+            }
+            groups += u64::from(previous.replace(key) != Some(key));
+        }
+        *latest = previous.map(Vec::from);
+        block.text.truncate(text_len);
+        attempt.count(FRAMEWORK, "Reduce input groups", groups);
+        attempt.count(FRAMEWORK, "Reduce input records", lines.len() as u64);
+        write_lines(block, &lines, output)
+    })
+}

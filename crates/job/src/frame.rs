@@ -1,0 +1,155 @@
+//! What surrounds any job: its outputs, which appear only if it succeeds, and who is told how it goes.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use mrtools_io::{
+    Destination, Input, Output, Progress, ProgressForm, ResourcePlan, Resources, Sink, list_inputs,
+    names_input,
+};
+use mrtools_record::counters::FILE_OUTPUT;
+use mrtools_record::{Error, Result, fail, show};
+
+use crate::{Board, Report, page};
+
+/// A job's outputs and resources.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    /// Where the result goes.
+    pub output: Destination,
+    /// Where the bad lines go.
+    pub bad_file: Option<Destination>,
+    /// Where the counters go, as JSON.
+    pub stats_file: Option<Destination>,
+    /// Where the job's page goes.
+    pub page: Option<Destination>,
+    /// What the user calls the job.
+    pub name: Option<String>,
+    /// What its progress line shows.
+    pub progress: ProgressForm,
+    /// Threads, memory and disk.
+    pub resources: ResourcePlan,
+}
+
+/// A [`Frame`] that has been opened.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    /// Where the result goes.
+    pub output: &'a Output,
+    /// Threads, memory and disk.
+    pub resources: &'a Resources,
+    /// What is known of the job so far.
+    pub board: &'a Board,
+    pub(crate) bad_file: Option<&'a dyn Sink>,
+    /// The outputs besides the result.
+    pub(crate) others: &'a [&'a Output],
+    pub(crate) progress: ProgressForm,
+}
+
+impl Frame {
+    /// A frame with only a result.
+    pub fn new(output: Destination) -> Frame {
+        Frame {
+            output,
+            bad_file: None,
+            stats_file: None,
+            page: None,
+            name: None,
+            progress: ProgressForm::Bytes,
+            resources: ResourcePlan::default(),
+        }
+    }
+
+    /// Opens the outputs, does `work` for the command of this name, and publishes them.
+    /// `arguments` name its inputs.
+    pub fn run(
+        &self,
+        command: &str,
+        arguments: &[PathBuf],
+        work: impl FnOnce(&Site<'_>) -> Result<Report>,
+    ) -> Result<Report> {
+        self.check_apart_from(arguments)?;
+
+        let resources = Resources::new(self.resources.clone());
+        let name = self.name.as_deref().unwrap_or(command);
+        let board = Arc::new(Board::new(name, self.page.is_some(), &resources));
+        match &self.page {
+            None => self.publish(&resources, &board, None, work),
+            Some(destination) => page::keep_around(destination, &board, self.progress, |page| {
+                self.publish(&resources, &board, Some(page), work)
+            }),
+        }
+    }
+
+    /// Fails if an output other than the result would replace one of these inputs.
+    pub(crate) fn check_apart_from(&self, arguments: &[PathBuf]) -> Result<()> {
+        for destination in [&self.bad_file, &self.stats_file, &self.page] {
+            if let Some(Destination::File(path)) = destination
+                && names_input(arguments, path)
+            {
+                fail!(
+                    "{} is an input, which --bad-file, --stats-json or --report would overwrite",
+                    show::path(path)
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn publish(
+        &self,
+        resources: &Resources,
+        board: &Board,
+        page: Option<&Output>,
+        work: impl FnOnce(&Site<'_>) -> Result<Report>,
+    ) -> Result<Report> {
+        let started = Instant::now();
+        let output = Output::open(&self.output)?;
+        let open =
+            |destination: &Option<Destination>| destination.as_ref().map(Output::open).transpose();
+        let work = || {
+            let (bad_file, stats_file) = (open(&self.bad_file)?, open(&self.stats_file)?);
+            let report = work(&Site {
+                output: &output,
+                resources,
+                board,
+                bad_file: bad_file.as_ref().map(|file| file as &dyn Sink),
+                others: &Vec::from_iter(bad_file.iter().chain(&stats_file).chain(page)),
+                progress: self.progress,
+            })?;
+            Ok((report, bad_file, stats_file))
+        };
+        let (mut report, bad_file, stats_file) =
+            work().inspect_err(|error: &Error| output.abort(&error.to_string()))?;
+
+        let output = output.seal()?;
+        report.counters.add(FILE_OUTPUT, "Bytes Written", output.written);
+        report.settle(started.elapsed());
+        if let Some(stats_file) = &stats_file {
+            stats_file.write(report.json().as_bytes())?;
+        }
+        // The result comes last: once it is there, so are the lines that it leaves out.
+        let others =
+            bad_file.into_iter().chain(stats_file).map(Output::seal).collect::<Result<Vec<_>>>()?;
+        others.into_iter().chain([output]).try_for_each(|sealed| sealed.publish())?;
+        Ok(report)
+    }
+}
+
+impl Site<'_> {
+    /// The files that `arguments` name, without the job's own outputs.
+    pub fn list_inputs(&self, arguments: &[PathBuf]) -> Result<Vec<Input>> {
+        let _same_page = self.board.page.lock();
+        let own_files = Vec::from_iter(
+            self.others.iter().chain([&self.output]).flat_map(|output| output.own_files()),
+        );
+        list_inputs(arguments, &own_files)
+    }
+
+    /// Runs `work`, which writes the result to the sink that it is given, under a progress line.
+    pub fn with_progress<T>(&self, inputs: &[Input], work: impl FnOnce(&dyn Sink) -> T) -> T {
+        let name = show::visible(self.board.name().as_bytes());
+        Progress::around(&name, self.progress, inputs, &self.resources.meters, self.output, work)
+    }
+}

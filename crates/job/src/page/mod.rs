@@ -1,0 +1,64 @@
+//! `--report`: a page about the job, written anew while it runs and once more when it has ended.
+
+mod render;
+
+use std::sync::Arc;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use mrtools_io::process::OnSignal;
+use mrtools_io::threads::both;
+use mrtools_io::{Destination, Output, ProgressForm, Sink};
+use mrtools_record::Result;
+
+use crate::{Board, Report};
+use render::{Status, render};
+
+const REFRESH: Duration = Duration::from_secs(1);
+
+/// Keeps the page up to date while `work` runs, which is given it as one of the job's outputs.
+pub fn keep_around(
+    destination: &Destination,
+    board: &Arc<Board>,
+    form: ProgressForm,
+    work: impl FnOnce(&Output) -> Result<Report>,
+) -> Result<Report> {
+    let output = Arc::new(Output::open(destination)?);
+    let reduces = form == ProgressForm::Phases { reduces: true };
+
+    let preview = {
+        let (output, board) = (Arc::clone(&output), Arc::clone(board));
+        Arc::new(move |status: Status<'_>| {
+            let mut is_last = board.page.lock();
+            if !*is_last {
+                *is_last = matches!(status, Status::Interrupted);
+                // The last page will tell of a failure to write.
+                _ = output.preview(render(&board, status, reduces).as_bytes());
+            }
+        })
+    };
+    let on_signal = OnSignal::new({
+        let preview = Arc::clone(&preview);
+        move || preview(Status::Interrupted)
+    });
+    let (running, ended) = channel::<()>();
+    let refresh = move || {
+        let mut pause = REFRESH / 16;
+        preview(Status::Running);
+        while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+            preview(Status::Running);
+            pause = REFRESH.min(2 * pause);
+        }
+    };
+    let ((), mut outcome) = both(refresh, || (work(&output), drop(running)).0)?;
+    drop(on_signal);
+
+    let output = Arc::into_inner(output).expect("the others are gone");
+    let page = render(board, Status::Ended(&outcome), reduces);
+    let written = output.write(page.as_bytes()).and_then(|()| output.seal()?.publish());
+    if let (Ok(report), Err(error)) = (&mut outcome, written) {
+        report.warnings.push(error.to_string());
+    }
+
+    outcome
+}

@@ -1,0 +1,195 @@
+//! The page as HTML. `maud` escapes all that is put into it, and the page allows no script.
+
+use std::time::Duration;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use mrtools_io::Meter;
+use mrtools_record::counters::{CHECKS, Counters};
+use mrtools_record::{Result, show};
+
+use crate::board::{Activity, Notes};
+use crate::{Board, Report};
+
+/// Longer lists are cut, so that the page stays quick to write and to read.
+const MOST_ROWS: usize = 200;
+
+#[derive(Clone, Copy)]
+pub enum Status<'a> {
+    Running,
+    Interrupted,
+    Ended(&'a Result<Report>),
+}
+
+pub fn render(board: &Board, status: Status<'_>, reduces: bool) -> String {
+    let Some(notes) = board.notes.as_ref().map(|notes| notes.lock()) else { return String::new() };
+    let (word, report) = match status {
+        Status::Running => ("running", None),
+        Status::Interrupted => ("interrupted", None),
+        Status::Ended(Ok(report)) => ("succeeded", Some(report)),
+        Status::Ended(Err(_)) => ("failed", None),
+    };
+    let (name, elapsed) = (show::visible(board.name().as_bytes()), board.elapsed());
+    let progress = |label: &str, meter: &Meter| {
+        let percent = if report.is_some() { Some(100) } else { meter.percent() };
+        let shown = percent.map_or("".into(), |percent| format!("{percent}%"));
+        bar_row(html! { (label) }, label, 0.0, percent.unwrap_or(0) as f64 / 100.0, &shown)
+    };
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                @if let Status::Running = status { meta http-equiv="refresh" content="2"; }
+                title { (name) ": " (word) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                h1 { (name) }
+                p {
+                    span #status class=(word) { (word) }
+                    span.faint {
+                        " · began " (board.began.strftime("%F %T UTC")) " · " (seconds(elapsed))
+                        @if let Status::Running = status { " so far, at " (jiff::Timestamp::now().strftime("%T")) }
+                    }
+                }
+                @if let Status::Ended(Err(error)) = status { pre #error { (error) } }
+                @for warning in report.iter().flat_map(|report| &report.warnings) { p { "Warning: " (warning) } }
+                h2 { "Progress" }
+                table #progress {
+                    (progress("map", &board.meters.map))
+                    @if reduces { (progress("reduce", &board.meters.reduce)) }
+                }
+                (failures(&notes))
+                (top_keys(&notes))
+                (timeline(&notes, elapsed))
+                (partitions(&notes))
+                (counters(report.map_or(&notes.counters, |report| &report.counters)))
+                @if !notes.inputs.is_empty() {
+                    h2 { "Inputs" }
+                    ul #inputs { @for input in notes.inputs.iter().take(MOST_ROWS) { li { (input) } } }
+                    (left_out(notes.inputs.len()))
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn seconds(time: Duration) -> String {
+    format!("{:.*} s", if time.as_secs() < 10 { 3 } else { 1 }, time.as_secs_f64())
+}
+
+fn left_out(count: usize) -> Markup {
+    html! { @if count > MOST_ROWS { p.faint { (count - MOST_ROWS) " more are not shown." } } }
+}
+
+/// A label, a bar that starts and has its length as shares of the track, and a figure.
+fn bar_row(label: Markup, class: &str, start: f64, length: f64, figure: &str) -> Markup {
+    let style = format!(
+        "margin-left: min({:.2}%, 100% - 2px); width: {:.2}%",
+        100.0 * start,
+        100.0 * length
+    );
+    html! {
+        tr {
+            th scope="row" { (label) }
+            td { div.track { @if length > 0.0 { div class={ "bar " (class) } style=(style) {} } } }
+            td.number { (figure) }
+        }
+    }
+}
+
+fn failures(notes: &Notes) -> Markup {
+    let failed = Vec::from_iter(
+        notes.activities.iter().filter_map(|activity| Some((activity, activity.failure.as_ref()?))),
+    );
+    html! {
+        @if !failed.is_empty() {
+            h2 { "Failed attempts" }
+            div #failures {
+                @for (activity, why) in failed.iter().take(MOST_ROWS) {
+                    p { (activity.name) " " small { (activity.subject) } }
+                    pre { (why) }
+                }
+            }
+            (left_out(failed.len()))
+        }
+    }
+}
+
+fn top_keys(notes: &Notes) -> Markup {
+    let largest = notes.top.iter().map(|(number, ..)| number.abs()).fold(0.0, f64::max);
+    let label = |key: &[u8]| {
+        let fields = key.split(|&byte| byte == b'\t').map(show::visible);
+        html! { (itertools::join(fields, " · ")) }
+    };
+    html! {
+        @if !notes.top.is_empty() {
+            h2 { "Top keys" }
+            table #top {
+                @for (number, key, printed) in &notes.top {
+                    (bar_row(label(key), if *number < 0.0 { "failed" } else { "map" }, 0.0, number.abs() / largest, &show::visible(printed)))
+                }
+            }
+        }
+    }
+}
+
+fn timeline(notes: &Notes, now: Duration) -> Markup {
+    let took = |activity: &Activity| activity.end.unwrap_or(now).saturating_sub(activity.start);
+    // Of very many, those that are running or took longest say the most.
+    let mut shown = Vec::from_iter(&notes.activities);
+    shown.sort_by_key(|activity| (activity.end.is_some(), std::cmp::Reverse(took(activity))));
+    shown.truncate(MOST_ROWS);
+    shown.sort_by_key(|activity| activity.start);
+    html! {
+        @if !shown.is_empty() {
+            h2 { "Tasks" }
+            table #tasks {
+                @for activity in shown {
+                    @let class = if activity.failure.is_some() { "failed".into() } else { activity.kind.to_string() };
+                    @let label = html! { (activity.name) " " small { (activity.subject) @if !activity.status.is_empty() { " · " (activity.status) } } };
+                    (bar_row(label, &class, activity.start.div_duration_f64(now), took(activity).div_duration_f64(now), &seconds(took(activity))))
+                }
+            }
+            (left_out(notes.activities.len()))
+        }
+    }
+}
+
+fn partitions(notes: &Notes) -> Markup {
+    let sizes = &notes.partitions;
+    let (largest, total) =
+        (sizes.iter().copied().max().unwrap_or(0) as f64, sizes.iter().sum::<u64>() as f64);
+    html! {
+        @if sizes.len() > 1 && total > 0.0 {
+            h2 { "Partitions" }
+            p.faint { (format!("Skew: the largest is {:.2} times the mean.", largest * sizes.len() as f64 / total)) }
+            table #partitions {
+                @for (index, &size) in sizes.iter().enumerate().take(MOST_ROWS) {
+                    (bar_row(html! { "partition " (index) }, "reduce", 0.0, size as f64 / largest, &show::counted(size, "byte")))
+                }
+            }
+            (left_out(sizes.len()))
+        }
+    }
+}
+
+fn counters(counters: &Counters) -> Markup {
+    html! {
+        @if counters.len() > 0 {
+            h2 { "Counters" }
+            table #counters {
+                colgroup { col; col.number; }
+                @for (group, counts) in counters.groups().iter().filter(|(group, _)| group != CHECKS) {
+                    tr.group { th colspan="2" { (show::visible(group.as_bytes())) } }
+                    @for (name, count) in counts {
+                        tr { th scope="row" { (show::visible(name.as_bytes())) } td.number { (count) } }
+                    }
+                }
+            }
+        }
+    }
+}

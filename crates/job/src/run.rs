@@ -1,0 +1,174 @@
+//! What a stage works with, and how one stage feeds another.
+
+use mrtools_io::{BadLines, Block, Order, ReadPlan, Reader, Resources, Sink, through_pipe};
+use mrtools_record::counters::{Counters, LINES, VALUES};
+use mrtools_record::{Header, Result, Span, Text, fail, marks, show};
+
+use crate::board::Entry;
+use crate::report::{BAD_RECORDS, bad_lines};
+use crate::tasks::Kind;
+use crate::{Report, Site};
+
+/// How much of a job's input a stage sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// All of it.
+    Whole,
+    /// A split. Any combining is done on behalf of the reducer, and checks wait for all the counts.
+    Split,
+}
+
+/// What the input as a whole must meet.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    pub bad: BadLines,
+    pub fail_empty: bool,
+}
+
+impl Rules {
+    pub fn check(self, counters: &Counters) -> Result<()> {
+        let bad = bad_lines(counters);
+        if let BadLines::Skip(most) = self.bad
+            && bad > most
+        {
+            fail!("the input has {bad} bad lines, which is more than --max-bad {most} allows");
+        }
+        let records = counters.get(LINES, "Filtered lines") + counters.get(LINES, "Used lines");
+        if self.fail_empty && records == 0 {
+            fail!("the input holds no record (--fail-empty)");
+        }
+        mrtools_aggregate::check_fields(counters)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Run<'a, 'r> {
+    pub reader: &'a Reader<'r>,
+    pub output: &'a dyn Sink,
+    pub site: &'a Site<'a>,
+    pub resources: &'a Resources,
+    pub bad_file: Option<&'a dyn Sink>,
+    /// The header of the job's first input, if the reader has only a later one.
+    pub header: Option<&'a Header>,
+    pub expects_header: bool,
+    pub writes_header: bool,
+    pub scope: Scope,
+    pub rules: Rules,
+}
+
+/// What passes from one step to the next.
+pub struct Passage<'a> {
+    /// Its name in messages.
+    pub name: &'a str,
+    pub plan: ReadPlan,
+    pub header: Option<&'a Header>,
+}
+
+impl<'a> Run<'a, '_> {
+    /// A worker for each thread.
+    pub fn workers<W>(&self, make: impl FnMut() -> W) -> Vec<W> {
+        std::iter::repeat_with(make).take(self.resources.threads).collect()
+    }
+
+    pub fn first_header(&self) -> Result<Option<&'a Header>> {
+        self.header.map_or_else(|| self.reader.first_header(), |header| Ok(Some(header)))
+    }
+
+    /// The header's line with its end, if the job writes one, and otherwise nothing.
+    pub fn header_text(&self, header: Option<&Header>) -> Text {
+        let mut text = Text::default();
+        if let Some(header) = header.filter(|_| self.writes_header) {
+            text.extend(&header.line);
+            text.end_line();
+        }
+        text
+    }
+
+    pub fn write_header(&self, header: Option<&Header>) -> Result<()> {
+        self.output.write(&self.header_text(header))
+    }
+
+    /// Notes on the board that a built-in step begins, unless that is only a part of a task.
+    pub fn begin(&self, kind: Kind, name: &str) -> Option<Entry<'a>> {
+        let subject = || show::counted(self.resources.threads as u64, "thread");
+        (self.scope == Scope::Whole).then(|| self.site.board.begin(kind, name, subject()))
+    }
+
+    /// Fails if the whole input, which has been read, breaks a rule. `counters` are those of tasks.
+    pub fn check_input(&self, counters: &Counters) -> Result<()> {
+        let mut all = counters.clone();
+        self.reader.report(&mut all);
+        if self.scope == Scope::Whole { self.rules.check(&all) } else { Ok(()) }
+    }
+
+    /// Runs `first` on this run's input, and `second` on what that writes, into this run's output.
+    pub fn chain(
+        &self,
+        passage: Passage<'_>,
+        first: impl FnOnce(&Run<'_, '_>, &mut Report) -> Result<()> + Send,
+        second: impl FnOnce(&Run<'_, '_>, &mut Report) -> Result<()>,
+    ) -> Result<(Report, Report)> {
+        let produce = |output: &dyn Sink, resources: &Resources| {
+            let (run, mut report) =
+                (Run { output, resources, writes_header: false, ..*self }, Report::default());
+            first(&run, &mut report)?;
+            run.check_input(&report.counters).map(|()| report)
+        };
+        through_pipe(self.resources, passage.name, produce, |input, resources| {
+            let inputs = [input.named_by(passage.header)];
+            let reader = Reader::new(&inputs, &passage.plan, Order::Kept, self.bad_file, resources);
+            let rules = Rules { fail_empty: false, ..self.rules };
+            let run = Run { reader: &reader, resources, header: None, rules, ..*self };
+            let mut report = Report::default();
+            second(&run, &mut report)?;
+            if reader.counts().bad > 0 {
+                report.counters.add(VALUES, BAD_RECORDS, reader.counts().bad);
+            }
+            Ok(report)
+        })
+    }
+}
+
+/// For a stage that passes whole lines on: fails if a block's input has its columns in another
+/// order than `first`.
+pub fn check_columns(block: &Block<'_>, first: Option<&Header>) -> Result<()> {
+    match block.input().header().zip(first).filter(|(header, first)| header.line != first.line) {
+        Some((header, first)) => header
+            .check_in_place(first, 1..=first.names.len())
+            .or_else(|why| fail!("{}: {why}", block.input().name())),
+        None => Ok(()),
+    }
+}
+
+/// The lines of a block that a program is to get: neither empty ones nor partial results.
+pub fn lines_for_program(block: &mut Block<'_>, first: Option<&Header>) -> Result<Vec<Span>> {
+    check_columns(block, first)?;
+    let mut lines = block.lines.spans.clone();
+    if block.lines.has_control {
+        for (index, line) in lines.iter_mut().enumerate() {
+            if marks::is_partial(&block.text[*line]) {
+                block.reject(index, marks::PARTIAL_AS_TEXT)?;
+                *line = Span::ABSENT;
+            }
+        }
+    }
+    if block.lines.has_control || block.lines.empty > 0 {
+        lines.retain(|line| !line.is_empty());
+    }
+    block.counts.blank += block.lines.empty as u64;
+    block.counts.used += lines.len() as u64;
+    Ok(lines)
+}
+
+/// Writes some of a block's lines, in one piece.
+pub fn write_lines(block: &Block<'_>, lines: &[Span], output: &dyn Sink) -> Result<()> {
+    if let Some(all) = block.verbatim().filter(|_| lines.len() == block.lines.spans.len()) {
+        return output.write(all);
+    }
+    let mut text = Text::default();
+    for &line in lines {
+        text.extend_from(block.text, line);
+        text.end_line();
+    }
+    output.write(&text)
+}

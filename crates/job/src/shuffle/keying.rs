@@ -1,0 +1,160 @@
+//! Lines as the records of a shuffle.
+//!
+//! A record's key is its partition and what it is sorted by. If that is the start of its line, the
+//! rest of the line follows. Otherwise an LF follows, the length of its group's key, and the line.
+
+use mrtools_record::scan::Lines;
+use mrtools_record::{Error, Result, Span, Text, marks};
+use mrtools_sort::{KeyOptions, Record, SortKeys};
+
+use crate::{Grouping, Partitioner};
+
+pub(super) const LINE_FOLLOWS: u8 = b'\n';
+
+/// The bytes that a partition's number takes.
+pub(super) fn prefix_len(partitions: usize) -> usize {
+    (partitions.next_power_of_two().trailing_zeros() as usize).div_ceil(8)
+}
+
+/// Records on their way into a shuffle.
+pub struct Keyed {
+    pub(super) text: Text,
+    prefix_len: usize,
+}
+
+impl Keyed {
+    /// No records yet, for a shuffle into so many partitions.
+    pub fn new(partitions: usize) -> Keyed {
+        Keyed { text: Text::default(), prefix_len: prefix_len(partitions) }
+    }
+
+    /// The records, for [`super::Shuffle::add`].
+    pub fn bytes(&self) -> &[u8] {
+        &self.text
+    }
+
+    /// Adds a line that is sorted by `order`. Lines whose first `group_len` bytes are equal count as
+    /// a group.
+    #[inline]
+    pub fn push(
+        &mut self,
+        text: &Text,
+        partition: usize,
+        order: Span,
+        group_len: usize,
+        line: Span,
+    ) {
+        let prefix_len = self.prefix_len;
+        Record::store_with(&mut self.text, prefix_len + order.len(), |record| {
+            let number = (partition as u64).unbounded_shl(64 - 8 * prefix_len as u32);
+            record.spare(8)[..8].copy_from_slice(&number.to_be_bytes());
+            record.advance(prefix_len);
+            if order.start != line.start || order.len() != group_len {
+                record.extend_from(text, order);
+                record.push(LINE_FOLLOWS);
+                record.extend(&(group_len as u32).to_le_bytes());
+            }
+            record.extend_from(text, line);
+        });
+    }
+}
+
+/// The rules by which lines are partitioned and sorted.
+pub trait Keying: Sync {
+    /// How many partitions there are.
+    fn partitions(&self) -> usize;
+
+    /// Adds a record for each of these whole lines.
+    fn key(&self, lines: &[u8], keyed: &mut Keyed) -> Result<()>;
+}
+
+/// Our own rules.
+pub struct RecordKeying {
+    order: SortKeys,
+    key: Partitioner,
+    partitioner: Partitioner,
+}
+
+impl RecordKeying {
+    /// Sorts as `grouping` says, into so many partitions.
+    pub fn new(grouping: &Grouping, partitions: usize) -> RecordKeying {
+        let order = SortKeys::leading(Some(grouping.key_fields), KeyOptions::default(), b'\t');
+        RecordKeying {
+            order: order.then(&grouping.sort_by),
+            key: Partitioner::new(1, grouping.key_fields, None),
+            partitioner: Partitioner::new(
+                partitions,
+                grouping.key_fields,
+                grouping.partition_fields,
+            ),
+        }
+    }
+
+    /// Visits each line with its partition and what it is sorted by. If `is_delimited`, more may be
+    /// appended to that.
+    #[inline]
+    pub fn for_each(
+        &self,
+        text: &mut Text,
+        lines: &[Span],
+        is_delimited: bool,
+        has_control: bool,
+        mut visit: impl FnMut(&Text, usize, Span, Span),
+    ) {
+        let text_len = text.len();
+        for lines in lines.chunks(1024) {
+            let orders = self.order.of_lines(text, lines, is_delimited, has_control);
+            for (order, &line) in orders.into_iter().zip(lines) {
+                visit(text, self.partitioner.of_line(&text[line]), order, line);
+            }
+            text.truncate(text_len);
+        }
+    }
+
+    pub(crate) fn key_lines(
+        &self,
+        text: &mut Text,
+        lines: &[Span],
+        has_control: bool,
+        keyed: &mut Keyed,
+    ) {
+        self.for_each(text, lines, false, has_control, |text, partition, order, line| {
+            let key = if order.start == line.start {
+                &text[order]
+            } else {
+                self.key.deciding(&text[line]).0
+            };
+            // A short line has the key of one that goes on with empty fields.
+            let group_len = key.iter().rposition(|&byte| byte != b'\t').map_or(0, |last| last + 1);
+            keyed.push(text, partition, order, group_len, line);
+        });
+    }
+
+    /// The lines that are not empty, with the text that they are in and whether any has a control byte.
+    pub fn index(lines: &[u8]) -> (Text, Vec<Span>, bool) {
+        let (mut text, mut found) = (Text::from(&b"\n"[..]), Lines::default());
+        text.extend(lines);
+        found.keeps_boms = true;
+        found.index(&mut text, 1);
+        found.spans.retain(|line| !line.is_empty());
+        (text, found.spans, found.has_control)
+    }
+}
+
+impl Keying for RecordKeying {
+    fn partitions(&self) -> usize {
+        self.partitioner.count
+    }
+
+    fn key(&self, lines: &[u8], keyed: &mut Keyed) -> Result<()> {
+        let (mut text, lines, has_control) = RecordKeying::index(lines);
+        if has_control && lines.iter().any(|&line| marks::is_partial(&text[line])) {
+            return Err(Error::new(format_args!(
+                "a mapper's record is not for a combiner program: {}",
+                marks::PARTIAL_AS_TEXT
+            )));
+        }
+        self.key_lines(&mut text, &lines, has_control, keyed);
+        Ok(())
+    }
+}

@@ -1,0 +1,257 @@
+//! Brings the records of each key together for a program: sorted, stably, into partitions.
+
+mod combining;
+mod keying;
+mod printer;
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+use mrtools_io::{Block, Reader, Resources, Shelf, Sink, Spool};
+use mrtools_record::counters::{Counters, FRAMEWORK};
+use mrtools_record::scan::count_lines;
+use mrtools_record::{Result, Text};
+use mrtools_sort::{Loader, Record, Sorter};
+use parking_lot::Mutex;
+
+use crate::Partitioner;
+use crate::tasks::{Attempt, Deliver, Phase};
+pub use combining::combining;
+pub use keying::{Keyed, Keying, RecordKeying};
+use printer::Printer;
+
+/// Takes records in the form of [`Keyed`], in any amount.
+pub struct Shuffle<'a> {
+    resources: &'a Resources,
+    partitions: usize,
+    sorter: Sorter<'a>,
+    inlets: Vec<Inlet>,
+    groups: u64,
+}
+
+/// One thread's way into the sorter.
+struct Inlet {
+    loader: Loader,
+    records: u64,
+    keyed: Keyed,
+}
+
+impl Inlet {
+    fn load(&mut self) -> Result<()> {
+        let (text, mut at): (&Text, _) = (&self.keyed.text, 0);
+        while at < text.len() {
+            let record;
+            (record, at) = Record::read(text.padded(), at);
+            self.loader.push(record)?;
+            self.records += 1;
+        }
+        self.keyed.text.clear();
+        Ok(())
+    }
+}
+
+/// The sorted lines of one partition.
+pub struct Partition<'s, 'a> {
+    /// Its number.
+    pub index: usize,
+    /// Whether it has no line.
+    pub is_empty: bool,
+    source: Source<'s, 'a>,
+}
+
+enum Source<'s, 'a> {
+    /// It is the only one, and is read once, so it comes straight from the sorter.
+    Unsorted(&'s Mutex<&'s mut Shuffle<'a>>),
+    Spooled(&'s Spool<'a>, Range<u64>),
+}
+
+impl Partition<'_, '_> {
+    /// Writes whole lines to `sink`, and returns how many.
+    pub fn feed(&self, sink: &dyn Sink) -> Result<u64> {
+        match &self.source {
+            Source::Unsorted(shuffle) => shuffle.lock().drain(sink).map(|(records, _)| records),
+            Source::Spooled(spool, range) => {
+                spool.read(range.clone()).try_fold(0, |count, lines| {
+                    let lines = lines?;
+                    sink.write(&lines).map(|()| count + count_lines(&lines))
+                })
+            }
+        }
+    }
+}
+
+impl Display for Partition<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "partition {}", self.index)
+    }
+}
+
+/// Writes a partition's lines to a sink.
+pub type Feed<'a> = &'a (dyn Fn(&dyn Sink) -> Result<()> + Sync);
+
+impl<'a> Shuffle<'a> {
+    /// An empty shuffle into so many partitions.
+    pub fn new(partitions: usize, resources: &'a Resources) -> Shuffle<'a> {
+        let sorter = Sorter::new(resources, resources.sort_share());
+        let inlet =
+            |_| Inlet { loader: Loader::new(&sorter), records: 0, keyed: Keyed::new(partitions) };
+        let inlets = (0..resources.threads).map(inlet).collect();
+        Shuffle { resources, partitions, sorter, inlets, groups: 0 }
+    }
+
+    /// Adds the bytes of a [`Keyed`], after all so far.
+    pub fn add(&mut self, keyed: &[u8]) -> Result<()> {
+        self.inlets[0].keyed.text.extend(keyed);
+        self.inlets[0].load()?;
+        if self.sorter.is_full() { self.spill() } else { Ok(()) }
+    }
+
+    /// Reads with all threads until the input ends, which it then says, or memory is full. `key`
+    /// is called for each block.
+    pub(crate) fn read(
+        &mut self,
+        reader: &Reader<'_>,
+        key: impl Fn(&mut Block<'_>, &mut Keyed) -> Result<()> + Sync,
+    ) -> Result<bool> {
+        reader.read_until(
+            &mut self.inlets,
+            || self.sorter.is_full(),
+            |inlet, block| {
+                inlet.loader.set_order(block.number())?;
+                key(block, &mut inlet.keyed)?;
+                inlet.load()
+            },
+        )
+    }
+
+    pub(crate) fn spill(&mut self) -> Result<()> {
+        self.sorter
+            .spill(&mut Vec::from_iter(self.inlets.iter_mut().map(|inlet| &mut inlet.loader)))
+    }
+
+    pub(crate) fn records(&self) -> u64 {
+        self.inlets.iter().map(|inlet| inlet.records).sum()
+    }
+
+    /// Writes all lines so far in order. Returns how many there were, and each partition's bytes.
+    pub(crate) fn drain(&mut self, sink: &dyn Sink) -> Result<(u64, Vec<u64>)> {
+        let (records, last_group) = (self.records(), Mutex::default());
+        let mut printers =
+            Vec::from_iter(self.inlets.iter().map(|_| Printer::new(self.partitions, &last_group)));
+        self.inlets.iter_mut().for_each(|inlet| inlet.records = 0);
+        let mut loaders = Vec::from_iter(self.inlets.iter_mut().map(|inlet| &mut inlet.loader));
+        self.sorter.drain(&mut loaders, &mut printers, sink)?;
+        self.groups += printers.iter().map(|printer| printer.groups).sum::<u64>();
+        let size = |partition: usize| printers.iter().map(|printer| printer.sizes[partition]).sum();
+        Ok((records, (0..self.partitions).map(size).collect()))
+    }
+
+    /// Sorts what it holds, and gives `work` the partitions. With `ranges`, those are not its own
+    /// but ranges of keys. Each may be fed again unless it `is_fed_once`.
+    pub(crate) fn with_partitions<T>(
+        &mut self,
+        ranges: Option<Partitioner>,
+        is_fed_once: bool,
+        work: impl FnOnce(&[Partition<'_, 'a>]) -> Result<T>,
+    ) -> Result<T> {
+        if is_fed_once && ranges.map_or(self.partitions, |ranges| ranges.count) == 1 {
+            let is_empty = self.records() == 0;
+            return work(&[Partition {
+                index: 0,
+                is_empty,
+                source: Source::Unsorted(&Mutex::new(self)),
+            }]);
+        }
+        let spool = Mutex::new(Shelf::new(self.resources, self.resources.budget / 4).spool());
+        let (_, sizes) = self.drain(&spool)?;
+        self.sorter.release();
+        let spool = spool.into_inner();
+        let ends = match ranges {
+            Some(ranges) => cut_into_ranges(&spool, ranges)?,
+            None => Vec::from_iter(
+                sizes.iter().scan(0, |end, size| Some(*end + size).inspect(|&next| *end = next)),
+            ),
+        };
+        let partition = |(index, (start, end))| Partition {
+            index,
+            is_empty: start == end,
+            source: Source::Spooled(&spool, start..end),
+        };
+        work(&[0].into_iter().chain(ends).tuple_windows().enumerate().map(partition).collect_vec())
+    }
+
+    /// Runs a task for each partition, or with `ranges`, for so many ranges of keys.
+    pub fn reduce(
+        mut self,
+        phase: &Phase<'_>,
+        ranges: Option<Partitioner>,
+        deliver: Deliver<'_>,
+        work: impl Fn(&Partition<'_, '_>, Feed<'_>, &Attempt<'_>) -> Result<()> + Sync,
+    ) -> Result<Counters> {
+        let meter = &self.resources.meters.reduce;
+        meter.expect(self.records());
+        let is_fed_once = phase.retries == 0 && phase.tolerated == 0;
+        let mut counters = self.with_partitions(ranges, is_fed_once, |partitions| {
+            phase.board.note_partitions(partitions.iter().filter_map(|partition| {
+                match &partition.source {
+                    Source::Spooled(_, range) => Some(range.end - range.start),
+                    Source::Unsorted(_) => None,
+                }
+            }));
+            phase.run(partitions.iter(), deliver, |partition, attempt| {
+                let fed = Mutex::new(0);
+                let feed = |sink: &dyn Sink| {
+                    partition
+                        .feed(&|lines: &[u8]| {
+                            sink.write(lines)?;
+                            let count = count_lines(lines);
+                            *fed.lock() += count;
+                            meter.advance(count);
+                            Ok(())
+                        })
+                        .map(drop)
+                };
+                work(partition, &feed, attempt).inspect_err(|_| meter.retreat(*fed.lock()))?;
+                attempt.count(FRAMEWORK, "Reduce input records", fed.into_inner());
+                Ok(())
+            })
+        })?;
+        counters.add(FRAMEWORK, "Reduce input groups", self.groups);
+        counters.add(FRAMEWORK, "Spilled Records", self.spilled_records());
+        Ok(counters)
+    }
+
+    pub(crate) fn spilled_records(&self) -> u64 {
+        self.sorter.spilled_records()
+    }
+}
+
+/// The ends of ranges of about equal size, none of which parts lines that belong together.
+fn cut_into_ranges(sorted: &Spool<'_>, ranges: Partitioner) -> Result<Vec<u64>> {
+    let next_boundary = |mut at: u64| {
+        let (mut is_first, mut open) = (true, None::<Vec<u8>>);
+        for piece in sorted.read(at..sorted.size()) {
+            for line in piece?.lines_with_terminator() {
+                let fields = ranges.deciding(line.lines().next().unwrap_or_default()).0;
+                let fields = fields.trim_end_with(|character| character == '\t');
+                // The first line may be only the end of one.
+                if !std::mem::take(&mut is_first)
+                    && open.get_or_insert_with(|| fields.into()) != fields
+                {
+                    return Ok(at);
+                }
+                at += line.len() as u64;
+            }
+        }
+        Ok(at)
+    };
+    let mut end = 0;
+    let mut end_of = |range: u128| {
+        let wanted = (u128::from(sorted.size()) * range / ranges.count as u128) as u64;
+        end = if wanted > end { next_boundary(wanted)? } else { end };
+        Ok(end)
+    };
+    (1..=ranges.count as u128).map(&mut end_of).collect()
+}

@@ -1,0 +1,70 @@
+//! Turns a shuffle's sorted records back into lines, and counts their groups.
+
+use mrtools_io::Part;
+use mrtools_record::{Result, load_u64};
+use mrtools_sort::{Consumer, OpenKey, Record};
+use parking_lot::Mutex;
+
+use super::keying::{LINE_FOLLOWS, prefix_len};
+
+#[repr(align(128))]
+pub struct Printer<'a> {
+    prefix_len: usize,
+    /// The bytes printed for each partition.
+    pub sizes: Vec<u64>,
+    pub groups: u64,
+    open: OpenKey,
+    /// The first group of this range of keys. It may have begun in an earlier range.
+    first: Option<Vec<u8>>,
+    last_of_earlier: &'a Mutex<Option<Vec<u8>>>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(partitions: usize, last_of_earlier: &'a Mutex<Option<Vec<u8>>>) -> Printer<'a> {
+        let (prefix_len, sizes) = (prefix_len(partitions), vec![0; partitions]);
+        Printer {
+            prefix_len,
+            sizes,
+            groups: 0,
+            open: OpenKey::default(),
+            first: None,
+            last_of_earlier,
+        }
+    }
+}
+
+impl Consumer for Printer<'_> {
+    #[inline]
+    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+        let (padded, key_len) = (record.padded(), record.key_len());
+        let (start, group_len) = match padded[key_len] {
+            LINE_FOLLOWS if key_len < record.len() => {
+                (key_len + 5, load_u64(padded, key_len + 1) as u32 as usize)
+            }
+            _ => (self.prefix_len, key_len - self.prefix_len),
+        };
+        let line = &padded[start..];
+        if !self.open.is(line, group_len) {
+            self.open.open(line, group_len);
+            self.first.get_or_insert_with(|| line[..group_len].into());
+            self.groups += 1;
+        }
+        let printed = part.text.build(|text| {
+            text.extend_padded(line, record.len() - start);
+            text.end_line();
+        });
+        let partition =
+            load_u64(padded, 0).swap_bytes().unbounded_shr(64 - 8 * self.prefix_len as u32);
+        self.sizes[partition as usize] += printed.len() as u64;
+        part.flush_if_full()
+    }
+
+    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
+        let Some(first) = self.first.take() else { return Ok(()) };
+        part.wait_for_turn()?;
+        let earlier = self.last_of_earlier.lock().replace(self.open.text().to_vec());
+        self.groups -= u64::from(earlier == Some(first));
+        self.open.close();
+        Ok(())
+    }
+}

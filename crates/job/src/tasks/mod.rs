@@ -1,0 +1,258 @@
+//! Work that is done in separate pieces, each of which may be tried again.
+//!
+//! An attempt's output and counters are held back until it has succeeded, unless its failure would
+//! end the job anyway.
+
+mod reporter;
+
+use std::ffi::OsString;
+use std::fmt::{self, Display};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use mrtools_io::{Fed, Program, Resources, Sink, Turns, threads};
+use mrtools_record::counters::{Counters, JOB};
+use mrtools_record::{Error, Result, fail};
+use parking_lot::Mutex;
+
+use crate::Board;
+use crate::board::Entry;
+pub use reporter::Protocol;
+use reporter::Reporter;
+
+/// The side of the shuffle on which a task is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Before it.
+    Map,
+    /// After it.
+    Reduce,
+}
+
+impl Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Kind::Map { "map" } else { "reduce" })
+    }
+}
+
+/// Takes the output of the task with this number.
+pub type Deliver<'a> = &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync);
+
+/// Variables for a program's environment.
+pub type Variables = Vec<(OsString, OsString)>;
+
+/// How the tasks of one kind are run.
+pub struct Phase<'a> {
+    /// Their kind.
+    pub kind: Kind,
+    /// How often a task is tried again after its program has failed.
+    pub retries: u32,
+    /// How many tasks may fail for good, and be left out, without failing the job.
+    pub tolerated: usize,
+    /// Whether their output must be delivered in the order of the tasks.
+    pub keeps_order: bool,
+    /// How many of them are likely to be more than a moment's work. These share the threads.
+    pub heavy: usize,
+    /// How programs report.
+    pub protocol: Protocol,
+    /// Where bad lines go.
+    pub bad_file: Option<&'a dyn Sink>,
+    /// Where to note what happens.
+    pub board: &'a Board,
+    /// What all tasks together may use a quarter of.
+    pub resources: &'a Resources,
+}
+
+/// One try at a task.
+pub struct Attempt<'a> {
+    /// The task's number.
+    pub task: usize,
+    /// Where its output goes, in whole lines or records.
+    pub output: &'a dyn Sink,
+    /// Where its bad lines go.
+    pub bad_file: Option<&'a dyn Sink>,
+    /// Its own share of the job's.
+    pub resources: &'a Resources,
+    number: u32,
+    phase: &'a Phase<'a>,
+    pub(crate) entry: Entry<'a>,
+    /// The framework's, and those of its programs.
+    counters: Mutex<[Counters; 2]>,
+}
+
+impl<'a> Phase<'a> {
+    /// A phase in which each task has one attempt, and the order is kept.
+    pub fn new(kind: Kind, board: &'a Board, resources: &'a Resources) -> Phase<'a> {
+        let protocol = Protocol::default();
+        Phase {
+            kind,
+            retries: 0,
+            tolerated: 0,
+            keeps_order: true,
+            heavy: usize::MAX,
+            protocol,
+            bad_file: None,
+            board,
+            resources,
+        }
+    }
+
+    /// Does `work` for every task, several at a time. Returns the counters of the attempts that
+    /// succeeded.
+    pub fn run<T: Display>(
+        &self,
+        tasks: impl Iterator<Item = T> + Send,
+        deliver: Deliver<'_>,
+        work: impl Fn(&T, &Attempt<'_>) -> Result<()> + Sync,
+    ) -> Result<Counters> {
+        let (resources, kind) = (self.resources, self.kind);
+        let keep_bad = |_, lines: &[u8]| self.bad_file.map_or(Ok(()), |file| file.write(lines));
+        let turns = [
+            Turns::new(deliver, self.keeps_order, resources),
+            Turns::new(&keep_bad, true, resources),
+        ];
+        let at_once =
+            resources.tasks_at_once().min(tasks.size_hint().1.unwrap_or(usize::MAX)).max(1);
+        let threads_each = resources.threads / self.heavy.clamp(1, at_once);
+        let (totals, given_up) = (Mutex::new(<[Counters; 2]>::default()), AtomicUsize::new(0));
+        threads::share(resources, &mut vec![(); at_once], tasks, |(), index, task| {
+            for number in 0..=self.retries {
+                let is_final = number == self.retries && self.tolerated == 0;
+                let [output, bad_file] =
+                    turns.each_ref().map(|turns| turns.draft(index as usize, is_final));
+                let attempt = Attempt {
+                    task: index as usize,
+                    output: &output,
+                    bad_file: self.bad_file.map(|_| &bad_file as &dyn Sink),
+                    resources: &resources.part(0.25 / at_once as f64, threads_each),
+                    number,
+                    phase: self,
+                    entry: self.board.begin(kind, &attempt_name(kind, index, number), &task),
+                    counters: Mutex::default(),
+                };
+                totals.lock()[0].add(JOB, &format!("Launched {kind} tasks"), 1);
+                let cause = match attempt.conclude(|attempt| work(&task, attempt)) {
+                    Ok(counters) => {
+                        totals
+                            .lock()
+                            .iter_mut()
+                            .zip(&counters)
+                            .for_each(|(total, part)| total.merge(part));
+                        return output.finish().and_then(|()| bad_file.finish());
+                    }
+                    Err(Error::TaskFailed(cause)) => cause,
+                    Err(error) => return Err(error),
+                };
+                totals.lock()[0].add(JOB, &format!("Failed {kind} tasks"), 1);
+                if number == self.retries && given_up.fetch_add(1, Relaxed) >= self.tolerated {
+                    let times =
+                        if number == 0 { String::new() } else { format!(" {} times", number + 1) };
+                    fail!("{kind} task {index} ({task}) failed{times}: {cause}");
+                }
+            }
+            turns.iter().try_for_each(|turns| turns.draft(index as usize, true).finish())
+        })?;
+        // Which task ends first must not decide the order of the programs' counters.
+        let [mut counters, mut reported] = totals.into_inner();
+        reported.sort();
+        counters.merge(&reported);
+        Ok(counters)
+    }
+}
+
+fn attempt_name(kind: Kind, task: u64, number: u32) -> String {
+    if number == 0 { format!("{kind} {task}") } else { format!("{kind} {task}, retry {number}") }
+}
+
+impl Attempt<'_> {
+    fn conclude(self, work: impl FnOnce(&Self) -> Result<()>) -> Result<[Counters; 2]> {
+        match work(&self) {
+            Ok(()) => self
+                .counters
+                .lock()
+                .iter()
+                .for_each(|counters| self.phase.board.note_counters(counters)),
+            Err(Error::Cancelled) => {
+                self.entry.set_status("stopped");
+                return Err(Error::Cancelled);
+            }
+            Err(error) => {
+                self.entry.fail(&error.to_string());
+                return Err(error);
+            }
+        }
+        Ok(self.counters.into_inner())
+    }
+
+    /// Adds to one of the framework's counters.
+    pub fn count(&self, group: &str, name: &str, amount: u64) {
+        self.counters.lock()[0].add(group, name, amount);
+    }
+
+    pub(crate) fn count_all(&self, counters: &Counters) {
+        self.counters.lock()[0].merge(counters);
+    }
+
+    /// Forgets what its programs have counted.
+    pub fn forget_reported(&self) {
+        self.counters.lock()[1] = Counters::default();
+    }
+
+    /// Hadoop's name for the task, or with `attempt` in front of its number, for the attempt.
+    fn id(&self, prefix: &str) -> String {
+        let letter = if self.phase.kind == Kind::Map { 'm' } else { 'r' };
+        format!("{prefix}_{}_{letter}_{:06}", self.phase.board.id(), self.task)
+    }
+
+    /// Hadoop's name for the attempt.
+    pub fn name(&self) -> String {
+        format!("{}_{}", self.id("attempt"), self.number)
+    }
+
+    /// What Hadoop tells a task about itself.
+    fn variables(&self) -> Variables {
+        let (board, is_map) = (self.phase.board, self.phase.kind == Kind::Map);
+        under_both_names([
+            ("mapreduce_job_id", "mapred_job_id", format!("job_{}", board.id()).into()),
+            ("mapreduce_job_name", "mapred_job_name", board.name().into()),
+            ("mapreduce_task_id", "mapred_tip_id", self.id("task").into()),
+            ("mapreduce_task_attempt_id", "mapred_task_id", self.name().into()),
+            ("mapreduce_task_ismap", "mapred_task_is_map", is_map.to_string().into()),
+            ("mapreduce_task_partition", "mapred_task_partition", self.task.to_string().into()),
+        ])
+    }
+
+    /// Runs a program on what `feed` writes, with the task's variables and `more`. Returns how it
+    /// was fed, and how many lines it has printed to `output`. For `endless`, see [`Program::run`].
+    pub fn run(
+        &self,
+        program: &Program,
+        more: &Variables,
+        feed: impl FnOnce(&dyn Sink) -> Result<()> + Send,
+        output: &dyn Sink,
+        endless: Option<&Resources>,
+    ) -> Result<(Fed, u64)> {
+        let mut reporter = Reporter::new(self, program, output);
+        let variables = [self.variables(), more.clone()].concat();
+        match program.run(&variables, feed, &mut reporter, self.resources, endless) {
+            Ok(fed) => Ok((fed, reporter.lines)),
+            Err(error) => Err(reporter.explain(error)),
+        }
+    }
+}
+
+/// Variables under their present names and those of Hadoop 1.
+pub fn under_both_names<const N: usize>(variables: [(&str, &str, OsString); N]) -> Variables {
+    let both = |(new, old, value): (&str, &str, OsString)| {
+        [(new.into(), value.clone()), (old.into(), value)]
+    };
+    variables.into_iter().flat_map(both).collect()
+}
+
+/// What Hadoop tells a map task about its split.
+pub fn split_variables(file: OsString, start: u64, length: u64) -> Variables {
+    under_both_names([
+        ("mapreduce_map_input_file", "map_input_file", file),
+        ("mapreduce_map_input_start", "map_input_start", start.to_string().into()),
+        ("mapreduce_map_input_length", "map_input_length", length.to_string().into()),
+    ])
+}
