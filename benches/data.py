@@ -259,7 +259,8 @@ def write_gzip_parts(directory: Path, source: Path, parts: int) -> None:
 
 
 def ensure(directory: Path, name: str, size: int, seed: int) -> Path:
-    """The input called `name`, made now if it is not there. `.gz` and `.d` compress another."""
+    """The input called `name`, made now if it is not there. `.gz` compresses another, and
+    a number such as `.16` makes a directory of so many compressed parts."""
     path = directory / f"{size}-{seed}" / name
     if path.exists():
         return path
@@ -270,8 +271,8 @@ def ensure(directory: Path, name: str, size: int, seed: int) -> Path:
     if path.suffix == ".gz":
         plain = ensure(directory, path.stem, size, seed)
         unfinished.write_bytes(gzip.compress(plain.read_bytes(), 6))
-    elif path.suffix == ".d":
-        write_gzip_parts(unfinished, ensure(directory, path.stem, size, seed), 16)
+    elif path.suffix[1:].isdigit():
+        write_gzip_parts(unfinished, ensure(directory, path.stem, size, seed), int(path.suffix[1:]))
     else:
         write_lines(unfinished, MAKERS[name](np.random.default_rng(seed)), size)
     return unfinished.rename(path)

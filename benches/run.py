@@ -3,6 +3,7 @@
 import argparse
 import filecmp
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -18,9 +19,10 @@ from pathlib import Path
 from agree import agrees
 from data import ensure
 from features import FEATURES
+from jobs import JOBS
 from workloads import CORE, MB, Workload
 
-WORKLOADS = CORE + FEATURES
+WORKLOADS = CORE + FEATURES + JOBS
 ENGINES = {"ClickHouse": "chdb-core", "DuckDB": "duckdb", "Polars": "polars"}
 # These come only from conda-forge.
 OPTIONAL = {"tsv-utils": "tsv-summarize", "Miller": "mlr"}
@@ -28,6 +30,8 @@ OPTIONAL = {"tsv-utils": "tsv-summarize", "Miller": "mlr"}
 HOPELESS = 2.0
 # Short runs are noisy, so they are repeated until this many seconds have passed.
 ENOUGH_SECONDS = 1.0
+# Long runs are not, so a peer that takes this many seconds is run only once.
+LONG_SECONDS = 20.0
 
 
 @dataclass
@@ -35,22 +39,27 @@ class Contender:
     label: str
     command: str
     output: Path
+    setup: str
     seconds: list[float] = field(default_factory=list)
     # Of a pipe, that of its largest process.
     peak_bytes: int = 0
 
     def run(self) -> None:
         self.output.unlink(missing_ok=True)
+        if self.setup:
+            subprocess.run(["sh", "-c", self.setup], check=True, cwd=self.output.parent)
         memory = self.output.with_suffix(".memory")
         if self.label in ENGINES:
-            engine = Path(__file__).with_name("engine.py")
+            engine = Path(__file__).resolve().with_name("engine.py")
             command = [sys.executable, str(engine), self.label, self.command, str(self.output)]
         else:
             command = ["sh", "-c", f"{self.command} > {shlex.quote(str(self.output))}"]
         if not self.seconds:
             command = ["/usr/bin/time", "-f", "%M", "-o", str(memory), *command]
         started = time.perf_counter()
-        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+        printed = subprocess.run(
+            command, check=True, stdout=subprocess.PIPE, cwd=self.output.parent
+        ).stdout
         self.seconds.append(float(printed) if printed else time.perf_counter() - started)
         self.peak_bytes = int(memory.read_text()) * 1024
 
@@ -70,7 +79,9 @@ def measure(workload: Workload, inputs: dict[str, Path], scratch: Path, runs: in
 
     def contenders(commands: dict[str, str]) -> list[Contender]:
         return [
-            Contender(label, with_paths(command), scratch / f"{label}.out")
+            Contender(
+                label, with_paths(command), scratch / f"{label}.out", with_paths(workload.setup)
+            )
             for label, command in commands.items()
             if label not in OPTIONAL or shutil.which(OPTIONAL[label])
         ]
@@ -91,7 +102,7 @@ def measure(workload: Workload, inputs: dict[str, Path], scratch: Path, runs: in
         if not exact and not close:
             sys.exit(f"{workload.name}: {contender.output} disagrees with {ours[0].output}")
     best = min(peer.median for peer in peers)
-    close_peers = [peer for peer in peers if peer.median < HOPELESS * best]
+    close_peers = [peer for peer in peers if peer.median < min(HOPELESS * best, LONG_SECONDS)]
     # Unwritten pages of earlier outputs would be flushed during later runs.
     for contender in ours + peers:
         contender.output.unlink()
@@ -117,6 +128,7 @@ def versions() -> str:
 
     tools = ["sort --version", "mawk -W version", "datamash --version", "mlr --version"]
     engines = [f"{name} {version(package)}" for name, package in ENGINES.items()]
+    engines += [f"Python {platform.python_version()}", f"mrjob {version('mrjob')}"]
     return "; ".join(engines + [line for line in map(first_line, tools) if line])
 
 
@@ -128,6 +140,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     os.environ["LC_ALL"] = "C"
+    # With this, Python programs would spend their time on a system call for each record.
+    os.environ.pop("PYTHONUNBUFFERED", None)
     scratch = options.directory / "outputs"
     scratch.mkdir(parents=True, exist_ok=True)
 

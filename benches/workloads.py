@@ -22,6 +22,8 @@ class Workload:
     tolerance: float = 1e-11
     # A second input, of a tenth of the size, for which `@2` stands.
     second: str | None = None
+    # A command that is run, and not timed, before each contender.
+    setup: str = ""
 
 
 def clickhouse(columns: str, form: str = "TSV") -> str:
@@ -150,7 +152,7 @@ HOSTS_GZ = replace(
 HOSTS_MANY_GZ = replace(
     HOSTS,
     name="hosts-16-gz",
-    data="access.log.d",
+    data="access.log.16",
     peers={name: peer.replace("@", "@/*.gz") for name, peer in HOSTS_GZ.peers.items()},
 )
 TINY = replace(

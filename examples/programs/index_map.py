@@ -6,8 +6,10 @@ import re
 import sys
 from urllib.parse import quote
 
-# The framework says which file this is. Quoting keeps tabs and commas out of the name.
-document = quote(os.fsencode(os.path.basename(os.environ["mapreduce_map_input_file"])))
+VARIABLE = "mapreduce_map_input_file"
+
+# Quoting keeps tabs and commas out of the name.
+document = quote(os.fsencode(os.path.basename(os.environ[VARIABLE])))
 words = {
     word
     for line in sys.stdin.buffer

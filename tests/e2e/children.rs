@@ -99,7 +99,7 @@ fn the_whole_group_ends_on_any_signal() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
         let shell = large();
         let mut running = shell.start(&format!(
-            "exec mr-run --map-exec '{STUBBORN}; wait' --reduce count --output-dir out in"
+            "exec env --default-signal mr-run --map-exec '{STUBBORN}; wait' --reduce count --output-dir out in"
         ));
         wait_until("the program runs", || shell.path("pid").exists());
         kill_process(Pid::from_child(&running.0), signal).unwrap();

@@ -54,8 +54,16 @@ fn pages() {
 
 #[test]
 fn help() {
-    for command in ["mr-split", "mr-map", "mr-combine", "mr-sort", "mr-reduce", "mr-join", "mr-run"]
-    {
+    for command in [
+        "mr-split",
+        "mr-map",
+        "mr-combine",
+        "mr-sort",
+        "mr-reduce",
+        "mr-join",
+        "mr-run",
+        "mr-streaming",
+    ] {
         let help = Shell::new().ok(&format!("{command} --help")).to_string();
         let blocks = help
             .split("\n\n")

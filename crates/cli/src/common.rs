@@ -35,7 +35,7 @@ pub struct Common {
 
     /// Write to FILE, which appears whole or not at all; .gz, .zst, .bz2 and .xz are compressed
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
+    pub(crate) output: Option<PathBuf>,
 
     /// Print counters, time and peak memory on standard error
     #[arg(long, help_heading = "Output")]

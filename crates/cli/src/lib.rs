@@ -5,6 +5,7 @@ mod common;
 mod map;
 mod programs;
 mod reduce;
+mod streaming;
 
 use std::io;
 use std::process::ExitCode;
@@ -16,6 +17,7 @@ use mrtools_record::{Error, Result, show};
 
 pub use commands::{Combine, Join, Map, Reduce, Run, Sort, Split};
 use common::Common;
+pub use streaming::streaming_main;
 
 #[global_allocator]
 static ALLOCATOR: mrtools_io::Spaced = mrtools_io::Spaced;
@@ -40,14 +42,20 @@ pub trait Command: Parser {
     fn common(&self) -> &Common;
 }
 
-/// Parses the arguments, runs the job and reports.
-pub fn main<C: Command>(name: &'static str) -> ExitCode {
+/// Has a panic clear up, and end the process with `status`.
+fn prepare(name: &'static str, status: u8) {
     process::prepare();
     std::panic::set_hook(Box::new(move |panic| {
         report_failure(name, &format!("internal error, please report it: {panic}"));
         process::clear_up();
-        std::process::exit(FAILURE.into());
+        std::process::exit(status.into());
     }));
+}
+
+/// Parses the arguments, runs the job and reports.
+pub fn main<C: Command>(name: &'static str) -> ExitCode {
+    prepare(name, FAILURE);
+
     let flags = match C::try_parse() {
         Ok(flags) => flags,
         Err(error) => {

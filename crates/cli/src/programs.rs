@@ -27,7 +27,7 @@ pub struct ProgramFlags {
     timeout: Option<Duration>,
 
     /// Set a variable in the programs' environment; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = OsStringValueParser::new().try_map(parse_variable), help_heading = "Programs")]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable(), help_heading = "Programs")]
     env: Vec<(OsString, OsString)>,
 }
 
@@ -39,12 +39,15 @@ pub fn command() -> impl TypedValueParser<Value = OsString> {
     })
 }
 
-fn parse_variable(text: OsString) -> Result<(OsString, OsString), &'static str> {
-    let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
-    match (parts.next(), parts.next()) {
-        (Some(name), Some(value)) if !name.is_empty() => Ok((name.into(), value.into())),
-        _ => Err("expected NAME=VALUE"),
-    }
+/// `NAME=VALUE`.
+pub fn variable() -> impl TypedValueParser<Value = (OsString, OsString)> {
+    OsStringValueParser::new().try_map(|text| {
+        let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+        match (parts.next(), parts.next()) {
+            (Some(name), Some(value)) if !name.is_empty() => Ok((name.into(), value.into())),
+            _ => Err("expected NAME=VALUE"),
+        }
+    })
 }
 
 impl ProgramFlags {

@@ -23,12 +23,12 @@ mod spill;
 mod spool;
 
 pub use allocator::Spaced;
-pub use child::{Fed, LineEnds, Listener, Program, Timeout};
+pub use child::{Fed, Listener, Program, Timeout};
 pub use claim::{Claim, Kind as ClaimKind, remove_leftover};
 pub use codec::Codec;
 pub use input::{
-    BadLines, Block, Input, MAX_MAX_LINE, Order, ReadPlan, Reader, is_hidden, list_inputs,
-    names_input, read_splits,
+    BadLines, Block, Input, MAX_MAX_LINE, Order, ReadPlan, Reader, is_encoded, is_hidden,
+    list_inputs, names_input, read_splits,
 };
 pub use meter::{Meter, Meters};
 pub use output::{

@@ -136,6 +136,7 @@ pub fn clear_up() {
     let mut deeds = LAST_DEEDS.lock();
     deeds.iter_mut().rev().filter_map(Option::take).for_each(|deed| deed());
     std::mem::forget(deeds);
+    dismiss_keeper();
     let temporaries = TEMPORARIES.lock();
     for path in temporaries.iter() {
         // Another thread may add a file to a directory while it is being emptied.

@@ -83,13 +83,17 @@ impl Board {
     }
 
     pub(crate) fn note_inputs(&self, inputs: &[Input]) {
-        self.note(|notes| {
-            self.meters.expect_inputs(inputs);
-            notes.inputs = inputs.iter().map(Input::name).collect();
-        });
+        self.note(|_| self.meters.expect_inputs(inputs));
+        self.note_input_names(inputs.iter().map(Input::name));
     }
 
-    pub(crate) fn note_partitions(&self, sizes: impl Iterator<Item = u64>) {
+    /// Notes what the job reads.
+    pub fn note_input_names(&self, names: impl Iterator<Item = String>) {
+        self.note(|notes| notes.inputs = names.collect());
+    }
+
+    /// Notes each partition's size in bytes.
+    pub fn note_partitions(&self, sizes: impl Iterator<Item = u64>) {
         self.note(|notes| notes.partitions = sizes.collect());
     }
 
@@ -98,7 +102,7 @@ impl Board {
     }
 
     /// Looks among whole or cut rows of the result for the largest numbers that follow a key.
-    pub(crate) fn note_rows(&self, rows: &[u8], key_fields: usize) {
+    pub fn note_rows(&self, rows: &[u8], key_fields: usize) {
         self.note(|notes| {
             for row in rows.split_inclusive(|&byte| byte == b'\n') {
                 let start = memchr::memchr_iter(b'\t', row)

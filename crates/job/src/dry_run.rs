@@ -5,7 +5,7 @@ use mrtools_io::{Destination, Input, Program, Resources, list_inputs};
 use mrtools_map::MapSpec;
 use mrtools_record::{Result, show};
 
-use crate::{End, Flow, Job};
+use crate::{End, Flow, Frame, Job};
 
 /// So many inputs or splits are named.
 const LISTED: usize = 20;
@@ -63,6 +63,19 @@ impl Flow {
     }
 }
 
+impl Frame {
+    /// A line about where the result goes.
+    pub fn describe_output(&self) -> String {
+        match &self.output {
+            Destination::Stdout => "output: standard output\n".into(),
+            Destination::File(path) => format!("output: the file {}\n", show::path(path)),
+            Destination::Directory { path, .. } => {
+                format!("output: the directory {}\n", show::path(path))
+            }
+        }
+    }
+}
+
 impl Job {
     /// Checks the job's flags and inputs, and describes it. It starts no program and writes nothing.
     pub fn describe(&self) -> Result<String> {
@@ -88,13 +101,8 @@ impl Job {
                 .join("");
             text += &flow.describe();
         }
-        text += &match &self.frame.output {
-            Destination::Stdout => "output: standard output\n".into(),
-            Destination::File(path) => format!("output: the file {}\n", show::path(path)),
-            Destination::Directory { path, .. } => {
-                format!("output: the directory {}\n", show::path(path))
-            }
-        };
+        text += &self.frame.describe_output();
+
         let threads = show::counted(resources.threads as u64, "thread");
         Ok(text + &format!("resources: {threads}, {} MiB\n", resources.budget >> 20))
     }

@@ -137,7 +137,11 @@ impl Frame {
     }
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    /// The same, with a part of its resources.
+    pub fn with(&self, resources: &'a Resources) -> Site<'a> {
+        Site { resources, ..*self }
+    }
     /// The files that `arguments` name, without the job's own outputs.
     pub fn list_inputs(&self, arguments: &[PathBuf]) -> Result<Vec<Input>> {
         let _same_page = self.board.page.lock();

@@ -32,7 +32,7 @@ pub use cache::CacheSpec;
 pub use flow::{End, Flow, Grouping, Splitting};
 pub use frame::{Frame, Site};
 pub use partition::{Partitioner, java_hash, partition_of};
-pub use report::Report;
+pub use report::{BAD_RECORDS, Report};
 pub use run::Scope;
 use run::{Run, check_columns};
 pub use stages::{Division, Format, SortMode, Sorting, Stages, View};
@@ -63,7 +63,7 @@ impl Job {
             let inputs = self.list_inputs(site)?;
             let mut resources = site.resources.part(1.0, site.resources.threads);
             resources.fit_to(&inputs);
-            let site = Site { resources: &resources, ..*site };
+            let site = site.with(&resources);
             let work = |sink: &dyn Sink| self.run_on(&site, &inputs, Scope::Whole, None, sink);
             // A trace or a running result has the terminal to itself.
             let is_quiet = self.stages.is_traced() || self.stages.is_live();

@@ -43,6 +43,7 @@ impl Report {
             self.warnings.extend(Mapper::unseen_names(&self.counters).map(warning));
         }
         self.counters.retain(|group, _| group != CHECKS);
+        self.counters.put_steps_in_order();
         self.elapsed = elapsed;
     }
 

@@ -59,6 +59,25 @@ impl Counters {
         self.groups.sort();
     }
 
+    /// Puts the framework's counters first, in the order in which a record meets them.
+    pub fn put_steps_in_order(&mut self) {
+        const STEPS: [&str; 6] = [
+            "Map input",
+            "Map output",
+            "Combine",
+            "Reduce input groups",
+            "Reduce input",
+            "Reduce output",
+        ];
+        let step = |name: &str| {
+            STEPS.iter().position(|step| name.starts_with(step)).unwrap_or(STEPS.len())
+        };
+        self.groups.sort_by_key(|(group, _)| group != FRAMEWORK);
+        for (_, counters) in self.groups.iter_mut().filter(|(group, _)| group == FRAMEWORK) {
+            counters.sort_by_key(|(name, _)| step(name));
+        }
+    }
+
     /// The value of one of our own counters, which is 0 if it was never added to.
     pub fn get(&self, group: &str, name: &str) -> u64 {
         let found = self.iter().find(|counter| (counter.0, counter.1) == (group, name));

@@ -26,7 +26,7 @@ mod top;
 pub use check::{BlockOrder, OrderCheck};
 pub use filters::{First, Unique};
 pub use join::{JoinKind, Joiner, Side, load_side};
-pub use keys::{Collation, KeyDefinition, KeyOptions, SortKeys};
+pub use keys::{Collation, KeyDefinition, KeyOptions, SortKeys, write_delimited};
 pub use lines::LinePrinter;
 pub use loader::Loader;
 pub use record::{OpenKey, Record};

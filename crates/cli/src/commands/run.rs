@@ -1,17 +1,19 @@
 //! The flags of `mr-run`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Parser, ValueEnum};
+use mrtools_hadoop::engine::{self, Manifest, Submission};
 use mrtools_io::{Output, ProgressForm, Sink, process};
+use mrtools_job::tasks::Kind;
 use mrtools_job::{CacheSpec, End, Flow, Job, Report};
-use mrtools_record::Result;
+use mrtools_record::{Error, Result, fail, show};
 
 use crate::Command;
 use crate::common::{Common, destination, parse_size};
 use crate::map::MapFlags;
-use crate::programs::{ProgramFlags, SplitFlags, command};
+use crate::programs::{ProgramFlags, SplitFlags, command, variable};
 use crate::reduce::{GroupFlags, Ops, ResultFlags, ops};
 
 /// Run a whole job as one command: the result of mr-map and mr-reduce, faster, and whole or not at all
@@ -53,14 +55,35 @@ pub struct Run {
     /// What to call the job in its progress line and its report
     #[arg(long, help_heading = "Job")]
     name: Option<String>,
-    /// LOW and VERY_LOW make the job and its programs yield the processor to others
+    /// Passed to a cluster; here, LOW and VERY_LOW make the job yield the processor to others
     #[arg(long, ignore_case = true, help_heading = "Job")]
     priority: Option<Priority>,
+    /// Where the job runs
+    #[arg(long, default_value = "local", help_heading = "Cluster")]
+    engine: Engine,
+    /// The cluster's queue for the job
+    #[arg(long, value_name = "NAME", help_heading = "Cluster")]
+    queue: Option<String>,
+    /// Set one of Hadoop's properties; may be repeated
+    #[arg(short = 'D', long, value_name = "NAME=VALUE", value_parser = variable(), help_heading = "Cluster")]
+    property: Vec<(OsString, OsString)>,
+    /// Also ship PATH, a file or directory that programs need and their commands do not name
+    #[arg(long, value_name = "PATH", help_heading = "Cluster")]
+    ship: Vec<PathBuf>,
+    /// How the cluster starts a task of this kind
+    #[arg(long, value_parser = ["map", "reduce"], hide = true, exclusive = true)]
+    hadoop_task: Option<String>,
     /// Print what would be done, and do nothing
     #[arg(long, help_heading = "Job")]
     dry_run: bool,
     #[command(flatten)]
     common: Common,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Engine {
+    Local,
+    Hadoop,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -74,6 +97,38 @@ enum Priority {
     Low,
     #[value(alias = "very-low")]
     VeryLow,
+}
+
+impl Run {
+    fn submission(&self) -> Submission {
+        let priority = self.priority.and_then(|priority| priority.to_possible_value());
+        let priority =
+            priority.map(|priority| format!("mapreduce.job.priority={}", priority.get_name()));
+        let queue = self.queue.as_ref().map(|queue| format!("mapreduce.job.queuename={queue}"));
+        let own = self
+            .property
+            .iter()
+            .map(|(name, value)| [name, OsStr::new("="), value].into_iter().collect());
+        Submission {
+            arguments: std::env::args_os().collect(),
+            properties: priority.into_iter().chain(queue).map(OsString::from).chain(own).collect(),
+            shipped: self.ship.clone(),
+        }
+    }
+
+    fn run_here(&self, job: &Job, name: &str) -> Result<Report> {
+        let mut paths =
+            job.inputs.iter().chain(&self.result.directory.output_dir).chain(&self.common.output);
+        if let Some(uri) = paths.find(|path| engine::is_remote(path) && !path.exists()) {
+            fail!("{} is on a cluster, so the job needs --engine hadoop", show::path(uri));
+        }
+        match self.priority {
+            Some(Priority::Low) => process::be_nicer(10),
+            Some(Priority::VeryLow) => process::be_nicer(19),
+            _ => {}
+        }
+        job.run(name)
+    }
 }
 
 impl Command for Run {
@@ -102,18 +157,22 @@ impl Command for Run {
     }
 
     fn run(&self, name: &str) -> Result<Option<Report>> {
+        if let Some(kind) = &self.hadoop_task {
+            let (manifest, kind) =
+                (Manifest::read()?, if kind == "map" { Kind::Map } else { Kind::Reduce });
+            let job = Run::try_parse_from(&manifest.arguments).map_err(Error::new)?.job()?;
+            return engine::run_task(&job, &manifest, kind, name).map(|()| None);
+        }
         let job = self.job()?;
-        if self.dry_run {
-            return Output::open(&Default::default())?
-                .write(job.describe()?.as_bytes())
-                .map(|()| None);
-        }
-        match self.priority {
-            Some(Priority::Low) => process::be_nicer(10),
-            Some(Priority::VeryLow) => process::be_nicer(19),
-            _ => {}
-        }
-        job.run(name).map(Some)
+        let plan = match (self.engine, self.dry_run) {
+            (Engine::Local, false) => return self.run_here(&job, name).map(Some),
+            (Engine::Hadoop, false) => {
+                return engine::run(&job, &self.submission(), name).map(Some);
+            }
+            (Engine::Local, true) => job.describe(),
+            (Engine::Hadoop, true) => engine::describe(&job, &self.submission()),
+        };
+        Output::open(&Default::default())?.write(plan?.as_bytes()).map(|()| None)
     }
 
     fn common(&self) -> &Common {

@@ -3,12 +3,13 @@
 //! No handler runs on SIGKILL. For that case a *keeper*, a shell in a group of its own, is told
 //! which groups are live, and kills them when its input ends.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::ReentrantMutex;
 use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, waitid,
 };
@@ -25,7 +26,12 @@ struct Groups {
     keeper: Option<Child>,
 }
 
-static GROUPS: Mutex<Groups> = Mutex::new(Groups { live: Vec::new(), keeper: None });
+static GROUPS: ReentrantMutex<RefCell<Groups>> =
+    ReentrantMutex::new(RefCell::new(Groups { live: Vec::new(), keeper: None }));
+
+fn with_groups<T>(work: impl FnOnce(&mut Groups) -> T) -> T {
+    work(&mut GROUPS.lock().borrow_mut())
+}
 
 impl Groups {
     fn tell_keeper(&mut self) {
@@ -53,16 +59,17 @@ pub struct Group {
 impl Group {
     pub fn start(command: &mut Command) -> io::Result<Group> {
         watch_signals();
-        let mut groups = GROUPS.lock();
-        if groups.keeper.is_none() {
-            let mut keeper = Command::new(super::SHELL);
-            keeper.args(["-c", KEEPER]).env_clear().process_group(0).stdin(Stdio::piped());
-            groups.keeper = Some(keeper.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
-        }
-        let leader = command.process_group(0).spawn()?;
-        groups.live.push(Pid::from_child(&leader));
-        groups.tell_keeper();
-        Ok(Group { leader, is_released: false })
+        with_groups(|groups| {
+            if groups.keeper.is_none() {
+                let mut keeper = Command::new(super::SHELL);
+                keeper.args(["-c", KEEPER]).env_clear().process_group(0).stdin(Stdio::piped());
+                groups.keeper = Some(keeper.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+            }
+            let leader = command.process_group(0).spawn()?;
+            groups.live.push(Pid::from_child(&leader));
+            groups.tell_keeper();
+            Ok(Group { leader, is_released: false })
+        })
     }
 
     /// How the leader ended, if it has.
@@ -82,10 +89,11 @@ impl Drop for Group {
         if !self.is_released {
             end(&[pid]);
         }
-        let mut groups = GROUPS.lock();
-        groups.live.retain(|&live| live != pid);
-        groups.tell_keeper();
-        drop(groups);
+        with_groups(|groups| {
+            groups.live.retain(|&live| live != pid);
+            groups.tell_keeper();
+        });
+
         _ = self.leader.wait();
     }
 }
@@ -106,15 +114,17 @@ fn end(groups: &[Pid]) {
     send(Signal::KILL);
 }
 
-/// Ends all groups. The threads that ran them go no further, so none takes that for a failure.
+/// Ends all groups. The threads that ran them go no further, so none takes that for a failure. Only
+/// this thread can start another.
 pub fn end_all() {
-    let mut groups = GROUPS.lock();
-    end(&groups.live);
-    groups.dismiss_keeper();
-    std::mem::forget(groups);
+    std::mem::forget(GROUPS.lock());
+    with_groups(|groups| {
+        end(&std::mem::take(&mut groups.live));
+        groups.dismiss_keeper();
+    });
 }
 
 /// Ends the helper process that running children needs, if one was started.
 pub fn dismiss_keeper() {
-    GROUPS.lock().dismiss_keeper();
+    with_groups(Groups::dismiss_keeper);
 }

@@ -68,13 +68,13 @@ impl Printed {
 
 /// Hadoop's rule that LF, CRLF and a lone CR each end a line.
 #[derive(Default)]
-pub struct LineEnds {
+struct LineEnds {
     follows_cr: bool,
 }
 
 impl LineEnds {
     /// Turns the line ends in the next bytes of a stream into LFs. Returns how many bytes remain.
-    pub fn unify(&mut self, bytes: &mut [u8]) -> usize {
+    fn unify(&mut self, bytes: &mut [u8]) -> usize {
         if !self.follows_cr && memchr::memchr(b'\r', bytes).is_none() {
             return bytes.len();
         }

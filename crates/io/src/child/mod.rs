@@ -17,9 +17,9 @@ use mrtools_record::{Error, Result, show};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::threads::{HALT_CHECK, both, first_cause};
-use crate::{MAX_MAX_LINE, Resources, Sink};
+use crate::{Discard, MAX_MAX_LINE, Resources, Sink};
 use groups::Group;
-pub use lines::LineEnds;
+
 use lines::Printed;
 pub use stdin::Fed;
 use stdin::Stdin;
@@ -71,6 +71,16 @@ pub trait Listener {
 
     /// Whole lines of standard error, each with its LF.
     fn messages(&mut self, lines: &[u8]) -> Result<()>;
+}
+
+impl Listener for Discard {
+    fn output(&mut self, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn messages(&mut self, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What the two threads that serve a child tell each other.

@@ -40,6 +40,13 @@ impl Input {
             .context(|| self.cannot_read())
     }
 
+    /// Enough of a file's start to tell its encoding.
+    pub fn head(&self) -> Result<Vec<u8>> {
+        let mut head = [0; 16];
+        let count = self.file()?.read_at(&mut head, 0).context(|| self.cannot_read())?;
+        Ok(head[..count].into())
+    }
+
     /// Visits the bytes on which its lines depend, as they are stored: those of its range, and the
     /// rest of a last line that has grown past that since.
     pub fn for_each_stored(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {

@@ -42,6 +42,16 @@ impl Input {
         Input { held: Some(file.into()), ..Input::new(0, name.into()) }
     }
 
+    /// The lines that start in a range of a file.
+    pub fn of_range(index: usize, path: PathBuf, range: Range<u64>) -> Input {
+        Input { range: Some(range), ..Input::new(index, path) }
+    }
+
+    /// An input that is open already, under another name.
+    pub fn renamed(self, path: PathBuf) -> Input {
+        Input { path, ..self }
+    }
+
     /// The same, with columns that `header` names though it does not stand in the input.
     pub fn named_by(self, header: Option<&Header>) -> Input {
         let preamble = header.map(|header| Preamble { end: 0, header: Some(header.clone()) });

@@ -26,6 +26,7 @@ pub use bad::BadLines;
 pub use block::Block;
 pub use list::{Input, is_hidden, list_inputs, names_input};
 pub use splits::read_splits;
+pub use stream::is_encoded;
 
 use crate::threads::{Failure, side_by_side};
 use crate::{Ordered, Resources, Sink};

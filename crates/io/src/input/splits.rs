@@ -92,7 +92,7 @@ pub fn read_splits(list: &Reader<'_>) -> Result<Vec<Input>> {
                     "expected a file, a start and a length, as mr-split --ranges prints them",
                 ));
             };
-            inputs.push(Input { range: Some(range), ..Input::new(inputs.len(), path.into()) });
+            inputs.push(Input::of_range(inputs.len(), path.into(), range));
         }
         Ok(())
     })?;

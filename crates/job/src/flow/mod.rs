@@ -5,12 +5,14 @@ mod map;
 mod map_tasks;
 mod programs;
 
+use itertools::Itertools;
 use mrtools_aggregate::{Op, ReduceSpec};
 use mrtools_io::{Order, Program};
 use mrtools_map::{MapPlan, MapSpec};
 use mrtools_record::{Header, Result};
 use mrtools_sort::KeyDefinition;
 
+use crate::present::unnamed_key;
 use crate::run::Passage;
 use crate::{CacheSpec, Partitioner, Report, Run, View};
 
@@ -111,6 +113,15 @@ impl Flow {
     /// be known, so they keep their names.
     pub fn mapped_header(&self, input: Option<&Header>) -> Result<Option<Header>> {
         self.map.as_ref().map_or(Ok(input.cloned()), |map| Ok(MapPlan::new(map)?.header(input)))
+    }
+
+    /// The names by which ops ask for their fields, as the header of an input that is empty.
+    pub fn made_up_header(&self) -> Option<Header> {
+        let (End::Combine(spec) | End::Reduce(spec, _)) = &self.end else { return None };
+        let key = (1..=spec.key_fields).map(|field| unnamed_key(field, spec.key_fields));
+        Some(Header::of_names(
+            key.chain(spec.ops.iter().filter_map(Op::field_name).unique().map(Vec::from)).collect(),
+        ))
     }
 
     /// Fails for a mistake that shows without any input.

@@ -19,13 +19,18 @@ pub struct Columns {
     is_number: Vec<bool>,
 }
 
+/// The name of a key field that no header names.
+pub fn unnamed_key(field: usize, key_fields: usize) -> Vec<u8> {
+    if key_fields == 1 { "key".into() } else { format!("key{field}").into() }
+}
+
 impl Columns {
     /// A key field has its name from `header`, and an op's column is called as the op was written.
     pub fn new(spec: &ReduceSpec, header: Option<&Header>) -> Columns {
-        let unnamed =
-            |field| if spec.key_fields == 1 { "key".into() } else { format!("key{field}").into() };
         let key_name = |field| {
-            header.and_then(|header| header.name(field)).map_or_else(|| unnamed(field), Vec::from)
+            header
+                .and_then(|header| header.name(field))
+                .map_or_else(|| unnamed_key(field, spec.key_fields), Vec::from)
         };
         let names =
             (1..=spec.key_fields).map(key_name).chain(spec.ops.iter().map(|op| op.name().into()));

@@ -16,8 +16,8 @@ use parking_lot::Mutex;
 
 use crate::Board;
 use crate::board::Entry;
-pub use reporter::Protocol;
 use reporter::Reporter;
+pub use reporter::{LONGEST_GROUP, LONGEST_NAME, Protocol};
 
 /// The side of the shuffle on which a task is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

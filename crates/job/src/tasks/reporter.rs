@@ -16,6 +16,11 @@ use super::Attempt;
 const TAIL_LINES: usize = 10;
 const TAIL_LINE_BYTES: usize = 500;
 
+/// The most characters that Hadoop keeps of a counter's group.
+pub const LONGEST_GROUP: usize = 128;
+/// The most that it keeps of its name.
+pub const LONGEST_NAME: usize = 64;
+
 /// What programs may print.
 #[derive(Clone, Debug)]
 pub struct Protocol {
@@ -23,13 +28,13 @@ pub struct Protocol {
     pub prefix: String,
     /// How many different counters a task may have.
     pub most_counters: usize,
-    /// Whether the abort line of one of our own commands is a failure, and not a record.
-    pub heeds_abort_lines: bool,
+    /// Whether Hadoop's rules hold: long names of counters are cut, and an abort line is a record.
+    pub is_hadoops: bool,
 }
 
 impl Default for Protocol {
     fn default() -> Protocol {
-        Protocol { prefix: "reporter:".into(), most_counters: 1000, heeds_abort_lines: true }
+        Protocol { prefix: "reporter:".into(), most_counters: 1000, is_hadoops: false }
     }
 }
 
@@ -82,6 +87,13 @@ impl<'a> Reporter<'a> {
             return Ok(false);
         };
         let reported = &mut attempt.counters.lock()[1];
+        let [group, name] = [(group, LONGEST_GROUP), (name, LONGEST_NAME)].map(|(text, most)| {
+            let is_cut = protocol.is_hadoops && text.chars().count() > most;
+            text.char_indices()
+                .nth(most - 1)
+                .filter(|_| is_cut)
+                .map_or(text, |(end, _)| &text[..end])
+        });
         reported.change(group, name, amount);
         if reported.len() > protocol.most_counters {
             let (program, most) = (&self.program.name, protocol.most_counters);
@@ -105,7 +117,7 @@ fn for_terminal(line: &[u8]) -> String {
 impl Listener for Reporter<'_> {
     fn output(&mut self, lines: &[u8]) -> Result<()> {
         let may_abort =
-            self.attempt.phase.protocol.heeds_abort_lines && lines.find_byte(marks::MARK).is_some();
+            !self.attempt.phase.protocol.is_hadoops && lines.find_byte(marks::MARK).is_some();
         if let Some((_, cause)) = may_abort.then(|| lines.split_once_str(marks::ABORT)).flatten() {
             let (program, cause) =
                 (&self.program.name, show::visible(cause.lines().next().unwrap_or_default()));

@@ -105,19 +105,17 @@ fn write_key(options: KeyOptions, text: &Text, key: Span, has_nul: bool, out: &m
     let bytes = folded.as_deref().unwrap_or(&text[key]);
     match options.collation {
         Collation::Bytes => {
-            // A NUL is followed by 1, so that two of them can end the key and sort before the rest.
             if has_nul {
-                bytes.iter().for_each(|byte| {
-                    out.extend(if *byte == 0 { &[0, 1] } else { std::slice::from_ref(byte) })
-                });
+                write_delimited(bytes, out);
             } else {
                 out.extend_from(text, key);
+                out.extend(DELIMITER);
             }
             if options.folds_case {
                 (**out)[start..].make_ascii_uppercase();
             }
-            out.extend(&[0, 0]);
         }
+
         Collation::Numeric => numbers::write_numeric(bytes, out),
         Collation::General => numbers::write_general(bytes, out),
         Collation::Human => numbers::write_human(bytes, out),
@@ -126,6 +124,18 @@ fn write_key(options: KeyOptions, text: &Text, key: Span, has_nul: bool, out: &m
     if options.is_reversed {
         out.invert_from(start);
     }
+}
+
+const DELIMITER: &[u8] = &[0, 0];
+
+/// Appends bytes that order as `key` does, whatever follows them.
+pub fn write_delimited(key: &[u8], out: &mut Text) {
+    // A NUL is followed by 1, so that two of them can end the key and sort before the rest.
+    for piece in key.split_inclusive(|&byte| byte == 0) {
+        out.extend(piece);
+        out.extend(if piece.ends_with(&[0]) { &[1] } else { &[] });
+    }
+    out.extend(DELIMITER);
 }
 
 #[inline]

@@ -3,12 +3,11 @@
 mod finisher;
 mod gathering;
 
-use itertools::Itertools;
-use mrtools_aggregate::{Collector, Op, ReducePlan, ReduceSpec};
+use mrtools_aggregate::{Collector, ReducePlan, ReduceSpec};
 use mrtools_io::SpillDirectory;
 use mrtools_map::{MapPlan, Mapper};
 use mrtools_record::counters::FRAMEWORK;
-use mrtools_record::{Header, Result, fail};
+use mrtools_record::{Result, fail};
 use mrtools_sort::Sorter;
 
 use super::map::report_mappers;
@@ -31,7 +30,7 @@ pub fn aggregate(
     let input_header = run.first_header()?;
     let header = map.as_ref().map_or(input_header.cloned(), |map| map.header(input_header));
     // An empty input has no header in which to find the ops' fields, and no record that needs them.
-    let stand_in = (header.is_none() && run.expects_header).then(|| made_up_header(spec));
+    let stand_in = flow.made_up_header().filter(|_| header.is_none() && run.expects_header);
     let plan = ReducePlan::new(spec, first_line.as_deref(), header.as_ref().or(stand_in.as_ref()))?;
     let is_for_reducer = view.is_some() || run.scope == Scope::Split;
     map.as_ref()
@@ -81,15 +80,14 @@ pub fn aggregate(
             counters.add(FRAMEWORK, "Reduce output records", totals.rows);
         }
         (None, Scope::Whole) => counters.add(FRAMEWORK, "Combine output records", totals.rows),
-        (None, Scope::Split) => totals.records.report_fields(&plan, counters),
+        (None, Scope::Split) => {}
+    }
+    if run.scope == Scope::Split {
+        totals.records.report_fields(&plan, counters);
     }
 
     counters.add(FRAMEWORK, "Spilled Records", sorter.spilled_records() + totals.spilled);
     Ok(())
-}
-
-fn made_up_header(spec: &ReduceSpec) -> Header {
-    Header::of_names(spec.ops.iter().filter_map(Op::field_name).unique().map(Vec::from).collect())
 }
 
 /// As [`check_emitted_fields`], if the ops' fields can be found without an input's header.

@@ -1,0 +1,46 @@
+//! `mr-streaming`. Its command line is Hadoop's, which clap cannot read.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use mrtools_hadoop::streaming::{self, FAILED, OPTIONS};
+use mrtools_io::process;
+
+use crate::{prepare, say};
+
+fn help(name: &str) -> String {
+    let mut text = format!(
+        "Run a Hadoop Streaming command line on this machine, without Hadoop\n\n\
+         Usage: {name} [GENERIC OPTIONS] -input PATH -output DIR [OPTIONS]\n\nGeneric options, which come first:\n"
+    );
+    for option in &OPTIONS {
+        text += if option.name == "input" { "\nOptions:\n" } else { "" };
+        text += &format!("  {:30}{}\n", format!("-{} {}", option.name, option.value), option.help);
+    }
+    text + "\n" + include_str!("../help/streaming.txt")
+}
+
+/// Runs the job and reports, with Hadoop's exit statuses.
+pub fn streaming_main(name: &'static str) -> ExitCode {
+    prepare(name, FAILED);
+    let arguments = Vec::from_iter(std::env::args_os().skip(1));
+    let print = |text: String| {
+        io::stdout().write_all(text.as_bytes()).map_or(FAILED.into(), |()| ExitCode::SUCCESS)
+    };
+    if arguments == ["--version"] {
+        return print(format!("{name} {}\n", env!("CARGO_PKG_VERSION")));
+    }
+    let outcome = if arguments == ["-h"] { Ok(None) } else { streaming::run(name, &arguments) };
+    process::dismiss_keeper();
+    match outcome {
+        Ok(None) => print(help(name)),
+        Ok(Some(report)) => {
+            say(&format!("{name}: {}", report.text()));
+            ExitCode::SUCCESS
+        }
+        Err((status, error)) => {
+            say(&format!("{name}: {error}\n"));
+            status.into()
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Hadoop's own commands, through which all that we do on a cluster goes.
+
+use std::collections::VecDeque;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+use mrtools_io::{Discard, Listener, Program, Resources, Sink};
+use mrtools_record::{Error, Result, fail, show};
+use parking_lot::Mutex;
+
+use crate::places::{normalized, on_path};
+
+/// How many of a failed command's messages are shown.
+const LAST_MESSAGES: usize = 8;
+
+/// The starts of command lines.
+#[derive(Clone, Debug)]
+pub struct Client {
+    pub streaming: Vec<OsString>,
+    pub fs: Vec<OsString>,
+    pub job: Vec<OsString>,
+}
+
+fn streaming_jar(homes: &[PathBuf]) -> Option<PathBuf> {
+    let files = homes
+        .iter()
+        .flat_map(|home| std::fs::read_dir(home.join("share/hadoop/tools/lib")))
+        .flatten()
+        .flatten();
+    let is_it = |name: &str| {
+        name.starts_with("hadoop-streaming") && name.ends_with(".jar") && !name.contains("sources")
+    };
+    files.filter(|file| file.file_name().to_str().is_some_and(is_it)).map(|file| file.path()).next()
+}
+
+impl Client {
+    /// Finds `mapred` and `hadoop` on the path or under `HADOOP_HOME`. One of them will do.
+    pub fn find() -> Result<Client> {
+        let home = std::env::var_os("HADOOP_HOME").map(PathBuf::from);
+        let [mapred, hadoop] = ["mapred", "hadoop"].map(|name| {
+            on_path(name).or_else(|| {
+                Some(home.as_ref()?.join("bin").join(name)).filter(|file| file.is_file())
+            })
+        });
+        let line = |program: &Path, words: &[&OsStr]| {
+            [&[program.as_os_str()], words].concat().into_iter().map(OsString::from).collect_vec()
+        };
+        let (Some(either), word) = (mapred.as_ref().or(hadoop.as_ref()), OsStr::new) else {
+            fail!(
+                "--engine hadoop needs Hadoop's mapred or hadoop command, on PATH or in $HADOOP_HOME/bin"
+            );
+        };
+        let streaming = if mapred.is_some() {
+            line(either, &[word("streaming")])
+        } else {
+            let installed = either
+                .canonicalize()
+                .ok()
+                .and_then(|file| Some(file.parent()?.parent()?.to_owned()));
+            let Some(jar) = streaming_jar(&home.into_iter().chain(installed).collect_vec()) else {
+                fail!(
+                    "there is no mapred command, and no hadoop-streaming jar in $HADOOP_HOME/share/hadoop/tools/lib"
+                );
+            };
+            line(either, &[word("jar"), jar.as_os_str()])
+        };
+        let fs = hadoop.as_ref().map_or_else(
+            || line(either, &[word("org.apache.hadoop.fs.FsShell")]),
+            |hadoop| line(hadoop, &[word("fs")]),
+        );
+        Ok(Client { streaming, fs, job: line(either, &[word("job")]) })
+    }
+
+    /// Runs `hadoop fs`, for the purpose that `doing` names.
+    pub fn fs(
+        &self,
+        arguments: &[&OsStr],
+        doing: &str,
+        output: &dyn Sink,
+        resources: &Resources,
+    ) -> Result<()> {
+        call(&self.fs, arguments, output, &mut |_| {}, resources)
+            .map_err(|error| explained(error, doing))
+    }
+
+    /// As [`Client::fs`], and returns what it prints.
+    pub fn read(
+        &self,
+        arguments: &[&OsStr],
+        doing: &str,
+        resources: &Resources,
+    ) -> Result<Vec<u8>> {
+        let printed = Mutex::new(Vec::new());
+        let keep = |lines: &[u8]| {
+            printed.lock().extend(lines);
+            Ok(())
+        };
+        self.fs(arguments, doing, &keep, resources).map(|()| printed.into_inner())
+    }
+
+    /// As [`Client::fs`], for a command that prints nothing.
+    pub fn change(&self, arguments: &[&OsStr], doing: &str, resources: &Resources) -> Result<()> {
+        self.fs(arguments, doing, &Discard, resources)
+    }
+}
+
+pub fn explained(error: Error, doing: &str) -> Error {
+    match error {
+        Error::TaskFailed(cause) => Error::new(format_args!("cannot {doing}: {cause}")),
+        other => other,
+    }
+}
+
+/// A path for an argument that Hadoop takes as a glob, and as a list with commas.
+pub fn literal(path: &OsStr) -> OsString {
+    let mut escaped = String::new();
+    for character in path.to_string_lossy().chars() {
+        match character {
+            '*' | '?' | '[' | ']' | '{' | '}' | '\\' => escaped.extend(['\\', character]),
+            _ => escaped.push(character),
+        }
+    }
+    escaped.into()
+}
+
+/// A local file as Hadoop wants it named.
+pub fn file_uri(path: &Path) -> OsString {
+    const UNSAFE: &percent_encoding::AsciiSet =
+        &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    format!(
+        "file://{}",
+        percent_encoding::percent_encode(normalized(path).as_os_str().as_encoded_bytes(), UNSAFE)
+    )
+    .into()
+}
+
+struct Log<'a> {
+    output: &'a dyn Sink,
+    on_message: &'a mut dyn FnMut(&str),
+    last: VecDeque<String>,
+}
+
+impl Listener for Log<'_> {
+    fn output(&mut self, lines: &[u8]) -> Result<()> {
+        self.output.write(lines)
+    }
+
+    fn messages(&mut self, lines: &[u8]) -> Result<()> {
+        for line in lines.lines() {
+            (self.on_message)(&line.to_str_lossy());
+            // Stack frames and counters are indented.
+            let is_routine = [" INFO ", " DEBUG ", "NativeCodeLoader", "SLF4J"]
+                .iter()
+                .any(|mark| line.contains_str(mark));
+            if line.first().is_some_and(|first| !first.is_ascii_whitespace())
+                && (!is_routine || line.contains_str("failed"))
+            {
+                self.last.push_back(show::visible(&line[..line.len().min(500)]));
+                self.last.drain(..self.last.len().saturating_sub(LAST_MESSAGES));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Runs one of Hadoop's commands. Its failure is a task's, with its last messages.
+pub fn call(
+    command: &[OsString],
+    arguments: &[&OsStr],
+    output: &dyn Sink,
+    on_message: &mut dyn FnMut(&str),
+    resources: &Resources,
+) -> Result<()> {
+    let words = command.iter().cloned().chain(arguments.iter().map(OsString::from)).collect();
+    let program = Program {
+        name: Program::new(command.into()).name,
+        // Progress and counters are read from its log, and Java takes its encoding from the locale.
+        variables: vec![
+            ("HADOOP_ROOT_LOGGER".into(), "INFO,console".into()),
+            ("LC_ALL".into(), "C.UTF-8".into()),
+        ],
+        ..Program::new(words)
+    };
+    let mut log = Log { output, on_message, last: VecDeque::new() };
+    match program.run(&[], |_| Ok(()), &mut log, &resources.part(1.0, 1), None) {
+        Err(Error::TaskFailed(cause)) => {
+            Err(Error::of_task([cause.into()].into_iter().chain(log.last).join("\n  ")))
+        }
+        other => other.map(drop),
+    }
+}

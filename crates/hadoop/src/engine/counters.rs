@@ -1,0 +1,76 @@
+//! Our counters on their way through Hadoop's, which has groups of the same names and allows no comma.
+
+use mrtools_job::tasks::{LONGEST_GROUP, LONGEST_NAME};
+use mrtools_record::counters::{Counters, FILE_OUTPUT, JOB, is_built_in};
+use percent_encoding::percent_decode_str;
+
+/// Stands before each group. Any other group is Hadoop's.
+const PREFIX: &str = "mr-run: ";
+
+pub const TOO_LONG: &str =
+    "Hadoop keeps only 64 characters of a counter's name, and 128 of its group";
+
+/// A counter's group and name for Hadoop, unless it would cut them.
+pub fn encode(group: &str, name: &str) -> Option<String> {
+    let escaped = |text: &str| {
+        let escape = |c: char| {
+            if matches!(c, ',' | '%' | '\0'..' ') { format!("%{:02X}", c as u8) } else { c.into() }
+        };
+        text.chars().map(escape).collect::<String>()
+    };
+    let (group, name) = (PREFIX.to_owned() + &escaped(group), escaped(name));
+    let fits = |text: &str, most| text.encode_utf16().count() <= most;
+    (fits(&group, LONGEST_GROUP) && fits(&name, LONGEST_NAME)).then(|| format!("{group},{name}"))
+}
+
+/// Gathers counters from the list that Hadoop's client prints at the end of a job.
+#[derive(Default)]
+pub struct Listing {
+    group: String,
+    /// Ours, and Hadoop's counts of tasks.
+    pub counters: Counters,
+    pub bytes_written: u64,
+    /// Whether there has been a list.
+    pub is_seen: bool,
+}
+
+impl Listing {
+    pub fn read(&mut self, line: &str) {
+        let Some(rest) = line.strip_prefix('\t') else {
+            // Under the local runner, each task's list comes before the job's.
+            if line.contains("Counters: ") {
+                *self = Listing::default();
+            }
+            return;
+        };
+        let Some((name, count)) =
+            rest.strip_prefix('\t').and_then(|counter| counter.rsplit_once('='))
+        else {
+            self.group = rest.into();
+            return;
+        };
+        let (Ok(count), decoded) =
+            (count.parse(), |text| percent_decode_str(text).decode_utf8_lossy())
+        else {
+            return;
+        };
+        self.is_seen = true;
+        match (self.group.strip_prefix(PREFIX), self.group.trim_end()) {
+            (Some(group), _) => self.counters.change(&decoded(group), &decoded(name), count),
+            (_, JOB) if name.starts_with("Launched ") || name.starts_with("Failed ") => {
+                self.counters.change(JOB, name, count)
+            }
+            (_, FILE_OUTPUT) => self.bytes_written = count as u64,
+            _ => {}
+        }
+    }
+
+    /// The counters, with ours first.
+    pub fn into_counters(self) -> Counters {
+        let (mut own, mut users) = (self.counters.clone(), self.counters);
+        own.retain(|group, _| is_built_in(group));
+        users.retain(|group, _| !is_built_in(group));
+        own.merge(&users);
+        own
+    }
+}

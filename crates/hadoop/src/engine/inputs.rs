@@ -1,0 +1,209 @@
+//! Finds a job's inputs on the cluster, and puts the local ones there.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+use mrtools_io::{Codec, Input, Order, ReadPlan, Reader, Sink, is_hidden, through_pipe};
+use mrtools_job::{Job, Scope, Site, Stages};
+use mrtools_record::{Context, Error, Result, fail, show};
+
+use super::client::{Client, file_uri, literal};
+use super::is_remote;
+use crate::places::{normalized, split_uri};
+
+/// The directory of the local inputs, in the job's own directory on the cluster.
+pub const UPLOADED: &str = "in";
+
+/// A file that the job reads.
+pub struct Found {
+    /// Its path on the cluster, or for an uploaded one, the end of that.
+    pub path: OsString,
+    /// What the user would call it.
+    pub name: OsString,
+    pub size: u64,
+    /// Unless it is on the cluster.
+    local: Option<Input>,
+}
+
+pub struct Inputs<'a> {
+    pub job: &'a Job,
+    pub site: &'a Site<'a>,
+    pub client: &'a Client,
+}
+
+impl Inputs<'_> {
+    /// All files, in the order in which the local engine would read them. Links to the local ones
+    /// are made in `uploads`.
+    pub fn find(&self, uploads: &Path) -> Result<Vec<Found>> {
+        fs::create_dir(uploads).context(|| "cannot gather the inputs")?;
+        let (mut found, stdin) = (Vec::new(), [PathBuf::from("-")]);
+        let arguments = if self.job.inputs.is_empty() { &stdin } else { &self.job.inputs[..] };
+        for arguments in arguments.chunk_by(|one, next| !is_remote(one) && !is_remote(next)) {
+            if is_remote(&arguments[0]) {
+                found.extend(self.list_remote(&arguments[0])?);
+                continue;
+            }
+            let hint = |error| {
+                Error::new(format_args!(
+                    "{error}\nA path on the cluster needs its scheme, as in hdfs:///logs."
+                ))
+            };
+            for input in self.site.list_inputs(arguments).map_err(hint)? {
+                found.push(self.gather(&input, found.len(), uploads)?);
+            }
+        }
+        if let Some(twice) = found.iter().duplicates_by(|file| &file.path).next() {
+            fail!(
+                "{} is among the inputs twice, which --engine hadoop cannot tell apart",
+                show::path(twice.name.as_ref())
+            );
+        }
+        if found.is_empty() {
+            // Without a map task there would be nothing to start the reducers.
+            let nothing = Input::of_file(
+                "/dev/null",
+                File::open("/dev/null").context(|| "cannot read /dev/null")?,
+            );
+            found.push(self.gather(&nothing, 0, uploads)?);
+        }
+        Ok(found)
+    }
+
+    /// Hadoop goes by a file's extension, and cannot always decode what we can.
+    fn gather(&self, input: &Input, index: usize, uploads: &Path) -> Result<Found> {
+        let (resources, cannot_gather) =
+            (self.site.resources, || format!("cannot gather {}", input.name()));
+        let has_name = !input.is_live() && input.path != Path::new("-");
+        let input = input.rereadable(resources)?.alone();
+        let (size, head) = (input.size().unwrap_or(0), input.head()?);
+        let extension = match Codec::of_content(&head) {
+            Some(Codec::Gzip) => Some(".gz"),
+            _ => (!mrtools_io::is_encoded(&head)).then_some(""),
+        };
+        let name = format!("{index:06}{}", extension.filter(|_| has_name).unwrap_or(""));
+        let (inputs, plan) = ([input.clone()], self.job.reading.for_records());
+
+        if has_name && extension.is_some() {
+            // Hadoop would hide that the file's lines end in CR alone.
+            Reader::new(&inputs, &plan, Order::Kept, None, resources).peek_line()?;
+            std::os::unix::fs::symlink(
+                input.path.canonicalize().context(cannot_gather)?,
+                uploads.join(&name),
+            )
+            .context(cannot_gather)?;
+        } else {
+            let copy = mrtools_io::Output::of_file(
+                File::create(uploads.join(&name)).context(cannot_gather)?,
+                name.clone(),
+                None,
+            )?;
+            let lines = Job {
+                stages: Stages::Lines { offsets: false },
+                reading: plan.clone(),
+                ..self.job.clone()
+            };
+            lines.run_on(self.site, &inputs, Scope::Split, None, &copy)?;
+        }
+        Ok(Found {
+            path: format!("{UPLOADED}/{name}").into(),
+            name: input.path.clone().into(),
+            size,
+            local: Some(input),
+        })
+    }
+
+    fn list_remote(&self, argument: &Path) -> Result<Vec<Found>> {
+        let doing = format!("read {}", show::path(argument));
+        let listing = self.client.read(
+            &["-ls".as_ref(), "-R".as_ref(), argument.as_os_str()],
+            &doing,
+            self.site.resources,
+        )?;
+
+        let path_of = |uri: &[u8]| {
+            normalized(OsStr::from_bytes(split_uri(uri).map_or(uri, |(_, path)| path)).as_ref())
+        };
+        let depth = path_of(argument.as_os_str().as_bytes()).components().count();
+        let mut files = Vec::new();
+        for (size, uri) in listing.lines().filter_map(parse_listed) {
+            let path = path_of(uri);
+            if !path.iter().skip(depth.saturating_sub(1)).any(|name| is_hidden(name.as_ref())) {
+                files.push((path, size, OsString::from_vec(uri.into())));
+            }
+        }
+        files.sort();
+        Ok(files
+            .into_iter()
+            .map(|(path, size, name)| Found { path: path.into(), name, size, local: None })
+            .collect())
+    }
+
+    /// The header of the first file that has one.
+    pub fn first_header(&self, files: &[Found]) -> Result<Option<OsString>> {
+        let plan = ReadPlan { is_metered: false, ..self.job.reading.clone() };
+        for file in files.iter().filter(|file| plan.has_header && file.size > 0) {
+            let header_of = |input: Input, resources: &_| {
+                let inputs = [input];
+                Ok(Reader::new(&inputs, &plan, Order::Kept, None, resources)
+                    .first_header()?
+                    .map(|header| header.line.clone()))
+            };
+            let header = match &file.local {
+                Some(input) => header_of(input.alone(), self.site.resources)?,
+                None => {
+                    let (name, resources) = (show::path(file.name.as_ref()), self.site.resources);
+                    let print = |sink: &dyn Sink, resources: &_| match self.client.fs(
+                        &["-text".as_ref(), &literal(&file.name)],
+                        &format!("read {name}"),
+                        sink,
+                        resources,
+                    ) {
+                        Err(Error::OutputClosed) => Ok(()),
+                        other => other,
+                    };
+                    through_pipe(resources, &name, print, header_of)?.1
+                }
+            };
+            if header.is_some() {
+                return Ok(header.map(OsString::from_vec));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Copies any local files into the job's `directory` on the cluster, and returns each `-input`.
+    pub fn upload(
+        &self,
+        files: &[Found],
+        uploads: &Path,
+        directory: &OsStr,
+    ) -> Result<Vec<OsString>> {
+        let mut places =
+            self.job.inputs.iter().filter(|path| is_remote(path)).map(OsString::from).collect_vec();
+        if files.iter().any(|file| file.local.is_some()) {
+            let place = Path::new(directory).join(UPLOADED).into_os_string();
+            self.client.change(
+                &["-put".as_ref(), &file_uri(uploads), &place],
+                "upload the inputs",
+                self.site.resources,
+            )?;
+            places.push(literal(&place));
+        }
+        Ok(places)
+    }
+}
+
+/// A file's size and URI, from a line of `hadoop fs -ls`, in which the URI is the eighth column.
+fn parse_listed(line: &[u8]) -> Option<(u64, &[u8])> {
+    let (mut rest, mut columns) = (line.strip_prefix(b"-")?, Vec::new());
+    for _ in 0..7 {
+        let column;
+        (column, rest) = rest.trim_ascii_start().split_once_str(" ")?;
+        columns.push(column);
+    }
+    Some((columns[4].to_str().ok()?.parse().ok()?, rest))
+}

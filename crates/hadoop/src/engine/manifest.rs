@@ -1,0 +1,66 @@
+//! What the client tells the tasks, in a file that is shipped with them.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use mrtools_record::{Context, Result};
+
+pub const FILE_NAME: &str = "mr-run.manifest";
+
+/// The job, and what the client has found out for it.
+#[derive(Debug, Default)]
+pub struct Manifest {
+    /// The client's command line.
+    pub arguments: Vec<OsString>,
+    /// Each input in order: its path on the cluster, and what the user would call it.
+    pub(super) inputs: Vec<(OsString, OsString)>,
+    /// The first input's header, as it stands there.
+    pub(super) header: Option<OsString>,
+    /// The client's present in seconds, and its meaning of `--tz`.
+    pub(super) clock: (i64, String),
+    /// The client's directory, and the absolute paths that commands name and that are shipped.
+    pub(super) programs: (PathBuf, Vec<String>),
+}
+
+type Bytes = Vec<u8>;
+type Json = (Vec<Bytes>, Vec<(Bytes, Bytes)>, Option<Bytes>, (i64, String), Bytes, Vec<String>);
+
+impl Manifest {
+    pub(super) fn write(self, directory: &Path) -> Result<PathBuf> {
+        let json: Json = (
+            self.arguments.into_iter().map(OsString::into_vec).collect(),
+            self.inputs
+                .into_iter()
+                .map(|(path, name)| (path.into_vec(), name.into_vec()))
+                .collect(),
+            self.header.map(OsString::into_vec),
+            self.clock,
+            self.programs.0.into_os_string().into_vec(),
+            self.programs.1,
+        );
+        let path = directory.join(FILE_NAME);
+        let written = serde_json::to_vec(&json)
+            .map_err(Into::into)
+            .and_then(|text| std::fs::write(&path, text));
+        written.context(|| "cannot write the job's manifest").map(|()| path)
+    }
+
+    /// The one in a task's directory.
+    pub fn read() -> Result<Manifest> {
+        let json =
+            std::fs::read(FILE_NAME).and_then(|text| Ok(serde_json::from_slice::<Json>(&text)?));
+        let (arguments, inputs, header, clock, directory, absolute) =
+            json.context(|| format!("cannot read {FILE_NAME}"))?;
+        Ok(Manifest {
+            arguments: arguments.into_iter().map(OsString::from_vec).collect(),
+            inputs: inputs
+                .into_iter()
+                .map(|(path, name)| (OsString::from_vec(path), OsString::from_vec(name)))
+                .collect(),
+            header: header.map(OsString::from_vec),
+            clock,
+            programs: (OsString::from_vec(directory).into(), absolute),
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! How a job is laid out on a cluster. The client and the tasks work this out alike.
+
+use std::path::Path;
+
+use mrtools_io::Destination;
+use mrtools_job::{End, Flow, Format, Job, Splitting};
+use mrtools_map::MapPlan;
+use mrtools_record::{Dialect, Result, fail, show};
+
+use super::{counters, is_remote};
+
+pub struct Plan<'a> {
+    pub job: &'a Job,
+    pub flow: &'a Flow,
+    /// The output directory, if that is on the cluster.
+    pub remote_output: Option<&'a Path>,
+    /// How many reduce tasks there are.
+    pub reducers: usize,
+}
+
+fn refuse<T>(what: &str, why: &str) -> Result<T> {
+    fail!("--engine hadoop cannot run a job with {what}: {why}")
+}
+
+impl<'a> Plan<'a> {
+    /// Refuses a job whose rows would not be the local engine's.
+    pub fn new(job: &'a Job) -> Result<Plan<'a>> {
+        let flow = job.stages.flow().expect("mr-run's jobs are flows");
+        let map = flow.map.as_ref().map(MapPlan::new).transpose()?;
+        let remote_output = match &job.frame.output {
+            Destination::File(path) if is_remote(path) => {
+                return refuse(
+                    "-o on the cluster",
+                    "a job writes a directory there; use --output-dir",
+                );
+            }
+            Destination::Directory { path, overwrites: true } if is_remote(path) => {
+                return refuse(
+                    "--overwrite on the cluster",
+                    "its file system cannot swap directories in one step",
+                );
+            }
+            Destination::Directory { path, .. } if is_remote(path) => Some(&**path),
+            _ => None,
+        };
+        let refusals = [
+            (
+                map.is_some_and(|map| map.uses_offset()),
+                "offset()",
+                "Hadoop does not pass on every byte of a file",
+            ),
+            (flow.cache.is_some(), "--cache", "the tasks cannot reach it"),
+            (
+                job.frame.bad_file.is_some(),
+                "--bad-file",
+                "the tasks cannot reach it; --bad skip and --max-bad work",
+            ),
+            (
+                job.stages.is_traced() || job.stages.is_live(),
+                "--trace or --every",
+                "the tasks cannot reach this terminal",
+            ),
+            (job.inputs_list_splits, "--splits", "Hadoop makes its own"),
+        ];
+        if let Some((_, what, why)) = refusals.iter().find(|(applies, ..)| *applies) {
+            return refuse(what, why);
+        }
+        let mut named = flow.map.iter().flat_map(|map| &map.counters);
+        if let Some(counter) =
+            named.find(|counter| counters::encode(&counter.group, &counter.name).is_none())
+        {
+            return refuse(
+                &format!("the counter {}", show::excerpt(counter.name.as_bytes())),
+                counters::TOO_LONG,
+            );
+        }
+        let reducers = match &flow.end {
+            End::Print if remote_output.is_some() => 0,
+            // Only a reducer can put the records back into the order of the input.
+            End::Print => 1,
+            End::Reduce(_, view) if view.top.is_some() || view.format != Format::Tsv => 1,
+            _ => flow.grouping.partitions,
+        };
+        flow.check().map(|()| Plan { job, flow, remote_output, reducers })
+    }
+
+    /// Whether the map tasks combine on behalf of a built-in reducer.
+    pub fn combines(&self) -> bool {
+        matches!(self.flow.end, End::Reduce(..)) && !self.flow.sorts_values()
+    }
+
+    pub fn has_programs(&self) -> bool {
+        self.flow.mapper.is_some()
+            || self.flow.combiner.is_some()
+            || matches!(self.flow.end, End::Program(_))
+    }
+
+    /// Whether each file must have a single map task: to see its start, or as a program would locally.
+    fn needs_whole_files(&self) -> bool {
+        let reading = &self.job.reading;
+        reading.has_header
+            || reading.skip_lines > 0
+            || matches!(reading.dialect, Dialect::Csv(_))
+            || (self.flow.mapper.is_some() && self.flow.splitting == Splitting::PerInput)
+    }
+
+    /// Hadoop's properties for the job, whose inputs have `total` bytes.
+    pub fn properties(&self, total: u64) -> Vec<String> {
+        let mut properties = vec![
+            // Otherwise a lone CR would end a line.
+            "textinputformat.record.delimiter=\n".into(),
+            "mapreduce.input.fileinputformat.input.dir.recursive=true".into(),
+            "mapreduce.output.fileoutputformat.compress=false".into(),
+            "mapreduce.fileoutputcommitter.marksuccessfuljobs=true".into(),
+            "stream.non.zero.exit.is.failure=true".into(),
+            format!(
+                "stream.map.output={}",
+                if self.reducers == 0 { "keyonlytext" } else { "rawbytes" }
+            ),
+            "stream.reduce.input=rawbytes".into(),
+            "stream.reduce.output=keyonlytext".into(),
+            format!(
+                "mapreduce.partition.binarypartitioner.right.offset={}",
+                super::wire::TOKEN_LEN - 1
+            ),
+            format!("mapreduce.job.reduces={}", self.reducers),
+        ];
+        let least = |size| format!("mapreduce.input.fileinputformat.split.minsize={size}");
+        match self.flow.splitting {
+            _ if self.needs_whole_files() => properties.push(least(i64::MAX as u64)),
+            Splitting::PerInput => {}
+            Splitting::Count(count) => properties.push(format!("mapreduce.job.maps={count}")),
+            Splitting::Size(size) => properties.extend([
+                least(size),
+                format!("mapreduce.job.maps={}", total.div_ceil(size).max(1)),
+            ]),
+        }
+        for kind in ["map", "reduce"] {
+            properties.push(format!("mapreduce.{kind}.failures.maxpercent=0"));
+            if self.has_programs() {
+                // A program may have effects, so it runs no more often than it would here.
+                properties.push(format!("mapreduce.{kind}.maxattempts={}", self.flow.retries + 1));
+                properties.push(format!("mapreduce.{kind}.speculative=false"));
+            }
+        }
+        properties
+    }
+}

@@ -1,0 +1,160 @@
+//! Takes users' programs to the cluster. Their files are laid out there as they are here, under a
+//! root of their own, so relative paths in commands keep their meaning.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use itertools::Itertools;
+use mrtools_io::Program;
+use mrtools_job::{End, Flow};
+use mrtools_record::{Context, Result, show};
+
+use crate::places::normalized;
+
+pub const FILE_NAME: &str = "mr-run.programs";
+
+/// Where our other commands are under the root.
+const BINARIES: &str = ".mrtools";
+
+/// What is under these is taken to be installed on the cluster too.
+const SYSTEM: [&str; 9] =
+    ["/bin", "/dev", "/etc", "/lib", "/opt", "/proc", "/sbin", "/sys", "/usr"];
+
+/// What is shipped.
+pub struct Bundle {
+    /// Absolute paths.
+    pub files: Vec<PathBuf>,
+    /// The words of commands and the values of variables that name one of them absolutely.
+    pub absolute: Vec<String>,
+    /// Our own commands.
+    pub binaries: Vec<PathBuf>,
+}
+
+pub fn programs(flow: &mut Flow) -> impl Iterator<Item = &mut Program> {
+    let reducer = if let End::Program(reducer) = &mut flow.end { Some(reducer) } else { None };
+    [flow.mapper.as_mut(), flow.combiner.as_mut(), reducer].into_iter().flatten()
+}
+
+/// An interpreter, say, would not run without the rest of its installation.
+fn is_installed(path: &Path) -> bool {
+    let mut head = [0; 4];
+    let is_binary = File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+        && head == *b"\x7fELF";
+    is_binary || SYSTEM.iter().any(|system| path.starts_with(system))
+}
+
+impl Bundle {
+    /// The files that the flow's commands and variables name, and `more`.
+    pub fn new(flow: &Flow, more: &[PathBuf]) -> Result<Bundle> {
+        let (mut words, mut flow) = (Vec::new(), flow.clone());
+        for program in programs(&mut flow) {
+            let command = shlex::split(
+                &program.words.last().map_or("".into(), |command| command.to_string_lossy()),
+            );
+            let pieces = |word: &String| {
+                word.split([';', '|', '&', '<', '(', ')', '='])
+                    .map(String::from)
+                    .chain([word.clone()])
+                    .collect_vec()
+            };
+            words.extend(command.iter().flatten().flat_map(pieces));
+            words.extend(
+                program.variables.iter().map(|(_, value)| value.to_string_lossy().into_owned()),
+            );
+        }
+        let mut files = Vec::new();
+        for path in more {
+            fs::metadata(path).context(|| format!("cannot ship {}", show::path(path)))?;
+            files.push(normalized(path));
+        }
+        let named = words
+            .iter()
+            .map(Path::new)
+            .filter(|path| path.is_file() && (path.is_relative() || !is_installed(path)));
+        files.extend(named.map(normalized));
+        let files = files
+            .iter()
+            .filter(|file| !files.iter().any(|other| other != *file && file.starts_with(other)))
+            .unique()
+            .cloned()
+            .collect_vec();
+        let is_shipped = |word: &&String| {
+            word.starts_with('/') && files.iter().any(|file| Path::new(word).starts_with(file))
+        };
+        let own = std::env::current_exe().context(|| "cannot find our own program")?;
+        let binaries = words
+            .iter()
+            .filter(|word| word.starts_with("mr-") && !word.contains('/'))
+            .map(|word| own.with_file_name(word));
+        Ok(Bundle {
+            absolute: words.iter().filter(is_shipped).unique().cloned().collect(),
+            binaries: binaries.filter(|binary| binary.is_file()).unique().collect(),
+            files,
+        })
+    }
+
+    pub fn write(&self, directory: &Path) -> Result<PathBuf> {
+        let path = directory.join(FILE_NAME);
+        let mut archive =
+            tar::Builder::new(File::create(&path).context(|| "cannot gather the programs")?);
+        let files =
+            self.files.iter().map(|file| (file, file.strip_prefix("/").unwrap_or(file).to_owned()));
+        let binaries = self.binaries.iter().map(|binary| {
+            (binary, Path::new(BINARIES).join(binary.file_name().unwrap_or_default()))
+        });
+        for (file, name) in files.chain(binaries) {
+            let added = if file.is_dir() {
+                archive.append_dir_all(name, file)
+            } else {
+                archive.append_path_with_name(file, name)
+            };
+            added.context(|| format!("cannot ship {}", show::path(file)))?;
+        }
+        archive.finish().context(|| "cannot gather the programs").map(|()| path)
+    }
+}
+
+/// In a task: unpacks the bundle under `root`, and has the flow's programs run in what stands for the
+/// client's `directory`, with the `absolute` paths led there.
+pub fn unpack(
+    flow: &mut Flow,
+    root: &Path,
+    directory: &Path,
+    absolute: &[String],
+) -> io::Result<()> {
+    tar::Archive::new(File::open(FILE_NAME)?).unpack(root)?;
+    let here = root.join(directory.strip_prefix("/").unwrap_or(directory));
+    fs::create_dir_all(&here)?;
+    let inherited = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+    let path = std::env::join_paths(
+        [root.join(BINARIES)].into_iter().chain(std::env::split_paths(&inherited)),
+    )
+    .map_err(io::Error::other)?;
+    // This prefix needs no quoting, wherever in a command the path stands.
+    let to_root = format!(".{}", "/..".repeat(directory.iter().count().saturating_sub(1)));
+    for program in programs(flow) {
+        let values = program.variables.iter_mut().map(|(_, value)| value);
+        for text in program.words.last_mut().into_iter().chain(values) {
+            *text = OsStringExt::from_vec(led_to(&to_root, text.as_bytes(), absolute));
+        }
+        program.variables.insert(0, ("PATH".into(), path.clone()));
+        program.directory = Some(here.clone());
+    }
+    Ok(())
+}
+
+/// `text` with `prefix` before each of the `paths` that starts a word in it.
+fn led_to(prefix: &str, text: &[u8], paths: &[String]) -> Vec<u8> {
+    let mut led = Vec::new();
+    for (at, &byte) in text.iter().enumerate() {
+        let starts_word = text[..at].last().is_none_or(|before| b" \t\n'\";|&<(=".contains(before));
+        if starts_word && paths.iter().any(|path| text[at..].starts_with_str(path)) {
+            led.extend(prefix.bytes());
+        }
+        led.push(byte);
+    }
+    led
+}

@@ -1,0 +1,67 @@
+//! Turns the part files that were fetched from the cluster into the job's local output.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek};
+use std::path::Path;
+
+use mrtools_io::{Input, Sink, part_name};
+use mrtools_job::{End, Format, Job, Scope, Site, SortMode, Sorting, Stages};
+use mrtools_record::{Context, Header, Result};
+use mrtools_sort::{KeyOptions, SortKeys};
+
+use super::plan::Plan;
+
+/// `header` is that of the first input.
+pub fn deliver(
+    plan: &Plan<'_>,
+    header: Option<&Header>,
+    parts: &Path,
+    site: &Site<'_>,
+    sink: &dyn Sink,
+) -> Result<()> {
+    let (job, flow, cannot_read) = (plan.job, plan.flow, || "cannot read the fetched result");
+    let has_files = plan.reducers > 1 && site.output.directory().is_some();
+    let is_merged = plan.reducers > 1 && !has_files && matches!(flow.end, End::Reduce(..));
+    let starts_with_header = job.writes_header
+        && match &flow.end {
+            End::Reduce(_, view) => view.format == Format::Tsv,
+            _ => flow.mapped_header(header)?.is_some(),
+        };
+    let mut to_merge = Vec::new();
+    for index in 0..plan.reducers {
+        let path = parts.join(part_name(index));
+        let (mut part, mut first_line) = (
+            BufReader::with_capacity(256 << 10, File::open(&path).context(cannot_read)?),
+            Vec::new(),
+        );
+        let write = |bytes: &[u8]| {
+            if has_files { site.output.write_part(index, bytes) } else { sink.write(bytes) }
+        };
+        if starts_with_header {
+            part.read_until(b'\n', &mut first_line).context(cannot_read)?;
+        }
+        write(if index == 0 || has_files { &first_line } else { &[] })?;
+        if is_merged {
+            let range = part.stream_position().context(cannot_read)?
+                ..path.metadata().context(cannot_read)?.len();
+            to_merge.push(Input::of_range(index, path, range));
+            continue;
+        }
+        while let bytes @ [_, ..] = part.fill_buf().context(cannot_read)? {
+            site.board.note_rows(bytes, flow.grouping.key_fields);
+            let len = write(bytes).map(|()| bytes.len())?;
+            part.consume(len);
+        }
+    }
+    let keys = SortKeys::leading(Some(flow.grouping.key_fields), KeyOptions::default(), b'\t');
+    let merge = Job {
+        stages: Stages::Sort(Sorting { keys, is_unique: false, mode: SortMode::Merge, top: None }),
+        reading: job.reading.for_own_records(),
+        ..job.clone()
+    };
+    let noted = |rows: &[u8]| {
+        site.board.note_rows(rows, flow.grouping.key_fields);
+        sink.write(rows)
+    };
+    merge.run_on(site, &to_merge, Scope::Split, None, &noted).map(drop)
+}

@@ -1,0 +1,330 @@
+//! Submits the job, follows it, and leaves nothing behind on the cluster.
+
+use std::ffi::{OsStr, OsString};
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::fmt::temporal::DateTimePrinter;
+use mrtools_io::process::OnSignal;
+use mrtools_io::{Destination, Discard, Resources, Sink, SpillDirectory};
+use mrtools_job::tasks::Kind;
+use mrtools_job::{Frame, Job, Report, Site};
+use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT};
+use mrtools_record::{Context, Error, Result, fail, show};
+use parking_lot::Mutex;
+
+use super::client::{Client, call, explained, file_uri, literal};
+use super::counters::Listing;
+use super::inputs::{Inputs, UPLOADED};
+use super::manifest::Manifest;
+use super::plan::Plan;
+use super::programs::Bundle;
+use super::{Submission, TASK_FLAG, is_remote, results};
+
+/// What our program is called in a task's directory.
+const BINARY: &str = "mr-run.task";
+
+/// The file, beside the cluster's output, in which a task that fails says why.
+pub const FAILURE_SUFFIX: &str = ".failure";
+
+/// What the job has on the cluster.
+struct Lease {
+    client: Client,
+    /// Its own directory.
+    directory: OsString,
+    /// Hadoop's name for the job, while that may be running.
+    running: Mutex<Option<String>>,
+}
+
+impl Lease {
+    fn end(&self) -> Result<()> {
+        // The run's own resources may have been halted.
+        let resources = &Resources::new(Default::default());
+        // A job of the local runner has ended with its client.
+        let running = self.running.lock().take().filter(|id| !id.starts_with("job_local"));
+        let killed = running.map_or(Ok(()), |id| {
+            let killed = call(
+                &self.client.job,
+                &["-kill".as_ref(), id.as_ref()],
+                &Discard,
+                &mut |_| {},
+                resources,
+            );
+            killed.map_err(|error| explained(error, &format!("kill {id}")))
+        });
+        let remove = [
+            "-rm".as_ref(),
+            "-r".as_ref(),
+            "-f".as_ref(),
+            "-skipTrash".as_ref(),
+            &*literal(&self.directory),
+        ];
+        killed.and(self.client.change(
+            &remove,
+            &format!("remove {}", show::path(self.directory.as_ref())),
+            resources,
+        ))
+    }
+}
+
+/// On the output's own file system, if that is remote, so that it can be moved into place.
+fn directory_for(plan: &Plan<'_>, id: &str) -> PathBuf {
+    let name = format!("_mrtools-{id}");
+    plan.remote_output.map_or(name.clone().into(), |output| output.with_file_name(name))
+}
+
+/// The arguments of Hadoop Streaming.
+fn arguments(
+    plan: &Plan<'_>,
+    submission: &Submission,
+    files: &[OsString],
+    inputs: Vec<OsString>,
+    total: u64,
+    output: &Path,
+) -> Vec<OsString> {
+    let name = format!("mapreduce.job.name={}", plan.job.frame.name.as_deref().unwrap_or("mr-run"));
+    let properties = [name]
+        .into_iter()
+        .chain(plan.properties(total))
+        .map(OsString::from)
+        .chain(submission.properties.clone());
+    let mut options = properties.map(|property| ("-D", property)).collect_vec();
+    options.push(("-files", files.join(OsStr::new(","))));
+    options.extend(inputs.into_iter().map(|input| ("-input", input)));
+    options.extend([
+        ("-output", output.into()),
+        ("-mapper", format!("./{BINARY} {TASK_FLAG} map").into()),
+    ]);
+    if plan.reducers > 0 {
+        options.push(("-reducer", format!("./{BINARY} {TASK_FLAG} reduce").into()));
+        options.push(("-partitioner", "org.apache.hadoop.mapred.lib.BinaryPartitioner".into()));
+    }
+    options.into_iter().flat_map(|(option, value)| [option.into(), value]).collect()
+}
+
+/// What [`run`] would do. It calls none of Hadoop's commands.
+pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
+    let (plan, client) = (Plan::new(job)?, Client::find());
+    let (directory, bundle) =
+        (directory_for(&plan, "ID"), Bundle::new(plan.flow, &submission.shipped)?);
+    let (remote, local): (Vec<_>, Vec<_>) =
+        job.inputs.iter().cloned().partition(|path| is_remote(path));
+    let (mut text, mut inputs) = (String::new(), remote.iter().map(OsString::from).collect_vec());
+    if !local.is_empty() || remote.is_empty() {
+        text += &mrtools_io::list_inputs(&local, &[])?
+            .iter()
+            .map(|input| format!("upload: {}\n", input.name()))
+            .join("");
+        inputs.push(directory.join(UPLOADED).into());
+    }
+    text += &bundle
+        .files
+        .iter()
+        .chain(&bundle.binaries)
+        .map(|file| format!("ship: {}\n", show::path(file)))
+        .join("");
+    let files =
+        [BINARY, super::manifest::FILE_NAME, super::programs::FILE_NAME].map(OsString::from);
+    let streaming =
+        client.map_or(vec!["mapred".into(), "streaming".into()], |client| client.streaming);
+    let words =
+        [streaming, arguments(&plan, submission, &files, inputs, 0, &directory.join("out"))]
+            .concat();
+    let command = words.iter().map(|word| show::word(word.as_encoded_bytes())).join(" ");
+    Ok(format!("{text}{}submit: {command}\n{}", plan.flow.describe(), job.frame.describe_output()))
+}
+
+/// Runs the job for the command of this name.
+pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> {
+    let (plan, client) = (Plan::new(job)?, Client::find()?);
+    let output =
+        if plan.remote_output.is_some() { Destination::Stdout } else { job.frame.output.clone() };
+    Frame { output, ..job.frame.clone() }.run(command, &job.inputs, |site| {
+        site.with_progress(&[], |sink| {
+            if let Some(output) = plan.remote_output {
+                check_absent(&client, output, site)?;
+            }
+            let unique = RandomState::new().hash_one(site.board.id());
+            let directory = directory_for(&plan, &format!("{unique:016x}")).into();
+            let lease = Arc::new(Lease { client, directory, running: Mutex::default() });
+            let _on_signal = OnSignal::new({
+                let (lease, command) = (Arc::clone(&lease), command.to_owned());
+                move || {
+                    lease.end().unwrap_or_else(|error| {
+                        mrtools_io::say(format!("{command}: {error}\n").as_bytes())
+                    })
+                }
+            });
+            let (report, ended) = (submit(&plan, submission, &lease, site, sink), lease.end());
+            report.map(|mut report| {
+                report.warnings.extend(ended.err().map(|error| error.to_string()));
+                report
+            })
+        })
+    })
+}
+
+fn check_absent(client: &Client, output: &Path, site: &Site<'_>) -> Result<()> {
+    // If the cluster cannot be asked, the next command says so.
+    match client.change(
+        &["-test".as_ref(), "-e".as_ref(), &literal(output.as_os_str())],
+        "",
+        site.resources,
+    ) {
+        Ok(()) => fail!(
+            "cannot write {}: it exists already; remove it or name a new directory",
+            show::path(output)
+        ),
+        Err(_) => Ok(()),
+    }
+}
+
+fn submit(
+    plan: &Plan<'_>,
+    submission: &Submission,
+    lease: &Lease,
+    site: &Site<'_>,
+    sink: &dyn Sink,
+) -> Result<Report> {
+    let (job, client, resources) = (plan.job, &lease.client, site.resources);
+    SpillDirectory::clear_leftovers(resources);
+    let (local, preparing) = (
+        SpillDirectory::new(resources)?,
+        site.board.begin(Kind::Map, "prepare", "inputs and programs"),
+    );
+    let (inputs, uploads) = (Inputs { job, site, client }, local.path().join(UPLOADED));
+    let (found, bundle) = (inputs.find(&uploads)?, Bundle::new(plan.flow, &submission.shipped)?);
+    site.board.note_input_names(found.iter().map(|file| show::path(file.name.as_ref())));
+    let clock = plan.flow.map.as_ref().map(|map| {
+        Ok((
+            map.clock.now.as_second(),
+            DateTimePrinter::new().time_zone_to_string(&map.clock.zone)?,
+        ))
+    });
+    let manifest = Manifest {
+        arguments: submission.arguments.clone(),
+        inputs: found.iter().map(|file| (file.path.clone(), file.name.clone())).collect(),
+        header: inputs.first_header(&found)?,
+        clock: clock
+            .transpose()
+            .map_err(|_: jiff::Error| {
+                Error::new("the cluster needs a name for the zone; give --tz one")
+            })?
+            .unwrap_or_default(),
+        programs: (
+            std::env::current_dir().context(|| "cannot find the current directory")?,
+            bundle.absolute.clone(),
+        ),
+    };
+    let header = super::task::header(job, &manifest)?;
+    let binary = local.path().join(BINARY);
+    std::env::current_exe()
+        .and_then(|own| std::fs::copy(own, &binary))
+        .context(|| "cannot ship our own program")?;
+    let files = [binary, manifest.write(local.path())?, bundle.write(local.path())?]
+        .map(|file| file_uri(&file));
+
+    client.change(
+        &["-mkdir".as_ref(), "-p".as_ref(), &lease.directory],
+        "make the job's directory on the cluster",
+        resources,
+    )?;
+    client.change(
+        &["-chmod".as_ref(), "700".as_ref(), &literal(&lease.directory)],
+        "close the job's directory to others",
+        resources,
+    )?;
+    let (places, output) = (
+        inputs.upload(&found, &uploads, &lease.directory)?,
+        Path::new(&lease.directory).join("out"),
+    );
+    drop(preparing);
+    let total = found.iter().map(|file| file.size).sum();
+    let listing =
+        follow(lease, &arguments(plan, submission, &files, places, total, &output), &output, site)?;
+
+    let (written, mut report) = (listing.bytes_written, Report::of(listing.into_counters()));
+    report.counters.add(FILE_INPUT, "Bytes Read", total);
+    job.check(&report)?;
+    let _finishing = site.board.begin(Kind::Reduce, "finish", "the output");
+    if let Some(place) = plan.remote_output {
+        report.counters.add(FILE_OUTPUT, "Bytes Written", written);
+        // Were it there by now, ours would be moved into it.
+        check_absent(client, place, site)?;
+        client.change(
+            &["-mv".as_ref(), &literal(output.as_os_str()), &literal(place.as_os_str())],
+            &format!("write {}", show::path(place)),
+            resources,
+        )?;
+    } else {
+        let fetched = local.path().join("out");
+        client.change(
+            &["-get".as_ref(), &literal(output.as_os_str()), &file_uri(&fetched)],
+            "fetch the result",
+            resources,
+        )?;
+        results::deliver(plan, header.as_ref(), &fetched, site, sink)?;
+    }
+    Ok(report)
+}
+
+/// Runs Hadoop's client until the job has ended, and reads its log.
+fn follow(
+    lease: &Lease,
+    arguments: &[OsString],
+    output: &Path,
+    site: &Site<'_>,
+) -> Result<Listing> {
+    let (entry, meters) =
+        (site.board.begin(Kind::Map, "job", "on the cluster"), &site.resources.meters);
+    let (mut listing, mut id, mut overheard) = (Listing::default(), None, None);
+    let mut on_message = |line: &str| {
+        let after = |label| line.split_once(label).map(|(_, rest): (_, &str)| rest);
+        if let Some(named) =
+            after("Submitting tokens for job: ").or(after("Running job: ")).filter(|_| id.is_none())
+        {
+            let named = show::visible(named.trim().as_bytes());
+            entry.set_status(&named);
+            (*meters.status.lock(), *lease.running.lock(), id) =
+                (named.clone(), Some(named.clone()), Some(named));
+        } else if let Some((map, reduce)) =
+            after(" map ").and_then(|rest| rest.strip_suffix('%')?.split_once("% reduce "))
+        {
+            map.parse().into_iter().for_each(|percent| meters.map.set_percent(percent));
+            reduce.parse().into_iter().for_each(|percent| meters.reduce.set_percent(percent));
+        } else if line.ends_with("completed successfully") || line.contains(" failed with state ") {
+            *lease.running.lock() = None;
+        } else if let Some(message) = line.strip_prefix("mr-run: ") {
+            // The local runner's tasks share its standard error.
+            overheard.get_or_insert(show::visible(message.as_bytes()));
+        }
+        listing.read(line);
+    };
+    let arguments = arguments.iter().map(|argument| &**argument).collect_vec();
+    let outcome =
+        call(&lease.client.streaming, &arguments, &Discard, &mut on_message, site.resources);
+    let name = id.unwrap_or("the job".into());
+    match outcome {
+        Ok(()) if listing.is_seen => Ok(listing),
+        Ok(()) => {
+            fail!("Hadoop has listed no counters for {name}, so its result cannot be checked")
+        }
+        Err(Error::TaskFailed(cause)) => {
+            entry.fail(&cause);
+            let file: OsString =
+                [output.as_os_str(), FAILURE_SUFFIX.as_ref()].into_iter().collect();
+            let said = lease.client.read(&["-cat".as_ref(), &literal(&file)], "", site.resources);
+            let said = said.map(|said| {
+                said.trim_ascii_end().split(|&byte| byte == b'\n').map(show::visible).join("\n")
+            });
+            fail!(
+                "{name} failed on the cluster: {}",
+                said.ok().or(overheard).unwrap_or(cause.into())
+            )
+        }
+
+        Err(other) => Err(other),
+    }
+}

@@ -1,0 +1,367 @@
+//! What runs on the cluster, as Hadoop Streaming's mapper or reducer.
+
+use std::env::var_os;
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use bstr::ByteSlice;
+use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimeParser;
+use mrtools_io::threads::both;
+use mrtools_io::{
+    Destination, Input, Program, ResourcePlan, Resources, Sink, SpillDirectory, is_encoded, say,
+    through_pipe,
+};
+use mrtools_job::shuffle::RecordKeying;
+use mrtools_job::tasks::{Kind, split_variables};
+use mrtools_job::{End, Flow, Frame, Grouping, Job, Report, Scope, Site, Splitting};
+use mrtools_record::counters::{CHECKS, FILE_INPUT, FRAMEWORK, JOB, LINES, VALUES};
+use mrtools_record::{Context, Error, Header, Result, Text, fail, show};
+use parking_lot::Mutex;
+
+use super::manifest::Manifest;
+use super::plan::Plan;
+use super::submit::FAILURE_SUFFIX;
+use super::{counters, programs, wire};
+use crate::places::{normalized, split_uri};
+
+/// A container has room for little besides its Java.
+const DEFAULT_BUDGET: usize = 128 << 20;
+
+/// Any line on standard error tells Hadoop that the task is alive.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+const PIECE: usize = 128 << 10;
+
+/// The variables that Hadoop has set, and that programs are to get in place of our own.
+const HADOOPS_OWN: [&str; 12] = [
+    "mapreduce_job_id",
+    "mapred_job_id",
+    "mapreduce_task_id",
+    "mapred_tip_id",
+    "mapreduce_task_attempt_id",
+    "mapred_task_id",
+    "mapreduce_task_partition",
+    "mapred_task_partition",
+    "mapreduce_job_reduces",
+    "mapred_reduce_tasks",
+    "mapreduce_job_name",
+    "mapred_job_name",
+];
+
+fn number(variable: &str) -> u64 {
+    var_os(variable).and_then(|value| value.to_str()?.parse().ok()).unwrap_or(0)
+}
+
+/// The header of the job's first input.
+pub(super) fn header(job: &Job, manifest: &Manifest) -> Result<Option<Header>> {
+    manifest
+        .header
+        .as_ref()
+        .map(|line| Header::new(line.as_bytes(), None, &job.reading.dialect).map_err(Error::new))
+        .transpose()
+}
+
+/// Does one task of `job`, which was built from the manifest's arguments.
+pub fn run_task(job: &Job, manifest: &Manifest, kind: Kind, command: &str) -> Result<()> {
+    let asked = &job.frame.resources;
+    let resources = ResourcePlan {
+        threads: asked.threads.or(Some(1)),
+        budget: asked.budget.or(Some(DEFAULT_BUDGET)),
+        spill_directory: None,
+        ..*asked
+    };
+    let outcome =
+        Frame { resources, ..Frame::new(Destination::Stdout) }.run(command, &[], |site| {
+            let (running, ended) = channel::<()>();
+            let beat = move || {
+                while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+                    say(format!("reporter:status:{}\n", site.resources.meters.status.lock())
+                        .as_bytes());
+                }
+            };
+            let task =
+                Task { plan: Plan::new(job)?, manifest, site, header: header(job, manifest)? };
+            both(beat, || (task.run(kind), drop(running)).0)?.1.map(|()| Report::default())
+        });
+    outcome.map(drop).inspect_err(leave_word)
+}
+
+/// Hadoop tells its client only a task's exit status, so the cause goes into a file beside the
+/// output, through the Java and the class path that the task was started from.
+fn leave_word(error: &Error) {
+    let (Some(mut file), Some(_)) =
+        (var_os("mapreduce_output_fileoutputformat_outputdir"), var_os("CLASSPATH"))
+    else {
+        return;
+    };
+    file.push(FAILURE_SUFFIX);
+    let java =
+        var_os("JAVA_HOME").map_or("java".into(), |home| Path::new(&home).join("bin/java").into());
+    let words = ["-Xmx128m", "org.apache.hadoop.fs.FsShell", "-put", "-f", "-"].map(OsString::from);
+    let program = Program::new([&[java], &words[..], &[file]].concat());
+    let feed = |stdin: &dyn Sink| stdin.write(error.to_string().as_bytes());
+    // Failing that, the cause is still in the task's log.
+    _ = program.run(
+        &[],
+        feed,
+        &mut mrtools_io::Discard,
+        &Resources::new(ResourcePlan::default()),
+        None,
+    );
+}
+
+struct Task<'a> {
+    plan: Plan<'a>,
+    manifest: &'a Manifest,
+    site: &'a Site<'a>,
+    header: Option<Header>,
+}
+
+impl Task<'_> {
+    fn run(&self, kind: Kind) -> Result<()> {
+        let mut flow =
+            Flow { retries: 0, splitting: Splitting::PerInput, ..self.plan.flow.clone() };
+        if let Some(map) = &mut flow.map {
+            let (now, zone) = &self.manifest.clock;
+            let clock = Timestamp::from_second(*now)
+                .and_then(|now| Ok((now, DateTimeParser::new().parse_time_zone(zone)?)));
+            (map.clock.now, map.clock.zone) = clock.map_err(Error::new)?;
+        }
+        let root = self
+            .plan
+            .has_programs()
+            .then(|| SpillDirectory::new(self.site.resources))
+            .transpose()?;
+        if let Some(root) = &root {
+            let (directory, absolute) = &self.manifest.programs;
+            programs::unpack(&mut flow, &normalized(root.path()), directory, absolute)
+                .context(|| "cannot unpack the programs")?;
+        }
+        let inherited = HADOOPS_OWN.iter().filter_map(|&name| Some((name.into(), var_os(name)?)));
+        programs::programs(&mut flow)
+            .for_each(|program| _ = program.variables.splice(..0, inherited.clone()));
+        let mut report = if kind == Kind::Map { self.map(flow) } else { self.reduce(flow) }?;
+        // The client knows these better.
+        report.counters.retain(|group, _| ![JOB, FILE_INPUT].contains(&group));
+        for (group, name, count) in report.counters.iter() {
+            match counters::encode(group, name) {
+                Some(counter) => say(format!("reporter:counter:{counter},{count}\n").as_bytes()),
+                None if group == CHECKS => {}
+                None => fail!(
+                    "the counter {} is too long: {}",
+                    show::excerpt(name.as_bytes()),
+                    counters::TOO_LONG
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `job` on what `pump` makes of standard input, which is read to its end in any case.
+    fn run_between(
+        &self,
+        job: &Job,
+        pump: impl FnOnce(&dyn Sink) -> Result<()> + Send,
+        prepare: impl FnOnce(Input) -> Input,
+        header: Option<&Header>,
+        output: &dyn Sink,
+    ) -> Result<Report> {
+        let produce = |pipe: &dyn Sink, resources: &Resources| {
+            pump(&|bytes: &[u8]| match pipe.write(bytes) {
+                Err(Error::OutputClosed) if !resources.is_halted() => Ok(()),
+                other => other,
+            })
+        };
+        let consume = |input, resources: &Resources| {
+            job.run_on(&self.site.with(resources), &[prepare(input)], Scope::Split, header, output)
+        };
+        Ok(through_pipe(self.site.resources, "the task's input", produce, consume)?.1)
+    }
+
+    /// Writes lines of a part file.
+    fn print(&self, lines: &[u8]) -> Result<()> {
+        if let Some(at) = lines.find_byte(b'\r') {
+            let row = &lines[lines[..at].rfind_byte(b'\n').map_or(0, |newline| newline + 1)..];
+            fail!(
+                "the row {} holds a CR, which Hadoop would take for the end of a line",
+                show::excerpt(row)
+            );
+        }
+        self.site.output.write(lines)
+    }
+
+    fn map(&self, mut flow: Flow) -> Result<Report> {
+        let (plan, uri) = (&self.plan, var_os("mapreduce_map_input_file").unwrap_or_default());
+        let path = split_uri(uri.as_bytes()).map_or(uri.as_bytes(), |(_, path)| path);
+        let is_it = |(known, _): &(OsString, _)| {
+            if known.as_bytes().starts_with(b"/") {
+                known.as_bytes() == path
+            } else {
+                path.ends_with(known.as_bytes())
+            }
+        };
+        let Some(rank) = self.manifest.inputs.iter().position(is_it) else {
+            fail!("{} was not there when the job began", show::path(uri.as_ref()));
+        };
+        let (name, start) = (&self.manifest.inputs[rank].1, number("mapreduce_map_input_start"));
+        let variables = split_variables(name.clone(), start, number("mapreduce_map_input_length"));
+        programs::programs(&mut flow)
+            .for_each(|program| _ = program.variables.splice(..0, variables.clone()));
+
+        let order = if let End::Print = flow.end { Grouping::by(0) } else { flow.grouping.clone() };
+        let order = Grouping {
+            sort_by: order.sort_by.iter().copied().filter(|_| flow.sorts_values()).collect(),
+            ..order
+        };
+        let keying = RecordKeying::new(&order, plan.reducers.max(1));
+        let (keeps_order, place) = (flow.depends_on_order(), Mutex::new((0, Vec::new())));
+        let send = |lines: &[u8]| {
+            let ((mut text, lines, has_control), mut out) =
+                (RecordKeying::index(lines), Text::default());
+            let (count, place) = &mut *place.lock();
+            keying.for_each(
+                &mut text,
+                &lines,
+                true,
+                has_control,
+                |text, partition, order, line| {
+                    place.clear();
+                    [rank as u64, start, *count]
+                        .into_iter()
+                        .filter(|_| keeps_order)
+                        .for_each(|number| wire::write_number(number, place));
+                    *count += 1;
+                    wire::write(
+                        &[&wire::token(partition, plan.reducers), &text[order], place],
+                        &text[line],
+                        &mut out,
+                    );
+                },
+            );
+            self.site.output.write(&out)
+        };
+        if number("mapreduce_task_partition") == 0 {
+            // Hadoop discards what a reducer prints if it has had no record, so each gets an empty one.
+            let mut out = Text::default();
+            (0..plan.reducers).for_each(|partition| {
+                wire::write(&[&wire::token(partition, plan.reducers)], &[], &mut out)
+            });
+            self.site.output.write(&out)?;
+        }
+
+        flow.end = match flow.end {
+            End::Reduce(spec, _) if plan.combines() => End::Combine(spec),
+            _ => End::Print,
+        };
+        let job = Job {
+            stages: flow.into(),
+            writes_header: plan.job.writes_header && plan.reducers == 0,
+            ..plan.job.clone()
+        };
+        let output: &dyn Sink =
+            if plan.reducers == 0 { &|lines: &[u8]| self.print(lines) } else { &send };
+        let named = |input| Input::renamed(input, name.into());
+        self.run_between(
+            &job,
+            |pipe| pump_lines(name.as_ref(), pipe),
+            named,
+            self.header.as_ref(),
+            output,
+        )
+        .map_err(|error| match start {
+            0 => error,
+            _ => Error::new(format_args!(
+                "{error}\nThe lines are numbered from the split that starts at byte {start}."
+            )),
+        })
+    }
+
+    fn reduce(&self, flow: Flow) -> Result<Report> {
+        let (plan, header) = (
+            &self.plan,
+            flow.mapped_header(self.header.as_ref())?
+                .or_else(|| flow.made_up_header().filter(|_| self.plan.job.reading.has_header)),
+        );
+        // Under -K 0, every reducer has a row for no records, and one of them is the job's.
+        let is_idle = matches!(flow.end, End::Reduce(..))
+            && flow.grouping.key_fields == 0
+            && mrtools_job::Partitioner::new(plan.reducers, 0, None).of_line(b"") as u64
+                != number("mapreduce_task_partition");
+        let lines_left =
+            Mutex::new(if is_idle { usize::from(plan.job.writes_header) } else { usize::MAX });
+        let output = |lines: &[u8]| match &mut *lines_left.lock() {
+            0 => Ok(()),
+            left if is_idle && !lines.is_empty() => self.print(lines).map(|()| *left -= 1),
+            _ => self.print(lines),
+        };
+        let flow =
+            Flow { is_sorted: true, ..Flow::new(flow.end, Grouping::by(flow.grouping.key_fields)) };
+        let job = Job {
+            stages: flow.into(),
+            reading: plan.job.reading.for_own_records(),
+            ..plan.job.clone()
+        };
+
+        let mut report = self.run_between(
+            &job,
+            pump_records,
+            |input| input.named_by(header.as_ref()),
+            None,
+            &output,
+        )?;
+        if plan.combines() {
+            report.forget_partials();
+        }
+        let bad = report.counters.get(LINES, "Bad lines");
+        report.counters.retain(|group, _| {
+            group != LINES
+                && !(is_idle && group == FRAMEWORK)
+                && !(plan.combines() && group == CHECKS)
+        });
+        if bad > 0 {
+            report.counters.add(VALUES, mrtools_job::BAD_RECORDS, bad);
+        }
+        Ok(report)
+    }
+}
+
+fn pump_lines(name: &Path, pipe: &dyn Sink) -> Result<()> {
+    let (mut stdin, mut piece, mut is_first) = (io::stdin().lock(), Vec::new(), true);
+    while stdin
+        .by_ref()
+        .take(PIECE as u64)
+        .read_to_end(&mut piece)
+        .context(|| "cannot read the lines from Hadoop")?
+        > 0
+    {
+        if std::mem::take(&mut is_first)
+            && number("mapreduce_map_input_start") == 0
+            && is_encoded(&piece)
+        {
+            fail!(
+                "{} is UTF-16, or is compressed in a way that Hadoop does not know by its name",
+                show::path(name)
+            );
+        }
+        pipe.write(&piece)?;
+        piece.clear();
+    }
+    Ok(())
+}
+
+fn pump_records(pipe: &dyn Sink) -> Result<()> {
+    let (mut stdin, mut lines) =
+        (io::BufReader::with_capacity(PIECE, io::stdin()), Text::default());
+    while wire::read_line(&mut stdin, &mut lines)? {
+        if lines.len() > PIECE {
+            pipe.write(&lines)?;
+            lines.clear();
+        }
+    }
+    pipe.write(&lines)
+}

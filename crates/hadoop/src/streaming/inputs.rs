@@ -1,0 +1,200 @@
+//! `-input`: Hadoop's globs, its list of files, and its splits.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Display};
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use globset::GlobBuilder;
+use itertools::Itertools;
+use mrtools_io::{Codec, is_hidden};
+use mrtools_record::{Context, Result, fail, show};
+
+use super::spec::{InputFormat, Spec};
+use crate::places::{normalized, split_uri};
+
+/// What Hadoop takes a local file's blocks to be.
+const BLOCK_SIZE: u64 = 32 << 20;
+
+/// The last split of a file may be this much larger than the others.
+const SLOP: f64 = 1.1;
+
+/// The input of a map task: the lines that start after the first byte of the range, or at 0, and not
+/// after its end.
+#[derive(Clone)]
+pub struct Split {
+    pub path: PathBuf,
+    pub range: Range<u64>,
+    pub codec: Option<Codec>,
+}
+
+impl Display for Split {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, bytes {} to {}", show::path(&self.path), self.range.start, self.range.end)
+    }
+}
+
+/// The path of a local file, which may be written as a URI.
+pub fn local_path(uri: &str) -> Result<&str> {
+    match split_uri(uri.as_bytes()) {
+        None => Ok(uri),
+        Some((b"file", path)) => Ok(&uri[uri.len() - path.len()..]),
+        Some(_) => fail!(
+            "{} is not a local path, and only those are supported",
+            show::excerpt(uri.as_bytes())
+        ),
+    }
+}
+
+/// Cuts a list at the commas that are not in braces.
+pub fn split_list(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    list.split(move |character| {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        character == ',' && depth <= 0
+    })
+}
+
+/// The patterns that the first outer braces stand for, if one of them reaches into a directory.
+fn expand_braces(pattern: &str) -> Option<Vec<String>> {
+    let (before, rest) = pattern.split_once('{')?;
+    let mut depth = 1;
+    let (inner, after) = rest.split_once(|character| {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        depth == 0
+    })?;
+    inner
+        .contains('/')
+        .then(|| split_list(inner).map(|choice| format!("{before}{choice}{after}")).collect())
+}
+
+fn children(directory: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(directory)
+        .and_then(|entries| entries.map_ok(|entry| entry.path()).collect::<Result<Vec<_>, _>>());
+    Ok(entries
+        .context(|| format!("cannot read {}", show::path(directory)))?
+        .into_iter()
+        .sorted()
+        .collect())
+}
+
+fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
+    if let Some(patterns) = expand_braces(pattern) {
+        return patterns.iter().map(|pattern| matches(pattern)).flatten_ok().collect();
+    }
+    let mut found = vec![normalized(Path::new(if pattern.starts_with('/') { "/" } else { "." }))];
+    for component in pattern.split('/') {
+        if !component.contains(['*', '?', '[', '{', '\\']) {
+            found.iter_mut().for_each(|path| *path = normalized(&path.join(component)));
+            continue;
+        }
+        let glob =
+            GlobBuilder::new(component).empty_alternates(true).backslash_escape(true).build();
+        let glob = glob.map_err(std::io::Error::other).context(|| "-input")?.compile_matcher();
+        let all = found
+            .iter()
+            .filter(|path| path.is_dir())
+            .map(|directory| children(directory))
+            .flatten_ok();
+        found = all
+            .filter_ok(|path| path.file_name().is_some_and(|name| glob.is_match(name)))
+            .try_collect()?;
+    }
+    found.retain(|path| path.exists() && !is_hidden(path));
+    Ok(found)
+}
+
+fn add_files(path: PathBuf, is_named: bool, spec: &Spec, files: &mut Vec<PathBuf>) -> Result<()> {
+    let flag =
+        |name| spec.conf.flag(&format!("mapreduce.input.fileinputformat.input.dir.{name}"), false);
+    if !path.is_dir() {
+        files.push(path);
+    } else if is_named || flag("recursive") {
+        children(&path)?
+            .into_iter()
+            .filter(|child| !is_hidden(child))
+            .try_for_each(|child| add_files(child, false, spec, files))?;
+    } else if !flag("nonrecursive.ignore.subdirs") {
+        fail!(
+            "the input holds the directory {}; to read it, add -D mapreduce.input.fileinputformat.input.dir.recursive=true",
+            show::path(&path)
+        );
+    }
+    Ok(())
+}
+
+fn whole(path: PathBuf) -> Result<Split> {
+    let file = fs::metadata(&path).context(|| format!("cannot read {}", show::path(&path)))?;
+    let codec = match path.extension().and_then(|extension| extension.to_str()) {
+        _ if !file.is_file() => fail!("{} is no regular file", show::path(&path)),
+        Some("gz") => Some(Codec::Gzip),
+        Some("bz2") => Some(Codec::Bzip2),
+        Some("zst") => Some(Codec::Zstd),
+        Some("deflate") => Some(Codec::Zlib),
+        Some(other @ ("snappy" | "lz4")) => {
+            fail!("{}: the codec {other} is not supported", show::path(&path))
+        }
+        _ => None,
+    };
+    Ok(Split { path, range: 0..file.len(), codec })
+}
+
+fn by_size(file: &Split, size: u64) -> Vec<Range<u64>> {
+    let (mut ranges, mut start, end) = (Vec::new(), 0, file.range.end);
+    while file.codec.is_none() && (end - start) as f64 / size as f64 > SLOP {
+        ranges.push(start..start + size);
+        start += size;
+    }
+    ranges.push(start..end);
+    ranges
+}
+
+fn by_lines(file: &Split, lines: u64, spec: &Spec) -> Result<Vec<Range<u64>>> {
+    if file.codec.is_some() {
+        fail!("NLineInputFormat cannot cut {}, which is compressed", show::path(&file.path));
+    }
+    let (mut starts, mut count) = (Vec::new(), 0_u64);
+    file.for_each_chunk(&spec.delimiter, |offset, chunk| {
+        for (start, _) in spec.delimiter.records(offset, chunk) {
+            starts.extend(count.is_multiple_of(lines).then_some(start));
+            count += 1;
+        }
+        Ok(())
+    })?;
+    // Each starts on the last byte of the line before, which is the line that its reader drops.
+    let cuts = starts.into_iter().chain([file.range.end]).map(|start| start.saturating_sub(1));
+    Ok(cuts.tuple_windows().map(|(start, end)| start..end).collect())
+}
+
+/// The inputs of the map tasks, in the order of their numbers.
+pub fn splits(spec: &Spec) -> Result<Vec<Split>> {
+    let mut files = Vec::new();
+    for pattern in &spec.inputs {
+        let found = matches(pattern)?;
+        if found.is_empty() {
+            fail!(
+                "the input path {} does not exist, or its name starts with _ or a dot",
+                show::visible(pattern.as_bytes())
+            );
+        }
+        found.into_iter().try_for_each(|path| add_files(path, true, spec, &mut files))?;
+    }
+    let files: Vec<Split> = files.into_iter().map(whole).try_collect()?;
+    let conf = &spec.conf;
+    let goal = files.iter().map(|file| file.range.end).sum::<u64>()
+        / conf.number("mapreduce.job.maps", 1)?.max(1);
+    let least = conf.number("mapreduce.input.fileinputformat.split.minsize", 1)?.max(1);
+    let size = goal.min(conf.number("fs.local.block.size", BLOCK_SIZE)?).max(least);
+    let mut splits = Vec::new();
+    for file in files {
+        let ranges = if let InputFormat::Lines(lines) = spec.format {
+            by_lines(&file, lines, spec)?
+        } else {
+            by_size(&file, size)
+        };
+        splits.extend(ranges.into_iter().map(|range| Split { range, ..file.clone() }));
+    }
+    splits.sort_by_key(|split| Reverse(split.range.end - split.range.start));
+    Ok(splits)
+}

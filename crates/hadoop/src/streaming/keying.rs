@@ -1,0 +1,110 @@
+//! Hadoop's partitioners and comparators, as the rules of a shuffle.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use mrtools_job::shuffle::{Keyed, Keying};
+use mrtools_job::{java_hash, partition_of};
+use mrtools_record::{Result, Span, Text};
+
+use super::fields::KeyFields;
+use super::syntax::Syntax;
+
+/// How a job's keys are partitioned and ordered.
+#[derive(Clone, Debug)]
+pub struct KeyRules {
+    pub partitions: usize,
+    pub hash: Hash,
+    /// Without these, keys order by their bytes.
+    pub order: Option<KeyFields>,
+    /// Whether the keys are the offsets of lines, which are numbers.
+    pub are_offsets: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Hash {
+    /// HashPartitioner.
+    Bytes,
+    /// KeyFieldBasedPartitioner without options, which takes the key as a Java string.
+    String,
+    Fields(KeyFields),
+}
+
+impl KeyRules {
+    #[inline]
+    fn partition(&self, key: &[u8]) -> usize {
+        let hash = match &self.hash {
+            _ if self.partitions == 1 => 0,
+            Hash::Bytes if self.are_offsets => offset_of(key) as i32,
+            Hash::Bytes => java_hash(1, key),
+            Hash::String => String::from_utf8_lossy(key)
+                .encode_utf16()
+                .fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into())),
+            Hash::Fields(fields) => {
+                fields.of(String::from_utf8_lossy(key).as_bytes()).fold(0, java_hash)
+            }
+        };
+        partition_of(hash, self.partitions)
+    }
+}
+
+fn offset_of(key: &[u8]) -> u64 {
+    key.iter()
+        .fold(0, |offset: u64, digit| offset.wrapping_mul(10).wrapping_add((digit & 15).into()))
+}
+
+/// Takes the lines that one step prints to the next step.
+pub struct Passage<'a> {
+    pub rules: &'a KeyRules,
+    pub from: &'a Syntax,
+    pub to: Syntax,
+    /// A combiner's output stays in the partition that it came from.
+    pub partition: Option<usize>,
+    /// What the keys and values would take in Hadoop's buffer.
+    pub bytes: AtomicU64,
+}
+
+/// The bytes of a `Text`, with the length before them.
+#[inline]
+fn serialized(len: usize) -> u64 {
+    (len + if len < 128 { 1 } else { 2 + len.ilog2() as usize / 8 }) as u64
+}
+
+impl Keying for Passage<'_> {
+    fn partitions(&self) -> usize {
+        self.rules.partitions
+    }
+
+    fn key(&self, lines: &[u8], keyed: &mut Keyed) -> Result<()> {
+        let (rules, mut text, mut scratch) = (self.rules, Text::from(lines), Text::default());
+        let (mut start, mut bytes) = (0, 0);
+        for end in memchr::memchr_iter(b'\n', lines) {
+            let printed = Span::new(std::mem::replace(&mut start, end + 1), end);
+            let (line, key_len, value_len) =
+                self.to.convert(self.from, &mut text, printed, &mut scratch);
+            let key = line.part(0..key_len);
+            bytes += if rules.are_offsets { 8 } else { serialized(key_len) }
+                + value_len.map_or(0, serialized);
+            let order = match &rules.order {
+                None if !rules.are_offsets => key,
+                order => {
+                    scratch.clear();
+                    match order {
+                        Some(fields) => fields.write_order(&text[key], &mut scratch),
+                        None => scratch.extend(&offset_of(&text[key]).to_be_bytes()),
+                    }
+                    text.build(|text| text.extend(&scratch))
+                }
+            };
+            keyed.push(
+                &text,
+                self.partition.unwrap_or_else(|| rules.partition(&text[key])),
+                order,
+                key_len,
+                line,
+            );
+            text.truncate(lines.len());
+        }
+        self.bytes.fetch_add(bytes, Relaxed);
+        Ok(())
+    }
+}

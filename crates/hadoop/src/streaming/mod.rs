@@ -1,0 +1,51 @@
+//! `mr-streaming`: a Hadoop Streaming command line, run by Hadoop's rules on this machine.
+
+mod aggregate;
+mod command;
+mod conf;
+mod fields;
+mod inputs;
+mod java;
+mod keying;
+mod options;
+mod reading;
+mod run;
+mod selection;
+mod shipping;
+mod spec;
+mod step;
+mod syntax;
+
+use std::ffi::OsString;
+
+use mrtools_job::Report;
+use mrtools_record::Error;
+
+pub use options::OPTIONS;
+use options::Options;
+use spec::Spec;
+
+/// Hadoop's status for a wrong command line, and for a job that has failed.
+pub const FAILED: u8 = 1;
+
+/// Its status for a job that could not be launched.
+const NOT_LAUNCHED: u8 = 5;
+
+/// Runs the job that the arguments describe, for the command of this name. There is no report if
+/// they ask for help. A failure comes with Hadoop's exit status.
+pub fn run(command: &str, arguments: &[OsString]) -> Result<Option<Report>, (u8, Error)> {
+    let options = Options::parse(arguments).map_err(|error| (FAILED, error))?;
+    if options.has("help") || options.has("info") {
+        return Ok(None);
+    }
+    let (mut spec, mut status) =
+        (Spec::new(&options).map_err(|error| (FAILED, error))?, NOT_LAUNCHED);
+    let report = spec.frame().and_then(|frame| {
+        frame.run(command, &[], |site| {
+            let splits = inputs::splits(&spec)?;
+            status = FAILED;
+            site.with_progress(&[], |_| run::run(&mut spec, &splits, site))
+        })
+    });
+    report.map(Some).map_err(|error| (status, error))
+}

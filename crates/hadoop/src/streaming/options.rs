@@ -1,0 +1,142 @@
+//! The command line, as Hadoop's two parsers read it.
+
+use std::ffi::OsString;
+
+use mrtools_record::{Result, fail, show};
+
+/// How many values an option takes, and where it may stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    /// One, and it comes before all others.
+    Generic,
+    One,
+    Many,
+    Flag,
+}
+
+/// An option of Hadoop Streaming.
+pub struct Known {
+    /// Without its dash.
+    pub name: &'static str,
+    /// What its value is called, or nothing for a flag.
+    pub value: &'static str,
+    /// What it does here.
+    pub help: &'static str,
+    shape: Shape,
+}
+
+const fn known(shape: Shape, name: &'static str, value: &'static str, help: &'static str) -> Known {
+    Known { name, value, help, shape }
+}
+
+/// All options.
+#[rustfmt::skip]
+pub const OPTIONS: [Known; 34] = [
+    known(Shape::Generic, "D", "NAME=VALUE", "Set a property; may be repeated"),
+    known(Shape::Generic, "conf", "FILE", "Read properties from an XML file; may be repeated"),
+    known(Shape::Generic, "files", "FILE[#NAME],...", "Put files into the programs' directory"),
+    known(Shape::Generic, "archives", "FILE[#NAME],...", "Unpack .zip, .jar, .tar and .tgz files there"),
+    known(Shape::Generic, "fs", "URI", "The file system, which must be local"),
+    known(Shape::Generic, "jt", "HOST:PORT", "Ignored"),
+    known(Shape::Generic, "libjars", "JAR,...", "Ignored"),
+    known(Shape::Generic, "tokenCacheFile", "FILE", "Ignored"),
+    known(Shape::Many, "input", "PATH...", "Files, directories or globs; required"),
+    known(Shape::One, "output", "DIR", "Where the part files go; required, and must not exist"),
+    known(Shape::One, "mapper", "CMD", "A command, which no shell reads, or a class [default: identity]"),
+    known(Shape::One, "combiner", "CMD", "A command or a class"),
+    known(Shape::One, "reducer", "CMD", "A command, a class, aggregate or NONE [default: identity]"),
+    known(Shape::One, "numReduceTasks", "N", "How many reducers; 0 for none [default: 1]"),
+    known(Shape::One, "inputformat", "CLASS", "TextInputFormat, KeyValueTextInputFormat or NLineInputFormat"),
+    known(Shape::One, "outputformat", "CLASS", "TextOutputFormat"),
+    known(Shape::One, "partitioner", "CLASS", "HashPartitioner or KeyFieldBasedPartitioner"),
+    known(Shape::One, "io", "FORM", "text or keyonlytext"),
+    known(Shape::One, "cmdenv", "NAME=VALUE", "Set a variable for the programs; may be repeated"),
+    known(Shape::Flag, "lazyOutput", "", "Make no empty part files"),
+    known(Shape::Many, "file", "FILE...", "As -files"),
+    known(Shape::Many, "cacheFile", "FILE#NAME...", "As -files"),
+    known(Shape::Many, "cacheArchive", "FILE#NAME...", "As -archives"),
+    known(Shape::One, "jobconf", "NAME=VALUE", "As -D"),
+    known(Shape::One, "additionalconfspec", "FILE", "As -conf"),
+    known(Shape::One, "dfs", "URI", "As -fs"),
+    known(Shape::One, "inputreader", "SPEC", "Refused"),
+    known(Shape::One, "mapdebug", "CMD", "Ignored"),
+    known(Shape::One, "reducedebug", "CMD", "Ignored"),
+    known(Shape::Flag, "background", "", "Ignored: the command returns when the job has ended"),
+    known(Shape::Flag, "verbose", "", "Ignored"),
+    known(Shape::Flag, "debug", "", "Ignored"),
+    known(Shape::Flag, "help", "", "Print help"),
+    known(Shape::Flag, "info", "", "Print help"),
+];
+
+/// The options that were given, in order.
+pub struct Options(Vec<(&'static str, String)>);
+
+fn find(word: &str, is_generic: bool) -> Option<&'static Known> {
+    let name = word.strip_prefix("--").or_else(|| word.strip_prefix('-'))?;
+    OPTIONS.iter().find(|known| known.name == name && (known.shape == Shape::Generic) == is_generic)
+}
+
+fn unquoted(value: &str) -> String {
+    let inner = value.strip_prefix('"').and_then(|value| value.strip_suffix('"'));
+    inner.filter(|inner| !inner.contains('"')).unwrap_or(value).into()
+}
+
+impl Options {
+    pub fn parse(arguments: &[OsString]) -> Result<Options> {
+        if let Some(odd) = arguments.iter().find(|word| word.to_str().is_none()) {
+            fail!(
+                "the argument {} is not UTF-8, as Hadoop's must be",
+                show::excerpt(odd.as_encoded_bytes())
+            );
+        }
+        let mut words = arguments.iter().filter_map(|word| word.to_str()).peekable();
+        words.next_if_eq(&"streamjob");
+        let (mut given, mut is_generic) = (Vec::new(), true);
+        while let Some(word) = words.next() {
+            let joined = word
+                .split_once('=')
+                .and_then(|(name, value)| Some((find(name, true)?.name, value)));
+            let joined = joined
+                .or_else(|| Some(("D", word.strip_prefix("-D").filter(|rest| !rest.is_empty())?)));
+            if let Some((name, value)) = joined.filter(|_| is_generic) {
+                given.push((name, unquoted(value)));
+                continue;
+            }
+            is_generic &= find(word, true).is_some();
+            let Some(option) = find(word, is_generic) else {
+                let shown = show::excerpt(word.as_bytes());
+                if joined.is_some() || find(word, true).is_some() {
+                    fail!("{shown} is a generic option, and those must come first");
+                }
+                fail!("{shown} is not an option; -help lists them");
+            };
+            let mut next_value = || {
+                words
+                    .next_if(|word| find(word, is_generic).is_none())
+                    .map(|value| (option.name, unquoted(value)))
+            };
+            match (option.shape, (option.shape != Shape::Flag).then(&mut next_value).flatten()) {
+                (Shape::Flag, _) => given.push((option.name, String::new())),
+                (_, None) => fail!("-{} needs a value, {}", option.name, option.value),
+                (Shape::Many, first) => {
+                    given.extend(first.into_iter().chain(std::iter::from_fn(next_value)))
+                }
+                (_, first) => given.extend(first),
+            }
+        }
+        Ok(Options(given))
+    }
+
+    pub fn all(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(given, _)| *given == name).map(|(_, value)| &**value)
+    }
+
+    /// Of an option that is given twice, the first counts.
+    pub fn get(&self, name: &'static str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    pub fn has(&self, name: &'static str) -> bool {
+        self.get(name).is_some()
+    }
+}

@@ -1,0 +1,285 @@
+//! A streaming job's map and reduce tasks, and the files that they commit.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use mrtools_io::{Discard, Output, SUCCESS, Sink, part_name};
+use mrtools_job::shuffle::{Feed, Keyed, Keying, Shuffle, combining};
+use mrtools_job::tasks::{
+    Attempt, Kind, Phase, Protocol, Variables, split_variables, under_both_names,
+};
+use mrtools_job::{Report, Site};
+use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT, FRAMEWORK};
+use mrtools_record::scan::count_lines;
+use mrtools_record::{Context, Error, Result, Text, show};
+use parking_lot::Mutex;
+
+use super::command::find_program;
+use super::inputs::Split;
+use super::keying::Passage;
+use super::shipping;
+use super::spec::{Action, InputFormat, Spec, Step};
+use super::syntax::{Syntax, lines};
+use crate::places::normalized;
+
+const TEMPORARY: &str = "_temporary";
+
+struct Runner<'a> {
+    spec: &'a Spec,
+    /// Where the output is gathered.
+    staged: PathBuf,
+}
+
+pub fn run(spec: &mut Spec, splits: &[Split], site: &Site<'_>) -> Result<Report> {
+    let shipped = shipping::prepare(&spec.shipped, site.resources)?;
+    let directory = normalized(shipped.as_ref().map_or(Path::new("."), |shipped| shipped.path()));
+    spec.conf.set("mapreduce.job.maps", splits.len());
+    let own = [("TMPDIR".into(), site.resources.spill_directory.clone().into())];
+    let variables = [
+        spec.conf.variables(),
+        vec![("HADOOP_ROOT_LOGGER".into(), "".into())],
+        spec.variables.clone(),
+        own.into(),
+    ]
+    .concat();
+    for step in [Some(&mut spec.mapper), spec.combiner.as_mut(), spec.reducer.as_mut()]
+        .into_iter()
+        .flatten()
+    {
+        if let Action::Program { program, .. } = &mut step.action {
+            program.words[0] = find_program(Path::new(&program.words[0]), &directory);
+            (program.directory, program.variables) = (Some(directory.clone()), variables.clone());
+        }
+    }
+    let staged = normalized(site.output.directory().expect("the output is a directory"));
+    let runner = Runner { spec, staged };
+    // Which part files there are is for the tasks to say.
+    fs::remove_file(runner.staged.join(part_name(0))).context(|| runner.cannot_write())?;
+    let report = runner.run_tasks(splits, site)?;
+    _ = fs::remove_dir_all(runner.staged.join(TEMPORARY));
+    if !spec.conf.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true) {
+        fs::remove_file(runner.staged.join(SUCCESS)).context(|| runner.cannot_write())?;
+    }
+    Ok(report)
+}
+
+impl Runner<'_> {
+    fn cannot_write(&self) -> String {
+        format!("cannot write {}", show::path(&self.spec.output))
+    }
+
+    fn phase<'a>(&self, kind: Kind, tasks: usize, site: &Site<'a>) -> Result<Phase<'a>> {
+        let conf = &self.spec.conf;
+        Ok(Phase {
+            retries: conf.number(&format!("mapreduce.{kind}.maxattempts"), 4)?.clamp(1, 1000)
+                as u32
+                - 1,
+            tolerated: tasks
+                * conf.number(&format!("mapreduce.{kind}.failures.maxpercent"), 0)?.min(100)
+                    as usize
+                / 100,
+            protocol: Protocol {
+                prefix: conf.get("stream.stderr.reporter.prefix").unwrap_or("reporter:").into(),
+                most_counters: conf.number("mapreduce.job.counters.max", 120)? as usize,
+                is_hadoops: true,
+            },
+            ..Phase::new(kind, site.board, site.resources)
+        })
+    }
+
+    fn run_tasks(&self, splits: &[Split], site: &Site<'_>) -> Result<Report> {
+        let (spec, meter) = (self.spec, &site.resources.meters.map);
+        meter.expect(splits.iter().map(|split| split.range.end - split.range.start).sum());
+        let shuffle = Mutex::new(Shuffle::new(spec.keys.partitions.max(1), site.resources));
+        let map = self.phase(Kind::Map, splits.len(), site)?;
+        let mut counters =
+            map.run(splits.iter(), &|_, keyed| shuffle.lock().add(keyed), |split, attempt| {
+                self.committing(attempt, |directory, variables| {
+                    self.map(split, attempt, directory, variables)
+                })?;
+                meter.advance(split.range.end - split.range.start);
+                Ok(())
+            })?;
+        let Some(reducer) = &spec.reducer else { return Ok(Report::of(counters)) };
+        let reduce = self.phase(Kind::Reduce, spec.keys.partitions, site)?;
+        counters.merge(&shuffle.into_inner().reduce(
+            &reduce,
+            None,
+            &|_, _| Ok(()),
+            |partition, feed, attempt| {
+                self.committing(attempt, |directory, variables| {
+                    let printed = self.write_part(attempt, directory, &reducer.prints, |part| {
+                        if !partition.is_empty {
+                            return reducer.run(attempt, &variables, feed, part);
+                        }
+                        // Hadoop starts it all the same, but does not listen.
+                        reducer.run(attempt, &variables, feed, &Discard)?;
+                        attempt.forget_reported();
+                        Ok(0)
+                    })?;
+                    attempt.count(FRAMEWORK, "Reduce output records", printed);
+                    Ok(())
+                })
+            },
+        )?);
+        ["Combine input records", "Combine output records"]
+            .iter()
+            .for_each(|name| counters.add(FRAMEWORK, name, 0));
+        Ok(Report::of(counters))
+    }
+
+    /// Gives `work` a directory of its own, whose files join the output if it succeeds.
+    fn committing(
+        &self,
+        attempt: &Attempt<'_>,
+        work: impl FnOnce(&Path, Variables) -> Result<()>,
+    ) -> Result<()> {
+        let directory = self.staged.join(TEMPORARY).join(attempt.name());
+        fs::create_dir_all(&directory).context(|| self.cannot_write())?;
+        work(
+            &directory,
+            under_both_names([(
+                "mapreduce_task_output_dir",
+                "mapred_work_output_dir",
+                file_uri(&directory),
+            )]),
+        )?;
+        move_up(&directory, &self.staged).context(|| self.cannot_write())
+    }
+
+    /// Writes the lines that `produce` prints in `syntax` to the task's part file.
+    fn write_part(
+        &self,
+        attempt: &Attempt<'_>,
+        directory: &Path,
+        syntax: &Syntax,
+        produce: impl FnOnce(&dyn Sink) -> Result<u64>,
+    ) -> Result<u64> {
+        let spec = self.spec;
+        let path = directory
+            .join(part_name(attempt.task) + spec.codec.map_or("", |(_, extension)| extension));
+        let file = File::create(&path).context(|| self.cannot_write())?;
+        let part =
+            Output::of_file(file, show::path(&spec.output), spec.codec.map(|(codec, _)| codec))?;
+        let printed = produce(&|printed: &[u8]| {
+            let mut text = Text::default();
+            lines(printed)
+                .map(|line| syntax.split(line))
+                .for_each(|(key, value)| spec.output_syntax.write(key, value, &mut text));
+            part.write(&text)
+        })?;
+        attempt.count(FILE_OUTPUT, "Bytes Written", part.seal()?.written);
+        if spec.is_lazy && printed == 0 {
+            fs::remove_file(path).context(|| self.cannot_write())?;
+        }
+        Ok(printed)
+    }
+
+    fn map(
+        &self,
+        split: &Split,
+        attempt: &Attempt<'_>,
+        directory: &Path,
+        variables: Variables,
+    ) -> Result<()> {
+        let (spec, read, length) =
+            (self.spec, AtomicU64::new(0), split.range.end - split.range.start);
+        let variables =
+            [variables, split_variables(file_uri(&split.path), split.range.start, length)].concat();
+        let feed: Feed<'_> = &|stdin| self.feed_mapper(split, &read, stdin);
+        let map = |output: &dyn Sink| spec.mapper.run(attempt, &variables, feed, output);
+        let passage = |from, to: &'_ Step, partition| Passage {
+            rules: &spec.keys,
+            from,
+            to: to.reads.clone(),
+            partition,
+            bytes: 0.into(),
+        };
+        let pass_on = |passage: &Passage<'_>, lines: &[u8]| {
+            let mut keyed = Keyed::new(spec.keys.partitions);
+            passage.key(lines, &mut keyed)?;
+            attempt.output.write(keyed.bytes())
+        };
+        let printed = match (&spec.reducer, &spec.mismatch) {
+            (None, _) => self.write_part(attempt, directory, &spec.mapper.prints, map)?,
+            (_, Some(mismatch)) => map(&|lines: &[u8]| {
+                if lines.is_empty() { Ok(()) } else { Err(Error::new(mismatch)) }
+            })?,
+            (Some(reducer), _) => {
+                let mapped =
+                    passage(&spec.mapper.prints, spec.combiner.as_ref().unwrap_or(reducer), None);
+                let printed = match &spec.combiner {
+                    None => map(&|lines: &[u8]| pass_on(&mapped, lines)),
+                    Some(combiner) => {
+                        let combine = |partition, feed: Feed<'_>| {
+                            let combined = passage(&combiner.prints, reducer, Some(partition));
+                            combiner.run(attempt, &variables, feed, &|lines: &[u8]| {
+                                pass_on(&combined, lines)
+                            })
+                        };
+                        combining(attempt, &mapped, combine, map)
+                    }
+                };
+                attempt.count(FRAMEWORK, "Map output bytes", mapped.bytes.into_inner());
+                printed?
+            }
+        };
+        attempt.count(FRAMEWORK, "Map input records", read.load(Relaxed));
+        attempt.count(FRAMEWORK, "Map output records", printed);
+        attempt.count(FILE_INPUT, "Bytes Read", length);
+        Ok(())
+    }
+
+    /// Writes a split's records as the mapper reads them, and counts them in `read`.
+    fn feed_mapper(&self, split: &Split, read: &AtomicU64, stdin: &dyn Sink) -> Result<()> {
+        let (spec, mut text) = (self.spec, Text::default());
+        let gets_lines = spec.ignores_keys
+            && spec.mapper.is_program()
+            && !matches!(spec.format, InputFormat::KeyValue(_));
+        split.for_each_chunk(&spec.delimiter, |offset, chunk| {
+            if gets_lines && spec.delimiter.is_plain(offset, chunk) {
+                read.fetch_add(count_lines(chunk), Relaxed);
+                return stdin.write(chunk);
+            }
+            text.clear();
+            for (offset, line) in spec.delimiter.records(offset, chunk) {
+                let mut digits = itoa::Buffer::new();
+                let (key, value) = match spec.format {
+                    InputFormat::KeyValue(separator) => memchr::memchr(separator, line)
+                        .map_or((line, &[][..]), |at| (&line[..at], &line[at + 1..])),
+                    _ => (digits.format(offset).as_bytes(), line),
+                };
+                match (spec.ignores_keys, spec.mapper.is_program()) {
+                    (true, true) => Syntax::KeyOnly.write(value, None, &mut text),
+                    (ignores_keys, _) => spec.mapper.reads.write(
+                        if ignores_keys { &[] } else { key },
+                        Some(value),
+                        &mut text,
+                    ),
+                }
+                read.fetch_add(1, Relaxed);
+            }
+            stdin.write(&text)
+        })
+    }
+}
+
+fn file_uri(path: &Path) -> OsString {
+    [OsStr::new("file:"), path.as_os_str()].into_iter().collect()
+}
+
+/// Moves what is in `from` into `to`, where other tasks may have made the same directories.
+fn move_up(from: &Path, to: &Path) -> std::io::Result<()> {
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let place = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            fs::create_dir_all(&place).and_then(|()| move_up(&entry.path(), &place))?;
+        } else {
+            fs::rename(entry.path(), place)?;
+        }
+    }
+    fs::remove_dir(from)
+}

@@ -1,0 +1,103 @@
+//! `-files` and `-archives`: the directory in which programs run.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use mrtools_io::{Codec, Resources, SpillDirectory};
+use mrtools_record::{Context, Result, fail, show};
+
+use super::inputs::local_path;
+use super::options::Options;
+
+/// On a cluster every shipped file is executable. Up to this size, one that is not is copied, so
+/// that the user's own need not be changed.
+const LARGEST_SCRIPT: u64 = 1 << 20;
+
+#[derive(Debug)]
+pub struct Shipped {
+    path: PathBuf,
+    name: PathBuf,
+    is_archive: bool,
+}
+
+pub fn shipped(options: &Options) -> Result<Vec<Shipped>> {
+    let listed = |generic| options.get(generic).into_iter();
+    let files = listed("files")
+        .chain(options.all("file"))
+        .chain(options.all("cacheFile"))
+        .map(|list| (list, false));
+    let archives = listed("archives").chain(options.all("cacheArchive")).map(|list| (list, true));
+    let mut all: Vec<Shipped> = Vec::new();
+    for (list, is_archive) in files.chain(archives) {
+        for uri in list.split(',') {
+            let (path, name) =
+                uri.split_once('#').map_or((uri, None), |(path, name)| (path, Some(name)));
+            let path = percent_encoding::percent_decode_str(local_path(path)?).decode_utf8_lossy();
+            let shown = show::visible(path.as_bytes());
+            let name = PathBuf::from(
+                name.map(Path::new)
+                    .or(Path::new(&*path).file_name().map(Path::new))
+                    .unwrap_or(Path::new("")),
+            );
+            let path = fs::canonicalize(&*path).context(|| format!("cannot ship {shown}"))?;
+            match all.iter().find(|other| other.name == name) {
+                _ if name.file_name() != Some(name.as_os_str()) => {
+                    fail!("cannot ship {shown}: its link needs a plain name")
+                }
+                Some(other) if other.path != path => {
+                    fail!("cannot ship {shown}: another file is called {} too", show::path(&name))
+                }
+                Some(_) => {}
+                None => all.push(Shipped { path, name, is_archive }),
+            }
+        }
+    }
+    Ok(all)
+}
+
+impl Shipped {
+    fn place(&self, directory: &Path) -> io::Result<()> {
+        let (place, name) =
+            (directory.join(&self.name), self.path.to_string_lossy().to_lowercase());
+        let is_archive = |extensions: &[&str]| {
+            self.is_archive && extensions.iter().any(|extension| name.ends_with(extension))
+        };
+        let file = fs::metadata(&self.path)?;
+        if is_archive(&[".zip", ".jar"]) {
+            Ok(zip::ZipArchive::new(File::open(&self.path)?)?.extract(place)?)
+        } else if is_archive(&[".tgz", ".tar.gz"]) {
+            tar::Archive::new(Codec::Gzip.decoder(File::open(&self.path)?)?).unpack(place)
+        } else if is_archive(&[".tar"]) {
+            tar::Archive::new(File::open(&self.path)?).unpack(place)
+        } else if file.is_file()
+            && file.permissions().mode() & 0o100 == 0
+            && file.len() <= LARGEST_SCRIPT
+        {
+            fs::copy(&self.path, &place)?;
+            fs::set_permissions(place, fs::Permissions::from_mode(0o700))
+        } else {
+            symlink(&self.path, place)
+        }
+    }
+}
+
+/// A directory with what is shipped, and with links to all else in the current one, which programs
+/// see under Hadoop's local runner. `None` if the current one will do.
+pub fn prepare(shipped: &[Shipped], resources: &Resources) -> Result<Option<SpillDirectory>> {
+    if shipped.is_empty() {
+        return Ok(None);
+    }
+    SpillDirectory::clear_leftovers(resources);
+    let directory = SpillDirectory::new(resources)?;
+    for each in shipped {
+        each.place(directory.path())
+            .context(|| format!("cannot ship {}", show::path(&each.path)))?;
+    }
+    for entry in std::env::current_dir().and_then(fs::read_dir).into_iter().flatten().flatten() {
+        // It fails where a shipped file has the name.
+        _ = symlink(entry.path(), directory.path().join(entry.file_name()));
+    }
+    Ok(Some(directory))
+}

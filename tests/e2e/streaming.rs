@@ -1,0 +1,129 @@
+//! `mr-streaming`, as far as it can be tested without Hadoop. `tests/hadoop` compares the two.
+
+use crate::shell::{Shell, has_ended, wait_until};
+
+#[track_caller]
+fn ends_with(shell: &Shell, status: i32, arguments: &str, expected: &str) {
+    let ended = shell.assert(&format!("mr-streaming {arguments}")).code(status);
+    let said = String::from_utf8_lossy(&ended.get_output().stderr).into_owned();
+    assert!(said.contains(expected), "{arguments}: {said}");
+}
+
+#[test]
+fn part_files_and_counters() {
+    let shell = Shell::with("hello\ra\r\nhello\tx");
+    ends_with(
+        &shell,
+        0,
+        "-input in -output out -mapper cat -reducer cat -numReduceTasks 10",
+        "\t\tReduce input groups=2\n",
+    );
+    assert_eq!(
+        shell.ok("cd out; grep . *; ls | wc -l"),
+        "part-00003:hello\t\npart-00003:hello\tx\npart-00008:a\t\n11\n"
+    );
+    ends_with(&shell, 5, "-input in -output out", "exists already");
+    ends_with(&shell, 5, "-input absent -output new", "absent does not exist");
+}
+
+#[test]
+fn what_would_change_the_result_is_refused_by_name() {
+    let shell = Shell::with("a\n");
+    shell.write("a.snappy", "");
+    for (generic, option, name) in [
+        ("", "-mapper com.example.MyMapper", "com.example.MyMapper"),
+        ("", "-partitioner com.example.Mine", "com.example.Mine"),
+        ("", "-inputformat SequenceFileInputFormat", "SequenceFileInputFormat"),
+        (
+            "",
+            "-outputformat org.apache.hadoop.mapred.lib.MultipleTextOutputFormat",
+            "MultipleTextOutputFormat",
+        ),
+        ("", "-inputreader StreamXmlRecordReader,begin=a", "StreamXmlRecordReader"),
+        ("", "-io typedbytes -mapper cat", "typedbytes"),
+        ("", "-input hdfs://host/logs", "hdfs://host/logs"),
+        ("-fs hdfs://host", "", "hdfs://host"),
+        (
+            "-D mapred.output.value.groupfn.class=X",
+            "",
+            "mapreduce.job.output.group.comparator.class",
+        ),
+        (
+            "-D mapred.output.compress=true -D mapred.output.compression.codec=org.apache.hadoop.io.compress.SnappyCodec",
+            "",
+            "SnappyCodec",
+        ),
+    ] {
+        ends_with(&shell, 1, &format!("{generic} -input in -output out {option}"), name);
+    }
+    ends_with(&shell, 5, "-input a.snappy -output out", "snappy is not supported");
+    assert_eq!(shell.files(), ["a.snappy", "in"]);
+}
+
+#[test]
+fn a_task_has_four_attempts_and_a_failed_job_leaves_nothing() {
+    let shell = Shell::with("a\n");
+    shell.write("map.sh", "cat; echo tried >> \"$1\"; touch \"${mapreduce_task_output_dir#file:}/$mapred_task_id\"; [ ${mapred_task_id##*_} = $2 ]");
+    ends_with(
+        &shell,
+        1,
+        "-files map.sh -input in -output out -mapper \"map.sh $PWD/log 4\"",
+        "failed 4 times",
+    );
+    assert_eq!(
+        (shell.files(), shell.read("log")),
+        (vec!["in".into(), "log".into(), "map.sh".into()], "tried\n".repeat(4).into())
+    );
+    ends_with(
+        &shell,
+        0,
+        "-files map.sh -input in -output out -mapper 'map.sh log 3'",
+        "Failed map tasks=3",
+    );
+    assert_eq!(
+        shell.ok(
+            "cat out/part-00000; ls out | grep -c attempt; stat -c %A map.sh | grep -c x; true"
+        ),
+        "a\t\n1\n0\n"
+    );
+}
+
+#[test]
+fn only_silence_counts_against_the_timeout() {
+    let shell = Shell::with("a\n");
+    let job = "-D mapred.task.timeout=1500 -D mapreduce.map.maxattempts=1 -input in -output out";
+    ends_with(
+        &shell,
+        1,
+        &format!("{job} -mapper \"sh -c 'sleep 600 & echo \\$! > pid; wait'\""),
+        "timed out",
+    );
+    wait_until("it is gone", || has_ended(&shell, "pid"));
+    ends_with(
+        &shell,
+        0,
+        &format!(
+            "{job} -mapper \"sh -c 'for i in \\$(seq 20); do echo reporter:status:on >&2; sleep 0.1; done'\""
+        ),
+        "Counters",
+    );
+}
+
+#[test]
+fn threads_memory_and_splits_leave_the_result_as_it_is() {
+    let shell = Shell::with(
+        (0..200_000).map(|at| format!("LongValueSum:{}\t{at}\r\n", at % 5003)).collect::<String>(),
+    );
+    let expected = shell.ok("mr-reduce sum in | cut -d : -f 2");
+    for settings in ["", "-D mrtools.memory.mb=1 -D mrtools.threads=3 -D mapreduce.job.maps=7"] {
+        ends_with(
+            &shell,
+            0,
+            &format!(
+                "{settings} -input in -output out -mapper cat -reducer aggregate -numReduceTasks 3"
+            ),
+            "Map input records=200000",
+        );
+        assert_eq!(shell.ok("mr-sort out; rm -r out"), expected);
+    }
+}
