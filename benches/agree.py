@@ -26,12 +26,20 @@ def same_column(ours: pl.Series, theirs: pl.Series, tolerance: float) -> bool:
     return bool(((ours == theirs).fill_null(False) | close).all())
 
 
+def keys_and_lines(path: Path) -> tuple[int, ...]:
+    """A checksum of the keys in their order, and one of the lines in any order."""
+    lines = pl.scan_lines(path).with_row_index()
+    key = pl.col("line").str.splitn("\t", 2).struct[0]
+    sums = lines.select(pl.struct("index", key).hash().sum(), pl.col("line").hash().sum())
+    return sums.collect(engine="streaming").row(0)
+
+
 def agrees(ours: Path, theirs: Path, has_ties: bool, tolerance: float) -> bool:
     if filecmp.cmp(ours, theirs, shallow=False):
         return True
+    if has_ties:
+        return keys_and_lines(ours) == keys_and_lines(theirs)
     left, right = table(ours), table(theirs)
     if left.shape != right.shape or not left[:, 0].equals(right[:, 0]):
         return False
-    if has_ties:
-        return left.sort(pl.all()).equals(right.sort(pl.all()))
     return all(same_column(*pair, tolerance) for pair in zip(left, right, strict=True))

@@ -1,7 +1,7 @@
 """Generates the benchmark's inputs from a seed."""
 
-import gzip
 import shutil
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -222,6 +222,45 @@ def users(random: Random) -> Batches:
     return lines
 
 
+def with_numbers(keys: Callable[[Random], Batches]) -> Maker:
+    """Lines of such a key and a small number."""
+
+    def maker(random: Random) -> Batches:
+        key = keys(random)
+        return lambda count: fill("@\t@", key(count), random.integers(1000, size=count))
+
+    return maker
+
+
+def long_keys(random: Random) -> Batches:
+    parts = (vocabulary(random, 100_000, 20, 60) for _ in range(3))
+    return zipf(random, fill("/srv/@/@/@", *parts), 0.5)
+
+
+def non_ascii(random: Random) -> Batches:
+    words = vocabulary(random, 50_000, 2, 9)
+    letters = "абвгдежзиклмн日本語中文字東京大学生年月"
+    return zipf(random, words.str.replace_many(list(LOWER.decode()), list(letters)), 0.8)
+
+
+def three_keys(random: Random) -> Batches:
+    choices = [vocabulary(random, count, 2, 8) for count in (20, 50, 100)]
+    return lambda count: fill("@\t@\t@", *(pick(random, words, count) for words in choices))
+
+
+def hot_key(random: Random) -> Batches:
+    keys = pl.concat([vocabulary(random, 200_000, 5, 12), pl.Series(["anonymous"] * 800_000)])
+    return lambda count: pick(random, keys, count)
+
+
+def long_lines(random: Random) -> Batches:
+    def lines(count: int) -> pl.Series:
+        count = min(count, 100)
+        return fill("@\t@", strings(random, count, 10), strings(random, count, 30_000))
+
+    return lines
+
+
 MAKERS: dict[str, Maker] = {
     "text.txt": text,
     "game.log": game,
@@ -240,6 +279,26 @@ MAKERS: dict[str, Maker] = {
     "visits.tsv": visits,
     "orders.tsv": orders,
     "users.tsv": users,
+    "long-keys.tsv": with_numbers(long_keys),
+    "non-ascii.tsv": with_numbers(non_ascii),
+    "three-keys.tsv": with_numbers(three_keys),
+    "one-key.tsv": with_numbers(lambda random: lambda count: pick(random, ["everyone"], count)),
+    "distinct-keys.tsv": with_numbers(lambda random: lambda count: strings(random, count, 20)),
+    "hot-key.tsv": with_numbers(hot_key),
+    "short-lines.tsv": with_numbers(lambda random: lambda count: strings(random, count, 1)),
+    "long-lines.tsv": long_lines,
+}
+
+# A name with one of these suffixes is made by this command from the name without it, $1, as $2.
+DERIVED = {
+    ".gz": 'gzip < "$1" > "$2"',
+    ".16": 'mkdir "$2" && split -n l/16 "$1" "$2/" && gzip "$2"/*',
+    ".31": 'mkdir "$2" && split -d -n l/31 "$1" "$2/" && gzip "$2"/*',
+    ".16-zst": 'mkdir "$2" && split -n l/16 --filter \'mr-split -o "$FILE.zst"\' "$1" "$2/"',
+    ".10000": 'mkdir "$2" && split -a 4 -n l/10000 "$1" "$2/"',
+    ".sorted": 'sort "$1" > "$2"',
+    ".reversed": 'sort -r "$1" > "$2"',
+    ".crlf": 'sed \'s/$/\\r/\' "$1" > "$2"',
 }
 
 
@@ -250,17 +309,8 @@ def write_lines(path: Path, batches: Batches, size: int) -> None:
             file.write(block[: block.find(b"\n", lacking - 1) + 1 or None])
 
 
-def write_gzip_parts(directory: Path, source: Path, parts: int) -> None:
-    directory.mkdir()
-    with source.open("rb") as file:
-        for part in range(parts):
-            lines = file.read(source.stat().st_size // parts + 1) + file.readline()
-            (directory / f"{part:02}.gz").write_bytes(gzip.compress(lines, 6))
-
-
 def ensure(directory: Path, name: str, size: int, seed: int) -> Path:
-    """The input called `name`, made now if it is not there. `.gz` compresses another, and
-    a number such as `.16` makes a directory of so many compressed parts."""
+    """The input called `name`, made now if it is not there."""
     path = directory / f"{size}-{seed}" / name
     if path.exists():
         return path
@@ -268,11 +318,9 @@ def ensure(directory: Path, name: str, size: int, seed: int) -> Path:
     unfinished = path.with_name("unfinished")
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.unlink(missing_ok=True)
-    if path.suffix == ".gz":
-        plain = ensure(directory, path.stem, size, seed)
-        unfinished.write_bytes(gzip.compress(plain.read_bytes(), 6))
-    elif path.suffix[1:].isdigit():
-        write_gzip_parts(unfinished, ensure(directory, path.stem, size, seed), int(path.suffix[1:]))
+    if path.suffix in DERIVED:
+        source = ensure(directory, path.stem, size, seed)
+        subprocess.run(["sh", "-c", DERIVED[path.suffix], "sh", source, unfinished], check=True)
     else:
         write_lines(unfinished, MAKERS[name](np.random.default_rng(seed)), size)
     return unfinished.rename(path)

@@ -52,7 +52,7 @@ JOBS = [
 WORDS = "mawk '{ for (i = 1; i <= NF; i++) print $i \"\\t1\" }'"
 SUM = (
     "mawk -F '\\t' '$1 != k { if (NR > 1) print k \"\\t\" n; k = $1; n = 0 } { n += $2 }"
-    " END { print k \"\\t\" n }'"
+    ' END { print k "\\t" n }\''
 )
 STREAMING_JOB = (
     f"-input @ -output out -mapper {shlex.quote(WORDS)} -reducer {shlex.quote(SUM)}"

@@ -2,6 +2,7 @@
 
 import argparse
 import filecmp
+import mmap
 import os
 import platform
 import re
@@ -20,9 +21,10 @@ from agree import agrees
 from data import ensure
 from features import FEATURES
 from jobs import JOBS
+from shapes import SHAPES
 from workloads import CORE, MB, Workload
 
-WORKLOADS = CORE + FEATURES + JOBS
+WORKLOADS = CORE + FEATURES + SHAPES + JOBS
 ENGINES = {"ClickHouse": "chdb-core", "DuckDB": "duckdb", "Polars": "polars"}
 # These come only from conda-forge.
 OPTIONAL = {"tsv-utils": "tsv-summarize", "Miller": "mlr"}
@@ -34,12 +36,21 @@ ENOUGH_SECONDS = 1.0
 LONG_SECONDS = 20.0
 
 
+def warm_memory(size: int) -> None:
+    """A virtual machine gives idle memory back to its host, and is slow to touch it again. Without
+    this, a contender's time would depend on what the one before it has freed."""
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[:: mmap.PAGESIZE] = bytes(len(range(0, size, mmap.PAGESIZE)))
+
+
 @dataclass
 class Contender:
     label: str
     command: str
     output: Path
     setup: str
+    input_bytes: int
     seconds: list[float] = field(default_factory=list)
     # Of a pipe, that of its largest process.
     peak_bytes: int = 0
@@ -56,6 +67,7 @@ class Contender:
             command = ["sh", "-c", f"{self.command} > {shlex.quote(str(self.output))}"]
         if not self.seconds:
             command = ["/usr/bin/time", "-f", "%M", "-o", str(memory), *command]
+        warm_memory(min(5 * self.input_bytes, 2000 * MB))
         started = time.perf_counter()
         printed = subprocess.run(
             command, check=True, stdout=subprocess.PIPE, cwd=self.output.parent
@@ -80,7 +92,11 @@ def measure(workload: Workload, inputs: dict[str, Path], scratch: Path, runs: in
     def contenders(commands: dict[str, str]) -> list[Contender]:
         return [
             Contender(
-                label, with_paths(command), scratch / f"{label}.out", with_paths(workload.setup)
+                label,
+                with_paths(command),
+                scratch / f"{label}.out",
+                with_paths(workload.setup),
+                workload.size,
             )
             for label, command in commands.items()
             if label not in OPTIONAL or shutil.which(OPTIONAL[label])

@@ -159,6 +159,7 @@ fn a_failure_names_the_task_its_input_and_its_last_words() {
         &["(part 0)", "an earlier stage failed"],
     );
     shell.fails("mr-map --exec '' -o out in", &["the command is empty"]);
+    shell.fails("mr-map --exec cat -e 'file()' -o out in", &["file() and offset() cannot"]);
     assert_eq!(shell.read("out"), "earlier\n");
     assert_eq!(shell.files(), ["in", "out", "sum.py"]);
 }

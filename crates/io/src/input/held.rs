@@ -47,12 +47,12 @@ impl Input {
         Ok(head[..count].into())
     }
 
-    /// Visits the bytes on which its lines depend, as they are stored: those of its range, and the
-    /// rest of a last line that has grown past that since.
+    /// Visits the bytes on which its lines depend, as they are stored: those of its range, the
+    /// one before it, and the rest of a last line that has grown past it since.
     pub fn for_each_stored(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let (file, mut buffer) = (self.file()?, vec![0; 128 << 10]);
         let range = self.range.clone().unwrap_or(0..u64::MAX);
-        let mut at = range.start;
+        let mut at = range.start.saturating_sub(1);
         loop {
             let count = file.read_at(&mut buffer, at).context(|| self.cannot_read())?;
             let last = range.end.saturating_sub(at + 1).min(count as u64) as usize;

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use mrtools_aggregate::{Op, ReduceSpec};
 use mrtools_io::{Order, Program};
 use mrtools_map::{MapPlan, MapSpec};
-use mrtools_record::{Header, Result};
+use mrtools_record::{Header, Result, fail};
 use mrtools_sort::KeyDefinition;
 
 use crate::present::unnamed_key;
@@ -127,6 +127,9 @@ impl Flow {
     /// Fails for a mistake that shows without any input.
     pub fn check(&self) -> Result<()> {
         let Some(map) = self.map.as_ref().map(MapPlan::new).transpose()? else { return Ok(()) };
+        if self.mapper.is_some() && (map.uses_file() || map.uses_offset()) {
+            fail!("file() and offset() cannot tell where a program's record came from; it can print $mapreduce_map_input_file");
+        }
         match &self.end {
             End::Reduce(spec, _) if self.combiner.is_none() && !self.sorts_values() => {
                 aggregation::check_without_input(&map, spec)
