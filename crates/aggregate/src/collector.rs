@@ -1,12 +1,14 @@
 //! One thread's first step of a combine or reduce stage: takes records from a block or a mapper.
 
-use mrtools_io::{Block, Resources};
+use mrtools_io::{Block, Resources, threads};
 use mrtools_record::{Batch, RecordSink, Records, Reject, Result, Text};
-use mrtools_sort::{Loader, Sorter};
+use mrtools_sort::{Loader, Record, Sorter};
 
 use crate::folder::Folder;
+use crate::outlet::Refolder;
 use crate::plan::ReducePlan;
 use crate::records::{Piece, RecordCounts, RecordReader};
+use crate::scatter::Scatter;
 
 /// Folds records into states, and sends those to a sorter.
 #[repr(align(128))]
@@ -21,7 +23,7 @@ pub struct Collector<'a> {
 impl<'a> Collector<'a> {
     /// A collector that empties itself into `sorter`.
     pub fn new(plan: &'a ReducePlan, sorter: &Sorter<'_>, resources: &Resources) -> Self {
-        let folder = Folder::new(plan, Loader::new(sorter), resources.thread_share());
+        let folder = Folder::new(plan, Loader::new(sorter), resources);
         Collector { plan, reader: RecordReader::new(plan), folder, checked: Vec::new() }
     }
 
@@ -29,7 +31,7 @@ impl<'a> Collector<'a> {
     pub fn start(&mut self, block: &Block<'_>) -> Result<()> {
         self.reader.start(block);
         if self.folder.keeps_each_record() {
-            self.folder.loader.set_order(block.number())
+            self.folder.outlet.loader.set_order(block.number())
         } else {
             Ok(())
         }
@@ -48,15 +50,58 @@ impl<'a> Collector<'a> {
         self.folder.release()
     }
 
+    /// Whether it has had more keys than its table could hold, and scatters the records of the rest.
+    pub fn scatters(&self) -> bool {
+        self.folder.outlet.scatter.is_some()
+    }
+
+    /// Has it scatter too, so that [`refold`] sees all records of a key.
+    pub fn start_scattering(&mut self) {
+        self.folder.start_scattering();
+    }
+
+    /// For good, once scattered records have not fitted memory: they would all be sorted anyway.
+    pub fn stop_scattering(&mut self) {
+        self.folder.stop_scattering();
+    }
+
     /// Where the table is emptied to.
     pub fn loader(&mut self) -> &mut Loader {
-        &mut self.folder.loader
+        &mut self.folder.outlet.loader
     }
 
     /// What it has taken in.
     pub fn counts(&self) -> &RecordCounts {
         &self.reader.counts
     }
+}
+
+/// Merges the collectors' scattered records. `take` gets one for each key, in no order, with the
+/// collector's loader and one of `takers`.
+pub fn refold<T: Send>(
+    collectors: &mut [&mut Collector<'_>],
+    takers: &mut [T],
+    resources: &Resources,
+    take: impl Fn(&mut T, &mut Loader, Record<'_>) -> Result<()> + Sync,
+) -> Result<()> {
+    let scatters = Vec::from_iter(
+        collectors.iter_mut().filter_map(|collector| collector.folder.outlet.take_scattered()),
+    );
+    if scatters.is_empty() {
+        return Ok(());
+    }
+    let workers = collectors
+        .iter_mut()
+        .zip(takers)
+        .map(|(collector, taker)| (Refolder::new(collector.plan), collector.loader(), taker));
+    threads::share(
+        resources,
+        &mut Vec::from_iter(workers),
+        Scatter::gather(scatters)?.into_iter(),
+        |(refolder, loader, taker), _, gathered| {
+            refolder.refold(gathered, |record| take(taker, loader, record))
+        },
+    )
 }
 
 impl RecordSink for Collector<'_> {

@@ -1,50 +1,76 @@
-//! Folds batches into a table, and empties the table into the sorter whenever it is full.
+//! Folds batches into a table, and empties the table whenever it is full.
 
 use std::mem::take;
 use std::ops::Range;
 
+use mrtools_io::Resources;
+use mrtools_record::number::Short;
 use mrtools_record::{Batch, Result, Span, Text};
 use mrtools_sort::Loader;
 
 use crate::bags::{Bags, Repeats};
+use crate::edges::Edges;
 use crate::item::{self, TRACE, Value};
+use crate::outlet::Outlet;
 use crate::pacing::Pacing;
 use crate::plan::ReducePlan;
+use crate::scatter::Scatter;
 use crate::state::StateKind;
 use crate::table::scalar::{self, Beside};
 use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 
 pub struct Folder<'a> {
     plan: &'a ReducePlan,
-    pub loader: Loader,
+    pub outlet: Outlet,
+    may_scatter: bool,
     /// What each table, with all that hangs on it, may take.
     memory: usize,
     pacing: Pacing,
-    /// A key has a cell for each state. Those of states that are not scalar name a bag.
+    /// A key has a cell for each state. Those of states that are not scalar name a bag or an edge.
     table: Option<Table>,
     beside: Beside,
     bags: Bags,
-    repeats: Option<Repeats>,
+    edges: Edges,
+    repeats: Repeats,
 }
 
 impl<'a> Folder<'a> {
-    pub fn new(plan: &'a ReducePlan, loader: Loader, memory: usize) -> Folder<'a> {
+    pub fn new(plan: &'a ReducePlan, loader: Loader, resources: &Resources) -> Folder<'a> {
         let tables = if plan.has(StateKind::Tally) { 2 } else { 1 };
+        // In less memory, too few records would meet another of their key.
+        let is_roomy =
+            resources.budget / resources.threads >= 512 * resources.block_size.max(1 << 10);
         Folder {
             plan,
-            loader,
-            memory: memory.min(MAX_MEMORY) / tables,
-            pacing: Pacing::new(),
+            outlet: Outlet::new(loader),
+            may_scatter: is_roomy
+                && !plan.trace
+                && plan.states.iter().all(|state| state.kind.is_scalar()),
+            memory: resources.thread_share().min(MAX_MEMORY) / tables,
+            pacing: Pacing::of_keys(resources),
             table: None,
             beside: Beside::default(),
             bags: Bags::default(),
-            repeats: None,
+            edges: Edges::default(),
+            repeats: Repeats::new(Pacing::of_texts(resources)),
         }
     }
 
     /// Whether every record must reach its group apart and in order, as for a trace or a list.
     pub fn keeps_each_record(&self) -> bool {
         self.plan.trace || self.plan.has(StateKind::List)
+    }
+
+    /// From now on, records that leave the table are scattered, if they can be folded again.
+    pub fn start_scattering(&mut self) {
+        if self.may_scatter {
+            self.outlet.scatter.get_or_insert_with(Scatter::default);
+        }
+    }
+
+    /// What has been scattered must have been taken.
+    pub fn stop_scattering(&mut self) {
+        (self.may_scatter, self.outlet.scatter) = (false, None);
     }
 
     pub fn add(&mut self, text: &Text, batch: &Batch) -> Result<()> {
@@ -71,70 +97,98 @@ impl<'a> Folder<'a> {
     ) -> Result<()> {
         let (keys, mut places) = (&batch.keys[rows.clone()], [0; MAX_BATCH]);
         let places = &mut places[..keys.len()];
-        table.find(text, keys, places);
+        table.find(text.padded(), keys, places);
         for (index, state) in self.plan.states.iter().enumerate() {
             let (cells, column) = (&mut table.cells()[index..], batch.numbers.get(state.column));
-            if state.kind == StateKind::Squares {
-                let squares = column.map(|column| column.squares(rows.clone()));
-                scalar::fold_rows(
-                    StateKind::Sum,
-                    cells,
-                    places,
-                    squares.as_ref(),
-                    0,
-                    &mut self.beside,
-                );
-                continue;
-            } else if state.kind.is_scalar() {
-                scalar::fold_rows(state.kind, cells, places, column, rows.start, &mut self.beside);
-                continue;
-            }
-            let mut repeats = (state.kind == StateKind::Tally)
-                .then(|| self.repeats_with_room(&batch.texts[state.column].spans))
-                .transpose()?;
-            for ((&place, &key), row) in places.iter().zip(keys).zip(rows.clone()) {
-                let Some(value) = state.contribution(text, batch, row) else { continue };
-                let bag = self.bags.find(&mut cells[place], &text[key], index, state.kind);
-                match (&mut repeats, &value) {
-                    (Some(repeats), Value::Text(value)) => {
-                        repeats.note(bag, text, text.span_of(value))
-                    }
-                    (_, &Value::Placed(position, _)) if !self.bags.yields_to(bag, position) => {}
-                    _ => self.bags.add(bag, &value, 1, &mut self.loader)?,
+            let texts = || &batch.texts[state.column].spans[rows.clone()];
+            match state.kind {
+                StateKind::Squares => {
+                    let squares = column.map(|column| column.squares(rows.clone()));
+                    scalar::fold_rows(
+                        StateKind::Sum,
+                        cells,
+                        places,
+                        squares.as_ref(),
+                        0,
+                        &mut self.beside,
+                    );
                 }
-            }
-            if let Some(mut repeats) = repeats {
-                repeats.count();
-                self.repeats = Some(repeats);
+                kind if kind.is_scalar() => {
+                    scalar::fold_rows(kind, cells, places, column, rows.start, &mut self.beside)
+                }
+                kind @ (StateKind::First | StateKind::Last) => {
+                    self.edges.fold(kind, cells, places, text, texts(), (batch, rows.start))
+                }
+                kind @ StateKind::Tally => {
+                    let (mut found, mut count) = ([(0, Span::ABSENT); MAX_BATCH], 0);
+                    for ((&place, &key), &value) in
+                        places.iter().zip(keys).zip(texts()).filter(|(_, value)| !value.is_empty())
+                    {
+                        found[count] = (
+                            self.bags.find(&mut cells[place], text, key, index, kind) as u32,
+                            value,
+                        );
+                        count += 1;
+                    }
+                    self.repeats.add(
+                        &found[..count],
+                        text,
+                        self.memory,
+                        &mut self.bags,
+                        &mut self.outlet.loader,
+                    )?;
+                }
+                kind => {
+                    let (mut entries, mut count) =
+                        ([(0, Short { units: 0, scale: 0 }); MAX_BATCH], 0);
+                    for ((&place, &key), row) in places.iter().zip(keys).zip(rows.clone()) {
+                        let Some(value) = state.contribution(text, batch, row) else { continue };
+                        let bag = self.bags.find(&mut cells[place], text, key, index, kind);
+                        if let Value::Short(entry) = value
+                            && kind != StateKind::Values
+                        {
+                            entries[count] = (bag as u32, entry);
+                            count += 1;
+                        } else {
+                            self.bags.add(bag, &value, 1, &mut self.outlet.loader)?;
+                        }
+                    }
+                    self.bags.add_to_sketches(&entries[..count], &mut self.outlet.loader)?;
+                }
             }
         }
         Ok(())
     }
 
-    /// Sends rows to the sorter as they are.
+    /// Sends rows on as they are.
     pub fn pass_on(&mut self, text: &Text, batch: &Batch, rows: Range<usize>) -> Result<()> {
-        batch.keys[rows.clone()].iter().for_each(|&key| self.pacing.sent(&text[key]));
         for row in rows {
             let key = batch.keys[row];
-            self.loader.build(&text.padded()[key.start as usize..], key.len(), |items| {
-                batch
-                    .values
-                    .get(row)
-                    .inspect(|&&values| item::write(items, TRACE, &Value::Text(&text[values])));
-                for (index, state) in self.plan.states.iter().enumerate() {
-                    state
-                        .contribution(text, batch, row)
-                        .inspect(|value| item::write(items, index, value));
-                }
-            })?;
+            self.outlet.build(
+                &text.padded()[key.start as usize..],
+                key.len(),
+                &mut self.pacing,
+                |items| {
+                    batch
+                        .values
+                        .get(row)
+                        .inspect(|&&values| item::write(items, TRACE, &Value::Text(&text[values])));
+                    for (index, state) in self.plan.states.iter().enumerate() {
+                        state
+                            .contribution(text, batch, row)
+                            .inspect(|value| item::write(items, index, value));
+                    }
+                },
+            )?;
         }
         Ok(())
     }
 
-    /// Sends a key's items to the sorter.
+    /// Sends a key's items on.
     pub fn add_items(&mut self, text: &Text, key: Span, items: Span) -> Result<()> {
         let key_bytes = &text.padded()[key.start as usize..];
-        self.loader.build(key_bytes, key.len(), |record| record.extend_from(text, items))
+        self.outlet
+            .build(key_bytes, key.len(), &mut self.pacing, |record| record.extend_from(text, items))
     }
 
     fn table_with_room(&mut self, keys: &[Span]) -> Result<Table> {
@@ -144,42 +198,35 @@ impl<'a> Folder<'a> {
         if !table.make_room(
             self.memory,
             self.pacing.allowance,
-            self.beside.bytes + self.bags.bytes,
+            self.beside.bytes + self.bags.bytes + self.edges.bytes,
         )? {
             self.pacing.emptied(table.keys());
+            self.start_scattering();
             self.empty(&mut table)?;
         }
         Ok(table)
     }
 
-    fn repeats_with_room(&mut self, texts: &[Span]) -> Result<Repeats> {
-        let Some(mut repeats) = self.repeats.take() else { return Repeats::new(texts) };
-        if !repeats.table.make_room(self.memory, self.pacing.allowance, 0)? {
-            repeats.empty(&mut self.bags, &mut self.loader)?;
-        }
-        Ok(repeats)
-    }
-
     /// Empties the tables and frees their memory.
     pub fn release(&mut self) -> Result<()> {
         self.table.take().map_or(Ok(()), |mut table| self.empty(&mut table))?;
-        self.repeats = None;
+        self.repeats.release();
         Ok(())
     }
 
     fn empty(&mut self, table: &mut Table) -> Result<()> {
-        let (mut bags, mut beside) = (take(&mut self.bags), take(&mut self.beside));
-        self.repeats
-            .as_mut()
-            .map_or(Ok(()), |repeats| repeats.empty(&mut bags, &mut self.loader))?;
+        let (mut bags, mut beside, edges) =
+            (take(&mut self.bags), take(&mut self.beside), take(&mut self.edges));
+        self.repeats.empty(&mut bags, &mut self.outlet.loader)?;
         table.drain(|key, key_len, cells| {
-            self.pacing.sent(&key[..key_len]);
-            self.loader.build(key, key_len, |items| {
+            self.outlet.build(key, key_len, &mut self.pacing, |items| {
                 for (index, (state, &cell)) in self.plan.states.iter().zip(cells).enumerate() {
-                    if !state.kind.is_scalar() {
-                        bags.append_to(cell, items);
-                    } else if let Some(number) = scalar::take(cell, &mut beside) {
-                        item::write(items, index, &number.into());
+                    match state.kind {
+                        kind if kind.is_scalar() => {
+                            item::write_cell(items, index, cell, &mut beside)
+                        }
+                        StateKind::First | StateKind::Last => edges.append_to(cell, index, items),
+                        _ => bags.append_to(cell, items),
                     }
                 }
             })

@@ -6,6 +6,8 @@
 use mrtools_record::number::{Decimal, Short};
 use mrtools_record::{Text, load_u64};
 
+use crate::table::scalar::{self, Beside};
+
 /// In place of a state's index: the value is a record's text, for `--trace`.
 pub const TRACE: usize = 0x7F;
 
@@ -15,6 +17,8 @@ const COUNTED: u8 = 0x80;
 const LONG_NUMBER: u8 = 0xFF;
 const TEXT: u8 = 0xFE;
 const PLACED: u8 = 0xFD;
+/// A text whose length takes one byte.
+const SHORT_TEXT: u8 = 0xFC;
 
 /// The most bytes that writing a [`Short`] touches.
 const SHORT_ROOM: usize = 10;
@@ -56,6 +60,28 @@ pub fn write(out: &mut Text, state: usize, value: &Value<'_>) {
     room[1] = (short.scale << 3 | extra_bytes) as u8;
     room[2..].copy_from_slice(&zigzag.to_le_bytes());
     out.advance(3 + extra_bytes as usize);
+}
+
+/// Appends the first `len` bytes of `padded` as a text.
+#[inline(always)]
+pub fn write_text(out: &mut Text, state: usize, padded: &[u8], len: usize) {
+    let Ok(short_len) = u8::try_from(len) else {
+        return write_other(out, state, &Value::Text(&padded[..len]));
+    };
+    let (header, text) = out.spare(3 + len).split_at_mut(3);
+    header.copy_from_slice(&[state as u8, SHORT_TEXT, short_len]);
+    Text::copy_padded(text, padded, len);
+    out.advance(3 + len);
+}
+
+/// Appends the number in a table's cell, if it has one.
+#[inline(always)]
+pub fn write_cell(out: &mut Text, state: usize, cell: u128, beside: &mut Beside) {
+    if let Some(short) = scalar::short_in(cell) {
+        write(out, state, &Value::Short(short));
+    } else if let Some(number) = scalar::take(cell, beside) {
+        write(out, state, &number.into());
+    }
 }
 
 fn write_other(out: &mut Text, state: usize, value: &Value<'_>) {
@@ -100,12 +126,17 @@ impl<'a> Items<'a> {
     fn read(&mut self) -> (usize, Value<'a>) {
         let (state, tag) = (self.padded[self.at].into(), self.padded[self.at + 1]);
         let word = load_u64(self.padded, self.at + 2);
-        if tag < PLACED {
+        if tag < SHORT_TEXT {
             let extra_bytes = usize::from(tag & 7);
             let zigzag = word & u64::MAX >> (56 - 8 * extra_bytes);
             self.at += 3 + extra_bytes;
             let units = (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64);
             return (state, Value::Short(Short { units, scale: u32::from(tag >> 3) }));
+        }
+        if tag == SHORT_TEXT {
+            let bytes = &self.padded[self.at + 3..][..word as u8 as usize];
+            self.at += 3 + bytes.len();
+            return (state, Value::Text(bytes));
         }
         let bytes = &self.padded[self.at + 6..][..word as u32 as usize];
         self.at += 6 + bytes.len();

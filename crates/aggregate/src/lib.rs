@@ -3,25 +3,29 @@
 //! Each thread has a [`Collector`], which folds records into a hash table. A table that is full is
 //! emptied into the sorter, as *items*: pieces of a key's state. The sorter brings each key's items
 //! together, in key order and at any size, and a [`Grouper`] merges them and writes the key's row.
+//! Among very many keys, items that are numbers are first scattered by hash and folded again.
 //! Partial results are the same items as text, and `--sorted` feeds the groupers directly.
 
 mod bags;
 mod collector;
+mod edges;
 mod folder;
 mod group;
 mod grouper;
 mod item;
 mod op;
+mod outlet;
 mod pacing;
 mod partial;
 mod plan;
 mod records;
+mod scatter;
 mod sorted;
 mod state;
 mod table;
 mod trace;
 
-pub use collector::Collector;
+pub use collector::{Collector, refold};
 pub use grouper::{Grouper, RowPrinter, Rows};
 pub use op::{Op, parse_ops};
 pub use plan::{ReducePlan, ReduceSpec};

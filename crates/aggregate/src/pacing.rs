@@ -1,16 +1,15 @@
 //! Decides how much memory a table deserves, and whether it is worth using at all.
 //!
 //! A table pays when keys recur while they are in it. When they hardly do, records are cheaper to
-//! send straight to the sorter. When they recur only over a longer span, a larger table saves
-//! more memory than it takes.
+//! send straight on. When they recur only over a longer span, a larger table saves more memory than
+//! it takes.
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-
-/// What a table may take before more has been shown to pay.
-const FIRST_ALLOWANCE: usize = 32 << 20;
+use mrtools_io::Resources;
+use mrtools_record::load_u64;
 
 /// After a table has not paid, this many times its rows go past it before it is tried again.
 const BYPASS_FACTOR: usize = 32;
@@ -21,31 +20,48 @@ const MOST_WATCHED: usize = 1 << 14;
 
 pub struct Pacing {
     pub allowance: usize,
+    /// A table has not paid if it has more keys than this percentage of its rows.
+    most_new: usize,
+    /// It gets more memory once its keys have been sent on so many times each.
+    most_repeats: usize,
     /// The rows that the table has taken since it was last emptied.
     folded_rows: usize,
     rows_to_bypass: usize,
     hasher: RandomState,
     watched: HashSet<u64, RandomState>,
-    /// How often a watched key has gone to the sorter.
+    /// How often a watched key has been sent on.
     sightings: usize,
 }
 
 impl Pacing {
-    pub fn new() -> Pacing {
+    /// For the table of keys, past which a record costs a sort. It starts at 32 MiB.
+    pub fn of_keys(resources: &Resources) -> Pacing {
+        Pacing::new(128 * resources.block_size, 75, 3)
+    }
+
+    /// For the table of a key's texts, past which one costs only its bytes. It starts in the cache.
+    pub fn of_texts(resources: &Resources) -> Pacing {
+        Pacing::new(4 * resources.block_size, 25, 6)
+    }
+
+    fn new(allowance: usize, most_new: usize, most_repeats: usize) -> Pacing {
+        let (hasher, watched) = Default::default();
         Pacing {
-            allowance: FIRST_ALLOWANCE,
+            allowance,
+            most_new,
+            most_repeats,
             folded_rows: 0,
             rows_to_bypass: 0,
-            hasher: RandomState::default(),
-            watched: HashSet::default(),
+            hasher,
+            watched,
             sightings: 0,
         }
     }
 
     /// Whether the next `rows` should go through the table.
     pub fn folds(&mut self, rows: usize) -> bool {
-        if self.sightings > 2 * self.watched.len() + 8 {
-            *self = Pacing { allowance: self.allowance.saturating_mul(2), ..Pacing::new() };
+        if self.sightings > self.most_repeats * self.watched.len() + 8 {
+            *self = Pacing::new(self.allowance.saturating_mul(2), self.most_new, self.most_repeats);
         }
         let folds = self.rows_to_bypass == 0;
         self.rows_to_bypass = self.rows_to_bypass.saturating_sub(rows);
@@ -56,13 +72,32 @@ impl Pacing {
     /// A full table of so many keys has been emptied.
     pub fn emptied(&mut self, keys: usize) {
         let rows = std::mem::take(&mut self.folded_rows);
-        self.rows_to_bypass = if 4 * keys > 3 * rows { BYPASS_FACTOR * rows } else { 0 };
+        self.rows_to_bypass =
+            if 100 * keys > self.most_new * rows { BYPASS_FACTOR * rows } else { 0 };
     }
 
-    /// A record with this key has gone to the sorter.
+    /// A record with this key has been sent on.
     #[inline]
     pub fn sent(&mut self, key: &[u8]) {
-        let hash = self.hasher.hash_one(key);
+        self.sent_hash(self.hasher.hash_one(key));
+    }
+
+    /// As [`Pacing::sent`], for the first `len` bytes of `padded` in a bag. Only their ends are
+    /// hashed: taking two texts for one costs no more than some memory.
+    #[inline]
+    pub fn sent_roughly(&mut self, bag: u32, padded: &[u8], len: usize) {
+        let word = |at| load_u64(padded, at) << (64 - 8 * len.clamp(1, 8));
+        self.sent_hash(
+            self.hasher.hash_one((
+                u128::from(word(0)) << 64 | u128::from(word(len.saturating_sub(8))),
+                bag,
+            )),
+        );
+    }
+
+    /// As [`Pacing::sent`], with a hash of the key.
+    #[inline]
+    pub fn sent_hash(&mut self, hash: u64) {
         if hash.is_multiple_of(WATCHED_ONE_IN)
             && (self.watched.len() < MOST_WATCHED || self.watched.contains(&hash))
         {

@@ -32,6 +32,15 @@ impl<T: Pod> Pages<T> {
         }
         Ok(Pages { memory, len, item: PhantomData })
     }
+
+    /// As [`Pages::zeroed`], for an array that will be used all over. One call then stands in for
+    /// two faults on each page, the first to read it and the second to write.
+    pub fn zeroed_at_once(len: usize) -> Result<Pages<T>> {
+        let pages = Pages::zeroed(len)?;
+        #[cfg(target_os = "linux")]
+        let _ = pages.memory.advise(memmap2::Advice::PopulateWrite);
+        Ok(pages)
+    }
 }
 
 impl<T: Pod> Deref for Pages<T> {

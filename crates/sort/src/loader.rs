@@ -1,6 +1,7 @@
 //! One thread's records, waiting to be sorted.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use mrtools_io::Pages;
 use mrtools_record::{PAD, Result, Text};
@@ -68,6 +69,21 @@ impl Loader {
         self.settle()?;
         self.open.order = order;
         Ok(())
+    }
+
+    /// Counts memory that is held elsewhere, for records that are to come here, against the sorter's.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.pool.add_weight(bytes);
+    }
+
+    /// Takes back what was reserved. That must be done before a sort.
+    pub fn unreserve(&mut self, bytes: usize) {
+        self.pool.weight.fetch_sub(bytes, Relaxed);
+    }
+
+    /// Whether it holds no record.
+    pub fn is_empty(&self) -> bool {
+        self.chunks.is_empty() && self.staged_count == 0
     }
 
     /// Adds a record.

@@ -64,6 +64,16 @@ impl<'a> Sorter<'a> {
         self.pool.weight.load(Relaxed) > self.capacity
     }
 
+    /// Whether they have used half of it.
+    pub fn is_half_full(&self) -> bool {
+        self.pool.weight.load(Relaxed) > self.capacity / 2
+    }
+
+    /// Whether records are waiting on disk.
+    pub fn has_runs(&self) -> bool {
+        self.runs.lock().is_some()
+    }
+
     /// How many records have been written to disk, counting each pass.
     pub fn spilled_records(&self) -> u64 {
         self.spilled.load(Relaxed)

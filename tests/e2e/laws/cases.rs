@@ -54,7 +54,7 @@ impl Case {
         key
     }
 
-    fn value(&mut self, oddness: u8) -> String {
+    pub fn value(&mut self, oddness: u8) -> String {
         let odd = [
             "",
             "-",

@@ -4,6 +4,7 @@ mod cases;
 mod model;
 
 mod counted;
+mod many_keys;
 mod same_bytes;
 mod same_framing;
 mod tasks;

@@ -1,5 +1,6 @@
 //! A sketch as a plain array, for a key that has more items than the array has bytes.
 
+use mrtools_io::prefetch;
 use mrtools_record::Text;
 use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
 
@@ -10,60 +11,76 @@ use crate::item::{self, Value};
 const LEAST: i64 = POWERS_OF_TEN[SKETCH_DIGITS as usize - 1] as i64;
 const DECADE: usize = 9 * LEAST as usize;
 
+/// The powers of ten by which a [`Short`]'s leading digits are multiplied lie within this of 0.
+const REACH: i64 = Short::MAX_SCALE as i64 + SKETCH_DIGITS;
+const POWERS: usize = 2 * REACH as usize;
+
 pub enum Dense {
     /// The rank of each register.
     Registers(Vec<u8>),
-    /// For each sign and power of ten that has occurred, the count of each rounded number.
-    Decades(Vec<(Decade, Vec<u32>)>),
+    /// The count of each rounded number. For each sign and power of ten that has occurred, `decades`
+    /// has the number, from 1, of its stretch of `counts`.
+    Numbers { decades: [u8; 3 * POWERS], counts: Vec<u32> },
 }
 
-/// The sign, and the power of ten by which the three digits are multiplied.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Decade(i8, i8);
-
 impl Dense {
-    /// The array for a state, if it has one.
-    pub fn new(kind: StateKind) -> Option<Dense> {
-        match kind {
-            StateKind::Registers => Some(Dense::Registers(vec![0; registers::COUNT])),
-            StateKind::Sketch => Some(Dense::Decades(Vec::new())),
-            _ => None,
-        }
+    /// The array for a state, if it has one. It adds the memory that it takes to `bytes`.
+    pub fn new(kind: StateKind, bytes: &mut usize) -> Option<Dense> {
+        let (dense, array) = match kind {
+            StateKind::Registers => (Dense::Registers(vec![0; registers::COUNT]), registers::COUNT),
+            StateKind::Sketch => (Dense::Numbers { decades: [0; _], counts: Vec::new() }, 0),
+            _ => return None,
+        };
+        *bytes += size_of::<Dense>() + array;
+        Some(dense)
     }
 
-    pub fn bytes(&self) -> usize {
-        match self {
-            Dense::Registers(ranks) => ranks.len(),
-            Dense::Decades(decades) => decades.len() * DECADE * size_of::<u32>(),
-        }
-    }
-
-    /// Adds what a record contributes to the state. Returns false if there is no room for it.
+    /// Where what a record contributes to the state goes. That place is made if need be, and fetched.
     #[inline]
-    pub fn add(&mut self, value: Short) -> bool {
+    pub fn fetch(&mut self, value: Short, bytes: &mut usize) -> u32 {
+        let slot = match self {
+            Dense::Registers(ranks) => {
+                let (index, _) = registers::index_and_rank(value);
+                prefetch(ranks, index);
+                index
+            }
+            Dense::Numbers { decades, counts } => {
+                let magnitude = value.units.unsigned_abs();
+                let excess = i64::from((magnitude | 1).ilog10()) + 1 - SKETCH_DIGITS;
+                let raised = magnitude * POWERS_OF_TEN[(-excess).max(0) as usize] as u64;
+                let digits = if excess > 0 {
+                    magnitude / POWERS_OF_TEN[excess as usize] as u64
+                } else {
+                    raised
+                };
+                let power = (excess - i64::from(value.scale) + REACH) as usize;
+                let decade = &mut decades[(value.units.signum() + 1) as usize * POWERS + power];
+                if *decade == 0 {
+                    counts.reserve_exact(DECADE);
+                    counts.resize(counts.len() + DECADE, 0);
+                    *decade = (counts.len() / DECADE) as u8;
+                    *bytes += DECADE * size_of::<u32>();
+                }
+                let index = usize::from(*decade - 1) * DECADE
+                    + digits.saturating_sub(LEAST as u64) as usize;
+                prefetch(counts, index);
+                index
+            }
+        };
+        slot as u32
+    }
+
+    /// Adds a value at the place that [`Dense::fetch`] gave. Returns false if there is no room for it.
+    #[inline]
+    pub fn add(&mut self, slot: u32, value: Short) -> bool {
         match self {
             Dense::Registers(ranks) => {
-                let (index, rank) = registers::index_and_rank(value);
-                ranks[index] = ranks[index].max(rank);
+                let rank = &mut ranks[slot as usize];
+                *rank = registers::index_and_rank(value).1.max(*rank);
                 true
             }
-            Dense::Decades(decades) => {
-                let magnitude = value.units.unsigned_abs();
-                let excess =
-                    magnitude.checked_ilog10().map_or(0, |log| i64::from(log) + 1 - SKETCH_DIGITS);
-                let power = POWERS_OF_TEN[excess.unsigned_abs() as usize] as u64;
-                let digits = if excess > 0 { magnitude / power } else { magnitude * power };
-                let decade =
-                    Decade(value.units.signum() as i8, (excess - i64::from(value.scale)) as i8);
-                // Without an early exit, the search has no branch to mispredict.
-                let found =
-                    decades.iter().enumerate().fold(decades.len(), |found, (at, (known, _))| {
-                        if *known == decade { at } else { found }
-                    });
-                if found == decades.len() {
-                    decades.push((decade, vec![0; DECADE]));
-                }
-                let count = &mut decades[found].1[digits.saturating_sub(LEAST as u64) as usize];
+            Dense::Numbers { counts, .. } => {
+                let count = &mut counts[slot as usize];
                 count.checked_add(1).map(|more| *count = more).is_some()
             }
         }
@@ -71,12 +88,14 @@ impl Dense {
 
     /// Appends what it holds as items of a state.
     pub fn write(&self, state: usize, items: &mut Text) {
-        let decades = match self {
+        let (decades, counts) = match self {
             Dense::Registers(ranks) => return item::write(items, state, &Value::Text(ranks)),
-            Dense::Decades(decades) => decades,
+            Dense::Numbers { decades, counts } => (decades, counts),
         };
-        for &(Decade(sign, exponent), ref counts) in decades {
-            let unit = i128::from(sign) * POWERS_OF_TEN[exponent.max(0) as usize];
+        for (at, &decade) in decades.iter().enumerate().filter(|&(_, &decade)| decade > 0) {
+            let (sign, exponent) = ((at / POWERS) as i128 - 1, (at % POWERS) as i64 - REACH);
+            let unit = sign * POWERS_OF_TEN[exponent.max(0) as usize];
+            let counts = &counts[usize::from(decade - 1) * DECADE..][..DECADE];
             for (digits, &count) in (LEAST..).zip(counts).filter(|&(_, &count)| count > 0) {
                 item::write_count(items, count.into());
                 item::write(

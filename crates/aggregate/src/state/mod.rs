@@ -166,6 +166,7 @@ impl<'a> Accumulator<'a> {
             (Accumulator::Values(values), Value::Short(short)) if count <= FEW_REPEATS => {
                 (0..count).for_each(|_| values.push_short(short));
             }
+            (Accumulator::Tally(tally), Value::Text(text)) => tally.push(text, count),
             (accumulator, value) => accumulator.add_other(value, count),
         }
     }
@@ -175,7 +176,6 @@ impl<'a> Accumulator<'a> {
             (Accumulator::Scalar(kind, state), Value::Long(number)) => kind.fold(state, number),
             (Accumulator::Values(values), Value::Short(short)) => values.push(short.into(), count),
             (Accumulator::Values(values), Value::Long(number)) => values.push(number, count),
-            (Accumulator::Tally(tally), Value::Text(text)) => tally.push(text, count),
             (Accumulator::Registers(registers), Value::Short(entry)) => registers.add(entry),
             (Accumulator::Registers(registers), Value::Text(ranks)) => registers.merge(ranks),
             (Accumulator::Edge(kind, held, kept), Value::Placed(position, text)) => {

@@ -1,12 +1,19 @@
 //! The distinct texts of one key, and how often each occurs.
 //!
-//! A few texts are simply sorted. More are counted in a hash table, and what outgrows that goes
-//! through a sorter, which can use the disk.
+//! A few texts are simply sorted. More are counted in a hash table. Once that has outgrown the cache
+//! they are scattered, to be counted a partition at a time by all threads. What outgrows the memory
+//! goes through a sorter, which can use the disk.
 
-use mrtools_io::Resources;
+use std::mem::take;
+use std::ops::Range;
+
+use mrtools_io::{Resources, threads};
+
 use mrtools_record::{Result, Span, Text, load_u64};
-use mrtools_sort::{OpenKey, SoloSorter};
+use mrtools_sort::{OpenKey, Record, SoloSorter};
+use parking_lot::Mutex;
 
+use crate::scatter::Scatter;
 use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 
 /// At this size, the texts that have arrived are counted.
@@ -22,6 +29,7 @@ pub struct Tally<'a> {
     waiting: Vec<(Span, u64)>,
     /// Each text's one cell is its count.
     table: Option<Table>,
+    scatter: Scatter,
     sorter: Option<SoloSorter<'a>>,
 }
 
@@ -29,10 +37,11 @@ impl<'a> Tally<'a> {
     pub fn new(resources: &'a Resources, memory: usize) -> Tally<'a> {
         Tally {
             resources,
-            memory: memory.min(MAX_MEMORY),
+            memory,
             texts: Text::default(),
             waiting: Vec::new(),
             table: None,
+            scatter: Scatter::default(),
             sorter: None,
         }
     }
@@ -56,40 +65,71 @@ impl<'a> Tally<'a> {
         }
     }
 
+    /// What the table may take before scattering is quicker, if there is the memory for that.
+    fn scatter_limit(&self) -> Option<usize> {
+        let block_size = self.resources.block_size;
+        (self.memory >= 256 * block_size.max(1 << 10)).then_some(64 * block_size)
+    }
+
     #[cold]
     fn count_waiting(&mut self) -> Result<()> {
-        let waiting = std::mem::take(&mut self.waiting);
+        let (mut waiting, texts) = (take(&mut self.waiting), take(&mut self.texts));
         let mut table = self
             .table
             .take()
             .map_or_else(|| Table::new(1, waiting.iter().map(|(text, _)| text.len())), Ok)?;
         for batch in waiting.chunks(MAX_BATCH) {
-            if !table.make_room(self.memory / 2, usize::MAX, 0)? {
-                self.move_to_sorter(&mut table)?;
+            let (memory, limit) = ((self.memory / 2).min(MAX_MEMORY), self.scatter_limit());
+            if self.scatter.is_empty()
+                && !table.make_room(memory, limit.unwrap_or(usize::MAX), 0)?
+            {
+                table.drain(|text, len, cells| {
+                    self.set_aside(text, len, count_in(cells), limit.is_some())
+                })?;
             }
-            let (texts, places) = (
-                batch.iter().map(|&(text, _)| text).collect::<Vec<_>>(),
-                &mut [0; MAX_BATCH][..batch.len()],
-            );
-            table.find(&self.texts, &texts, places);
-            let cells = table.cells();
-            places
-                .iter()
-                .zip(batch)
-                .for_each(|(&place, &(_, count))| cells[place] += u128::from(count));
+            if self.scatter.is_empty() {
+                let spans = Vec::from_iter(batch.iter().map(|&(text, _)| text));
+                add_counts(&mut table, texts.padded(), &spans, |index| batch[index].1);
+            } else {
+                batch.iter().try_for_each(|&(text, count)| {
+                    self.set_aside(&texts.padded()[text.start as usize..], text.len(), count, true)
+                })?;
+            }
         }
+        waiting.clear();
+        (self.table, self.waiting, self.texts) = (Some(table), waiting, texts);
         self.texts.clear();
-        self.table = Some(table);
-        Ok(())
+        if self.scatter.bytes() > self.memory / 4 * 3 { self.sort_scattered() } else { Ok(()) }
     }
 
-    fn move_to_sorter(&mut self, table: &mut Table) -> Result<()> {
-        let sorter =
-            self.sorter.get_or_insert_with(|| SoloSorter::new(self.resources, self.memory / 4));
-        table.drain(|text, len, cells| {
-            let count =
-                &count_in(cells).to_le_bytes()[..if cells[0] == 1 { 0 } else { size_of::<u64>() }];
-            sorter.load(|loader| loader.build(text, len, |rest| rest.extend(count)))
+    /// Scatters the first `len` bytes of `padded`, or gives them to the sorter.
+    #[inline]
+    fn set_aside(&mut self, padded: &[u8], len: usize, count: u64, scatters: bool) -> Result<()> {
+        let (resources, memory) = (self.resources, self.memory / 4);
+        let write_count = |rest: &mut Text| {
+            if count != 1 {
+                rest.extend(&count.to_le_bytes());
+            }
+        };
+        let sorter = &mut self.sorter;
+        if scatters {
+            let refused = |record: Record<'_>| {
+                sorter
+                    .get_or_insert_with(|| SoloSorter::new(resources, memory))
+                    .load(|loader| loader.push(record))
+            };
+            return self.scatter.build(padded, len, write_count, refused).map(drop);
+        }
+        sorter
+            .get_or_insert_with(|| SoloSorter::new(resources, memory))
+            .load(|loader| loader.build(padded, len, write_count))
+    }
+
+    fn sort_scattered(&mut self) -> Result<()> {
+        // The sorter needs the threads itself, so they do not count at the same time.
+        let scatter = take(&mut self.scatter);
+        count_scattered(scatter, self.resources, 1, |padded, len, count| {
+            self.set_aside(padded, len, count, false)
         })
     }
 
@@ -99,27 +139,35 @@ impl<'a> Tally<'a> {
         must_sort: bool,
         mut visit: impl FnMut(&[u8], u64) -> Result<()> + Send,
     ) -> Result<()> {
-        if self.table.as_ref().is_none_or(|table| table.keys() == 0) {
+        if self.table.as_ref().is_none_or(|table| table.keys() == 0)
+            && self.scatter.is_empty()
+            && self.sorter.is_none()
+        {
             return self.drain_waiting(visit);
         }
         self.count_waiting()?;
         let mut table = self.table.take().expect("it has just been filled");
         if must_sort || self.sorter.is_some() {
-            self.move_to_sorter(&mut table)?;
+            table.drain(|text, len, cells| self.set_aside(text, len, count_in(cells), false))?;
+            self.sort_scattered()?;
         } else {
             table.drain(|text, len, cells| visit(&text[..len], count_in(cells)))?;
+            let (scatter, threads) = (take(&mut self.scatter), self.resources.threads);
+            count_scattered(scatter, self.resources, threads, |padded, len, count| {
+                visit(&padded[..len], count)
+            })?;
         }
+
         self.table = Some(table).filter(|table| table.slot_bytes() <= KEPT_TABLE_BYTES);
         let Some(sorter) = self.sorter.take() else { return Ok(()) };
         let (mut open, mut total) = (OpenKey::default(), 0_u64);
         sorter.for_each(|record| {
             let (padded, len) = (record.padded(), record.key_len());
             if !open.is(padded, len) {
-                open.get().map_or(Ok(()), |text| visit(text, std::mem::take(&mut total)))?;
+                open.get().map_or(Ok(()), |text| visit(text, take(&mut total)))?;
                 open.open(padded, len);
             }
-            total =
-                total.saturating_add(if record.len() == len { 1 } else { load_u64(padded, len) });
+            total = total.saturating_add(count_at(padded, len..record.len()));
             Ok(())
         })?;
         open.get().map_or(Ok(()), |text| visit(text, total))
@@ -150,4 +198,54 @@ impl<'a> Tally<'a> {
 
 fn count_in(cells: &[u128]) -> u64 {
     cells[0].try_into().unwrap_or(u64::MAX)
+}
+
+/// The count in the rest of a record.
+#[inline]
+fn count_at(padded: &[u8], rest: Range<usize>) -> u64 {
+    if rest.is_empty() { 1 } else { load_u64(padded, rest.start) }
+}
+
+/// The table must have room.
+#[inline]
+fn add_counts(table: &mut Table, padded: &[u8], texts: &[Span], count: impl Fn(usize) -> u64) {
+    let places = &mut [0; MAX_BATCH][..texts.len()];
+    table.find(padded, texts, places);
+    let cells = table.cells();
+    places.iter().enumerate().for_each(|(index, &place)| cells[place] += u128::from(count(index)));
+}
+
+/// Visits each distinct text's bytes with padding, their count, and how often it occurs.
+fn count_scattered(
+    scatter: Scatter,
+    resources: &Resources,
+    threads: usize,
+    visit: impl FnMut(&[u8], usize, u64) -> Result<()> + Send,
+) -> Result<()> {
+    if scatter.is_empty() {
+        return Ok(());
+    }
+    let (visit, mut tables) = (Mutex::new(visit), Vec::from_iter((0..threads).map(|_| None)));
+    threads::share(
+        resources,
+        &mut tables,
+        Scatter::gather([scatter])?.into_iter(),
+        |table, _, gathered| {
+            gathered.partitions().try_for_each(|partition| {
+                gathered.for_each_batch(partition, |batch| {
+                    add_counts(
+                        batch.table_with_room(table, 1)?,
+                        batch.padded,
+                        batch.keys,
+                        |index| count_at(batch.padded, batch.rest(index)),
+                    );
+                    Ok(())
+                })?;
+                let visit = &mut *visit.lock();
+                table.iter_mut().try_for_each(|table| {
+                    table.drain(|text, len, cells| visit(text, len, count_in(cells)))
+                })
+            })
+        },
+    )
 }

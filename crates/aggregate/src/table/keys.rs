@@ -127,11 +127,11 @@ impl Keys {
 
     /// Keeps a new key whose signature has been put in `cell`, if that is not all of it.
     #[inline]
-    pub fn store(&mut self, cell: &mut u128, text: &Text, key: Span) {
+    pub fn store(&mut self, cell: &mut u128, padded: &[u8], key: Span) {
         if *cell >= LONG {
             *cell |= (self.long.len() as u128) << 64;
             self.long.extend(&(key.len() as u32).to_le_bytes());
-            self.long.extend_from(text, key);
+            self.long.extend_padded(&padded[key.start as usize..], key.len());
         }
     }
 

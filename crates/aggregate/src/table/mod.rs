@@ -7,7 +7,7 @@ mod keys;
 pub mod scalar;
 
 use mrtools_io::{Pages, prefetch};
-use mrtools_record::{PAD, Result, Span, Text};
+use mrtools_record::{PAD, Result, Span};
 
 use keys::Keys;
 
@@ -37,7 +37,7 @@ impl Table {
     pub fn new(state_cells: usize, sample: impl ExactSizeIterator<Item = usize>) -> Result<Table> {
         let key_cells = Keys::cells_for(sample);
         let (stride, slot_bits) = (key_cells + state_cells, (2 * MAX_BATCH).ilog2());
-        let cells = Pages::zeroed(stride << slot_bits)?;
+        let cells = Pages::zeroed_at_once(stride << slot_bits)?;
         Ok(Table { cells, key_cells, stride, slot_bits, len: 0, keys: Keys::default() })
     }
 
@@ -84,18 +84,18 @@ impl Table {
 
     /// Sets each of `places` to the index of the first state cell of a key, which is added if it is
     /// new. The table must have room.
-    pub fn find(&mut self, text: &Text, keys: &[Span], places: &mut [usize]) {
+    pub fn find(&mut self, padded: &[u8], keys: &[Span], places: &mut [usize]) {
         self.keys.lookups += keys.len();
         if self.key_cells == 1 {
-            self.find_in::<1>(text, keys, places)
+            self.find_in::<1>(padded, keys, places)
         } else {
-            self.find_in::<2>(text, keys, places)
+            self.find_in::<2>(padded, keys, places)
         }
     }
 
-    fn find_in<const N: usize>(&mut self, text: &Text, keys: &[Span], places: &mut [usize]) {
+    fn find_in<const N: usize>(&mut self, padded: &[u8], keys: &[Span], places: &mut [usize]) {
         let (cells, stride, slot_bits) = (&mut *self.cells, self.stride, self.slot_bits);
-        let (padded, hasher) = (text.padded(), self.keys.hasher());
+        let hasher = self.keys.hasher();
         let mut signatures = [[0; N]; MAX_BATCH];
         for ((&key, signature), place) in keys.iter().zip(&mut signatures).zip(&mut *places) {
             *signature = hasher.signature(padded, key);
@@ -110,7 +110,7 @@ impl Table {
             while !self.keys.is_in(&cells[at..at + N], signature, padded, key) {
                 if cells[at] == 0 {
                     cells[at..at + N].copy_from_slice(signature);
-                    self.keys.store(&mut cells[at], text, key);
+                    self.keys.store(&mut cells[at], padded, key);
                     self.len += 1;
                     break;
                 }
@@ -123,7 +123,10 @@ impl Table {
     /// Doubles the number of slots.
     fn grow(&mut self) -> Result<()> {
         self.slot_bits += 1;
-        let old = std::mem::replace(&mut self.cells, Pages::zeroed(self.stride << self.slot_bits)?);
+        let old = std::mem::replace(
+            &mut self.cells,
+            Pages::zeroed_at_once(self.stride << self.slot_bits)?,
+        );
         let (cells, stride, hasher) = (&mut *self.cells, self.stride, self.keys.hasher());
         // A slot's number is the top of its hash, so this writes nearly in order.
         for slots in old.chunks(STRETCH * stride) {

@@ -3,8 +3,11 @@
 //! The low byte is 0 for no number, or the scale plus one; the units are above it. A number that
 //! does not fit lives in a list beside the table, and the cell holds its index.
 
+use std::hint::select_unpredictable;
+
 use mrtools_record::number::{Decimal, NumberColumn, POWERS_OF_TEN, Short};
 
+use crate::item::Value;
 use crate::state::StateKind;
 
 const BESIDE: u8 = 0xFF;
@@ -34,6 +37,14 @@ pub fn take(cell: u128, beside: &mut Beside) -> Option<Decimal> {
     }
 }
 
+/// The number in a cell, if it is a short one.
+#[inline]
+pub fn short_in(cell: u128) -> Option<Short> {
+    let scale = u32::from(cell as u8).wrapping_sub(1);
+    Some(Short { units: (cell as i128 >> 8).try_into().ok()?, scale })
+        .filter(|_| scale <= Short::MAX_SCALE)
+}
+
 /// The count in a cell of [`StateKind::Records`].
 #[inline]
 pub fn count_in(cell: u128) -> u64 {
@@ -57,9 +68,10 @@ pub fn fold_rows(
     };
     let rows = Rows { kind, cells, places, column, first, beside };
     match kind {
-        StateKind::Min => rows.fold(|cell, raised| Some(cell.min(raised | (cell & 0xFF)))),
-        StateKind::Max => rows.fold(|cell, raised| Some(cell.max(raised | (cell & 0xFF)))),
+        StateKind::Min => rows.fold(least),
+        StateKind::Max => rows.fold(greatest),
         StateKind::Sum => rows.fold(i128::checked_add),
+
         _ => {
             let counted = places.iter().zip(first..).filter(|&(_, row)| column.has(row));
             counted.for_each(|(&place, _)| add_one(&mut rows.cells[place]));
@@ -77,30 +89,63 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// `quick` gets a cell, and a row's units at the cell's scale and in the cell's position.
     #[inline]
-    fn fold(self, quick: impl Fn(i128, i128) -> Option<i128>) {
+    fn fold(self, quick: impl Fn(i128, i128) -> Option<i128> + Copy) {
         let shorts = &self.column.cells[self.first..];
-        for ((&place, short), row) in self.places.iter().zip(shorts).zip(self.first..) {
+        for ((&place, &short), row) in self.places.iter().zip(shorts).zip(self.first..) {
             let cell = &mut self.cells[place];
-            // Out of range for an empty cell, a placeholder, and a cell of a smaller scale.
-            let raise = u32::from(*cell as u8).wrapping_sub(short.scale + 1);
-            if raise <= MAX_RAISE {
-                let raised =
-                    i128::from(short.units) * i128::from(POWERS_OF_TEN[raise as usize] as i64);
-                if let Some(folded) = quick(*cell as i128, raised << 8) {
-                    *cell = folded as u128;
-                    continue;
-                }
-            } else if *cell == 0 && short.scale <= Short::MAX_SCALE {
-                *cell = pack(short.units.into(), short.scale);
-                continue;
-            }
-            if let Some(number) = self.column.get(row) {
+            if !fold_quickly(cell, short, quick)
+                && let Some(number) = self.column.get(row)
+            {
                 fold_slowly(self.kind, cell, number, self.beside);
             }
         }
     }
+}
+
+/// Folds an item's number into a cell.
+#[inline(always)]
+pub fn fold_value(kind: StateKind, cell: &mut u128, value: Value<'_>, beside: &mut Beside) {
+    match value {
+        Value::Short(short) => {
+            let is_done = match kind {
+                StateKind::Min => fold_quickly(cell, short, least),
+                StateKind::Max => fold_quickly(cell, short, greatest),
+                _ => fold_quickly(cell, short, i128::checked_add),
+            };
+            if !is_done {
+                fold_slowly(kind, cell, short.into(), beside);
+            }
+        }
+        Value::Long(number) => fold_slowly(kind, cell, number, beside),
+        _ => unreachable!("a scalar state has only numbers"),
+    }
+}
+
+fn least(cell: i128, raised: i128) -> Option<i128> {
+    Some(cell.min(raised | (cell & 0xFF)))
+}
+
+fn greatest(cell: i128, raised: i128) -> Option<i128> {
+    Some(cell.max(raised | (cell & 0xFF)))
+}
+
+/// `quick` gets the cell, and the number's units at the cell's scale and in the cell's position.
+/// Returns false if that cannot be done, as for a column's placeholder.
+#[inline(always)]
+fn fold_quickly(cell: &mut u128, short: Short, quick: impl Fn(i128, i128) -> Option<i128>) -> bool {
+    // Whether a key is new cannot be predicted, so an empty cell takes the same branch.
+    let (is_empty, tag) = (*cell == 0, short.scale.min(Short::MAX_SCALE) + 1);
+    let held = select_unpredictable(is_empty, tag, u32::from(*cell as u8));
+    // Out of range for a placeholder, and a cell of a smaller scale.
+    let raise = held.wrapping_sub(short.scale + 1);
+    if raise > MAX_RAISE {
+        return false;
+    }
+    let raised = (i128::from(short.units) * i128::from(POWERS_OF_TEN[raise as usize] as i64)) << 8;
+    let Some(folded) = quick(*cell as i128, raised) else { return false };
+    *cell = select_unpredictable(is_empty, raised | i128::from(tag), folded) as u128;
+    true
 }
 
 #[cold]

@@ -27,6 +27,11 @@ impl Printed {
         Printed { pipe, unfinished: Text::default(), line_ends, read: 0 }
     }
 
+    /// Whether so much has come that the pipe has been widened.
+    pub fn is_wide(&self) -> bool {
+        self.read > NARROW_BYTES
+    }
+
     /// Reads once, and gives `take` the lines that this completes. Returns how many bytes came.
     pub fn read(&mut self, take: impl FnOnce(&[u8]) -> Result<()>) -> Result<usize> {
         let (Some(pipe), text) = (&mut self.pipe, &mut self.unfinished) else { return Ok(0) };

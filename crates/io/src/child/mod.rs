@@ -29,8 +29,8 @@ const SHELL: &str = "/bin/sh";
 /// A longer line of standard error is passed on in pieces.
 const LONGEST_MESSAGE: usize = 64 << 10;
 
-/// After a read of less than this, the child gets a moment to print more. Waking up for each of
-/// its small writes would take the processor from it.
+/// After a read of less than this from a wide pipe, the child gets a moment to print more. Waking
+/// up for each of its small writes would take the processor from it.
 const TRICKLE: usize = 32 << 10;
 const MOMENT: Duration = Duration::from_millis(2);
 
@@ -243,8 +243,9 @@ impl Program {
             let [has_output, has_messages] =
                 wait_for([(&stdout, !trickles), (&stderr, true)], patience);
             let reading = Instant::now();
-            trickles =
-                has_output && (1..TRICKLE).contains(&stdout.read(|lines| listener.output(lines))?);
+            trickles = has_output
+                && (1..TRICKLE).contains(&stdout.read(|lines| listener.output(lines))?)
+                && stdout.is_wide();
             if stdout.unfinished.len() > self.max_line {
                 return failure(format!(
                     "printed a line of over {} bytes; --max-line raises the limit",

@@ -128,7 +128,9 @@ impl Flow {
     pub fn check(&self) -> Result<()> {
         let Some(map) = self.map.as_ref().map(MapPlan::new).transpose()? else { return Ok(()) };
         if self.mapper.is_some() && (map.uses_file() || map.uses_offset()) {
-            fail!("file() and offset() cannot tell where a program's record came from; it can print $mapreduce_map_input_file");
+            fail!(
+                "file() and offset() cannot tell where a program's record came from; it can print $mapreduce_map_input_file"
+            );
         }
         match &self.end {
             End::Reduce(spec, _) if self.combiner.is_none() && !self.sorts_values() => {

@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use mrtools_aggregate::{Collector, Grouper, RecordCounts, ReducePlan, Rows};
-use mrtools_io::{Block, threads};
+use mrtools_aggregate::{Collector, Grouper, RecordCounts, ReducePlan, Rows, refold};
+use mrtools_io::{Block, Discard, Ordered, threads};
 use mrtools_map::Mapper;
 use mrtools_record::{Header, Result};
-use mrtools_sort::{Loader, PageWriter, Sorter};
+use mrtools_sort::{Consumer, Loader, PageWriter, Sorter};
 
 use super::finisher::{Finisher, Totals, check_records};
 use crate::present::Screen;
@@ -38,7 +38,7 @@ pub struct Gathering<'a, 'r> {
     pub workers: Vec<Worker<'a>>,
 }
 
-impl Gathering<'_, '_> {
+impl<'a> Gathering<'a, '_> {
     /// Prints partial results whenever memory is full, and at the end.
     pub fn combine(&mut self) -> Result<Totals> {
         let (run, sorter) = (self.run, self.sorter);
@@ -48,9 +48,12 @@ impl Gathering<'_, '_> {
             if self.plan.depends_on_order() {
                 self.empty_tables()?;
             }
+            self.load_scattered()?;
+            self.collectors().into_iter().for_each(Collector::stop_scattering);
             sorter.drain(&mut self.loaders(), &mut groupers, run.output)?;
         }
         let records = self.finish_reading()?;
+        self.load_scattered()?;
         sorter.drain(&mut self.loaders(), &mut groupers, run.output)?;
         Ok(Totals::new(records, &groupers))
     }
@@ -84,7 +87,12 @@ impl Gathering<'_, '_> {
                 }
                 due = every.map(|every| Instant::now() + every);
             } else {
-                sorter.spill(&mut self.loaders())?;
+                self.load_scattered()?;
+                // If folding has freed most of the memory, the keys are few enough to stay in it.
+                if sorter.is_half_full() {
+                    self.collectors().into_iter().for_each(Collector::stop_scattering);
+                    sorter.spill(&mut self.loaders())?;
+                }
             }
         }
         let records = self.finish_reading()?;
@@ -92,6 +100,13 @@ impl Gathering<'_, '_> {
         let _entry = run.begin(Kind::Reduce, "reduce");
         screen.make_way()?;
         finisher.write(run.output, |groupers, sink| {
+            // The top rows need no order of keys, if each key's records have all been scattered.
+            let is_all_scattered =
+                !sorter.has_runs() && self.loaders().iter().all(|loader| loader.is_empty());
+            if finisher.view.top.is_some() && is_all_scattered {
+                return self.offer_scattered(groupers).map(|()| records);
+            }
+            self.load_scattered()?;
             sorter.drain(&mut self.loaders(), groupers, sink).map(|()| records)
         })
     }
@@ -99,6 +114,7 @@ impl Gathering<'_, '_> {
     /// Merges all that is held about each key, so that the next running result starts from there.
     fn compact(&mut self) -> Result<()> {
         self.empty_tables()?;
+        self.load_scattered()?;
         let resources = self.run.resources;
         let mut mergers = self.run.workers(|| {
             Grouper::new(self.plan, Rows::Merged(PageWriter::new(resources)), resources)
@@ -117,13 +133,38 @@ impl Gathering<'_, '_> {
         RecordCounts::total(self.workers.iter().map(|worker| worker.collector.counts()))
     }
 
+    fn load_scattered(&mut self) -> Result<()> {
+        let (resources, mut takers) = (self.run.resources, self.run.workers(|| ()));
+        refold(&mut self.collectors(), &mut takers, resources, |(), loader, record| {
+            loader.push(record)
+        })
+    }
+
+    fn offer_scattered(&mut self, groupers: &mut [Grouper<'_>]) -> Result<()> {
+        let resources = self.run.resources;
+        let nowhere = Ordered::new(&Discard, resources);
+        let mut takers =
+            Vec::from_iter(groupers.iter_mut().map(|grouper| (grouper, nowhere.part(0))));
+        refold(&mut self.collectors(), &mut takers, resources, |(grouper, part), _, record| {
+            grouper.take(record, part)
+        })?;
+        takers.iter_mut().try_for_each(|(grouper, part)| grouper.end_range(part))
+    }
+
     fn empty_tables(&mut self) -> Result<()> {
+        if self.workers.iter().any(|worker| worker.collector.scatters()) {
+            self.collectors().into_iter().for_each(Collector::start_scattering);
+        }
         let mut used: Vec<_> = self
             .workers
             .iter_mut()
             .filter(|worker| !worker.collector.counts().is_empty())
             .collect();
         threads::for_each(self.run.resources, &mut used, |worker| worker.collector.flush())
+    }
+
+    fn collectors(&mut self) -> Vec<&mut Collector<'a>> {
+        self.workers.iter_mut().map(|worker| &mut worker.collector).collect()
     }
 
     fn loaders(&mut self) -> Vec<&mut Loader> {

@@ -1,0 +1,114 @@
+//! Where a folder's records go, and how those that were scattered are folded again.
+
+use mrtools_record::{Result, Text};
+use mrtools_sort::{Loader, Record};
+
+use crate::item::{self, Items};
+use crate::pacing::Pacing;
+use crate::plan::ReducePlan;
+use crate::scatter::{Gathered, Scatter};
+use crate::table::scalar::{self, Beside};
+use crate::table::{MAX_BATCH, Table};
+
+/// While scattered records move to the sorter, they take up to this many times their size.
+const PEAK_FACTOR: usize = 2;
+
+pub struct Outlet {
+    pub loader: Loader,
+    /// Once a table has overflowed, if its states can be folded again.
+    pub scatter: Option<Scatter>,
+    /// How much of the scatter's memory the sorter has been told of.
+    reserved: usize,
+}
+
+impl Outlet {
+    pub fn new(loader: Loader) -> Outlet {
+        Outlet { loader, scatter: None, reserved: 0 }
+    }
+
+    /// Takes the record whose key is the first `key_len` bytes of `padded`, and tells `pacing` of it.
+    #[inline]
+    pub fn build(
+        &mut self,
+        padded: &[u8],
+        key_len: usize,
+        pacing: &mut Pacing,
+        write_items: impl FnOnce(&mut Text),
+    ) -> Result<()> {
+        let Some(scatter) = &mut self.scatter else {
+            pacing.sent(&padded[..key_len]);
+            return self.loader.build(padded, key_len, write_items);
+        };
+        pacing.sent_hash(
+            scatter.build(padded, key_len, write_items, |record| self.loader.push(record))?,
+        );
+        if scatter.bytes() > self.reserved {
+            self.loader.reserve(PEAK_FACTOR * (scatter.bytes() - self.reserved));
+            self.reserved = scatter.bytes();
+        }
+        Ok(())
+    }
+
+    /// Gives up the scattered records, and the sorter's memory that was kept for them.
+    pub fn take_scattered(&mut self) -> Option<Scatter> {
+        self.loader.unreserve(PEAK_FACTOR * std::mem::take(&mut self.reserved));
+        self.scatter.as_mut().map(std::mem::take).filter(|scatter| !scatter.is_empty())
+    }
+}
+
+/// Merges the scattered records of each key into one.
+#[repr(align(128))]
+pub struct Refolder<'a> {
+    plan: &'a ReducePlan,
+    table: Option<Table>,
+    record: Text,
+}
+
+impl<'a> Refolder<'a> {
+    /// A refolder for records of this plan, whose states are all scalar.
+    pub fn new(plan: &'a ReducePlan) -> Refolder<'a> {
+        Refolder { plan, table: None, record: Text::default() }
+    }
+
+    /// Visits one record for each key among `gathered`, in no order.
+    pub fn refold(
+        &mut self,
+        gathered: Gathered,
+        mut visit: impl FnMut(Record<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let states = &self.plan.states;
+        for partition in gathered.partitions() {
+            let mut beside = Beside::default();
+            gathered.for_each_batch(partition, |batch| {
+                let table = batch.table_with_room(&mut self.table, states.len())?;
+
+                let places = &mut [0; MAX_BATCH][..batch.keys.len()];
+                table.find(batch.padded, batch.keys, places);
+                let cells = table.cells();
+                for (index, &place) in places.iter().enumerate() {
+                    for item in Items::new(batch.padded, batch.rest(index)) {
+                        scalar::fold_value(
+                            states[item.state].kind,
+                            &mut cells[place + item.state],
+                            item.value,
+                            &mut beside,
+                        );
+                    }
+                }
+                Ok(())
+            })?;
+            let Some(table) = &mut self.table else { continue };
+            table.drain(|key, key_len, cells| {
+                let record = &mut self.record;
+                record.clear();
+                record.extend_padded(key, key_len);
+                cells
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, &cell)| item::write_cell(record, index, cell, &mut beside));
+                visit(Record::new(record.padded(), key_len, record.len()))
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! With more keys or texts than a table holds, records take other ways to the same rows.
+
+use itertools::Itertools;
+
+use super::cases::{Case, for_each_seed};
+use super::model::{Line, Reduce, text};
+
+/// Blocks so small that tables overflow at once, and budgets in which their overflow is scattered.
+fn settings(case: &mut Case) -> String {
+    let (threads, block) = (case.rng.usize(1..=3), case.pick(&[64, 200, 1000]));
+    format!("-j {threads} --block-size {block} -S {}", case.pick(&["2M", "40M", "1G"]))
+}
+
+/// Lines of a text and two numbers. A few of the texts are too long to be scattered.
+fn lines(case: &mut Case) -> Vec<Line> {
+    let (variety, has_long) = (case.pick(&[3000, 20_000, 1_000_000]), case.rng.bool());
+    let line = |_| {
+        let id = case.rng.usize(..variety);
+        let stem = if has_long && id % 500 == 0 { 2030 + id % 30 } else { id % 3 * 9 };
+        format!("{}{id}\t{}\t{}", "k".repeat(stem), case.value(1), case.value(1)).into_bytes()
+    };
+    (0..12_000).map(line).collect()
+}
+
+#[test]
+fn in_a_reduce_a_top_and_a_combiner() {
+    for_each_seed(20, |case| {
+        let lines = lines(case);
+        case.shell.write("in", text(&lines));
+        let names = ["count", "sum", "min", "max", "mean", "var"];
+        let ops = (0..case.rng.usize(1..=3)).map(|_| (case.pick(&names), case.rng.usize(2..=3)));
+        let reduce = Reduce { key_fields: 1, ops: ops.collect() };
+        let (flags, [a, b, c]) = (reduce.flags(), std::array::from_fn(|_| settings(case)));
+        let rows = text(&reduce.rows(&lines));
+        for job in [
+            format!("mr-reduce {flags} {a} in"),
+            format!("mr-combine {flags} {b} in | mr-reduce {flags} {c}"),
+        ] {
+            assert!(case.shell.ok(&job) == rows, "{job}");
+        }
+        let top = format!("mr-reduce {flags} {b} --top 50 in");
+        assert_eq!(case.shell.ok(&top), text(&reduce.top(&lines, 50)), "{top}");
+    });
+}
+
+#[test]
+fn as_the_texts_of_a_few_groups() {
+    for_each_seed(20, |case| {
+        let groups = case.pick(&[1, 3, 200]);
+        let lines = lines(case);
+        let in_group =
+            |line: &Line| [format!("{}\t", case.rng.usize(..groups)).as_bytes(), line].concat();
+        let lines = lines.iter().map(in_group).collect_vec();
+        case.shell.write("in", text(&lines));
+        let ops = (0..case.rng.usize(1..=2)).map(|_| (case.pick(&["distinct", "mode", "set"]), 2));
+        let reduce = Reduce { key_fields: 1, ops: ops.collect() };
+        let (flags, [a, b]) = (reduce.flags(), std::array::from_fn(|_| settings(case)));
+        let rows = text(&reduce.rows(&lines));
+        for job in [
+            format!("mr-reduce {flags} {a} in"),
+            format!("mr-combine {flags} {b} in | mr-reduce {flags} {a}"),
+        ] {
+            assert!(case.shell.ok(&job) == rows, "{job}");
+        }
+    });
+}
