@@ -34,6 +34,7 @@ HOPELESS = 2.0
 ENOUGH_SECONDS = 1.0
 # Long runs are not, so a peer that takes this many seconds is run only once.
 LONG_SECONDS = 20.0
+CORES = len(os.sched_getaffinity(0))
 
 
 def warm_memory(size: int) -> None:
@@ -103,13 +104,15 @@ def measure(workload: Workload, inputs: dict[str, Path], scratch: Path, runs: in
         ]
 
     ours, peers = contenders(workload.ours), contenders(workload.peers)
+    is_threaded = CORES > 1 and workload.size >= 100 * MB and workload not in JOBS
+    alone = contenders({"-j 1": f"{ours[0].command} -j 1"} if is_threaded else {})
     for file in (file for path in inputs.values() for file in (*path.glob("*"), path)):
         if file.is_dir():
             continue
         with file.open("rb") as warmed:
             while warmed.read(1 << 20):
                 pass
-    for contender in ours + peers:
+    for contender in ours + alone + peers:
         contender.run()
         exact = filecmp.cmp(ours[0].output, contender.output, shallow=False)
         close = contender in peers and agrees(
@@ -120,11 +123,11 @@ def measure(workload: Workload, inputs: dict[str, Path], scratch: Path, runs: in
     best = min(peer.median for peer in peers)
     close_peers = [peer for peer in peers if peer.median < min(HOPELESS * best, LONG_SECONDS)]
     # Unwritten pages of earlier outputs would be flushed during later runs.
-    for contender in ours + peers:
+    for contender in ours + alone + peers:
         contender.output.unlink()
     started = time.perf_counter()
     while len(ours[0].seconds) < runs or time.perf_counter() - started < ENOUGH_SECONDS:
-        for contender in ours + close_peers:
+        for contender in ours + alone + close_peers:
             contender.run()
             contender.output.unlink()
 
@@ -133,8 +136,14 @@ def measure(workload: Workload, inputs: dict[str, Path], scratch: Path, runs: in
     )
     fastest = min(peers, key=lambda peer: peer.median)
     rows = [f"{own} | {fastest} | {fastest.median / own.median:.2f}" for own in ours]
-    first = f"| {workload.name} | {rows[0]} | {workload.target:g} |"
-    return [first, *(f"| | {row} | |".replace(str(fastest), "| |") for row in rows[1:])]
+    threads = scaling(alone[0].median / ours[0].median) if alone else "|"
+    first = f"| {workload.name} | {rows[0]} | {workload.target:g} | {threads} |"
+    return [first, *(f"| | {row} | | | |".replace(str(fastest), "| |") for row in rows[1:])]
+
+
+def scaling(speed_up: float) -> str:
+    """The speed-up from one thread to all, and the serial share that Amdahl's law makes of it."""
+    return f"{speed_up:.2f} | {max(0, (CORES / speed_up - 1) / (CORES - 1)):.0%}"
 
 
 def versions() -> str:
@@ -178,9 +187,10 @@ def main() -> None:
     rows = []
     for workload, data in zip(chosen, inputs, strict=True):
         rows += measure(workload, data, scratch, options.runs)
-    print(f"{len(os.sched_getaffinity(0))} cores; {versions()}\n")
-    print("| Workload | mrtools | s | MB | Fastest peer | s | MB | Ratio | Target |")
-    print("|---|---|--:|--:|---|--:|--:|--:|--:|", *rows, sep="\n")
+    print(f"{CORES} cores; {versions()}\n")
+    print("| Workload | mrtools | s | MB | Fastest peer | s | MB | Ratio | Target", end=" ")
+    print("| Speed-up | Serial |")
+    print("|---|---|--:|--:|---|--:|--:|--:|--:|--:|--:|", *rows, sep="\n")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,8 @@ fn on_hdfs(shell: &Shell, name: &str, job: &str, inputs: &str) {
     shell.both(&format!("hadoop fs -put in /{name}"));
     shell.ok(&format!("mr-run --engine hadoop {job} -R 2 --output-dir hdfs:///{name}-results/out --stats-json stats.json hdfs:///{name}"));
     assert_eq!(counters(shell), expected);
-    assert_eq!(shell.counter("Launched reduce tasks"), 2);
+    // A busy cluster may start a task twice. The files below show that there were two.
+    assert!(shell.counter("Launched reduce tasks") >= 2);
     assert_eq!(
         shell
             .both(&format!(

@@ -64,8 +64,9 @@ pub fn escape_all(text: &mut Text, fields: &mut [Span]) {
     for field in fields {
         if *field != previous {
             (previous, escaped) = (*field, *field);
-            // A fold has no early exit, so it is vectorised.
-            if text[*field].iter().fold(false, |found, &byte| found | is_special(byte)) {
+            if crate::scan::has_control(text.padded(), field.range())
+                && text[*field].iter().copied().any(is_special)
+            {
                 escaped = text.build(|text| append_escaped(text, *field));
             }
         }

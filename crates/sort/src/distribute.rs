@@ -5,7 +5,7 @@ use mrtools_record::Result;
 
 use crate::loader::Segment;
 use crate::range::RangeSorter;
-use crate::splitters::Splitters;
+use crate::splitters::{MAX_FOUND, Splitters};
 use crate::{Consumer, Loader, Record};
 
 /// Two buckets per range, and their numbers must fit 16 bits.
@@ -82,14 +82,24 @@ impl Stripe<'_> {
     fn distribute(&mut self, chunks: &[&[u8]], splitters: &Splitters<'_>) -> Result<()> {
         let count = self.segments.iter().map(|segment| segment.count).sum();
         let mut notes = Pages::<u32>::zeroed(count)?;
-        let mut unwritten = notes.iter_mut();
+        let (mut records, mut buckets) = ([Record::new(&[], 0, 0); MAX_FOUND], [0; MAX_FOUND]);
+        let mut unwritten = &mut *notes;
         for segment in self.segments {
-            let mut at = segment.start;
-            for note in unwritten.by_ref().take(segment.count) {
-                let (record, end) = Record::read(chunks[segment.chunk], at);
-                // With the size noted too, the second pass need not fetch the records again.
-                *note = (splitters.bucket(record) << 16 | (end - at).min(0xFFFF)) as u32;
-                at = end;
+            let (chunk, mut at) = (chunks[segment.chunk], segment.start);
+            let notes = unwritten.split_off_mut(..segment.count).expect("each record has a note");
+            for notes in notes.chunks_mut(MAX_FOUND) {
+                for (record, note) in records.iter_mut().zip(&mut *notes) {
+                    let start = at;
+                    prefetch(chunk, at + 2048);
+                    (*record, at) = Record::read(chunk, at);
+                    // With the size noted too, the second pass need not fetch the records again.
+                    *note = (at - start).min(0xFFFF) as u32;
+                }
+                splitters.find(&records[..notes.len()], &mut buckets);
+                notes
+                    .iter_mut()
+                    .zip(buckets)
+                    .for_each(|(note, bucket)| *note |= (bucket as u32) << 16);
             }
         }
         // Counting has a loop of its own: a store to an address that a search has yet to find holds

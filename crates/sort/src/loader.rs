@@ -15,6 +15,9 @@ const INDEX_BYTES: usize = 12;
 /// Most inputs are small, and this much is not worth a huge page.
 const FIRST_CHUNK: usize = 1 << 20;
 
+/// In records. Segments are what threads share out, also when one loader holds all records.
+const LONGEST_SEGMENT: usize = 1 << 14;
+
 /// Records that follow each other in a chunk and in the input.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Segment {
@@ -154,6 +157,9 @@ impl Loader {
         self.used += len;
         self.open.count += std::mem::take(&mut self.staged_count);
         self.staged.clear_and_shrink(self.pool.range_weight);
+        if self.open.count > LONGEST_SEGMENT {
+            self.close_segment();
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Finds a key's place among the splitters, without comparing it with many of them in full.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -8,6 +9,9 @@ use itertools::Itertools;
 use crate::Record;
 
 const DIGIT_WIDTH: usize = 7;
+
+/// The most records in one search.
+pub const MAX_FOUND: usize = 32;
 
 /// Sorted, distinct keys that cut all keys into buckets. Bucket `2i` holds the keys between
 /// splitters `i - 1` and `i`. Bucket `2i + 1` holds those equal to splitter `i`, so a key that makes
@@ -61,10 +65,33 @@ impl<'a> Splitters<'a> {
         2 * self.keys.len() + 1
     }
 
-    /// The bucket of a record.
+    /// Sets each of `buckets` to that of a record. The searches at the root take their steps side
+    /// by side, so none waits for its own loads.
     #[inline]
-    pub fn bucket(&self, record: Record<'_>) -> usize {
-        let Some(mut node) = self.nodes.first() else { return 0 };
+    pub fn find(&self, records: &[Record<'_>], buckets: &mut [usize; MAX_FOUND]) {
+        *buckets = [0; MAX_FOUND];
+        let Some(root) = self.nodes.first() else { return };
+        let mut digits = [0; MAX_FOUND];
+        for (record, digit) in records.iter().zip(&mut digits) {
+            *digit = record.digit(root.depth.min(record.key_len()), DIGIT_WIDTH);
+        }
+        for (digits, places) in digits.as_chunks().0.iter().zip(buckets.as_chunks_mut().0) {
+            *places = places_among::<8>(&root.digits, digits);
+        }
+        for ((&record, digit), bucket) in records.iter().zip(digits).zip(buckets) {
+            *bucket = self.descend(record, root, digit, *bucket);
+        }
+    }
+
+    /// The bucket of a record whose `digit` has the place `at` among those of `node`.
+    #[inline]
+    fn descend<'s>(
+        &'s self,
+        record: Record<'_>,
+        mut node: &'s Node,
+        mut digit: u64,
+        mut at: usize,
+    ) -> usize {
         loop {
             if node.depth > node.known {
                 let member = self.keys[node.members.start];
@@ -76,13 +103,28 @@ impl<'a> Splitters<'a> {
                     };
                 }
             }
-            let digit = record.digit(node.depth, DIGIT_WIDTH);
-            let at = node.digits.partition_point(|&other| other < digit);
-            match node.branches[at] {
-                (first, _) if node.digits.get(at) != Some(&digit) => return 2 * first,
-                (first, None) => return 2 * first + 1,
-                (_, Some(child)) => node = &self.nodes[child],
-            }
+            let ((first, child), is_equal) =
+                (node.branches[at], node.digits.get(at) == Some(&digit));
+            let Some(child) = child.filter(|_| is_equal) else {
+                return 2 * first + usize::from(is_equal);
+            };
+            node = &self.nodes[child];
+            digit = record.digit(node.depth.min(record.key_len()), DIGIT_WIDTH);
+            [at] = places_among(&node.digits, &[digit]);
         }
     }
+}
+
+/// For each of `wanted`, how many of `sorted` are less. There must be some.
+#[inline]
+fn places_among<const N: usize>(sorted: &[u64], wanted: &[u64; N]) -> [usize; N] {
+    let (mut places, mut len) = ([0; N], sorted.len());
+    while len > 1 {
+        let half = len / 2;
+        for (place, &wanted) in places.iter_mut().zip(wanted) {
+            *place = select_unpredictable(sorted[*place + half] < wanted, *place + half, *place);
+        }
+        len -= half;
+    }
+    std::array::from_fn(|lane| places[lane] + usize::from(sorted[places[lane]] < wanted[lane]))
 }

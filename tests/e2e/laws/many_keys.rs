@@ -16,7 +16,7 @@ fn lines(case: &mut Case) -> Vec<Line> {
     let (variety, has_long) = (case.pick(&[3000, 20_000, 1_000_000]), case.rng.bool());
     let line = |_| {
         let id = case.rng.usize(..variety);
-        let stem = if has_long && id % 500 == 0 { 2030 + id % 30 } else { id % 3 * 9 };
+        let stem = if has_long && id.is_multiple_of(500) { 2030 + id % 30 } else { id % 3 * 9 };
         format!("{}{id}\t{}\t{}", "k".repeat(stem), case.value(1), case.value(1)).into_bytes()
     };
     (0..12_000).map(line).collect()

@@ -1,6 +1,7 @@
 //! Regexes. `regex-automata` defines what they mean; the rest only makes them faster.
 
 mod jit;
+mod opening;
 mod sieve;
 mod syntax;
 #[cfg(test)]
@@ -10,6 +11,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use memchr::memmem::Finder;
+use mrtools_record::scan::Sequence;
+use mrtools_record::{Span, Text};
 use regex_automata::util::captures::Captures;
 use regex_automata::{Input, PatternID, meta};
 use regex_syntax::hir::{Class, Hir, HirKind};
@@ -25,6 +28,7 @@ pub struct Pattern {
     /// Compiled when groups are first wanted.
     jit: OnceLock<Option<pcre2::bytes::Regex>>,
     literals: Vec<Finder<'static>>,
+    opening: Option<Sequence>,
     /// If the regex is one class of bytes, which bytes.
     byte_class: Option<Box<[bool; 256]>>,
 }
@@ -45,6 +49,7 @@ impl Pattern {
         };
         Ok(Pattern {
             literals: sieve::required_literals(&hir),
+            opening: opening::opening(&hir),
             hir,
             automaton,
             jit: OnceLock::new(),
@@ -121,6 +126,21 @@ impl<'a> Matcher<'a> {
             }
         }
         self.group(0)
+    }
+
+    /// As [`Matcher::find`], in a line of `text`.
+    #[inline]
+    pub fn find_in_line(
+        &mut self,
+        text: &Text,
+        line: Span,
+        mut start: usize,
+    ) -> Option<Range<usize>> {
+        if let Some(opening) = &self.pattern.opening {
+            let first = line.start as usize;
+            start = opening.find(text.padded(), first + start..line.end as usize)? - first;
+        }
+        self.find(&text[line], start)
     }
 
     /// Where a group of the latest match is, if it took part.

@@ -25,26 +25,27 @@ fn random_regex(rng: &mut fastrand::Rng, depth: u32) -> String {
 #[test]
 fn the_shortcuts_agree_with_the_plain_engine() {
     let pieces: [&[u8]; 8] = [b"a", b"b", b"ab", b" ", b"1", b"\xff", b"\xc3\xa9", b"\r"];
-    let mut answered_by_jit = 0;
+    let (mut answered_by_jit, mut with_opening) = (0, 0);
     for seed in 0..3000 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let regex = random_regex(&mut rng, 2);
         let pattern = Pattern::new(regex.as_bytes()).unwrap();
         let mut matcher = Matcher::new(&pattern);
+        with_opening += usize::from(pattern.opening.is_some());
         let mut text = Text::default();
         let mut random_line =
             |text: &mut Text| (0..rng.usize(..9)).for_each(|_| text.extend(pieces[rng.usize(..8)]));
         let lines: Vec<Span> = (0..20).map(|_| text.build(&mut random_line)).collect();
         let candidates = matcher.sieve.candidates(&text, &lines);
         let mut plain = pattern.automaton.create_captures();
-        for (&line, index) in lines.iter().zip(0..) {
-            let line = &text[line];
+        for (&span, index) in lines.iter().zip(0..) {
+            let line = &text[span];
             assert_eq!(matcher.is_match(line), pattern.automaton.is_match(line), "{regex}");
             assert!(!matcher.is_match(line) || candidates.contains(&index), "{regex}");
             for start in [0, line.len() / 2] {
                 pattern.automaton.search_captures(&Input::new(line).range(start..), &mut plain);
                 assert_eq!(
-                    matcher.find(line, start).is_some(),
+                    matcher.find_in_line(&text, span, start).is_some(),
                     plain.is_match(),
                     "{regex} {line:?}"
                 );
@@ -56,6 +57,7 @@ fn the_shortcuts_agree_with_the_plain_engine() {
             }
         }
     }
+    assert!(with_opening > 100, "{with_opening}");
     assert!(answered_by_jit > 10_000 || !pcre2::is_jit_available());
 }
 

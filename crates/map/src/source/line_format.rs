@@ -45,7 +45,7 @@ impl<F: LineFormat> Cutter for EachLine<F> {
 
 /// Sets `row` to the wanted ones of a format's fixed fields. The one at `time` is a stamp, which is
 /// read and rewritten only if it is wanted.
-#[inline]
+#[inline(always)]
 pub(super) fn pick_fields(
     found: &[Span],
     time: usize,
@@ -116,7 +116,7 @@ impl Cursor<'_> {
     }
 
     /// What stands between double quotes, with its backslash escapes left in.
-    #[inline]
+    #[inline(always)]
     pub fn quoted(&mut self) -> Option<Span> {
         self.eat(b"\"")?;
         let start = self.rest.start;

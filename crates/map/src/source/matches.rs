@@ -69,7 +69,7 @@ impl Cutter for MatchCutter<'_> {
         let piece = piece.unwrap_or(Piece { start: 0, len: usize::MAX });
         for index in matcher.sieve.candidates(text, lines) {
             let (line, mut at) = (lines[index as usize], piece.start);
-            while let Some(found) = matcher.find(&text[line], at) {
+            while let Some(found) = matcher.find_in_line(text, line, at) {
                 at = found.end + usize::from(found.is_empty());
                 if !found.is_empty() {
                     rows.lines.push(index);

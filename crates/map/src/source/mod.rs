@@ -247,7 +247,7 @@ impl Source {
             Source::Log(LogFormat::Json) => Box::new(EachLine(json::Json::new(fields))),
             Source::Log(LogFormat::Logfmt) => Box::new(EachLine(logfmt::Logfmt { fields })),
             Source::Log(LogFormat::AccessLog) => {
-                Box::new(EachLine(access_log::AccessLog { fields, clock }))
+                Box::new(EachLine(access_log::AccessLog::new(fields, clock)))
             }
             Source::Log(LogFormat::Syslog) => Box::new(EachLine(syslog::Syslog { fields, clock })),
         }

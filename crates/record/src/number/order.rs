@@ -3,23 +3,31 @@
 use super::Decimal;
 use crate::Text;
 
+/// Between the first bytes of negative numbers and those of positive ones.
+const ZERO: u8 = 0x80;
+
+/// From this magnitude on, four more bytes spell it out.
+const FAR: i64 = 60;
+
 /// Appends bytes that sort as `whole.fraction` times `10^exponent` does, whatever follows them.
-/// The first is 1, 2 or 3.
+/// The first is never 0.
 #[inline]
 pub fn write_ordered(out: &mut Text, negative: bool, whole: &[u8], fraction: &[u8], exponent: i64) {
     let zeros = |digits: &[u8]| digits.iter().take_while(|&&digit| digit == b'0').count();
     let whole = &whole[zeros(whole)..];
     let skipped = if whole.is_empty() { zeros(fraction) } else { 0 };
     if whole.is_empty() && skipped == fraction.len() {
-        return out.push(2);
+        return out.push(ZERO);
     }
     let magnitude = exponent + whole.len() as i64 - skipped as i64;
     let flip = if negative { 0xFF } else { 0 };
     let room = out.spare(6 + whole.len() + fraction.len());
-    room[0] = if negative { 1 } else { 3 };
+    // One byte holds the sign and a usual magnitude, which keeps sort keys short.
+    room[0] = (0xC0 + magnitude.clamp(-FAR, FAR)) as u8 ^ flip;
     room[1..5]
         .copy_from_slice(&((magnitude + (1 << 31)) as u32).to_be_bytes().map(|byte| byte ^ flip));
-    let (mut at, mut end) = (5, 5);
+    let mut at = if magnitude.abs() < FAR { 1 } else { 5 };
+    let mut end = at;
     for digits in [whole, &fraction[skipped..]] {
         for &digit in digits {
             room[at] = digit ^ flip;

@@ -103,8 +103,9 @@ fn quotients_round_half_to_even_and_keep_whole_digits() {
 #[test]
 fn ordered_bytes_sort_as_the_numbers_do() {
     let rising = [
-        "-1e50", "-100", "-99.9", "-1.01", "-1", "-0.05", "0", "1e-50", "0.05", "0.5", "1", "1.01",
-        "9", "10", "1e50",
+        "-1e70", "-1e59", "-9e58", "-100", "-99.9", "-1.01", "-1", "-0.05", "-1e-60", "-9e-61",
+        "-1e-70", "0", "1e-70", "9e-61", "1e-60", "0.05", "0.5", "1", "1.01", "9", "10", "9e58",
+        "1e59", "1e60", "1e70",
     ];
     let ordered = |text: &str| {
         let mut out = Text::default();

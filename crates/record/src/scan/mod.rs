@@ -6,12 +6,14 @@
 pub mod csv;
 mod fields;
 mod lines;
+mod sequence;
 #[cfg(test)]
 mod tests;
 mod words;
 
 pub use fields::{Separator, quoted_columns};
 pub use lines::Lines;
+pub use sequence::{ByteClass, MAX_SEQUENCE, Sequence};
 pub use words::{Words, is_whitespace};
 
 use std::ops::Range;
@@ -54,6 +56,22 @@ pub fn find_either(padded: &[u8], stretch: Range<usize>, one: u8, other: u8) -> 
             at += 16;
         }
         stretch.end
+    })
+}
+
+/// Whether a stretch of padded text holds a byte below the space.
+#[inline]
+pub fn has_control(padded: &[u8], stretch: Range<usize>) -> bool {
+    dispatch!(Level::baseline(), simd => {
+        let mut at = stretch.start;
+        while at < stretch.end {
+            let found = Window::load(simd, padded, at).between(0, b' ' - 1);
+            if found & low_bits(stretch.end - at) != 0 {
+                return true;
+            }
+            at += 64;
+        }
+        false
     })
 }
 

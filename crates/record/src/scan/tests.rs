@@ -116,3 +116,25 @@ fn fields_match_a_plain_split() {
         }
     });
 }
+
+#[test]
+fn a_sequence_is_found_where_it_first_is() {
+    let (letter, blank, any) = (vec![(b'a', b'c')], vec![(b' ', b' '), (9, 13)], vec![(0, 255)]);
+    let long = [vec![letter.clone()], vec![any; MAX_SEQUENCE - 2], vec![blank.clone()]].concat();
+    for classes in [vec![blank.clone(), letter, blank], long] {
+        let is_here = |bytes: &[u8]| {
+            let holds = |class: &ByteClass, byte| {
+                class.iter().any(|&(low, high)| (low..=high).contains(byte))
+            };
+            classes.iter().zip(bytes).all(|(class, byte)| holds(class, byte))
+        };
+        for_each_block(|level, text, lines, _| {
+            let sequence = Sequence::with_level(level, classes.clone());
+            for &line in lines.spans.iter().chain([&Span::new(1, text.len())]) {
+                let expected = text[line].windows(classes.len()).position(is_here);
+                let found = sequence.find(text.padded(), line.range());
+                assert_eq!(found, expected.map(|at| line.start as usize + at));
+            }
+        });
+    }
+}
