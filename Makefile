@@ -1,4 +1,4 @@
-# Inputs, outputs and peers of the benchmark: about 9 GB.
+# Inputs, outputs and peers of the benchmark: about 18 GB.
 BENCH_DIR ?= target/bench
 # Workloads to run, such as BENCH='wordcount sort'. All by default.
 BENCH ?=
