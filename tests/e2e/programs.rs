@@ -155,8 +155,8 @@ fn a_failure_names_the_task_its_input_and_its_last_words() {
         &["a command in 'mr-split absent | cat' failed"],
     );
     shell.fails(
-        "mr-split -n 2 --exec 'exit 4' in | mr-reduce count -o out",
-        &["(part 0)", "an earlier stage failed"],
+        "mr-split -n 2 --exec 'exit $mapreduce_task_partition' in | mr-reduce count -o out",
+        &["(part 1)", "an earlier stage failed"],
     );
     shell.fails("mr-map --exec '' -o out in", &["the command is empty"]);
     shell.fails("mr-map --exec cat -e 'file()' -o out in", &["file() and offset() cannot"]);
