@@ -107,12 +107,9 @@ impl Scatter {
         refused: impl FnOnce(Record<'_>) -> Result<()>,
     ) -> Result<u64> {
         let hash = HASHER.hash_one(&padded[..key_len]);
-        let stored = self.staged.build(|staged| {
-            Record::store_with(staged, key_len, |text| {
-                text.extend_padded(padded, key_len);
-                write_rest(text);
-            })
-        });
+        let stored = self
+            .staged
+            .build(|staged| Record::store_after_key(staged, padded, key_len, write_rest));
         if stored.len() > LONGEST {
             refused(Record::read(self.staged.padded(), stored.start as usize).0)?;
             self.staged.truncate(stored.start as usize);

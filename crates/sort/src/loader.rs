@@ -107,10 +107,7 @@ impl Loader {
         write_rest: impl FnOnce(&mut Text),
     ) -> Result<()> {
         let start = self.staged.len();
-        Record::store_with(&mut self.staged, key_len, |text| {
-            text.extend_padded(padded, key_len);
-            write_rest(text);
-        });
+        Record::store_after_key(&mut self.staged, padded, key_len, write_rest);
         self.count_staged(start)
     }
 

@@ -72,6 +72,20 @@ impl<'a> Record<'a> {
         write_header(&mut (**out)[start..], key_len, len);
     }
 
+    /// As [`Record::store_with`], for a key that is the first `key_len` bytes of `padded`.
+    #[inline]
+    pub fn store_after_key(
+        out: &mut Text,
+        padded: &[u8],
+        key_len: usize,
+        write_rest: impl FnOnce(&mut Text),
+    ) {
+        Record::store_with(out, key_len, |text| {
+            text.extend_padded(padded, key_len);
+            write_rest(text);
+        });
+    }
+
     /// The bytes that it is ordered by.
     #[inline]
     pub fn key(self) -> &'a [u8] {
