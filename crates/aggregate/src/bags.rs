@@ -189,7 +189,7 @@ impl Repeats {
         }
         let (keys, places) = (&keys[..texts.len()], &mut [0; MAX_BATCH][..texts.len()]);
         if let Some(table) = &mut self.table
-            && !table.make_room(memory, self.pacing.allowance, 0)?
+            && !table.make_room(memory, self.pacing.allowance(), 0)?
         {
             self.pacing.emptied(table.keys());
             self.empty(bags, loader)?;

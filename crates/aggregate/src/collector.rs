@@ -27,6 +27,11 @@ impl<'a> Collector<'a> {
         Collector { plan, reader: RecordReader::new(plan), folder, checked: Vec::new() }
     }
 
+    /// Says that its keys will not be wanted in order.
+    pub fn forgo_key_order(&mut self) {
+        self.folder.needs_key_order = false;
+    }
+
     /// Must be told of each block before it gets that block's records.
     pub fn start(&mut self, block: &Block<'_>) -> Result<()> {
         self.reader.start(block);

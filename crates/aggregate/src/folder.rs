@@ -19,10 +19,15 @@ use crate::state::StateKind;
 use crate::table::scalar::{self, Beside};
 use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 
+/// A table up to this size is kept, whatever it deserves.
+const SMALL_TABLE: usize = 1 << 20;
+
 pub struct Folder<'a> {
     plan: &'a ReducePlan,
     pub outlet: Outlet,
     may_scatter: bool,
+    /// If not, scattered records need no sort, so scattering pays even for keys that never recur.
+    pub needs_key_order: bool,
     /// What each table, with all that hangs on it, may take.
     memory: usize,
     pacing: Pacing,
@@ -43,6 +48,7 @@ impl<'a> Folder<'a> {
         Folder {
             plan,
             outlet: Outlet::new(loader),
+            needs_key_order: true,
             may_scatter: is_roomy
                 && !plan.trace
                 && plan.states.iter().all(|state| state.kind.is_scalar()),
@@ -98,6 +104,7 @@ impl<'a> Folder<'a> {
         let (keys, mut places) = (&batch.keys[rows.clone()], [0; MAX_BATCH]);
         let places = &mut places[..keys.len()];
         table.find(text.padded(), keys, places);
+        self.pacing.found(places);
         for (index, state) in self.plan.states.iter().enumerate() {
             let (cells, column) = (&mut table.cells()[index..], batch.numbers.get(state.column));
             let texts = || &batch.texts[state.column].spans[rows.clone()];
@@ -192,33 +199,39 @@ impl<'a> Folder<'a> {
     }
 
     fn table_with_room(&mut self, keys: &[Span]) -> Result<Table> {
-        let Some(mut table) = self.table.take() else {
-            return Table::new(self.plan.states.len(), keys.iter().map(|key| key.len()));
-        };
-        if !table.make_room(
-            self.memory,
-            self.pacing.allowance,
-            self.beside.bytes + self.bags.bytes + self.edges.bytes,
-        )? {
+        if let Some(mut table) = self.table.take() {
+            let attached = self.beside.bytes + self.bags.bytes + self.edges.bytes;
+            if table.make_room(self.memory, self.pacing.allowance(), attached)? {
+                return Ok(table);
+            }
             self.pacing.emptied(table.keys());
-            self.start_scattering();
-            self.empty(&mut table)?;
+            if self.pacing.expects_recurrence() || !self.needs_key_order {
+                self.start_scattering();
+            }
+            if table.slot_bytes() <= self.pacing.allowance().max(SMALL_TABLE) {
+                return self.empty(|visit| table.drain(visit)).map(|()| table);
+            }
+            self.empty(|visit| table.consume(visit))?;
         }
-        Ok(table)
+        Table::new(self.plan.states.len(), keys.iter().map(|key| key.len()))
     }
 
     /// Empties the tables and frees their memory.
     pub fn release(&mut self) -> Result<()> {
-        self.table.take().map_or(Ok(()), |mut table| self.empty(&mut table))?;
+        self.table.take().map_or(Ok(()), |table| self.empty(|visit| table.consume(visit)))?;
         self.repeats.release();
         Ok(())
     }
 
-    fn empty(&mut self, table: &mut Table) -> Result<()> {
+    /// Sends on the keys that `drain` visits, with all that hangs on them.
+    fn empty(
+        &mut self,
+        drain: impl FnOnce(&mut dyn FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
         let (mut bags, mut beside, edges) =
             (take(&mut self.bags), take(&mut self.beside), take(&mut self.edges));
         self.repeats.empty(&mut bags, &mut self.outlet.loader)?;
-        table.drain(|key, key_len, cells| {
+        drain(&mut |key, key_len, cells| {
             self.outlet.build(key, key_len, &mut self.pacing, |items| {
                 for (index, (state, &cell)) in self.plan.states.iter().zip(cells).enumerate() {
                     match state.kind {

@@ -2,7 +2,8 @@
 //!
 //! A table pays when keys recur while they are in it. When they hardly do, records are cheaper to
 //! send straight on. When they recur only over a longer span, a larger table saves more memory than
-//! it takes.
+//! it takes. When only neighbours share a key, as in sorted input, a table in the cache finds all
+//! that there is to find.
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
@@ -11,6 +12,8 @@ use foldhash::fast::RandomState;
 use mrtools_io::Resources;
 use mrtools_record::load_u64;
 
+use crate::table::MAX_BATCH;
+
 /// After a table has not paid, this many times its rows go past it before it is tried again.
 const BYPASS_FACTOR: usize = 32;
 
@@ -18,14 +21,26 @@ const BYPASS_FACTOR: usize = 32;
 const WATCHED_ONE_IN: u64 = 4096;
 const MOST_WATCHED: usize = 1 << 14;
 
+/// What is known of where equal keys stand in the input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Recurrence {
+    Unknown,
+    /// So far, only next to each other.
+    Adjacent,
+    Anywhere,
+}
+
 pub struct Pacing {
-    pub allowance: usize,
+    allowance: usize,
+    recurrence: Recurrence,
     /// A table has not paid if it has more keys than this percentage of its rows.
     most_new: usize,
     /// It gets more memory once its keys have been sent on so many times each.
     most_repeats: usize,
     /// The rows that the table has taken since it was last emptied.
     folded_rows: usize,
+    /// Those of them that had the key of the row before.
+    adjacent_rows: usize,
     rows_to_bypass: usize,
     hasher: RandomState,
     watched: HashSet<u64, RandomState>,
@@ -36,7 +51,7 @@ pub struct Pacing {
 impl Pacing {
     /// For the table of keys, past which a record costs a sort. It starts at 32 MiB.
     pub fn of_keys(resources: &Resources) -> Pacing {
-        Pacing::new(128 * resources.block_size, 75, 3)
+        Pacing { recurrence: Recurrence::Unknown, ..Pacing::new(128 * resources.block_size, 75, 3) }
     }
 
     /// For the table of a key's texts, past which one costs only its bytes. It starts in the cache.
@@ -50,7 +65,9 @@ impl Pacing {
             allowance,
             most_new,
             most_repeats,
+            recurrence: Recurrence::Anywhere,
             folded_rows: 0,
+            adjacent_rows: 0,
             rows_to_bypass: 0,
             hasher,
             watched,
@@ -58,9 +75,29 @@ impl Pacing {
         }
     }
 
+    /// Whether a key that has left the table may well come again.
+    pub fn expects_recurrence(&self) -> bool {
+        self.recurrence != Recurrence::Adjacent
+    }
+
+    /// The memory that the table's slots deserve.
+    pub fn allowance(&self) -> usize {
+        if self.expects_recurrence() { self.allowance } else { self.allowance / 64 }
+    }
+
+    /// The table has found a batch's rows at these places.
+    #[inline]
+    pub fn found(&mut self, places: &[usize]) {
+        if self.recurrence != Recurrence::Anywhere {
+            self.adjacent_rows += places.iter().zip(&places[1..]).filter(|(a, b)| a == b).count();
+        }
+    }
+
     /// Whether the next `rows` should go through the table.
     pub fn folds(&mut self, rows: usize) -> bool {
-        if self.sightings > self.most_repeats * self.watched.len() + 8 {
+        if !self.expects_recurrence() && 4 * self.sightings > 5 * self.watched.len() + 32 {
+            *self = Pacing::new(self.allowance, self.most_new, self.most_repeats);
+        } else if self.sightings > self.most_repeats * self.watched.len() + 8 {
             *self = Pacing::new(self.allowance.saturating_mul(2), self.most_new, self.most_repeats);
         }
         let folds = self.rows_to_bypass == 0;
@@ -72,6 +109,14 @@ impl Pacing {
     /// A full table of so many keys has been emptied.
     pub fn emptied(&mut self, keys: usize) {
         let rows = std::mem::take(&mut self.folded_rows);
+        let adjacent = std::mem::take(&mut self.adjacent_rows);
+        if self.recurrence != Recurrence::Anywhere {
+            // Neighbours in different batches have not been counted as such.
+            let is_rare =
+                rows.saturating_sub(keys + adjacent) <= 2 * adjacent / MAX_BATCH + keys / 1000;
+
+            self.recurrence = if is_rare { Recurrence::Adjacent } else { Recurrence::Anywhere };
+        }
         self.rows_to_bypass =
             if 100 * keys > self.most_new * rows { BYPASS_FACTOR * rows } else { 0 };
     }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
-use memmap2::MmapMut;
+use memmap2::{MmapMut, UncheckedAdvice};
 use mrtools_record::{Context, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -34,12 +34,33 @@ impl<T: Pod> Pages<T> {
     }
 
     /// As [`Pages::zeroed`], for an array that will be used all over. One call then stands in for
-    /// two faults on each page, the first to read it and the second to write.
+    /// two faults on each page, the first to read it and the second to write. Huge pages are
+    /// left to come as they are used.
     pub fn zeroed_at_once(len: usize) -> Result<Pages<T>> {
         let pages = Pages::zeroed(len)?;
         #[cfg(target_os = "linux")]
-        let _ = pages.memory.advise(memmap2::Advice::PopulateWrite);
+        if size_of_val(&*pages) < 4 * HUGE_PAGE {
+            _ = pages.memory.advise(memmap2::Advice::PopulateWrite);
+        }
         Ok(pages)
+    }
+
+    /// Visits the array in pieces of `len` items, and gives its memory back as it goes.
+    #[allow(unsafe_code)]
+    #[inline]
+    pub fn consume(self, len: usize, mut visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+        let mut freed = 0;
+        for start in (0..self.len).step_by(len) {
+            visit(&self[start..self.len.min(start + len)])?;
+            if start * size_of::<T>() >= freed + HUGE_PAGE {
+                // SAFETY: we own the memory, and nothing borrows it here or reads this part again.
+                _ = unsafe {
+                    self.memory.unchecked_advise_range(UncheckedAdvice::DontNeed, freed, HUGE_PAGE)
+                };
+                freed += HUGE_PAGE;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -85,6 +85,23 @@ impl Resources {
         }
     }
 
+    /// Threads for work that needs nothing else, and is not to be halted.
+    pub(crate) fn of_threads(threads: usize) -> Resources {
+        Resources {
+            threads,
+            ..Resources::new(ResourcePlan {
+                threads: Some(1),
+                budget: Some(0),
+                ..ResourcePlan::default()
+            })
+        }
+    }
+
+    /// How many threads may compress an output. One of xz takes 16 MB.
+    pub fn compressors(&self) -> usize {
+        (self.budget >> 27).clamp(1, self.threads)
+    }
+
     /// A share of these, for one of several pieces of work that run at once. It is halted along
     /// with them, but can also be halted alone.
     pub fn part(&self, share: f64, threads: usize) -> Resources {
@@ -117,6 +134,11 @@ impl Resources {
         if inputs.len() <= FEW_INPUTS && size.is_some_and(|size| size < self.solo_bytes as u64) {
             self.block_size = self.block_size.min(32 << 10);
         }
+    }
+
+    /// How many files may be open at once. At least three.
+    pub fn descriptors(&self) -> usize {
+        self.descriptors
     }
 
     /// How many files one thread may have open. At least three.

@@ -105,7 +105,7 @@ impl Frame {
         work: impl FnOnce(&Site<'_>) -> Result<Report>,
     ) -> Result<Report> {
         let started = Instant::now();
-        let output = Output::open(&self.output)?;
+        let output = Output::open_for(&self.output, resources.compressors())?;
         let open =
             |destination: &Option<Destination>| destination.as_ref().map(Output::open).transpose();
         let work = || {

@@ -8,10 +8,12 @@ pub mod tasks;
 
 mod board;
 mod cache;
+mod dealing;
 mod dry_run;
 mod flow;
 mod frame;
 mod join;
+mod merge;
 mod page;
 mod partition;
 mod parts;

@@ -1,10 +1,4 @@
-//! Deals lines into part files by Hadoop's hash of their keys.
-
-use mrtools_io::Sink;
-use mrtools_record::{Result, Text};
-use parking_lot::Mutex;
-
-use crate::Run;
+//! Finds a record's partition by Hadoop's hash of its key.
 
 /// Java's hash, which takes bytes as signed.
 #[inline]
@@ -57,72 +51,4 @@ impl Partitioner {
             (0..lacking).fold(java_hash(self.seed, fields), |hash, _| java_hash(hash, b"\t"));
         partition_of(hash, self.count)
     }
-}
-
-/// Appends to the part with this number.
-pub type WritePart<'a> = &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync);
-
-/// Gathers the lines of many parts, since a part's file is opened for each write.
-pub struct Gatherer<'a> {
-    pub texts: Vec<Text>,
-    /// How many bytes each part has been sent.
-    sizes: Vec<u64>,
-    held: usize,
-    most: usize,
-    write: WritePart<'a>,
-}
-
-impl<'a> Gatherer<'a> {
-    pub fn new(
-        run: &Run<'_, '_>,
-        count: usize,
-        header: &Text,
-        write: WritePart<'a>,
-    ) -> Gatherer<'a> {
-        let most = run.resources.sort_share().min(32 << 20) / 2;
-        Gatherer { texts: vec![header.clone(); count], sizes: vec![0; count], held: 0, most, write }
-    }
-
-    /// Is told that so many bytes have been added to the texts.
-    pub fn added(&mut self, bytes: usize) -> Result<()> {
-        self.held += bytes;
-        if self.held > self.most { self.write_all(false) } else { Ok(()) }
-    }
-
-    /// Writes the rest, so that every part exists, and returns their sizes.
-    pub fn finish(mut self) -> Result<Vec<u64>> {
-        self.write_all(true).map(|()| self.sizes)
-    }
-
-    fn write_all(&mut self, even_empty: bool) -> Result<()> {
-        self.held = 0;
-        let mut texts =
-            self.texts.iter_mut().enumerate().filter(|(_, text)| even_empty || !text.is_empty());
-        texts.try_for_each(|(part, text)| {
-            self.sizes[part] += text.len() as u64;
-            (self.write)(part, &std::mem::take(text))
-        })
-    }
-}
-
-/// Deals the rows that `produce` writes into the run's part files. A row may be cut after its key.
-pub fn deal_rows<T>(
-    run: &Run<'_, '_>,
-    partitioner: Partitioner,
-    header: &Text,
-    produce: impl FnOnce(&dyn Sink) -> Result<T>,
-) -> Result<T> {
-    let write = |part, bytes: &[u8]| run.site.output.write_part(part, bytes);
-    let state = Mutex::new((Gatherer::new(run, partitioner.count, header, &write), None));
-    let produced = produce(&|rows: &[u8]| {
-        let (gatherer, unfinished) = &mut *state.lock();
-        for row in bstr::ByteSlice::lines_with_terminator(rows) {
-            let part = unfinished.take().unwrap_or_else(|| partitioner.of_line(row));
-            gatherer.texts[part].extend(row);
-            *unfinished = (!row.ends_with(b"\n")).then_some(part);
-        }
-        gatherer.added(rows.len())
-    })?;
-    run.site.board.note_partitions(state.into_inner().0.finish()?.into_iter());
-    Ok(produced)
 }

@@ -7,13 +7,13 @@ use std::sync::mpsc::sync_channel;
 
 use bstr::ByteSlice;
 use mrtools_io::threads::{both, first_cause};
-use mrtools_io::{Discard, Ordered, Program, Shelf, Sink, Spool};
-use mrtools_record::{Error, Result, Text};
+use mrtools_io::{Program, Shelf, Sink, Spool};
+use mrtools_record::{Error, Result};
 use parking_lot::Mutex;
 
-use crate::partition::{Gatherer, WritePart};
+use crate::dealing::{WritePart, deal};
 use crate::tasks::{Kind, Phase, Variables};
-use crate::{Division, Partitioner, Report, Run, check_columns, split};
+use crate::{Division, Partitioner, Report, Run, split};
 
 pub fn into_files(run: &Run<'_, '_>, division: Division) -> Result<()> {
     divide(run, division, &|part, lines| run.site.output.write_part(part, lines), &|_| Ok(()))
@@ -41,7 +41,7 @@ pub fn into_programs(
     let (sender, filled) = sync_channel(0);
     let write =
         |part, lines: &[u8]| open.lock().entry(part).or_insert_with(|| shelf.spool()).push(lines);
-    let deal = || {
+    let fill = || {
         let sender = sender;
         let close = |part| {
             let lines = open.lock().remove(&part).unwrap_or_else(|| shelf.spool());
@@ -57,7 +57,7 @@ pub fn into_programs(
         keeps_order: files.is_none(),
         ..Phase::new(Kind::Map, run.site.board, resources)
     };
-    let (dealt, counters) = both(deal, || {
+    let (dealt, counters) = both(fill, || {
         phase.run(filled.into_iter(), &deliver, |Filled(part, lines), attempt| {
             deliver(*part, &[])?;
             let feed = |stdin: &dyn Sink| lines.replay(|lines| stdin.write(lines));
@@ -97,7 +97,13 @@ fn divide(
             chunker.finish(parts)
         }
         Division::ByKey { parts, key_fields } => {
-            partition(run, &header, Partitioner::new(parts, key_fields, None), write)?;
+            deal(
+                Partitioner::new(parts, key_fields, None),
+                &header,
+                write,
+                run.resources,
+                lines_into,
+            )?;
             (0..parts).try_for_each(close)
         }
     }
@@ -199,35 +205,4 @@ impl Sink for Chunker<'_> {
         }
         Ok(())
     }
-}
-
-fn partition(
-    run: &Run<'_, '_>,
-    header: &Text,
-    partitioner: Partitioner,
-    write: WritePart<'_>,
-) -> Result<()> {
-    let first_header = run.first_header()?;
-    let gatherer = Mutex::new(Gatherer::new(run, partitioner.count, header, write));
-
-    let turns = Ordered::new(&Discard, run.resources);
-    run.reader.read_all(&mut run.workers(|| ()), |(), block| {
-        check_columns(block, first_header)?;
-        let lines = &block.lines.spans;
-        let chosen: Vec<_> =
-            lines.iter().map(|&line| partitioner.of_line(&block.text[line])).collect();
-
-        block.counts.used += lines.len() as u64;
-        let turn = turns.part(block.number());
-        turn.wait_for_turn()?;
-        let mut gatherer = gatherer.lock();
-        for (&line, part) in lines.iter().zip(chosen) {
-            gatherer.texts[part].extend_from(block.text, line);
-            gatherer.texts[part].end_line();
-        }
-        gatherer.added(block.text.len())?;
-        drop(gatherer);
-        turn.finish()
-    })?;
-    gatherer.into_inner().finish().map(drop)
 }

@@ -2,24 +2,25 @@
 
 use std::ops::Range;
 
-use mrtools_io::Block;
+use mrtools_io::{Block, Resources};
 use mrtools_record::counters::FRAMEWORK;
 use mrtools_record::{Error, Header, Result, Span, Text, marks};
 use mrtools_sort::{
     BlockOrder, Candidates, First, LinePrinter, Loader, OrderCheck, Sorter, Top, Unique,
 };
 
-use crate::{Report, Run, SortMode, Sorting, check_columns};
+use crate::{Report, Run, SortMode, Sorting, check_columns, merge};
 
 /// Sorted input gains nothing from longer runs, so a merge holds no more than this.
 const MERGE_MEMORY: usize = 64 << 20;
 
 pub fn sort(run: &Run<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result<()> {
-    let is_check = sorting.mode == SortMode::Check;
-    let order = (sorting.mode != SortMode::Sort)
-        .then(|| OrderCheck::new(is_check && sorting.is_unique, !is_check, run.resources));
-    let feeder = Feeder { sorting, header: run.first_header()?, order };
-    if is_check {
+    if sorting.mode == SortMode::Merge && sorting.top.is_none() && merge::is_possible(run) {
+        report.counters.add(FRAMEWORK, "Spilled Records", 0);
+        return merge::merge(run, sorting, report);
+    }
+    let feeder = Feeder::new(sorting, run.first_header()?, run.resources);
+    if sorting.mode == SortMode::Check {
         return run.reader.read_all(&mut run.workers(|| ()), |(), block| {
             feeder.feed(block, false, |_, _, _, _| Ok(()))
         });
@@ -77,16 +78,23 @@ fn keep_top(run: &Run<'_, '_>, feeder: &Feeder<'_>, limit: usize) -> Result<u64>
 }
 
 /// Finds the keys of a block's lines, and makes the checks that the flags ask for.
-struct Feeder<'a> {
+pub struct Feeder<'a> {
     sorting: &'a Sorting,
     header: Option<&'a Header>,
     order: Option<OrderCheck<'a>>,
 }
 
-impl Feeder<'_> {
+impl<'a> Feeder<'a> {
+    pub fn new(sorting: &'a Sorting, header: Option<&'a Header>, resources: &'a Resources) -> Self {
+        let is_check = sorting.mode == SortMode::Check;
+        let order = (sorting.mode != SortMode::Sort)
+            .then(|| OrderCheck::new(is_check && sorting.is_unique, !is_check, resources));
+        Feeder { sorting, header, order }
+    }
+
     /// Gives `take` each good line's key, the line, and its index.
     #[inline]
-    fn feed(
+    pub fn feed(
         &self,
         block: &mut Block<'_>,
         is_delimited: bool,

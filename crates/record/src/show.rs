@@ -1,45 +1,54 @@
 //! Users' bytes in a form that is harmless on a terminal.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// `bytes` as text, with control characters and invalid UTF-8 as backslash escapes.
 pub fn visible(bytes: &[u8]) -> String {
-    let mut shown = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            match character {
-                '\t' | '\n' | '\r' => shown.extend(character.escape_default()),
-                '\0'..' ' | '\x7f' => _ = write!(shown, "\\x{:02x}", character as u32),
-                // C1 controls, and the marks that reorder the text around them.
-                '\u{80}'..'\u{a0}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                    shown.extend(character.escape_unicode());
-                }
-                _ => shown.push(character),
+    escaped(bytes).into_owned()
+}
+
+/// As [`visible`], without a copy where nothing needs an escape.
+#[inline]
+pub fn escaped(bytes: &[u8]) -> Cow<'_, str> {
+    let text = as_utf8(bytes);
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text;
+    }
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\t' | '\n' | '\r' => shown.extend(character.escape_default()),
+            '\0'..' ' | '\x7f' => _ = write!(shown, "\\x{:02x}", character as u32),
+            // C1 controls, and the marks that reorder the text around them.
+            '\u{80}'..'\u{a0}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                shown.extend(character.escape_unicode());
             }
-        }
-        for byte in chunk.invalid() {
-            _ = write!(shown, "\\x{byte:02x}");
+            _ => shown.push(character),
         }
     }
-    shown
+    shown.into()
 }
 
 /// `bytes` as text, with each byte that is not UTF-8 spelled out, as `\xe9`. Control characters
 /// stay, so a terminal needs [`visible`].
-pub fn as_utf8(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text += chunk.valid();
-        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
-    }
-    text
+#[inline]
+pub fn as_utf8(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            text += chunk.valid();
+            chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
+        }
+        text.into()
+    })
 }
 
-/// How many columns of a terminal `text` takes.
+/// How many columns of a terminal `text` takes. It holds no control character.
 pub fn width(text: &str) -> usize {
-    unicode_width::UnicodeWidthStr::width(text)
+    if text.is_ascii() { text.len() } else { unicode_width::UnicodeWidthStr::width(text) }
 }
 
 /// The start of `bytes` in quotes, short enough for an error message.

@@ -9,6 +9,7 @@
 mod check;
 mod distribute;
 mod filters;
+mod interleave;
 mod join;
 mod keys;
 mod lines;
@@ -25,6 +26,7 @@ mod top;
 
 pub use check::{BlockOrder, OrderCheck};
 pub use filters::{First, Unique};
+pub use interleave::{Backlog, Interleaver, Sheet};
 pub use join::{JoinKind, Joiner, Side, load_side};
 pub use keys::{Collation, KeyDefinition, KeyOptions, SortKeys, write_delimited};
 pub use lines::LinePrinter;

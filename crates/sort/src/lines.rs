@@ -33,18 +33,24 @@ impl SortKeys {
     }
 }
 
+/// Appends a line with its key, as a stored record.
+#[inline]
+pub(crate) fn store_line(out: &mut Text, text: &Text, key: Span, line: Span) {
+    let bytes = &text.padded()[line.start as usize..];
+    if key.start == line.start {
+        return Record::new(bytes, key.len(), line.len()).store(out);
+    }
+    Record::store_after_key(out, &text.padded()[key.start as usize..], key.len(), |rest| {
+        rest.push(LINE_FOLLOWS);
+        rest.extend_padded(bytes, line.len());
+    });
+}
+
 impl Loader {
     /// Adds a line with its key.
     #[inline]
     pub fn push_line(&mut self, text: &Text, key: Span, line: Span) -> Result<()> {
-        let bytes = &text.padded()[line.start as usize..];
-        if key.start == line.start {
-            return self.push(Record::new(bytes, key.len(), line.len()));
-        }
-        self.build(&text.padded()[key.start as usize..], key.len(), |rest| {
-            rest.push(LINE_FOLLOWS);
-            rest.extend_padded(bytes, line.len());
-        })
+        self.stage(|staged| store_line(staged, text, key, line))
     }
 }
 

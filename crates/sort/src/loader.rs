@@ -92,9 +92,7 @@ impl Loader {
     /// Adds a record.
     #[inline]
     pub fn push(&mut self, record: Record<'_>) -> Result<()> {
-        let start = self.staged.len();
-        record.store(&mut self.staged);
-        self.count_staged(start)
+        self.stage(|staged| record.store(staged))
     }
 
     /// Adds the record whose key is the first `key_len` bytes of `padded`, and whose rest is what
@@ -106,13 +104,14 @@ impl Loader {
         key_len: usize,
         write_rest: impl FnOnce(&mut Text),
     ) -> Result<()> {
-        let start = self.staged.len();
-        Record::store_after_key(&mut self.staged, padded, key_len, write_rest);
-        self.count_staged(start)
+        self.stage(|staged| Record::store_after_key(staged, padded, key_len, write_rest))
     }
 
+    /// Adds the record that `store` appends in its stored form.
     #[inline]
-    fn count_staged(&mut self, start: usize) -> Result<()> {
+    pub(crate) fn stage(&mut self, store: impl FnOnce(&mut Text)) -> Result<()> {
+        let start = self.staged.len();
+        store(&mut self.staged);
         self.staged_count += 1;
         if self.staged_weight() >= self.next_sample { self.sample(start) } else { Ok(()) }
     }

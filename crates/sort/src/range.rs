@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
-use mrtools_record::Result;
+use mrtools_io::prefetch;
+use mrtools_record::{PAD, Result};
 
 use crate::Record;
 
 /// Up to this many records are compared directly.
 const FEW: usize = 6;
+/// How many records ahead to start fetching.
+const LOOKAHEAD: usize = 8;
 
 /// Sorts integers that hold a few bytes of a key above the record's index, and then, where those
 /// bytes are equal, the next few. The index makes the order stable.
@@ -18,9 +21,15 @@ pub struct RangeSorter<'a> {
     entries: Vec<u64>,
     /// Stretches of `entries` whose keys are equal up to a depth.
     ties: Vec<(Range<usize>, usize)>,
+    has_runs: bool,
 }
 
 impl<'a> RangeSorter<'a> {
+    /// A sorter for records that come as a few sorted runs.
+    pub fn of_runs() -> Self {
+        RangeSorter { has_runs: true, ..Self::default() }
+    }
+
     #[inline]
     pub fn push(&mut self, record: Record<'a>) {
         self.records.push(record);
@@ -30,16 +39,22 @@ impl<'a> RangeSorter<'a> {
     #[inline]
     pub fn drain(&mut self, mut visit: impl FnMut(Record<'a>) -> Result<()>) -> Result<()> {
         let index_mask = self.sort();
-        self.entries
-            .iter()
-            .try_for_each(|&entry| visit(self.records[(entry & index_mask) as usize]))?;
+        let record = |entry: &u64| self.records[(entry & index_mask) as usize];
+        for (index, entry) in self.entries.iter().enumerate() {
+            // Short records that lie apart take a cache line each, so a range can outgrow the cache.
+            if let Some(later) = self.entries.get(index + LOOKAHEAD).map(record) {
+                prefetch(later.padded(), 0);
+                prefetch(later.padded(), PAD - 1);
+            }
+            visit(record(entry))?;
+        }
         self.records.clear();
         Ok(())
     }
 
     /// Returns the mask of the index in an entry.
     fn sort(&mut self) -> u64 {
-        let RangeSorter { records, entries, ties } = self;
+        let RangeSorter { records, entries, ties, has_runs } = self;
         let index_bits = records.len().next_power_of_two().trailing_zeros() as usize;
         let index_mask = (1 << index_bits) - 1;
         // Three bits between the bytes and the index say how many bytes are left.
@@ -62,7 +77,12 @@ impl<'a> RangeSorter<'a> {
                 let digit = record(*entry).digit(depth, width);
                 *entry = (digit & !7) | (digit & 7) << index_bits | (*entry & index_mask);
             }
-            tied.sort_unstable();
+            // The stable sort finds runs and merges them.
+            if *has_runs {
+                tied.sort()
+            } else {
+                tied.sort_unstable()
+            }
             let mut start = stretch.start;
             for equal in tied.chunk_by(|a, b| a ^ b <= index_mask) {
                 if equal.len() > 1 && (equal[0] >> index_bits & 7) as usize > width {

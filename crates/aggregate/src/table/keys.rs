@@ -147,7 +147,19 @@ impl Keys {
         for (index, cell) in cells.iter().enumerate() {
             spelled[index * FIRST_CELL_BYTES..][..16].copy_from_slice(&cell.to_le_bytes());
         }
-        prefetch(self.long.padded(), if cells[0] >= LONG { offset_in(cells[0]) } else { 0 });
+        self.fetch_long(cells[0]);
+    }
+
+    /// Starts fetching the key of a slot's first cell, if it is a long one.
+    #[inline]
+    pub fn fetch_long(&self, cell: u128) {
+        let at = if cell >= LONG { offset_in(cell) } else { 0 };
+        [0, 64, 128].into_iter().for_each(|line| prefetch(self.long.padded(), at + line));
+    }
+
+    /// Whether the long keys are so many that fetching them ahead pays.
+    pub fn are_out_of_cache(&self) -> bool {
+        self.long.len() > 512 << 10
     }
 
     /// A key's bytes with padding, and their count.

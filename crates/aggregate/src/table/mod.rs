@@ -7,7 +7,7 @@ mod keys;
 pub mod scalar;
 
 use mrtools_io::{Pages, prefetch};
-use mrtools_record::{PAD, Result, Span};
+use mrtools_record::{PAD, Result, Span, equal_padded};
 
 use keys::Keys;
 
@@ -86,6 +86,10 @@ impl Table {
     /// new. The table must have room.
     pub fn find(&mut self, padded: &[u8], keys: &[Span], places: &mut [usize]) {
         self.keys.lookups += keys.len();
+        if keys.len() > 1 && are_equal(padded, keys) {
+            self.find(padded, &keys[..1], &mut places[..1]);
+            return places.fill(places[0]);
+        }
         if self.key_cells == 1 {
             self.find_in::<1>(padded, keys, places)
         } else {
@@ -104,6 +108,9 @@ impl Table {
             if stride > 2 {
                 prefetch(cells, *place + stride - 1);
             }
+        }
+        if self.keys.are_out_of_cache() {
+            places.iter().for_each(|&place| self.keys.fetch_long(cells[place]));
         }
         for ((&key, signature), place) in keys.iter().zip(&signatures).zip(places) {
             let mut at = *place;
@@ -129,7 +136,7 @@ impl Table {
         );
         let (cells, stride, hasher) = (&mut *self.cells, self.stride, self.keys.hasher());
         // A slot's number is the top of its hash, so this writes nearly in order.
-        for slots in old.chunks(STRETCH * stride) {
+        old.consume(STRETCH * stride, |slots| {
             for &from in filled(slots, stride, &mut [0; STRETCH]) {
                 let slot = &slots[from..from + stride];
                 let mut at =
@@ -139,37 +146,63 @@ impl Table {
                 }
                 cells[at..at + stride].iter_mut().zip(slot).for_each(|(to, from)| *to = *from);
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Empties the table. `visit` gets each key's bytes with padding, their count, and the state
     /// cells.
     #[inline]
-    pub fn drain(
-        &mut self,
-        mut visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>,
-    ) -> Result<()> {
-        let (key_cells, stride) = (self.key_cells, self.stride);
-        let (mut places, mut spelled) = ([0; STRETCH], [[0; 32 + PAD]; STRETCH]);
-        for slots in self.cells.chunks_mut(STRETCH * stride) {
-            let places = filled(slots, stride, &mut places);
-            // A pass of its own gives the keys time to arrive.
-            for (&at, bytes) in places.iter().zip(&mut spelled) {
-                self.keys.fetch(&slots[at..at + key_cells], bytes);
-            }
-            for (&at, bytes) in places.iter().zip(&spelled) {
-                let (key, len) = self.keys.read(slots[at], bytes);
-                visit(key, len, &slots[at + key_cells..at + stride])?;
-            }
-            if !places.is_empty() {
+    pub fn drain(&mut self, visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()> {
+        let mut read = reader(&self.keys, self.key_cells, self.stride, visit);
+        for slots in self.cells.chunks_mut(STRETCH * self.stride) {
+            if read(slots)? {
                 slots.fill(0);
             }
         }
+        drop(read);
         self.len = 0;
         self.keys.clear();
         Ok(())
     }
+
+    /// As [`Table::drain`], but it frees its memory as it goes.
+    pub fn consume(self, visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()> {
+        let mut read = reader(&self.keys, self.key_cells, self.stride, visit);
+        self.cells.consume(STRETCH * self.stride, |slots| read(slots).map(drop))
+    }
+}
+
+/// Visits the keys in a stretch of slots, and says whether there are any.
+#[inline]
+fn reader(
+    keys: &Keys,
+    key_cells: usize,
+    stride: usize,
+    mut visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>,
+) -> impl FnMut(&[u128]) -> Result<bool> {
+    let (mut places, mut spelled) = ([0; STRETCH], [[0; 32 + PAD]; STRETCH]);
+    move |slots| {
+        let places = filled(slots, stride, &mut places);
+        // A pass of its own gives the keys time to arrive.
+        for (&at, bytes) in places.iter().zip(&mut spelled) {
+            keys.fetch(&slots[at..at + key_cells], bytes);
+        }
+        for (&at, bytes) in places.iter().zip(&spelled) {
+            let (key, len) = keys.read(slots[at], bytes);
+            visit(key, len, &slots[at + key_cells..at + stride])?;
+        }
+        Ok(!places.is_empty())
+    }
+}
+
+/// As under `-K 0`, and in a log where one key runs for long. The ends rule most batches out.
+#[inline]
+fn are_equal(padded: &[u8], keys: &[Span]) -> bool {
+    let (first, len) = (&padded[keys[0].start as usize..], keys[0].len());
+    keys.iter()
+        .rev()
+        .all(|key| key.len() == len && equal_padded(first, &padded[key.start as usize..], len))
 }
 
 /// How many slots are gone through at a time.

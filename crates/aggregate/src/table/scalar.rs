@@ -91,16 +91,34 @@ struct Rows<'a> {
 impl Rows<'_> {
     #[inline]
     fn fold(self, quick: impl Fn(i128, i128) -> Option<i128> + Copy) {
-        let shorts = &self.column.cells[self.first..];
+        let shorts = &self.column.cells[self.first..][..self.places.len()];
+        // In one key's cell, each number would have to wait for the one before it.
+        if let [place, ..] = *self.places
+            && self.places.iter().rev().all(|&other| other == place)
+            && let Some(all) = merged(shorts, quick)
+        {
+            return fold_value(self.kind, &mut self.cells[place], Value::Short(all), self.beside);
+        }
         for ((&place, &short), row) in self.places.iter().zip(shorts).zip(self.first..) {
             let cell = &mut self.cells[place];
             if !fold_quickly(cell, short, quick)
                 && let Some(number) = self.column.get(row)
             {
-                fold_slowly(self.kind, cell, number, self.beside);
+                *cell = fold_slowly(self.kind, *cell, number, self.beside);
             }
         }
     }
+}
+
+/// The numbers as one, if they have one scale and the result is short.
+#[inline]
+fn merged(shorts: &[Short], quick: impl Fn(i128, i128) -> Option<i128>) -> Option<Short> {
+    let (&Short { units, scale }, others) = shorts.split_first()?;
+    let cell = others.iter().try_fold(i128::from(units) << 8, |cell, other| {
+        quick(cell, i128::from(other.units) << 8).filter(|_| other.scale == scale)
+    });
+    Some(Short { units: (cell? >> 8).try_into().ok()?, scale })
+        .filter(|_| scale <= Short::MAX_SCALE)
 }
 
 /// Folds an item's number into a cell.
@@ -114,10 +132,10 @@ pub fn fold_value(kind: StateKind, cell: &mut u128, value: Value<'_>, beside: &m
                 _ => fold_quickly(cell, short, i128::checked_add),
             };
             if !is_done {
-                fold_slowly(kind, cell, short.into(), beside);
+                *cell = fold_slowly(kind, *cell, short.into(), beside);
             }
         }
-        Value::Long(number) => fold_slowly(kind, cell, number, beside),
+        Value::Long(number) => *cell = fold_slowly(kind, *cell, number, beside),
         _ => unreachable!("a scalar state has only numbers"),
     }
 }
@@ -149,9 +167,9 @@ fn fold_quickly(cell: &mut u128, short: Short, quick: impl Fn(i128, i128) -> Opt
 }
 
 #[cold]
-fn fold_slowly(kind: StateKind, cell: &mut u128, number: Decimal, beside: &mut Beside) {
-    let mut state = take(*cell, beside);
-    let known_index = (*cell as u8 == BESIDE).then_some((*cell >> 8) as usize);
+fn fold_slowly(kind: StateKind, cell: u128, number: Decimal, beside: &mut Beside) -> u128 {
+    let mut state = take(cell, beside);
+    let known_index = (cell as u8 == BESIDE).then_some((cell >> 8) as usize);
     let footprint = |state: &Option<Decimal>| state.as_ref().map_or(0, Decimal::footprint);
     beside.bytes -= known_index.map_or(0, |_| footprint(&state));
     // Adding a zero of the number's scale keeps the cell's scale the largest seen, also where the
@@ -161,14 +179,14 @@ fn fold_slowly(kind: StateKind, cell: &mut u128, number: Decimal, beside: &mut B
     let state = zero.and_then(|zero| Some(state.as_ref()? + &zero)).or(state);
     match state.as_ref().and_then(Decimal::units) {
         Some((units, scale)) if known_index.is_none() && units << 8 >> 8 == units => {
-            *cell = pack(units, scale)
+            pack(units, scale)
         }
         _ => {
             let index = known_index.unwrap_or(beside.numbers.len());
             beside.numbers.resize(beside.numbers.len().max(index + 1), None);
             beside.bytes += footprint(&state);
             beside.numbers[index] = state;
-            *cell = (index as u128) << 8 | u128::from(BESIDE);
+            (index as u128) << 8 | u128::from(BESIDE)
         }
     }
 }

@@ -113,6 +113,8 @@ pub struct Reader<'a> {
     bad_lines: BadLineLog,
     bad_file: Option<Ordered<'a>>,
     counts: Mutex<LineCounts>,
+    /// The threads' buffers, during a pause.
+    idle: Mutex<Vec<(Text, Lines)>>,
 }
 
 impl<'a> Reader<'a> {
@@ -134,6 +136,7 @@ impl<'a> Reader<'a> {
             bad_lines: BadLineLog::new(plan.bad),
             bad_file: bad_file.map(|sink| Ordered::new(sink, resources)),
             counts: Mutex::default(),
+            idle: Mutex::default(),
         }
     }
 
@@ -217,11 +220,11 @@ impl<'a> Reader<'a> {
         if !self.dealer.has_ended() {
             side_by_side(resources, workers, |worker| self.serve(worker, &pause, &work))?;
         }
-        if !self.dealer.has_ended() {
-            return Ok(false);
+        let has_ended = self.dealer.has_ended();
+        if has_ended {
+            self.idle.lock().clear();
         }
-
-        Ok(true)
+        Ok(has_ended)
     }
 
     fn serve<W>(
@@ -230,7 +233,7 @@ impl<'a> Reader<'a> {
         pause: &dyn Fn() -> bool,
         work: &dyn Fn(&mut W, &mut Block<'_>) -> Result<()>,
     ) -> Result<(), Failure> {
-        let (mut text, mut lines) = Default::default();
+        let (mut text, mut lines) = self.idle.lock().pop().unwrap_or_default();
         while let Some(place) = self.dealer.deal(&mut text, pause)? {
             let (position, mut counts) = ((place.input.index, place.number), LineCounts::default());
             let plan = self.setting.plan;
@@ -247,6 +250,7 @@ impl<'a> Reader<'a> {
             })?;
             text.clear_and_shrink(4 * self.setting.resources.block_size);
         }
+        self.idle.lock().push((text, lines));
         Ok(())
     }
 

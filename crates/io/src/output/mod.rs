@@ -6,7 +6,7 @@ mod turns;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -82,6 +82,11 @@ pub struct Sealed {
 impl Output {
     /// Opens a destination, so that a mistake in it shows before the work is done.
     pub fn open(destination: &Destination) -> Result<Output> {
+        Output::open_for(destination, 1)
+    }
+
+    /// As [`Output::open`], with so many threads for any compression.
+    pub fn open_for(destination: &Destination, threads: usize) -> Result<Output> {
         let (name, codec, target) = match destination {
             Destination::Stdout => ("standard output".into(), None, Target::stdout()),
             Destination::File(path) => {
@@ -92,20 +97,24 @@ impl Output {
             }
         };
         let target = target.context(|| cannot_write(&name))?;
-        Output::onto(target, name, codec)
+        Output::onto(target, name, codec, threads)
     }
 
     /// Writes to a file or pipe that is open already.
     pub fn of_file(file: File, name: String, codec: Option<Codec>) -> Result<Output> {
-        Output::onto(Target::of_file(file), name, codec)
+        Output::onto(Target::of_file(file), name, codec, 1)
     }
 
-    fn onto(target: Target, name: String, codec: Option<Codec>) -> Result<Output> {
+    fn onto(target: Target, name: String, codec: Option<Codec>, threads: usize) -> Result<Output> {
         process::widen_pipe(target.file.as_fd());
         let written = Arc::new(AtomicU64::new(0));
-        let plain = Plain { file: Arc::clone(&target.file), written: Arc::clone(&written) };
+        let plain = Plain {
+            file: Arc::clone(&target.file),
+            written: Arc::clone(&written),
+            will_sync: target.is_staged(),
+        };
         let writer = match codec {
-            Some(codec) => codec.encoder(plain).context(|| cannot_write(&name))?,
+            Some(codec) => codec.encoder(plain, threads).context(|| cannot_write(&name))?,
             None => Box::new(plain),
         };
         Ok(Output { name, writer: Mutex::new(writer), written, target })
@@ -189,16 +198,29 @@ fn write_error(name: &str, error: io::Error) -> Error {
     }
 }
 
+/// After so many bytes, the disk is set to work, so that little is left for the final sync.
+const WRITE_BACK: u64 = 16 << 20;
+
+#[allow(unsafe_code)]
+fn start_writing_back(file: &File) {
+    // SAFETY: the call takes no pointer. A failure shows again in the final sync.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
 /// The file under any compressor. It has no buffer, so a stage passes on each block at once.
 struct Plain {
     file: Arc<File>,
     written: Arc<AtomicU64>,
+    will_sync: bool,
 }
 
 impl Write for Plain {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         write_fully(self.file.as_fd(), bytes)?;
-        self.written.fetch_add(bytes.len() as u64, Relaxed);
+        let before = self.written.fetch_add(bytes.len() as u64, Relaxed);
+        if self.will_sync && before / WRITE_BACK != (before + bytes.len() as u64) / WRITE_BACK {
+            start_writing_back(&self.file);
+        }
         Ok(bytes.len())
     }
 

@@ -109,6 +109,10 @@ impl Target {
         })
     }
 
+    pub fn is_staged(&self) -> bool {
+        self.staging.is_some()
+    }
+
     pub fn staged_directory(&self) -> Option<&Path> {
         self.staging.as_ref().filter(|_| self.is_directory).map(|(claim, _)| claim.path())
     }

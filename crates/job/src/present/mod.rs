@@ -75,19 +75,25 @@ struct RowSplitter {
 }
 
 impl RowSplitter {
-    fn feed(
-        &mut self,
-        mut bytes: &[u8],
-        mut visit: impl FnMut(&[&[u8]]) -> Result<()>,
-    ) -> Result<()> {
-        while let Some(newline) = memchr::memchr(b'\n', bytes) {
-            self.unfinished.extend(&bytes[..newline]);
-            let row = self.unfinished.strip_suffix(b"\r").unwrap_or(&self.unfinished);
-            visit(&row.split(|&byte| byte == b'\t').collect::<Vec<_>>())?;
-            self.unfinished.clear();
-            bytes = &bytes[newline + 1..];
+    #[inline]
+    fn feed(&mut self, bytes: &[u8], mut visit: impl FnMut(&[&[u8]]) -> Result<()>) -> Result<()> {
+        let Some(last) = memchr::memrchr(b'\n', bytes) else {
+            self.unfinished.extend(bytes);
+            return Ok(());
+        };
+        self.unfinished.extend(&bytes[..=last]);
+        let (rows, mut fields, mut start) = (&self.unfinished, Vec::new(), 0);
+        for end in memchr::memchr2_iter(b'\t', b'\n', rows) {
+            let field = &rows[std::mem::replace(&mut start, end + 1)..end];
+            if rows[end] == b'\t' {
+                fields.push(field);
+            } else {
+                fields.push(field.strip_suffix(b"\r").unwrap_or(field));
+                visit(&fields)?;
+                fields.clear();
+            }
         }
-        self.unfinished.extend(bytes);
+        bytes[last + 1..].clone_into(&mut self.unfinished);
         Ok(())
     }
 }

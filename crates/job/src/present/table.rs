@@ -30,9 +30,11 @@ pub fn write(columns: &Columns, rows: &Spool<'_>, has_bars: bool, run: &Run<'_, 
     let (mut widths, mut largest) = (vec![0; names.len()], 0.0_f64);
     for_each_row(&mut |fields| {
         for (widest, field) in widths.iter_mut().zip(fields) {
-            *widest = show::width(&show::visible(field)).clamp(*widest, MAX_WIDTH);
+            *widest = show::width(&show::escaped(field)).clamp(*widest, MAX_WIDTH);
         }
-        largest = largest.max(size_of(fields).abs());
+        if has_bars {
+            largest = largest.max(size_of(fields).abs());
+        }
         Ok(())
     })?;
 
@@ -52,7 +54,7 @@ pub fn write(columns: &Columns, rows: &Spool<'_>, has_bars: bool, run: &Run<'_, 
             owed += after + GAP.len();
         };
         for ((field, width), &is_number) in fields.iter().zip(&widths).zip(&columns.is_number) {
-            let cell = show::visible(field);
+            let cell = show::escaped(field);
             let padding = width.saturating_sub(show::width(&cell));
             if is_number { put(&cell, padding, 0) } else { put(&cell, 0, padding) }
         }

@@ -14,7 +14,7 @@ pub struct SyntaxError {
 }
 
 pub fn parse(pattern: &[u8]) -> Result<Hir, SyntaxError> {
-    let mut text = show::as_utf8(pattern);
+    let mut text = show::as_utf8(pattern).into_owned();
     let located =
         |message: String, span: &ast::Span| SyntaxError { message, at: span.start.offset };
     let ast = ast::parse::ParserBuilder::new().nest_limit(128).build().parse(&text);

@@ -13,6 +13,8 @@ const SIGNIFICANT_DIGITS: i64 = 15;
 trait Magnitude: Num + CheckedMul + Clone + Ord + From<u8> {
     fn digit_count(&self) -> i64;
 
+    fn root(&self) -> Self;
+
     /// The number times `10^exponent`, or itself if the exponent is negative.
     fn shifted(&self, exponent: i64) -> Option<Self> {
         self.checked_mul(&checked_pow(Self::from(10), exponent.max(0) as usize)?)
@@ -20,12 +22,20 @@ trait Magnitude: Num + CheckedMul + Clone + Ord + From<u8> {
 }
 
 impl Magnitude for u128 {
+    fn root(&self) -> u128 {
+        self.isqrt()
+    }
+
     fn digit_count(&self) -> i64 {
         self.checked_ilog10().map_or(1, |log| i64::from(log) + 1)
     }
 }
 
 impl Magnitude for BigUint {
+    fn root(&self) -> BigUint {
+        self.sqrt()
+    }
+
     fn digit_count(&self) -> i64 {
         self.to_string().len() as i64
     }
@@ -41,6 +51,17 @@ fn whole_digits<T: Magnitude>(dividend: &T, divisor: &T) -> Option<i64> {
 fn divide<T: Magnitude>(dividend: &T, divisor: &T) -> Option<(T, i64)> {
     let scale = (SIGNIFICANT_DIGITS - whole_digits(dividend, divisor)?).max(0);
     Some((nearest(dividend.shifted(scale)?, divisor), scale))
+}
+
+/// The units and scale of the rounded square root of the quotient.
+fn root<T: Magnitude>(dividend: &T, divisor: &T) -> Option<(T, i64)> {
+    let scale = (SIGNIFICANT_DIGITS - (whole_digits(dividend, divisor)? + 1).div_euclid(2)).max(0);
+    // With the root doubled, its last bit says whether it reaches the half, and a remainder
+    // whether it passes it.
+    let square = dividend.shifted(2 * scale)?.checked_mul(&T::from(4))?;
+    let doubled = (square.clone() / divisor.clone()).root();
+    let is_inexact = doubled.clone() * doubled.clone() * divisor.clone() != square;
+    Some((nearest(doubled * T::from(2) + T::from(is_inexact.into()), &T::from(4)), scale))
 }
 
 /// The integer nearest to `dividend / divisor`, or the even one of two.
@@ -89,18 +110,16 @@ impl Decimal {
 
     /// The rounded square root of `self / divisor`, or `None` unless the divisor is positive.
     pub fn root_of_quotient(&self, divisor: &Decimal) -> Option<Decimal> {
-        let (dividend, divisor) =
-            integer_ratio(self, Some(divisor).filter(|&divisor| *divisor > Decimal::ZERO)?);
-        let (dividend, divisor) = (dividend.to_biguint()?, divisor.magnitude());
-        let scale =
-            (SIGNIFICANT_DIGITS - (whole_digits(&dividend, divisor)? + 1).div_euclid(2)).max(0);
-        // With the root doubled, its last bit says whether it reaches the half, and a remainder
-        // whether it passes it.
-        let square = dividend.shifted(2 * scale)? * 4_u8;
-        let doubled = (&square / divisor).sqrt();
-        let is_inexact = &doubled * &doubled * divisor != square;
-        let units = nearest(doubled * 2_u8 + u8::from(is_inexact), &BigUint::from(4_u8));
-        Some(BigDecimal::new(units.into(), scale).into())
+        let divisor = Some(divisor).filter(|&divisor| *divisor > Decimal::ZERO)?;
+        let machine = self.aligned(divisor).and_then(|(dividend, divisor, _)| {
+            let (units, scale) = root(&u128::try_from(dividend).ok()?, &divisor.unsigned_abs())?;
+            Some(Decimal::from_units(units as i128, scale as u32))
+        });
+        machine.or_else(|| {
+            let (dividend, divisor) = integer_ratio(self, divisor);
+            let (units, scale) = root(&dividend.to_biguint()?, divisor.magnitude())?;
+            Some(BigDecimal::new(units.into(), scale).into())
+        })
     }
 
     /// The rounded quotient, or `None` if `divisor` is zero.

@@ -8,7 +8,7 @@ use mrtools_record::Result;
 use mrtools_record::counters::Counters;
 use mrtools_sort::Top;
 
-use crate::partition::deal_rows;
+use crate::dealing::deal;
 use crate::present::Columns;
 use crate::tasks::Kind;
 use crate::{Partitioner, Run, View};
@@ -83,7 +83,11 @@ impl Finisher<'_, '_> {
         let run = &Run { output, ..*self.run };
         match self.parts {
             Some(parts) => {
-                deal_rows(run, parts, &run.header_text(Some(self.columns.header())), produce)
+                let header = run.header_text(Some(self.columns.header()));
+                let write = |part, rows: &[u8]| run.site.output.write_part(part, rows);
+                let (totals, sizes) = deal(parts, &header, &write, resources, produce)?;
+                run.site.board.note_partitions(sizes.into_iter());
+                Ok(totals)
             }
             None => self.columns.present(self.view.format, run, produce),
         }

@@ -63,6 +63,9 @@ impl<'a> Gathering<'a, '_> {
         let (run, sorter, every) = (self.run, self.sorter, finisher.view.every);
         let (mut screen, mut records_shown) = (Screen::new(run), 0);
         let mut due = every.map(|every| Instant::now() + every);
+        if finisher.view.top.is_some() {
+            self.collectors().into_iter().for_each(Collector::forgo_key_order);
+        }
         let maps = self.workers[0].mapper.is_some();
         let reading =
             if maps { run.begin(Kind::Map, "map") } else { run.begin(Kind::Reduce, "collect") };

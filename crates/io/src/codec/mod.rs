@@ -1,7 +1,12 @@
 //! The compression formats: known by content when read, and by extension when written.
 
+mod gzip;
+
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
+
+use liblzma::stream::{Check, MtStreamBuilder};
+use zstd::stream::raw::CParameter;
 
 /// A compression format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +22,9 @@ pub enum Codec {
     /// Hadoop's `.deflate`. Its start could be that of a text, so it is never known by content.
     Zlib,
 }
+
+/// What a thread of zstd or xz compresses at a time.
+const THREAD_BYTES: u32 = 2 << 20;
 
 pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 
@@ -97,22 +105,33 @@ impl Codec {
         })
     }
 
-    /// Compresses into `target`.
+    /// Compresses into `target`, to the same bytes on any number of threads.
     pub(crate) fn encoder(
         self,
         target: impl Write + Send + 'static,
+        threads: usize,
     ) -> io::Result<Box<dyn Encoder>> {
         Ok(match self {
-            Codec::Gzip => Box::new(flate2::write::GzEncoder::new(target, Default::default())),
+            Codec::Gzip => Box::new(gzip::GzipEncoder::new(target, threads)),
             Codec::Zstd => {
                 let mut encoder = zstd::Encoder::new(target, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
+                encoder.multithread(threads as u32)?;
+                encoder.set_parameter(CParameter::JobSize(THREAD_BYTES))?;
                 Box::new(encoder)
             }
             Codec::Zlib => Box::new(flate2::write::ZlibEncoder::new(target, Default::default())),
             Codec::Bzip2 => Box::new(bzip2::write::BzEncoder::new(target, Default::default())),
             // Preset 1 takes 9 MB. The usual 6 takes 94, which no small budget allows.
-            Codec::Xz => Box::new(liblzma::write::XzEncoder::new(target, 1)),
+            Codec::Xz => {
+                let mut stream = MtStreamBuilder::new();
+                stream
+                    .preset(1)
+                    .check(Check::Crc64)
+                    .threads(threads as u32)
+                    .block_size(THREAD_BYTES.into());
+                Box::new(liblzma::write::XzEncoder::new_stream(target, stream.encoder()?))
+            }
         })
     }
 }
@@ -127,7 +146,6 @@ macro_rules! encoder {
     };
 }
 
-encoder!(flate2::write::GzEncoder<W>, try_finish);
 encoder!(zstd::Encoder<'static, W>, do_finish);
 encoder!(bzip2::write::BzEncoder<W>, try_finish);
 encoder!(liblzma::write::XzEncoder<W>, try_finish);

@@ -1,0 +1,176 @@
+//! Merges inputs that are sorted already, as they are read.
+//!
+//! Of the inputs' first sheets, the one that ends first goes whole into a task, along with what the
+//! others hold up to there. No later record of any input can belong before that point.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use mrtools_io::{Ordered, Resources, Sink, threads};
+use mrtools_record::{Result, Span, Text};
+
+use crate::distribute::finish_range;
+use crate::lines::store_line;
+use crate::range::RangeSorter;
+use crate::{Consumer, Record};
+
+/// The records of one block, in key order.
+#[derive(Default)]
+pub struct Sheet {
+    stored: Text,
+    starts: Vec<u32>,
+}
+
+impl Sheet {
+    /// Adds a line with its key.
+    #[inline]
+    pub fn push_line(&mut self, text: &Text, key: Span, line: Span) {
+        self.starts.push(self.stored.len() as u32);
+        store_line(&mut self.stored, text, key, line);
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.stored.len() + size_of_val(&*self.starts)
+    }
+
+    #[inline]
+    fn record(&self, start: u32) -> Record<'_> {
+        Record::read(self.stored.padded(), start as usize).0
+    }
+
+    fn last_key(&self) -> &[u8] {
+        self.record(self.starts[self.starts.len() - 1]).key()
+    }
+}
+
+/// What has been read of one input and not yet merged.
+#[derive(Default)]
+pub struct Backlog {
+    sheets: VecDeque<Sheet>,
+    /// How many records of the first sheet are merged.
+    taken: usize,
+    /// Whether no more sheets will come.
+    pub has_ended: bool,
+}
+
+impl Backlog {
+    /// Adds the input's next sheet.
+    pub fn push(&mut self, sheet: Sheet) {
+        self.sheets.extend((!sheet.starts.is_empty()).then_some(sheet));
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.sheets.iter().map(Sheet::bytes).sum()
+    }
+}
+
+/// Some records of a sheet of each input, and the key at which the task before it ended.
+type Task<'a> = (Vec<(&'a Sheet, Range<usize>)>, Option<&'a [u8]>);
+
+/// Merges backlogs. Earlier inputs win ties.
+pub struct Interleaver<'a> {
+    output: Ordered<'a>,
+    resources: &'a Resources,
+    /// How many tasks have been done.
+    done: u64,
+    /// Whether a key that a task ends with is left out of the next ones.
+    is_unique: bool,
+    last_key: Option<Vec<u8>>,
+    /// Merged sheets, whose memory can be used again.
+    spare: Vec<Sheet>,
+}
+
+impl<'a> Interleaver<'a> {
+    /// Consumers get a key's records in several ranges, unless the merge `is_unique`. Then they
+    /// get only those of the first range.
+    pub fn new(is_unique: bool, sink: &'a dyn Sink, resources: &'a Resources) -> Self {
+        Interleaver {
+            output: Ordered::new(sink, resources),
+            resources,
+            done: 0,
+            is_unique,
+            last_key: None,
+            spare: Vec::new(),
+        }
+    }
+
+    /// Empty sheets that have memory.
+    pub fn take_spare(&mut self) -> Vec<Sheet> {
+        std::mem::take(&mut self.spare)
+    }
+
+    /// Passes records to the consumers until an input that has not ended runs out of them.
+    pub fn merge<C: Consumer>(
+        &mut self,
+        backlogs: &mut [&mut Backlog],
+        consumers: &mut [C],
+    ) -> Result<()> {
+        let mut places = Vec::from_iter(backlogs.iter().map(|backlog| (0, backlog.taken)));
+        let mut last_key = self.last_key.as_deref();
+        let tasks = Vec::from_iter(std::iter::from_fn(|| {
+            let (pieces, key) = next_pieces(backlogs, &mut places)?;
+            Some((pieces, last_key.replace(key).filter(|_| self.is_unique)))
+        }));
+        let count = tasks.len() as u64;
+        self.run(tasks, consumers)?;
+        self.done += count;
+        self.last_key = last_key.map(Vec::from);
+        for (backlog, (sheets, taken)) in backlogs.iter_mut().zip(places) {
+            backlog.taken = taken;
+            for mut sheet in backlog.sheets.drain(..sheets) {
+                sheet.stored.clear_and_shrink(4 * self.resources.block_size);
+                sheet.starts.clear();
+                self.spare.push(sheet);
+            }
+        }
+        Ok(())
+    }
+
+    fn run<C: Consumer>(&self, tasks: Vec<Task<'_>>, consumers: &mut [C]) -> Result<()> {
+        let mut workers =
+            Vec::from_iter(consumers.iter_mut().map(|consumer| (consumer, RangeSorter::of_runs())));
+        threads::share(
+            self.resources,
+            &mut workers,
+            tasks.into_iter(),
+            |worker, number, (pieces, seen)| {
+                let ((consumer, sorter), mut part) = (worker, self.output.part(self.done + number));
+                for (sheet, range) in pieces {
+                    let records = sheet.starts[range].iter().map(|&start| sheet.record(start));
+                    records
+                        .skip_while(|record| Some(record.key()) == seen)
+                        .for_each(|record| sorter.push(record));
+                }
+                sorter.drain(|record| consumer.take(record, &mut part))?;
+                finish_range(*consumer, part)
+            },
+        )
+    }
+}
+
+/// The next task's records and its last key. `places` has each backlog's sheet and record.
+#[allow(clippy::type_complexity)]
+fn next_pieces<'a>(
+    backlogs: &'a [&mut Backlog],
+    places: &mut [(usize, usize)],
+) -> Option<(Vec<(&'a Sheet, Range<usize>)>, &'a [u8])> {
+    let mut firsts = Vec::new();
+    for (input, backlog) in backlogs.iter().enumerate() {
+        match backlog.sheets.get(places[input].0) {
+            Some(sheet) => firsts.push((input, sheet)),
+            None if backlog.has_ended => {}
+            None => return None,
+        }
+    }
+    let end = firsts.iter().map(|&(input, sheet)| (sheet.last_key(), input)).min()?;
+    let piece = |(input, sheet): (usize, &'a Sheet)| {
+        let (index, from) = places[input];
+        let to = sheet.starts.partition_point(|&start| (sheet.record(start).key(), input) <= end);
+        let to = to.max(from);
+        places[input] = if to == sheet.starts.len() { (index + 1, 0) } else { (index, to) };
+        (sheet, from..to)
+    };
+    Some((firsts.into_iter().map(piece).collect(), end.0))
+}
