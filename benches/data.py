@@ -298,6 +298,9 @@ DERIVED = {
     ".10000": 'mkdir "$2" && split -a 4 -n l/10000 "$1" "$2/"',
     ".sorted": 'sort "$1" > "$2"',
     ".reversed": 'sort -r "$1" > "$2"',
+    # The state of four days, as we store it and as a database's user would.
+    ".days": 'mkdir "$2" && cd "$2" && split -n l/4 --filter "mr-combine mean" "$1" > partials'
+    ' && split -n l/4 --filter "mr-reduce sum,count" "$1" > sums',
     ".crlf": 'sed \'s/$/\\r/\' "$1" > "$2"',
 }
 

@@ -104,7 +104,7 @@ def measure(workload: Workload, inputs: dict[str, Path], scratch: Path, runs: in
         ]
 
     ours, peers = contenders(workload.ours), contenders(workload.peers)
-    is_threaded = CORES > 1 and workload.size >= 100 * MB and workload not in JOBS
+    is_threaded = CORES > 1 and 100 * MB <= workload.size <= 2000 * MB and workload not in JOBS
     alone = contenders({"-j 1": f"{ours[0].command} -j 1"} if is_threaded else {})
     for file in (file for path in inputs.values() for file in (*path.glob("*"), path)):
         if file.is_dir():
@@ -114,6 +114,11 @@ def measure(workload: Workload, inputs: dict[str, Path], scratch: Path, runs: in
                 pass
     for contender in ours + alone + peers:
         contender.run()
+        if workload.collect and contender not in peers:
+            with contender.output.open("wb") as output:
+                subprocess.run(
+                    ["sh", "-c", workload.collect], check=True, cwd=scratch, stdout=output
+                )
         exact = filecmp.cmp(ours[0].output, contender.output, shallow=False)
         close = contender in peers and agrees(
             ours[0].output, contender.output, workload.has_ties, workload.tolerance

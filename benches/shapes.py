@@ -88,6 +88,10 @@ def large(workload: Workload) -> Workload:
     return replace(workload, peers=peers)
 
 
+def mean_of_sums(table: str) -> str:
+    return f"SELECT k, sum(s) / sum(n) FROM {table} GROUP BY k ORDER BY k".replace("@", "@/sums")
+
+
 THREE_KEYS = "SELECT a, b, c, sum(v) FROM {} GROUP BY a, b, c ORDER BY a, b, c"
 TOP = " ORDER BY 2 DESC, k LIMIT 10"
 MANY = summed("many", "many-keys.tsv")
@@ -170,6 +174,27 @@ ONLY_LARGE = [
     in_directory("hosts-16-zst", "access.log.16-zst", "*.zst"),
     *(within(budget, MANY, STREAMING_SUM) for budget in ("16M", "64M")),
     within("16M", SORT, ""),
+    replace(within("64M", MANY, STREAMING_SUM), name="sum-many-64M-4gb", size=4000 * MB),
+    replace(within("16M", SORT, ""), name="sort-16M-4gb", size=4000 * MB),
+    Workload(
+        "partitions",
+        "many-keys.tsv",
+        {"mr-reduce": "mr-reduce sum -R 8 --output-dir parts @"},
+        SUM,
+        setup="rm -rf parts",
+        collect="mr-sort -m parts",
+    ),
+    Workload(
+        "partials",
+        "many-keys.tsv.days",
+        {"mr-reduce": "mr-reduce mean @/partials"},
+        {
+            "ClickHouse": mean_of_sums(clickhouse("k String, s Int64, n Int64")),
+            "DuckDB": mean_of_sums(duckdb("k: TEXT, s: BIGINT, n: BIGINT")),
+            "Polars": "scan('@/sums', '\\t', k=pl.String, s=pl.Int64, n=pl.Int64)"
+            ".group_by('k').agg(c('s').sum() / c('n').sum()).sort('k')",
+        },
+    ),
 ]
 
 SHAPES = [*map(large, LARGE), *ONLY_LARGE, *map(small, LARGE)]

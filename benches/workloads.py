@@ -24,6 +24,8 @@ class Workload:
     second: str | None = None
     # A command that is run, and not timed, before each contender.
     setup: str = ""
+    # If our command writes its result elsewhere: a command, not timed, that prints it.
+    collect: str = ""
 
 
 def clickhouse(columns: str, form: str = "TSV") -> str:

@@ -1,5 +1,6 @@
 //! What all commands share in writing and in ending.
 
+use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -46,6 +47,29 @@ fn the_extension_chooses_the_compression() {
         assert!(written.len() < 200 && written[..2] == compress(codec, b"")[..2]);
     }
     assert_eq!(shell.ok("gzip -dc out.gz"), shell.read("in"));
+}
+
+#[test]
+fn a_compressed_output_is_one_stream_whatever_the_threads() {
+    let shell = Shell::with((0..700_000_u64).map(|n| format!("{}\n", n * n)).collect::<String>());
+    for codec in ["gz", "zst", "xz"] {
+        shell.ok(&format!(
+            "for j in 1 3; do mr-split -S 1G -j $j in -o $j.{codec}; done; cmp 1.{codec} 3.{codec}"
+        ));
+        // These decoders stop after the first member.
+        let written = shell.read(&format!("3.{codec}"));
+        let decoder: Box<dyn Read> = match codec {
+            "gz" => Box::new(flate2::read::GzDecoder::new(&written[..])),
+            "zst" => Box::new(zstd::Decoder::new(&written[..]).unwrap().single_frame()),
+            _ => Box::new(liblzma::read::XzDecoder::new(&written[..])),
+        };
+        assert!(std::io::read_to_string(decoder).unwrap() == shell.read("in"), "{codec}");
+        assert_eq!(
+            shell.ok(&format!("mr-split /dev/null -o empty.{codec}; mr-split empty.{codec}")),
+            ""
+        );
+    }
+    shell.ok("gzip -t 3.gz empty.gz");
 }
 
 #[test]

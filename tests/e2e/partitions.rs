@@ -70,3 +70,11 @@ fn flags_that_cannot_be_honoured_are_refused() {
     shell.fails("mr-run --top 1 --reduce-exec cat in", &["not for a reducer program"]);
     assert_eq!(shell.ok("mr-run -R 0 in"), "a\n");
 }
+
+#[test]
+fn a_row_longer_than_the_memory_stays_in_one_part() {
+    let shell = Shell::with((0..60_000).map(|n| format!("{}\t{n}\n", n % 5)).collect::<String>());
+    let job = "mr-reduce list -R 3 in --output-dir";
+    shell.ok(&format!("{job} large; {job} small -S 64K -j 3; diff -r large small"));
+    assert!(shell.ok("mr-sort small") == shell.ok("mr-reduce list in"));
+}

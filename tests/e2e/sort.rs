@@ -156,6 +156,51 @@ fn merge_takes_many_sorted_files_and_no_other() {
 }
 
 #[test]
+fn a_merge_is_the_stable_sort_of_its_inputs() {
+    for seed in 0..crate::shell::seeds(100) {
+        let (mut rng, shell) = (fastrand::Rng::with_seed(seed), Shell::new());
+        let (order, variety) =
+            (["", "-n", "-r", "-k 2,2 -k 1,1n"][rng.usize(..4)], 1 << rng.u8(..12));
+        let files = (0..rng.usize(1..6)).map(|file| format!("in{file}")).collect_vec();
+        for file in &files {
+            let count = rng.usize(..3) * rng.usize(..300);
+            let line =
+                |index| format!("{}\t{}\t{file}-{index}\n", rng.usize(..variety), rng.u8(..2));
+            shell.write(file, (0..count).map(line).join(""));
+            shell.ok(&format!("mr-sort {order} {file} -o {file}"));
+        }
+        let unique = if rng.bool() {
+            ""
+        } else if order.contains('k') {
+            "-u"
+        } else {
+            "-u -K 1"
+        };
+        let settings = format!("-j {} --block-size {}", rng.usize(1..4), rng.usize(1..400));
+        let (all, later) = (files.join(" "), files[1..].join(" "));
+        let merge =
+            format!("cat in0 | mr-sort -m -S 1G -T absent {order} {unique} {settings} - {later}");
+        let sorted = shell.ok(&format!("mr-sort {order} {unique} {all}"));
+        assert_eq!(shell.ok(&merge), sorted, "seed {seed}: {merge}");
+    }
+}
+
+#[test]
+fn a_merge_streams_and_counts_and_names_a_disorder() {
+    let shell = Shell::with("k\tv\nb\t1\nd\t1\n");
+    let mut running = shell.start("mr-sort -m -H - in | mr-map -w '$1 == \"b\"'");
+    running.send("k\tv\na\t2\nc\t2\n");
+    assert_eq!(running.first_line(), "b\t1\n");
+    assert_eq!(
+        shell.ok("mr-sort -m -H in in --stats-json stats.json"),
+        "k\tv\nb\t1\nb\t1\nd\t1\nd\t1\n"
+    );
+    assert_eq!((shell.counter("Lines read"), shell.counter("Used lines")), (6, 4));
+    shell.fails("echo a | mr-sort -m - in -o out", &["in:2: disorder", "-m"]);
+    assert!(!shell.path("out").exists());
+}
+
+#[test]
 fn a_wrong_key_is_explained() {
     let shell = Shell::new();
     shell.fails("mr-sort -k 0", &["counting from 1"]);

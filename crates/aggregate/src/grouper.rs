@@ -55,6 +55,8 @@ pub struct Grouper<'a> {
     partial_bytes: usize,
     cells: Vec<Cell>,
     scratch: Text,
+    /// The largest first result that has not been admitted to the top. Smaller ones need no rank.
+    beaten: Option<Decimal>,
     /// How many keys it has seen.
     pub groups: u64,
     /// How many rows or partial results it has written.
@@ -73,6 +75,7 @@ impl<'a> Grouper<'a> {
             partial_bytes: resources.buffer_size().min(PARTIAL_BYTES),
             cells: vec![Cell::Empty; plan.ops.len()],
             scratch: Text::default(),
+            beaten: None,
             groups: 0,
             written: 0,
         }
@@ -198,10 +201,7 @@ impl<'a> Grouper<'a> {
 
     fn offer_row(&mut self, part: &Part<'_>) -> Result<()> {
         self.open.group.finish(&mut self.cells)?;
-        write_rank(&self.cells[0], self.open.key.text(), &mut self.scratch);
-        if !self.plan.trace
-            && matches!(&self.rows, Rows::Top(candidates) if !candidates.admits(&self.scratch))
-        {
+        if !self.rank() {
             self.open.group.clear();
             return Ok(());
         }
@@ -212,6 +212,22 @@ impl<'a> Grouper<'a> {
             record.extend(&self.scratch);
             record.extend(&row.text);
         })
+    }
+
+    /// Whether the finished group is a candidate. If so, its rank is in `scratch`.
+    #[inline]
+    fn rank(&mut self) -> bool {
+        let number = if let Cell::Number(number) = &self.cells[0] { Some(number) } else { None };
+        if number.is_some() && number < self.beaten.as_ref() {
+            return false;
+        }
+        write_rank(&self.cells[0], self.open.key.text(), &mut self.scratch);
+        let is_beaten = !self.plan.trace
+            && matches!(&self.rows, Rows::Top(candidates) if !candidates.admits(&self.scratch));
+        if is_beaten && number.is_some() {
+            self.beaten = number.cloned();
+        }
+        !is_beaten
     }
 
     fn write_items(&mut self, part: &mut Part<'_>) -> Result<()> {

@@ -49,6 +49,7 @@ pub struct Shard {
 
 /// One thread's records.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct Scatter {
     shards: Vec<Shard>,
     /// The latest records, each with its partition. Dealing them in a loop of its own keeps the

@@ -1,8 +1,19 @@
-//! Keeps allocations on cache lines of their own.
+//! Adjusts the system's allocator to threads that work in batches.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
 const CACHE_LINE: usize = 64;
+
+/// Left to itself, glibc may give a batch's memory back to the kernel after every batch.
+#[allow(unsafe_code)]
+pub(crate) fn keep_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: the calls take no pointer, and only set thresholds.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
+    }
+}
 
 /// The system's allocator, with a cache line of slack after every block.
 ///

@@ -1,10 +1,10 @@
 //! Memory for big tables and arenas, straight from the kernel.
 
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
 use bytemuck::Pod;
-use memmap2::{MmapMut, UncheckedAdvice};
+use memmap2::{Advice, MmapMut, UncheckedAdvice};
 use mrtools_record::{Context, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -25,24 +25,19 @@ impl<T: Pod> Pages<T> {
         let mapped = if bytes >= 4 * HUGE_PAGE { bytes.next_multiple_of(HUGE_PAGE) } else { bytes };
         let memory = MmapMut::map_anon(mapped.max(1))
             .context(|| format!("cannot take {bytes} more bytes of memory (try a smaller -S)"))?;
-        #[cfg(target_os = "linux")]
         if bytes >= HUGE_PAGE {
             // Only a hint: kernels without huge pages refuse it.
-            _ = memory.advise(memmap2::Advice::HugePage);
+            _ = memory.advise(Advice::HugePage);
         }
         Ok(Pages { memory, len, item: PhantomData })
     }
 
-    /// As [`Pages::zeroed`], for an array that will be used all over. One call then stands in for
-    /// two faults on each page, the first to read it and the second to write. Huge pages are
-    /// left to come as they are used.
-    pub fn zeroed_at_once(len: usize) -> Result<Pages<T>> {
-        let pages = Pages::zeroed(len)?;
-        #[cfg(target_os = "linux")]
-        if size_of_val(&*pages) < 4 * HUGE_PAGE {
-            _ = pages.memory.advise(memmap2::Advice::PopulateWrite);
-        }
-        Ok(pages)
+    /// Takes the memory of these items now. For items that are read before they are written, one
+    /// call stands in for two faults on each page.
+    pub fn populate(&self, items: Range<usize>) {
+        let [start, end] = [items.start, items.end].map(|at| at.min(self.len) * size_of::<T>());
+        // Only a hint: old kernels refuse it.
+        _ = self.memory.advise_range(Advice::PopulateWrite, start, end - start);
     }
 
     /// Visits the array in pieces of `len` items, and gives its memory back as it goes.

@@ -43,9 +43,10 @@ static KEEP_CLOSED_STREAMS_UNUSABLE: extern "C" fn() = {
     block_closed_streams
 };
 
-/// Makes a write past `ulimit -f` an error that can be reported, instead of a fatal signal.
+/// Sets up the allocator, and makes a write past `ulimit -f` an error instead of a fatal signal.
 #[allow(unsafe_code)]
 pub fn prepare() {
+    crate::allocator::keep_freed_memory();
     // Children would inherit an ignored signal, but not a handler.
     extern "C" fn do_nothing(_: i32) {}
     // SAFETY: a handler that does nothing is safe wherever it interrupts.

@@ -2,11 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mrtools_record::{Context, Result, Text, show};
+use rustix::fs::{FallocateFlags, fallocate};
 
 use crate::claim::{self, Claim, Kind};
 use crate::{Resources, Sink};
@@ -41,6 +43,12 @@ impl SpillFile {
         let offset = self.len.fetch_add(bytes.len() as u64, Relaxed);
         self.file.write_all_at(bytes, offset).context(|| &self.failure)?;
         Ok(offset)
+    }
+
+    /// Gives back the disk space of bytes that will not be read again, where the file system can.
+    pub fn discard(&self, range: Range<u64>) {
+        let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        _ = fallocate(&self.file, flags, range.start, range.end - range.start);
     }
 
     /// Replaces `text` by `len` bytes from `offset`.

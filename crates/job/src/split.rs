@@ -16,7 +16,7 @@ pub fn lines(run: &Run<'_, '_>, offsets: bool) -> Result<()> {
         check_columns(block, header)?;
         let mut part = output.part(block.number());
         match block.verbatim().filter(|_| !offsets) {
-            Some(lines) => part.text.extend(lines),
+            Some(lines) => part.wait_for_turn().and_then(|()| run.output.write(lines))?,
             None => {
                 for (index, &line) in block.lines.spans.iter().enumerate() {
                     if offsets {

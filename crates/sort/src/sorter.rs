@@ -129,6 +129,7 @@ impl<'a> Sorter<'a> {
                 merged.add(threads, resources, |writers, output| {
                     merge(&runs, group, writers, output, resources)
                 })?;
+                runs.file.discard(group[0].start..group[group.len() - 1].end);
             }
             runs = merged;
         }

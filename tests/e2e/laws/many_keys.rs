@@ -24,8 +24,11 @@ fn lines(case: &mut Case) -> Vec<Line> {
 
 #[test]
 fn in_a_reduce_a_top_and_a_combiner() {
-    for_each_seed(20, |case| {
-        let lines = lines(case);
+    for_each_seed(30, |case| {
+        let mut lines = lines(case);
+        // Keys that come back only as neighbours, or only much later, keep the table small.
+        let sorted_len = case.pick(&[1, 1, 4000, 12_000]);
+        lines.chunks_mut(sorted_len).for_each(<[Line]>::sort);
         case.shell.write("in", text(&lines));
         let names = ["count", "sum", "min", "max", "mean", "var"];
         let ops = (0..case.rng.usize(1..=3)).map(|_| (case.pick(&names), case.rng.usize(2..=3)));

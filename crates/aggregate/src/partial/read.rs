@@ -97,10 +97,11 @@ impl<'a> PartialReader<'a> {
             self.translations.insert(0, Translation::new(field, self.plan, &self.fields)?);
         }
         let translation = &self.translations[known.unwrap_or(0)];
-        let key_ends = || memchr::memchr_iter(b'\t', &line[..line.len() - field.len()]);
+        let key = &line[..line.len() - field.len()];
+        let key_fields = key.iter().filter(|&&byte| byte == b'\t').count();
         let states = field[translation.start.len()..]
             .strip_suffix(END)
-            .filter(|_| key_ends().count() == translation.key_fields);
+            .filter(|_| key_fields == translation.key_fields);
         let mut states = states.ok_or(Unreadable::Damaged)?.split(|&byte| byte == b' ');
         self.items.clear();
         for (kind, targets) in &translation.states {
@@ -119,7 +120,12 @@ impl<'a> PartialReader<'a> {
         if self.plan.trace {
             item::write(&mut self.items, TRACE, &Value::Text(&field[1..]));
         }
-        Ok((key_ends().take(self.plan.key_fields()).last().unwrap_or(0), &self.items))
+        let mut later_tabs = memchr::memrchr_iter(b'\t', key);
+        let key_len = match key_fields - self.plan.key_fields() {
+            0 => key.len().saturating_sub(1),
+            dropped => later_tabs.nth(dropped).unwrap_or(0),
+        };
+        Ok((key_len, &self.items))
     }
 }
 

@@ -10,7 +10,7 @@ use std::ops::Range;
 use mrtools_io::{Resources, threads};
 
 use mrtools_record::{Result, Span, Text, load_u64};
-use mrtools_sort::{OpenKey, Record, SoloSorter};
+use mrtools_sort::{Loader, OpenKey, SoloSorter};
 use parking_lot::Mutex;
 
 use crate::scatter::Scatter;
@@ -18,6 +18,8 @@ use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 
 /// At this size, the texts that have arrived are counted.
 const WAITING_BYTES: usize = 32 << 10;
+/// A thread helps to scatter texts only if there is this much memory for it.
+const SCATTER_BYTES: usize = 64 << 20;
 
 /// Emptying a table takes time by its size, so a larger one is not kept for the next key.
 const KEPT_TABLE_BYTES: usize = 4 << 20;
@@ -29,8 +31,48 @@ pub struct Tally<'a> {
     waiting: Vec<(Span, u64)>,
     /// Each text's one cell is its count.
     table: Option<Table>,
-    scatter: Scatter,
-    sorter: Option<SoloSorter<'a>>,
+    /// One for each thread that deals texts, once the table has overflowed.
+    scatters: Vec<Scatter>,
+    overflow: Overflow<'a>,
+}
+
+/// Takes the texts that leave the table.
+struct Overflow<'a> {
+    resources: &'a Resources,
+    memory: usize,
+    sorter: Mutex<Option<SoloSorter<'a>>>,
+}
+
+impl Overflow<'_> {
+    /// Gives the first `len` bytes of `padded` to `scatter`, or else to the sorter.
+    #[inline]
+    fn add(
+        &self,
+        scatter: Option<&mut Scatter>,
+        padded: &[u8],
+        len: usize,
+        count: u64,
+    ) -> Result<()> {
+        let write_count = |rest: &mut Text| {
+            if count != 1 {
+                rest.extend(&count.to_le_bytes());
+            }
+        };
+        match scatter {
+            Some(scatter) => scatter
+                .build(padded, len, write_count, |record| self.load(|loader| loader.push(record)))
+                .map(drop),
+            None => self.load(|loader| loader.build(padded, len, write_count)),
+        }
+    }
+
+    #[inline]
+    fn load(&self, load: impl FnOnce(&mut Loader) -> Result<()>) -> Result<()> {
+        self.sorter
+            .lock()
+            .get_or_insert_with(|| SoloSorter::new(self.resources, self.memory))
+            .load(load)
+    }
 }
 
 impl<'a> Tally<'a> {
@@ -41,8 +83,8 @@ impl<'a> Tally<'a> {
             texts: Text::default(),
             waiting: Vec::new(),
             table: None,
-            scatter: Scatter::default(),
-            sorter: None,
+            scatters: Vec::new(),
+            overflow: Overflow { resources, memory: memory / 4, sorter: Mutex::default() },
         }
     }
 
@@ -58,11 +100,9 @@ impl<'a> Tally<'a> {
 
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
-        if self.bytes() > WAITING_BYTES.min(self.memory / 4) {
-            self.count_waiting()
-        } else {
-            Ok(())
-        }
+        // Other threads are worth starting only for more.
+        let most = WAITING_BYTES.max(self.scatters.len().saturating_sub(1) * SCATTER_BYTES / 16);
+        if self.bytes() > most.min(self.memory / 4) { self.count_waiting() } else { Ok(()) }
     }
 
     /// What the table may take before scattering is quicker, if there is the memory for that.
@@ -78,58 +118,43 @@ impl<'a> Tally<'a> {
             .table
             .take()
             .map_or_else(|| Table::new(1, waiting.iter().map(|(text, _)| text.len())), Ok)?;
-        for batch in waiting.chunks(MAX_BATCH) {
-            let (memory, limit) = ((self.memory / 2).min(MAX_MEMORY), self.scatter_limit());
-            if self.scatter.is_empty()
-                && !table.make_room(memory, limit.unwrap_or(usize::MAX), 0)?
-            {
-                table.drain(|text, len, cells| {
-                    self.set_aside(text, len, count_in(cells), limit.is_some())
-                })?;
-            }
-            if self.scatter.is_empty() {
+        let (memory, limit) = ((self.memory / 2).min(MAX_MEMORY), self.scatter_limit());
+        let mut rest = &waiting[..];
+        while !rest.is_empty() && self.scatters.is_empty() {
+            if table.make_room(memory, limit.unwrap_or(usize::MAX), 0)? {
+                let batch = rest.split_off(..rest.len().min(MAX_BATCH)).unwrap_or_default();
                 let spans = Vec::from_iter(batch.iter().map(|&(text, _)| text));
                 add_counts(&mut table, texts.padded(), &spans, |index| batch[index].1);
-            } else {
-                batch.iter().try_for_each(|&(text, count)| {
-                    self.set_aside(&texts.padded()[text.start as usize..], text.len(), count, true)
-                })?;
+                continue;
             }
+            let threads = (self.memory / SCATTER_BYTES).clamp(1, self.resources.threads);
+            self.scatters.resize_with(limit.map_or(0, |_| threads), Scatter::default);
+            table.drain(|text, len, cells| {
+                self.overflow.add(self.scatters.first_mut(), text, len, count_in(cells))
+            })?;
         }
+        let pieces = rest.chunks(rest.len().div_ceil(self.scatters.len().max(1)).max(1));
+        threads::share(self.resources, &mut self.scatters, pieces, |scatter, _, piece| {
+            piece.iter().try_for_each(|&(text, count)| {
+                self.overflow.add(
+                    Some(scatter),
+                    &texts.padded()[text.start as usize..],
+                    text.len(),
+                    count,
+                )
+            })
+        })?;
         waiting.clear();
         (self.table, self.waiting, self.texts) = (Some(table), waiting, texts);
         self.texts.clear();
-        if self.scatter.bytes() > self.memory / 4 * 3 { self.sort_scattered() } else { Ok(()) }
-    }
-
-    /// Scatters the first `len` bytes of `padded`, or gives them to the sorter.
-    #[inline]
-    fn set_aside(&mut self, padded: &[u8], len: usize, count: u64, scatters: bool) -> Result<()> {
-        let (resources, memory) = (self.resources, self.memory / 4);
-        let write_count = |rest: &mut Text| {
-            if count != 1 {
-                rest.extend(&count.to_le_bytes());
-            }
-        };
-        let sorter = &mut self.sorter;
-        if scatters {
-            let refused = |record: Record<'_>| {
-                sorter
-                    .get_or_insert_with(|| SoloSorter::new(resources, memory))
-                    .load(|loader| loader.push(record))
-            };
-            return self.scatter.build(padded, len, write_count, refused).map(drop);
-        }
-        sorter
-            .get_or_insert_with(|| SoloSorter::new(resources, memory))
-            .load(|loader| loader.build(padded, len, write_count))
+        let scattered: usize = self.scatters.iter().map(Scatter::bytes).sum();
+        if scattered > self.memory / 4 * 3 { self.sort_scattered() } else { Ok(()) }
     }
 
     fn sort_scattered(&mut self) -> Result<()> {
         // The sorter needs the threads itself, so they do not count at the same time.
-        let scatter = take(&mut self.scatter);
-        count_scattered(scatter, self.resources, 1, |padded, len, count| {
-            self.set_aside(padded, len, count, false)
+        count_scattered(take(&mut self.scatters), self.resources, 1, |padded, len, count| {
+            self.overflow.add(None, padded, len, count)
         })
     }
 
@@ -140,26 +165,26 @@ impl<'a> Tally<'a> {
         mut visit: impl FnMut(&[u8], u64) -> Result<()> + Send,
     ) -> Result<()> {
         if self.table.as_ref().is_none_or(|table| table.keys() == 0)
-            && self.scatter.is_empty()
-            && self.sorter.is_none()
+            && self.scatters.is_empty()
+            && self.overflow.sorter.get_mut().is_none()
         {
             return self.drain_waiting(visit);
         }
         self.count_waiting()?;
         let mut table = self.table.take().expect("it has just been filled");
-        if must_sort || self.sorter.is_some() {
-            table.drain(|text, len, cells| self.set_aside(text, len, count_in(cells), false))?;
+        if must_sort || self.overflow.sorter.get_mut().is_some() {
+            table.drain(|text, len, cells| self.overflow.add(None, text, len, count_in(cells)))?;
             self.sort_scattered()?;
         } else {
             table.drain(|text, len, cells| visit(&text[..len], count_in(cells)))?;
-            let (scatter, threads) = (take(&mut self.scatter), self.resources.threads);
-            count_scattered(scatter, self.resources, threads, |padded, len, count| {
+            let (scatters, threads) = (take(&mut self.scatters), self.resources.threads);
+            count_scattered(scatters, self.resources, threads, |padded, len, count| {
                 visit(&padded[..len], count)
             })?;
         }
 
         self.table = Some(table).filter(|table| table.slot_bytes() <= KEPT_TABLE_BYTES);
-        let Some(sorter) = self.sorter.take() else { return Ok(()) };
+        let Some(sorter) = self.overflow.sorter.get_mut().take() else { return Ok(()) };
         let (mut open, mut total) = (OpenKey::default(), 0_u64);
         sorter.for_each(|record| {
             let (padded, len) = (record.padded(), record.key_len());
@@ -217,19 +242,19 @@ fn add_counts(table: &mut Table, padded: &[u8], texts: &[Span], count: impl Fn(u
 
 /// Visits each distinct text's bytes with padding, their count, and how often it occurs.
 fn count_scattered(
-    scatter: Scatter,
+    scatters: Vec<Scatter>,
     resources: &Resources,
     threads: usize,
     visit: impl FnMut(&[u8], usize, u64) -> Result<()> + Send,
 ) -> Result<()> {
-    if scatter.is_empty() {
+    if scatters.is_empty() {
         return Ok(());
     }
     let (visit, mut tables) = (Mutex::new(visit), Vec::from_iter((0..threads).map(|_| None)));
     threads::share(
         resources,
         &mut tables,
-        Scatter::gather([scatter])?.into_iter(),
+        Scatter::gather(scatters)?.into_iter(),
         |table, _, gathered| {
             gathered.partitions().try_for_each(|partition| {
                 gathered.for_each_batch(partition, |batch| {

@@ -20,6 +20,9 @@ pub const MAX_MEMORY: usize = 1 << 31;
 /// Up to this size a table is kept sparse, since a collision costs a mispredicted branch.
 const SPARSE_BYTES: usize = 256 << 10;
 
+/// How many cells a growing table takes from the system at a time.
+const POPULATED_CELLS: usize = 1 << 17;
+
 pub struct Table {
     /// Slots of `stride` cells. An empty slot is all zeros.
     cells: Pages<u128>,
@@ -37,7 +40,8 @@ impl Table {
     pub fn new(state_cells: usize, sample: impl ExactSizeIterator<Item = usize>) -> Result<Table> {
         let key_cells = Keys::cells_for(sample);
         let (stride, slot_bits) = (key_cells + state_cells, (2 * MAX_BATCH).ilog2());
-        let cells = Pages::zeroed_at_once(stride << slot_bits)?;
+        let cells = Pages::zeroed(stride << slot_bits)?;
+        cells.populate(0..cells.len());
         Ok(Table { cells, key_cells, stride, slot_bits, len: 0, keys: Keys::default() })
     }
 
@@ -54,7 +58,7 @@ impl Table {
     /// `attached` more bytes, within `memory`. Returns false if it must be emptied instead.
     pub fn make_room(&mut self, memory: usize, allowance: usize, attached: usize) -> Result<bool> {
         let (slots, attached) = (self.slot_bytes(), self.keys.bytes() + attached);
-        // While it grows, the old slots and the new ones are both in memory.
+        // While it grows, the old slots and the new ones are both mapped.
         if self.is_crowded() && 2 * slots <= allowance && 3 * slots + attached <= memory {
             return self.grow().map(|()| true);
         }
@@ -130,13 +134,20 @@ impl Table {
     /// Doubles the number of slots.
     fn grow(&mut self) -> Result<()> {
         self.slot_bits += 1;
-        let old = std::mem::replace(
-            &mut self.cells,
-            Pages::zeroed_at_once(self.stride << self.slot_bits)?,
-        );
-        let (cells, stride, hasher) = (&mut *self.cells, self.stride, self.keys.hasher());
-        // A slot's number is the top of its hash, so this writes nearly in order.
+        let old = std::mem::replace(&mut self.cells, Pages::zeroed(self.stride << self.slot_bits)?);
+        let (stride, hasher, len) = (self.stride, self.keys.hasher(), self.cells.len());
+        // A slot's number is the top of its hash, so this writes nearly in order, and can take new
+        // memory as it gives back the old. Only the first slots can hold keys from the far end.
+        self.cells.populate(len - stride..len);
+        let (mut reached, mut populated) = (0, 0);
         old.consume(STRETCH * stride, |slots| {
+            reached += 2 * slots.len();
+            if reached + POPULATED_CELLS / 2 > populated && populated < len {
+                self.cells.populate(populated..populated + POPULATED_CELLS);
+                populated += POPULATED_CELLS;
+            }
+            let cells = &mut *self.cells;
+
             for &from in filled(slots, stride, &mut [0; STRETCH]) {
                 let slot = &slots[from..from + stride];
                 let mut at =

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use mrtools_record::counters::LineCounts;
-use mrtools_record::marks::{ABORT, MARK};
+use mrtools_record::marks::ABORT;
 use mrtools_record::scan::Lines;
 use mrtools_record::scan::csv::Quotes;
 use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
@@ -134,13 +134,15 @@ fn check(place: &Place<'_>, text: &Text, lines: &Lines, max_line: usize) -> Resu
     if !lines.has_control && text.len() <= max_line && !place.is_cut_short {
         return Ok(());
     }
-    let has_mark = lines.has_control && text.contains(&MARK);
+    let [has_gzip, has_abort] =
+        [GZIP_MAGIC, ABORT].map(|needle| lines.has_control && text.contains_str(needle));
     for &span in &lines.spans {
         let error = |message: String| Err(place.error(text, span.start as usize, message));
         // Either may stand in mid-line, after a log or a row that was not ended.
-        let find = |needle| has_mark.then(|| text[span].split_once_str(needle)).flatten();
+        let find =
+            |needle, is_near: bool| is_near.then(|| text[span].split_once_str(needle)).flatten();
         let codec = match text[span].first() {
-            _ if find(GZIP_MAGIC).is_some() => Some(Codec::Gzip),
+            _ if find(GZIP_MAGIC, has_gzip).is_some() => Some(Codec::Gzip),
             Some(b'(' | b'B' | 0xFD) => Codec::of_content(&text[span]),
             _ => None,
         };
@@ -148,7 +150,7 @@ fn check(place: &Place<'_>, text: &Text, lines: &Lines, max_line: usize) -> Resu
             let remedy = "name the files as arguments instead of joining them with cat";
             return error(format!("{} data follows text; {remedy}", codec.name()));
         }
-        if let Some((_, cause)) = find(ABORT) {
+        if let Some((_, cause)) = find(ABORT, has_abort) {
             let (input, cause) = (place.input.name(), show::visible(cause));
             fail!("{input} is incomplete: an earlier stage failed ({cause})");
         }

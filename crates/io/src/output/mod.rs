@@ -5,7 +5,7 @@ mod target;
 mod turns;
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -124,10 +124,11 @@ impl Output {
     /// there can be more parts than descriptors.
     pub fn write_part(&self, index: usize, bytes: &[u8]) -> Result<()> {
         self.written.fetch_add(bytes.len() as u64, Relaxed);
-        self.target
-            .open_part(index)
-            .and_then(|mut part| part.write_all(bytes))
-            .context(|| cannot_write(&self.name))
+        let written = self.target.open_part(index).and_then(|mut part| {
+            part.write_all(bytes)?;
+            part.stream_position().map(|len| write_back(&part, len, bytes.len()))
+        });
+        written.context(|| cannot_write(&self.name))
     }
 
     /// The hidden directory in which part files are gathered, if the destination is a directory.
@@ -198,13 +199,15 @@ fn write_error(name: &str, error: io::Error) -> Error {
     }
 }
 
-/// After so many bytes, the disk is set to work, so that little is left for the final sync.
-const WRITE_BACK: u64 = 16 << 20;
-
+/// Now and then sets the disk to work, so that little is left for the final sync. The file has `len`
+/// bytes, of which some were just `added`.
 #[allow(unsafe_code)]
-fn start_writing_back(file: &File) {
-    // SAFETY: the call takes no pointer. A failure shows again in the final sync.
-    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+fn write_back(file: &File, len: u64, added: usize) {
+    const STEP: u64 = 8 << 20;
+    if len % STEP < added as u64 && len >= STEP {
+        // SAFETY: the call takes no pointer. It does not wait, so it leaves any error to the sync.
+        unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+    }
 }
 
 /// The file under any compressor. It has no buffer, so a stage passes on each block at once.
@@ -218,9 +221,10 @@ impl Write for Plain {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         write_fully(self.file.as_fd(), bytes)?;
         let before = self.written.fetch_add(bytes.len() as u64, Relaxed);
-        if self.will_sync && before / WRITE_BACK != (before + bytes.len() as u64) / WRITE_BACK {
-            start_writing_back(&self.file);
+        if self.will_sync {
+            write_back(&self.file, before + bytes.len() as u64, bytes.len());
         }
+
         Ok(bytes.len())
     }
 

@@ -104,7 +104,7 @@ fn parse_word(word: u64, len: usize) -> Option<(i64, u32)> {
     Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64, scale))
 }
 
-/// Reads 2 to 19 bytes as digits with at most one point.
+/// Reads up to 19 bytes, not a point alone, as digits with at most one point.
 fn parse_digits(bytes: &[u8]) -> Option<(i64, u32)> {
     let mut magnitude = 0_u64;
     let mut scale = None;
@@ -142,8 +142,16 @@ impl Decimal {
     }
 
     /// As [`Decimal::parse`], for a partial result, whose sums have more digits than any input.
+    #[inline]
     pub fn parse_result(text: &[u8]) -> Result<Decimal, NotNumber> {
-        Decimal::parse_within(text, 10 * MAX_DIGITS)
+        let (is_negative, unsigned) = split_sign(text);
+        let is_short = matches!(unsigned, [b'0'..=b'9', ..]) && unsigned.len() <= 19;
+        match is_short.then(|| parse_digits(unsigned)).flatten() {
+            Some((size, scale)) => {
+                Ok(Short { units: if is_negative { -size } else { size }, scale }.into())
+            }
+            None => Decimal::parse_within(text, 10 * MAX_DIGITS),
+        }
     }
 
     /// As [`Decimal::parse`], for what this process has printed itself, however long.
