@@ -1,9 +1,11 @@
 //! A sorter with one loader, for work inside a stage that may outgrow memory.
 
+use std::mem::take;
+
 use mrtools_io::{Discard, Part, Resources, Sink};
 use mrtools_record::Result;
 
-use crate::{Consumer, Loader, Record, Sorter};
+use crate::{Consumer, Loader, OpenKey, Record, Sorter};
 
 /// Takes records from one thread, and spills by itself.
 pub struct SoloSorter<'a> {
@@ -32,17 +34,48 @@ impl<'a> SoloSorter<'a> {
         Ok(self.sorter.spilled_records())
     }
 
-    /// Visits the records in key order.
-    pub fn for_each(self, visit: impl FnMut(Record<'_>) -> Result<()> + Send) -> Result<()> {
-        self.drain(&mut Visitor(visit), &Discard).map(drop)
+    /// Visits the keys in order, each with what `add` has made of its records.
+    pub fn fold_by_key<T: Default + Send>(
+        self,
+        add: impl Fn(T, Record<'_>) -> T + Send,
+        visit: impl FnMut(&[u8], T) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.drain(
+            &mut Folding { open: OpenKey::default(), total: T::default(), add, visit },
+            &Discard,
+        )
+        .map(drop)
     }
 }
 
-struct Visitor<F>(F);
+struct Folding<T, A, V> {
+    open: OpenKey,
+    total: T,
+    add: A,
+    visit: V,
+}
 
-impl<F: FnMut(Record<'_>) -> Result<()> + Send> Consumer for Visitor<F> {
+impl<T, A, V> Consumer for Folding<T, A, V>
+where
+    T: Default + Send,
+    A: Fn(T, Record<'_>) -> T + Send,
+    V: FnMut(&[u8], T) -> Result<()> + Send,
+{
     #[inline]
-    fn take(&mut self, record: Record<'_>, _: &mut Part<'_>) -> Result<()> {
-        (self.0)(record)
+    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+        if !self.open.is(record.padded(), record.key_len()) {
+            self.end_range(part)?;
+            self.open.open(record.padded(), record.key_len());
+        }
+        self.total = (self.add)(take(&mut self.total), record);
+        Ok(())
+    }
+
+    fn end_range(&mut self, _: &mut Part<'_>) -> Result<()> {
+        if self.open.close() {
+            (self.visit)(self.open.text(), take(&mut self.total))
+        } else {
+            Ok(())
+        }
     }
 }

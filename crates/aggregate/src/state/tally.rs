@@ -10,7 +10,7 @@ use std::ops::Range;
 use mrtools_io::{Resources, threads};
 
 use mrtools_record::{Result, Span, Text, load_u64};
-use mrtools_sort::{Loader, OpenKey, SoloSorter};
+use mrtools_sort::{Loader, Record, SoloSorter};
 use parking_lot::Mutex;
 
 use crate::scatter::Scatter;
@@ -185,17 +185,8 @@ impl<'a> Tally<'a> {
 
         self.table = Some(table).filter(|table| table.slot_bytes() <= KEPT_TABLE_BYTES);
         let Some(sorter) = self.overflow.sorter.get_mut().take() else { return Ok(()) };
-        let (mut open, mut total) = (OpenKey::default(), 0_u64);
-        sorter.for_each(|record| {
-            let (padded, len) = (record.padded(), record.key_len());
-            if !open.is(padded, len) {
-                open.get().map_or(Ok(()), |text| visit(text, take(&mut total)))?;
-                open.open(padded, len);
-            }
-            total = total.saturating_add(count_at(padded, len..record.len()));
-            Ok(())
-        })?;
-        open.get().map_or(Ok(()), |text| visit(text, total))
+        let count = |record: Record<'_>| count_at(record.padded(), record.key_len()..record.len());
+        sorter.fold_by_key(|total: u64, record| total.saturating_add(count(record)), visit)
     }
 
     fn drain_waiting(&mut self, mut visit: impl FnMut(&[u8], u64) -> Result<()>) -> Result<()> {

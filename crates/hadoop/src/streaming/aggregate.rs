@@ -1,12 +1,10 @@
 //! `-reducer aggregate`. Its wrapping sums and doubles are not our ops' exact numbers, so it has its own.
 
-use std::collections::BTreeMap;
+use mrtools_io::Resources;
+use mrtools_record::{Error, Result, show};
 
-use itertools::Itertools;
-use mrtools_record::{Error, Result, Text, show};
-
+use super::histogram::Histogram;
 use super::java::{double, parse_double, parse_long};
-use super::syntax::Syntax;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -17,19 +15,19 @@ pub enum Role {
     },
 }
 
-enum State {
+enum State<'a> {
     LongSum(i64),
     LongMax(i64),
     LongMin(i64),
     DoubleSum(f64),
     StringMax(Option<String>),
     StringMin(Option<String>),
-    Unique(BTreeMap<String, i64>),
-    Histogram(BTreeMap<String, i64>),
+    Unique(Histogram<'a>),
+    Histogram(Histogram<'a>),
 }
 
-impl State {
-    fn new(kind: &[u8]) -> Option<State> {
+impl<'a> State<'a> {
+    fn new(kind: &[u8], resources: &'a Resources) -> Option<Self> {
         Some(match &kind.to_ascii_lowercase()[..] {
             b"longvaluesum" => State::LongSum(0),
             b"longvaluemax" => State::LongMax(i64::MIN),
@@ -37,13 +35,14 @@ impl State {
             b"doublevaluesum" => State::DoubleSum(0.0),
             b"stringvaluemax" => State::StringMax(None),
             b"stringvaluemin" => State::StringMin(None),
-            b"uniqvaluecount" => State::Unique(BTreeMap::new()),
-            b"valuehistogram" => State::Histogram(BTreeMap::new()),
+            b"uniqvaluecount" => State::Unique(Histogram::new(resources)),
+            b"valuehistogram" => State::Histogram(Histogram::new(resources)),
             _ => return None,
         })
     }
 
-    fn add(&mut self, value: &str) -> Result<(), String> {
+    fn add(&mut self, value: &str, failure: impl Fn(String) -> Error) -> Result<()> {
+        let parse_long = |text| parse_long(text).map_err(&failure);
         let keep_if = |held: &mut Option<String>, order| {
             if held
                 .as_ref()
@@ -56,90 +55,118 @@ impl State {
             State::LongSum(sum) => *sum = sum.wrapping_add(parse_long(value)?),
             State::LongMax(most) => *most = parse_long(value)?.max(*most),
             State::LongMin(least) => *least = parse_long(value)?.min(*least),
-            State::DoubleSum(sum) => *sum += parse_double(value)?,
+            State::DoubleSum(sum) => *sum += parse_double(value).map_err(&failure)?,
             State::StringMax(held) => keep_if(held, std::cmp::Ordering::Greater),
             State::StringMin(held) => keep_if(held, std::cmp::Ordering::Less),
-            State::Unique(items) => _ = items.insert(value.into(), 1),
+            State::Unique(items) => items.add(value.as_bytes(), 1)?,
             State::Histogram(items) => {
                 let (item, count) = value.rsplit_once('\t').unwrap_or((value, "1"));
-                let total = items.entry(item.into()).or_default();
-                *total = total.wrapping_add(parse_long(count)?);
+                items.add(item.as_bytes(), parse_long(count)?)?;
             }
         }
         Ok(())
     }
 
-    /// The result, or for a combiner, values that lead to the same state.
-    fn into_values(self, role: Role) -> Vec<String> {
-        let is_final = role != Role::Combiner;
-        match self {
-            State::LongSum(number) | State::LongMax(number) | State::LongMin(number) => {
-                vec![number.to_string()]
+    /// Gives `emit` the result, or for a combiner, values that lead to the same state.
+    fn finish(
+        self,
+        role: Role,
+        resources: &Resources,
+        mut emit: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let result = match (self, role) {
+            (State::LongSum(number) | State::LongMax(number) | State::LongMin(number), _) => {
+                number.to_string()
             }
-            State::DoubleSum(sum) => vec![double(sum)],
-            State::StringMax(held) | State::StringMin(held) => Vec::from_iter(held),
-            State::Unique(items) => match role {
-                Role::Combiner => items.into_keys().collect(),
-                Role::Reducer { cap: 0 } => vec![items.len().to_string()],
-                Role::Reducer { cap } => vec![(cap + 1).min(items.len() as u64).to_string()],
-            },
-            State::Histogram(items) if is_final => {
-                vec![describe(&items.into_values().sorted().collect_vec())]
+            (State::DoubleSum(sum), _) => double(sum),
+            (State::StringMax(held) | State::StringMin(held), _) => held.unwrap_or_default(),
+            (State::Unique(items), Role::Combiner) => return items.for_each(|item, _| emit(item)),
+            (State::Unique(items), Role::Reducer { cap }) => {
+                let mut count = 0;
+                items.for_each(|_, _| {
+                    count += u64::from(cap == 0 || count <= cap);
+                    Ok(())
+                })?;
+                count.to_string()
             }
-            State::Histogram(items) => {
-                items.into_iter().map(|(item, count)| format!("{item}\t{count}")).collect()
+            (State::Histogram(items), Role::Combiner) => {
+                return items.for_each(|item, count| {
+                    emit(&[item, format!("\t{count}").as_bytes()].concat())
+                });
             }
-        }
+            (State::Histogram(items), _) => describe(items, resources)?,
+        };
+        emit(result.as_bytes())
     }
 }
 
-/// The number of sorted counts, their least, middle and greatest, their mean and their deviation.
-fn describe(counts: &[i64]) -> String {
-    let len = counts.len();
-    let mean = counts.iter().fold(0_i64, |sum, &count| sum.wrapping_add(count)) as f64 / len as f64;
-    let squares: f64 = counts.iter().map(|&count| (count as f64 - mean).powi(2)).sum();
-    let (mean, deviation) = (double(mean), double((squares / len as f64).sqrt()));
-    format!("{len}\t{}\t{}\t{}\t{mean}\t{deviation}", counts[0], counts[len / 2], counts[len - 1])
+/// The number of counts, their least, middle and greatest, their mean and their deviation.
+fn describe(items: Histogram<'_>, resources: &Resources) -> Result<String> {
+    // With its sign flipped, a count's bytes order as it does.
+    let (mut counts, mut len, mut sum) = (Histogram::new(resources), 0, 0_i64);
+    items.for_each(|_, count| {
+        (len, sum) = (len + 1, sum.wrapping_add(count));
+        counts.add(&(count ^ i64::MIN).to_be_bytes(), 1)
+    })?;
+    let (mean, mut squares, mut rank, mut picked) = (sum as f64 / len as f64, 0.0, 0, [0; 3]);
+    counts.for_each(|bytes, times| {
+        let count = i64::from_be_bytes(bytes.try_into().expect("they were eight")) ^ i64::MIN;
+        for _ in 0..times {
+            squares += (count as f64 - mean).powi(2);
+            for (wanted, place) in [0, len / 2, len - 1].into_iter().zip(&mut picked) {
+                *place = if rank == wanted { count } else { *place };
+            }
+            rank += 1;
+        }
+        Ok(())
+    })?;
+    let ([least, middle, greatest], deviation) = (picked, double((squares / len as f64).sqrt()));
+    Ok(format!("{len}\t{least}\t{middle}\t{greatest}\t{}\t{deviation}", double(mean)))
 }
+
+/// Takes a key and a value that a built-in step has made.
+pub type Emit<'a> = &'a mut (dyn FnMut(&[u8], &[u8]) -> Result<()> + Send);
 
 /// Takes `Type:id` keys in order, with their values.
-pub struct Aggregator {
+pub struct Aggregator<'a> {
     role: Role,
-    open: Option<(Vec<u8>, State)>,
+    resources: &'a Resources,
+    open: Option<(Vec<u8>, State<'a>)>,
 }
 
-impl Aggregator {
-    pub fn new(role: Role) -> Aggregator {
-        Aggregator { role, open: None }
+impl<'a> Aggregator<'a> {
+    pub fn new(role: Role, resources: &'a Resources) -> Aggregator<'a> {
+        Aggregator { role, resources, open: None }
     }
 
-    pub fn add(&mut self, key: &[u8], value: &[u8], out: &mut Text) -> Result<()> {
-        let failure = |why: &str| {
+    pub fn add(&mut self, key: &[u8], value: &[u8], emit: Emit<'_>) -> Result<()> {
+        let failure = |why: String| {
             Error::of_task(format_args!("aggregate, for the key {}: {why}", show::excerpt(key)))
         };
         let state = match &mut self.open {
             Some((open, state)) if open == key => state,
             _ => {
-                self.close(out);
-                let state = memchr::memchr(b':', key).and_then(|colon| State::new(&key[..colon]));
+                self.close(emit)?;
+                let state = memchr::memchr(b':', key)
+                    .and_then(|colon| State::new(&key[..colon], self.resources));
                 let state = state.ok_or_else(|| {
-                    failure("it does not start with a type and a colon, as in LongValueSum:word")
+                    failure(
+                        "it does not start with a type and a colon, as in LongValueSum:word".into(),
+                    )
                 })?;
                 &mut self.open.insert((key.into(), state)).1
             }
         };
-        state.add(&String::from_utf8_lossy(value)).map_err(|why| failure(&why))
+        state.add(&String::from_utf8_lossy(value), failure)
     }
 
-    pub fn close(&mut self, out: &mut Text) {
-        let Some((key, state)) = self.open.take() else { return };
+    pub fn close(&mut self, emit: Emit<'_>) -> Result<()> {
+        let Some((key, state)) = self.open.take() else { return Ok(()) };
         let whole = String::from_utf8_lossy(&key);
         let id = whole
             .split_once(':')
             .filter(|_| self.role != Role::Combiner)
             .map_or(&key[..], |(_, id)| id.as_bytes());
-        for value in state.into_values(self.role) {
-            Syntax::Internal.write(id, Some(value.as_bytes()), out);
-        }
+        state.finish(self.role, self.resources, |value| emit(id, value))
     }
 }

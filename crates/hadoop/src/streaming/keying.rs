@@ -7,6 +7,7 @@ use mrtools_job::{java_hash, partition_of};
 use mrtools_record::{Result, Span, Text};
 
 use super::fields::KeyFields;
+use super::step::Step;
 use super::syntax::Syntax;
 
 /// How a job's keys are partitioned and ordered.
@@ -54,13 +55,24 @@ fn offset_of(key: &[u8]) -> u64 {
 
 /// Takes the lines that one step prints to the next step.
 pub struct Passage<'a> {
-    pub rules: &'a KeyRules,
-    pub from: &'a Syntax,
-    pub to: Syntax,
+    rules: &'a KeyRules,
+    from: &'a Syntax,
+    to: &'a Syntax,
     /// A combiner's output stays in the partition that it came from.
-    pub partition: Option<usize>,
+    partition: Option<usize>,
     /// What the keys and values would take in Hadoop's buffer.
     pub bytes: AtomicU64,
+}
+
+impl<'a> Passage<'a> {
+    pub fn new(
+        rules: &'a KeyRules,
+        from: &'a Step,
+        to: &'a Step,
+        partition: Option<usize>,
+    ) -> Self {
+        Passage { rules, from: &from.prints, to: &to.reads, partition, bytes: 0.into() }
+    }
 }
 
 /// The bytes of a `Text`, with the length before them.

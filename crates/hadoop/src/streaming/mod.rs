@@ -4,16 +4,19 @@ mod aggregate;
 mod command;
 mod conf;
 mod fields;
+mod histogram;
 mod inputs;
 mod java;
 mod keying;
 mod options;
 mod reading;
+mod rehearsal;
 mod run;
 mod selection;
 mod shipping;
 mod spec;
 mod step;
+mod support;
 mod syntax;
 
 use std::ffi::OsString;
@@ -23,6 +26,7 @@ use mrtools_record::Error;
 
 pub use options::OPTIONS;
 use options::Options;
+pub use rehearsal::rehearse;
 use spec::Spec;
 
 /// Hadoop's status for a wrong command line, and for a job that has failed.

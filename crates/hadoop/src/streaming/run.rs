@@ -20,7 +20,8 @@ use super::command::find_program;
 use super::inputs::Split;
 use super::keying::Passage;
 use super::shipping;
-use super::spec::{Action, InputFormat, Spec, Step};
+use super::spec::{InputFormat, Spec};
+use super::step::Action;
 use super::syntax::{Syntax, lines};
 use crate::places::normalized;
 
@@ -190,13 +191,7 @@ impl Runner<'_> {
             [variables, split_variables(file_uri(&split.path), split.range.start, length)].concat();
         let feed: Feed<'_> = &|stdin| self.feed_mapper(split, &read, stdin);
         let map = |output: &dyn Sink| spec.mapper.run(attempt, &variables, feed, output);
-        let passage = |from, to: &'_ Step, partition| Passage {
-            rules: &spec.keys,
-            from,
-            to: to.reads.clone(),
-            partition,
-            bytes: 0.into(),
-        };
+
         let pass_on = |passage: &Passage<'_>, lines: &[u8]| {
             let mut keyed = Keyed::new(spec.keys.partitions);
             passage.key(lines, &mut keyed)?;
@@ -208,13 +203,18 @@ impl Runner<'_> {
                 if lines.is_empty() { Ok(()) } else { Err(Error::new(mismatch)) }
             })?,
             (Some(reducer), _) => {
-                let mapped =
-                    passage(&spec.mapper.prints, spec.combiner.as_ref().unwrap_or(reducer), None);
+                let mapped = Passage::new(
+                    &spec.keys,
+                    &spec.mapper,
+                    spec.combiner.as_ref().unwrap_or(reducer),
+                    None,
+                );
                 let printed = match &spec.combiner {
                     None => map(&|lines: &[u8]| pass_on(&mapped, lines)),
                     Some(combiner) => {
                         let combine = |partition, feed: Feed<'_>| {
-                            let combined = passage(&combiner.prints, reducer, Some(partition));
+                            let combined =
+                                Passage::new(&spec.keys, combiner, reducer, Some(partition));
                             combiner.run(attempt, &variables, feed, &|lines: &[u8]| {
                                 pass_on(&combined, lines)
                             })

@@ -1,47 +1,26 @@
-//! Resolves options and properties into a job, and refuses what is not supported.
+//! Resolves options and properties into a job.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use mrtools_io::{Codec, Destination, Program, ProgressForm, ResourcePlan, Timeout};
+use mrtools_io::{Codec, Destination, ProgressForm, ResourcePlan};
 use mrtools_job::Frame;
-use mrtools_record::{Result, fail, show};
+use mrtools_record::{Result, fail};
 
 use super::aggregate::Role;
-use super::command::split_words;
 use super::conf::Conf;
 use super::fields::KeyFields;
 use super::inputs::{local_path, split_list};
 use super::keying::{Hash, KeyRules};
 use super::options::Options;
 use super::reading::Delimiter;
-use super::selection::Selection;
 use super::shipping::{Shipped, shipped};
+use super::step::{Action, Step};
+use super::support::{check_supported, mismatch, short, unsupported};
 use super::syntax::Syntax;
-use crate::places::{normalized, on_path};
+use crate::places::normalized;
 
 const MOST_REDUCERS: u64 = 100_000;
-
-/// The properties that name a class and are understood. Any other such property is refused.
-const CLASS_PROPERTIES: [&str; 9] = [
-    "mapred.mapper.class",
-    "mapred.combiner.class",
-    "mapred.reducer.class",
-    "mapred.partitioner.class",
-    "mapreduce.job.output.key.comparator.class",
-    "mapreduce.job.output.key.class",
-    "mapreduce.job.output.value.class",
-    "mapreduce.map.output.key.class",
-    "mapreduce.map.output.value.class",
-];
-
-/// Properties that would drop records if they were set.
-const DROPPING_PROPERTIES: [&str; 3] = [
-    "mapreduce.input.linerecordreader.line.maxlength",
-    "mapreduce.map.skip.maxrecords",
-    "mapreduce.reduce.skip.maxgroups",
-];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum InputFormat {
@@ -50,20 +29,6 @@ pub enum InputFormat {
     KeyValue(u8),
     /// With the number of lines for each mapper.
     Lines(u64),
-}
-
-/// What a mapper, combiner or reducer does.
-pub enum Action {
-    Program { program: Program, may_stop_reading: bool },
-    Identity,
-    Select(Selection),
-    Aggregate(Role),
-}
-
-pub struct Step {
-    pub action: Action,
-    pub reads: Syntax,
-    pub prints: Syntax,
 }
 
 pub struct Spec {
@@ -88,98 +53,6 @@ pub struct Spec {
     /// Those of `-cmdenv`.
     pub variables: Vec<(OsString, OsString)>,
     pub shipped: Vec<Shipped>,
-}
-
-/// The short name of one of Hadoop's classes in the old API, or any other name as it is.
-fn short(class: &str) -> &str {
-    let packages = ["mapred.lib.aggregate.", "mapred.lib.", "mapred.", "io.compress.", "io."];
-    let rest = class.trim().strip_prefix("org.apache.hadoop.");
-    rest.and_then(|rest| packages.iter().find_map(|package| rest.strip_prefix(package)))
-        .unwrap_or(class)
-}
-
-fn unsupported<T>(what: &str, name: &str) -> Result<T> {
-    fail!("{what} {} is not supported", show::visible(name.as_bytes()))
-}
-
-impl Step {
-    /// `option` is `mapper`, `combiner` or `reducer`. `None` if the job does not name one.
-    fn named(option: &'static str, options: &Options, conf: &Conf) -> Result<Option<Step>> {
-        let Some(text) = options.get(option).or(conf.get(&format!("mapred.{option}.class"))) else {
-            return Ok(None);
-        };
-        let is_class = text
-            .rsplit_once('.')
-            .is_some_and(|(_, class)| class.len() > 1 && class.starts_with(char::is_uppercase))
-            && text.chars().all(|c| c.is_alphanumeric() || "._$".contains(c));
-        let aggregate = || {
-            conf.number("aggregate.max.num.unique.values", 0)
-                .map(|cap| Action::Aggregate(Role::Reducer { cap }))
-        };
-        let action = match (option, short(text)) {
-            ("reducer", _) if text.eq_ignore_ascii_case("aggregate") => aggregate()?,
-            _ if !is_class || Path::new(text).exists() || on_path(text).is_some() => {
-                return Step::program(option, text, conf).map(Some);
-            }
-            ("mapper", "IdentityMapper") | ("combiner" | "reducer", "IdentityReducer") => {
-                Action::Identity
-            }
-            ("mapper" | "reducer", "FieldSelectionMapReduce") => {
-                Action::Select(Selection::new(conf, option == "mapper")?)
-            }
-            ("reducer", "ValueAggregatorReducer") => aggregate()?,
-            ("combiner", "ValueAggregatorCombiner") => Action::Aggregate(Role::Combiner),
-            _ => return unsupported(&format!("-{option}: the Java class"), text),
-        };
-        Ok(Some(Step::built_in(action)))
-    }
-
-    fn built_in(action: Action) -> Step {
-        Step { action, reads: Syntax::Internal, prints: Syntax::Internal }
-    }
-
-    fn program(option: &str, command: &str, conf: &Conf) -> Result<Step> {
-        let side = if option == "mapper" { "map" } else { "reduce" };
-        let syntax = |direction| {
-            let name = format!("stream.{side}.{direction}");
-            let key_fields =
-                conf.number(&format!("stream.num.{side}.output.key.fields"), 1)?.max(1) as usize;
-            match conf.get(&name).map(str::to_lowercase).as_deref() {
-                Some(form @ ("rawbytes" | "typedbytes")) => {
-                    unsupported("the form of records", form)
-                }
-                Some("keyonlytext") => Ok(Syntax::KeyOnly),
-                _ => Ok(Syntax::Text {
-                    separator: conf.separator(&format!("{name}.field.separator")),
-                    key_fields,
-                }),
-            }
-        };
-        let (words, timeout) =
-            (split_words(command), conf.number("mapreduce.task.timeout", 600_000)?);
-        if words.is_empty() {
-            fail!("-{option} is empty");
-        }
-        let program = Program {
-            timeout: (timeout > 0).then(|| Timeout::Idle(Duration::from_millis(timeout))),
-            good_statuses: (1..=u8::MAX)
-                .filter(|_| !conf.flag("stream.non.zero.exit.is.failure", true))
-                .collect(),
-            cr_ends_line: true,
-            ..Program::new(words)
-        };
-        let may_stop_reading =
-            option == "mapper" && conf.number("stream.minRecWrittenToEnableSkip_", 1)? == 0;
-        Ok(Step {
-            action: Action::Program { program, may_stop_reading },
-            reads: syntax("input")?,
-            prints: syntax("output")?,
-        })
-    }
-
-    pub fn is_program(&self) -> bool {
-        matches!(self.action, Action::Program { .. })
-    }
 }
 
 impl Spec {
@@ -302,28 +175,6 @@ impl Spec {
     }
 }
 
-fn check_supported(options: &Options, conf: &Conf) -> Result<()> {
-    let is_unknown_class = |name: &&str| {
-        name.starts_with(['m', 's']) && name.ends_with(".class") && !CLASS_PROPERTIES.contains(name)
-    };
-    let drops = |name: &&str| DROPPING_PROPERTIES.contains(name) && conf.get(name) != Some("0");
-    if let Some(name) = conf.names().find(|name| is_unknown_class(name) || drops(name)) {
-        return unsupported("the property", name);
-    }
-    if let Some(system) =
-        conf.get("fs.defaultFS").filter(|uri| *uri != "local" && !uri.starts_with("file:"))
-    {
-        return unsupported("the file system", system);
-    }
-    match (options.get("inputreader"), options.get("outputformat")) {
-        (Some(reader), _) => unsupported("-inputreader", reader),
-        (_, Some(format)) if short(format) != "TextOutputFormat" => {
-            unsupported("-outputformat", format)
-        }
-        _ => Ok(()),
-    }
-}
-
 fn input_format(options: &Options, conf: &Conf) -> Result<InputFormat> {
     Ok(match options.get("inputformat").map(|class| (class, short(class))) {
         None | Some((_, "TextInputFormat")) => InputFormat::Text,
@@ -385,40 +236,6 @@ fn key_rules(
         Some(class) => return unsupported("for these keys, the comparator", class),
     };
     Ok(KeyRules { partitions, hash, order, are_offsets })
-}
-
-/// Hadoop declares the class of the mapper's keys by rules of its own, and then checks each key.
-fn mismatch(
-    conf: &Conf,
-    mapper: &Step,
-    combiner: Option<&Step>,
-    reducer: &Step,
-    are_offsets: bool,
-) -> Option<String> {
-    let is_text = |step: &Step, side| {
-        (step.is_program() || conf.get(&format!("stream.{side}.output")).is_some())
-            .then_some("Text")
-    };
-    let declared = is_text(mapper, "map")
-        .or(conf.get("mapreduce.map.output.key.class").map(short))
-        .or(is_text(reducer, "reduce"))
-        .or(conf.get("mapreduce.job.output.key.class").map(short))
-        .unwrap_or("LongWritable");
-    let actual = if are_offsets { "LongWritable" } else { "Text" };
-    if declared != actual {
-        let remedy = format!(
-            "add -mapper cat, or -D mapreduce.map.output.key.class=org.apache.hadoop.io.{actual}"
-        );
-        return Some(format!(
-            "type mismatch in key from map: the keys are {actual}, and the job declares {}; {remedy}",
-            show::visible(declared.as_bytes())
-        ));
-    }
-    let needs_text = combiner.is_some_and(|step| !matches!(step.action, Action::Identity))
-        || matches!(reducer.action, Action::Select(_) | Action::Aggregate(_));
-    (are_offsets && needs_text).then(|| {
-        "the combiner or reducer needs keys of text, and these are offsets; add -mapper cat".into()
-    })
 }
 
 fn output_codec(conf: &Conf) -> Result<Option<(Codec, &'static str)>> {

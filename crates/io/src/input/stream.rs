@@ -1,7 +1,7 @@
 //! Reads from front to back: pipes, small files, and whatever must be decoded.
 
 use std::fs::File;
-use std::io::{self, Cursor, ErrorKind, Read};
+use std::io::{self, BufReader, Cursor, ErrorKind, Read};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
@@ -79,7 +79,10 @@ impl<'a> Stream<'a> {
             let encoded = Cursor::new(head).chain(stream.source);
             stream.source = match codec {
                 Some(codec) => codec.decoder(encoded).context(|| input.cannot_read())?,
-                None => Box::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(encoded)),
+                // Asked for under four bytes at the end, the decoder would lose the rest of a character.
+                None => Box::new(BufReader::new(
+                    DecodeReaderBytesBuilder::new().strip_bom(true).build(encoded),
+                )),
             };
             stream.codec = codec.or(stream.codec);
             (stream.is_decoded, stream.has_ended) = (true, false);

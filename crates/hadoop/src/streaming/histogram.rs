@@ -1,0 +1,61 @@
+//! The items of one key of `UniqValueCount` or `ValueHistogram`, in any number.
+
+use std::collections::BTreeMap;
+
+use mrtools_io::Resources;
+use mrtools_record::{Result, Text, load_u64};
+use mrtools_sort::{Record, SoloSorter};
+
+/// Roughly what an entry of the map takes besides its bytes.
+const ENTRY_BYTES: usize = 96;
+
+/// Adds up a count for each item, and wraps as Java does.
+pub struct Histogram<'a> {
+    resources: &'a Resources,
+    counts: BTreeMap<Vec<u8>, i64>,
+    bytes: usize,
+    spilled: Option<SoloSorter<'a>>,
+}
+
+impl<'a> Histogram<'a> {
+    pub fn new(resources: &'a Resources) -> Histogram<'a> {
+        Histogram { resources, counts: BTreeMap::new(), bytes: 0, spilled: None }
+    }
+
+    pub fn add(&mut self, item: &[u8], count: i64) -> Result<()> {
+        let total = self.counts.entry(item.into()).or_insert_with(|| {
+            self.bytes += item.len() + ENTRY_BYTES;
+            0
+        });
+        *total = total.wrapping_add(count);
+        if self.bytes > self.resources.budget / 8 { self.spill() } else { Ok(()) }
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let (resources, mut item) = (self.resources, Text::default());
+        let sorter =
+            self.spilled.get_or_insert_with(|| SoloSorter::new(resources, resources.budget / 4));
+        self.bytes = 0;
+        std::mem::take(&mut self.counts).into_iter().try_for_each(|(bytes, count)| {
+            item.clear();
+            item.extend(&bytes);
+            let write_count = |rest: &mut Text| rest.extend(&count.to_le_bytes());
+            sorter.load(|loader| loader.build(item.padded(), item.len(), write_count))
+        })
+    }
+
+    /// Visits the items in order, each with its count.
+    pub fn for_each(
+        mut self,
+        mut visit: impl FnMut(&[u8], i64) -> Result<()> + Send,
+    ) -> Result<()> {
+        if self.spilled.is_some() {
+            self.spill()?;
+        }
+        let Some(sorter) = self.spilled else {
+            return self.counts.iter().try_for_each(|(item, &count)| visit(item, count));
+        };
+        let count = |record: Record<'_>| load_u64(record.padded(), record.key_len()) as i64;
+        sorter.fold_by_key(|total: i64, record| total.wrapping_add(count(record)), visit)
+    }
+}
