@@ -155,3 +155,12 @@ fn what_is_ambiguous_is_named_and_the_remedy_works() {
     Shell::with("Sales\t\ncity\tamount\nBonn\t2\n")
         .fails("mr-reduce -H count in", &["in:1:", "title"]);
 }
+
+#[test]
+fn a_header_that_comes_again_in_another_order_is_no_record() {
+    for (later, flags) in [("n\thost", "-H"), ("Host\tn", "-H"), ("n\thost", "--csv -d '\\t'")] {
+        let shell = Shell::with(format!("host\tn\na\t1\nsoth\tn\n{later}\n2\ta\n"));
+        shell
+            .fails(&format!("mr-run {flags} --reduce count in"), &["in:4: the header comes again"]);
+    }
+}

@@ -1,11 +1,7 @@
 //! What all commands share in writing and in ending.
 
+use crate::shell::{CODECS, Shell, compress};
 use std::io::Read;
-use std::os::unix::process::ExitStatusExt;
-
-use rustix::process::{Pid, Signal, kill_process};
-
-use crate::shell::{CODECS, Running, Shell, compress, wait_until};
 
 #[test]
 fn the_output_may_be_an_input_and_keeps_its_mode() {
@@ -80,12 +76,10 @@ fn a_failed_write_is_named_and_publishes_nothing() {
     shell.fails("mr-sort in -o absent/out", &["cannot write absent/out"]);
     shell.fails("mr-sort in -o tmp", &["cannot write tmp: Is a directory"]);
     shell.fails("mr-sort in -o out --stats-json out", &["another run, or another option"]);
-    if cfg!(target_os = "linux") {
-        shell.fails("mr-map in >&-", &["cannot write standard output: Bad file descriptor"]);
-        shell.fails("mr-map -o out <&-", &["cannot read standard input: Bad file descriptor"]);
-        shell.fails("mr-map in > /dev/full", &["cannot write standard output: No space left"]);
-        shell.fails("mr-map in -o out --stats-json /dev/full", &["cannot write /dev/full"]);
-    }
+    shell.fails("mr-map in >&-", &["cannot write standard output: Bad file descriptor"]);
+    shell.fails("mr-map -o out <&-", &["cannot read standard input: Bad file descriptor"]);
+    shell.fails("mr-map in > /dev/full", &["cannot write standard output: No space left"]);
+    shell.fails("mr-map in -o out --stats-json /dev/full", &["cannot write /dev/full"]);
     assert_eq!(
         (shell.read("out"), shell.files()),
         ("earlier".into(), vec!["in".into(), "out".into()])
@@ -123,51 +117,6 @@ fn the_abort_line_goes_to_pipes_only() {
         .stdout("\x1fabort\tmr-split: cannot read absent: No such file or directory\n");
     shell.fails("mr-split absent > out", &["absent"]);
     assert_eq!(shell.read("out"), "");
-}
-
-fn start_writing(shell: &Shell, option: &str) -> Running {
-    let mut running = shell.start(&format!("exec mr-run {option} out"));
-    running.send("a line\n");
-    wait_until("the line is staged", || {
-        shell.assert("grep -rq 'a line' .out*").try_success().is_ok()
-    });
-    running
-}
-
-fn end_by(mut running: Running, signal: Signal) {
-    kill_process(Pid::from_child(&running.0), signal).unwrap();
-    wait_until("it has ended", || running.0.try_wait().unwrap().is_some());
-    assert_eq!(running.0.wait().unwrap().signal(), Some(signal.as_raw()));
-}
-
-#[test]
-fn a_signal_leaves_nothing_behind() {
-    for option in ["-o", "--output-dir"] {
-        let shell = Shell::new();
-        end_by(start_writing(&shell, option), Signal::TERM);
-        assert_eq!(shell.files(), [""; 0]);
-    }
-}
-
-#[test]
-fn a_second_run_is_refused_and_a_later_one_clears_up_after_sigkill() {
-    for option in ["-o", "--output-dir"] {
-        let shell = Shell::new();
-        let running = start_writing(&shell, option);
-        shell.fails(&format!("echo b | mr-run {option} out"), &["another run"]);
-        end_by(running, Signal::KILL);
-        assert_eq!(shell.ok(&format!("echo b | mr-run {option} out; mr-split out")), "b\n");
-        assert!(shell.files().iter().all(|name| name.starts_with("out")));
-    }
-}
-
-#[test]
-fn a_killed_runs_spill_directory_is_cleared() {
-    let shell = Shell::with("k\t1\n");
-    shell.write("tmp/.mrtools-spill-abc/0", "left over");
-    shell.write("tmp/someone-elses", "");
-    shell.ok("mr-reduce median in");
-    assert_eq!(shell.files(), ["in", "tmp/someone-elses"]);
 }
 
 #[test]

@@ -182,20 +182,27 @@ fn a_tasks_failure_is_told_and_leaves_nothing() {
 }
 
 #[test]
-fn progress_is_relayed_and_an_interrupt_kills_the_job() {
-    let shell = Shell::with("a\n");
-    let job = "--name doomed --report page.html --reduce-exec 'sleep 600' --output-dir hdfs:///doomed/out in";
-    let mut running =
-        shell.start(&format!("exec env --default-signal mr-run --engine hadoop {job}"));
-    wait_until("the map is done", || {
-        std::fs::read_to_string(shell.path("page.html")).is_ok_and(|page| page.contains(">100%<"))
-    });
-    kill_process(Pid::from_child(&running.0), Signal::INT).unwrap();
-    assert!(!running.0.wait().unwrap().success());
-    let summary = "grep name=doomed \"$CLUSTER\"/ResourceManager.log; true";
-    wait_until("the application is over", || !shell.ok(summary).is_empty());
-    assert!(shell.ok(summary).to_string().contains("finalStatus=KILLED"));
-    assert_eq!(shell.both("hadoop fs -ls /doomed").0, "");
+fn progress_is_relayed_and_a_signal_kills_the_job() {
+    for (signal, name) in [(Signal::INT, "interrupted"), (Signal::KILL, "killed")] {
+        let shell = Shell::with("a\n");
+        let job = format!(
+            "--name {name} --report page.html --reduce-exec 'sleep 600' --output-dir hdfs:///{name}/out in"
+        );
+        let mut running =
+            shell.start(&format!("exec env --default-signal mr-run --engine hadoop {job}"));
+        wait_until("the map is done", || {
+            std::fs::read_to_string(shell.path("page.html"))
+                .is_ok_and(|page| page.contains(">100%<"))
+        });
+        kill_process(Pid::from_child(&running.0), signal).unwrap();
+        assert!(!running.0.wait().unwrap().success());
+        let summary = format!("grep name={name} \"$CLUSTER\"/ResourceManager.log; true");
+        wait_until("the application is over", || !shell.ok(&summary).is_empty());
+        assert!(shell.ok(&summary).to_string().contains("finalStatus=KILLED"));
+        let is_clear = || shell.both(&format!("hadoop fs -ls /{name}")).0.is_empty();
+        assert!(signal == Signal::KILL || is_clear());
+        wait_until("its directory is gone", is_clear);
+    }
 }
 
 #[test]

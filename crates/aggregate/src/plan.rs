@@ -161,11 +161,6 @@ impl ReducePlan {
         self.ops.iter().any(|op| op.field == Some(field))
     }
 
-    /// Whether a group may have to spill into a directory.
-    pub fn keeps_all_values(&self) -> bool {
-        self.has(StateKind::Values)
-    }
-
     /// Whether a result depends on the order of the records.
     pub fn depends_on_order(&self) -> bool {
         self.ops.iter().any(|op| op.asked.depends_on_order())

@@ -44,7 +44,7 @@ pub trait Command: Parser {
 
 /// Has a panic clear up, and end the process with `status`.
 fn prepare(name: &'static str, status: u8) {
-    process::prepare();
+    process::prepare(name, status);
     std::panic::set_hook(Box::new(move |panic| {
         report_failure(name, &format!("internal error, please report it: {panic}"));
         process::clear_up();
@@ -68,6 +68,7 @@ pub fn main<C: Command>(name: &'static str) -> ExitCode {
         }
     };
     let outcome = flags.run(name);
+    process::give_way_to_signal();
     process::dismiss_keeper();
     match outcome {
         Ok(None) => ExitCode::SUCCESS,

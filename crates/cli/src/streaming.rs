@@ -31,6 +31,7 @@ pub fn streaming_main(name: &'static str) -> ExitCode {
         return print(format!("{name} {}\n", env!("CARGO_PKG_VERSION")));
     }
     let outcome = if arguments == ["-h"] { Ok(None) } else { streaming::run(name, &arguments) };
+    process::give_way_to_signal();
     process::dismiss_keeper();
     match outcome {
         Ok(None) => print(help(name)),

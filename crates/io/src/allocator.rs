@@ -4,15 +4,25 @@ use std::alloc::{GlobalAlloc, Layout, System};
 
 const CACHE_LINE: usize = 64;
 
-/// Left to itself, glibc may give a batch's memory back to the kernel after every batch.
 #[allow(unsafe_code)]
-pub(crate) fn keep_freed_memory() {
+pub(crate) fn tune() {
     #[cfg(target_env = "gnu")]
-    // SAFETY: the calls take no pointer, and only set thresholds.
+    // SAFETY: the calls take no pointer, and only set limits.
     unsafe {
+        // Left to itself, glibc may give a batch's memory back to the kernel after every batch.
         libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
+        // Each arena takes 64 MiB of what `ulimit -v` allows.
+        if let Some(bytes) = crate::limits::address_space() {
+            libc::mallopt(libc::M_ARENA_MAX, (bytes >> 29).clamp(1, 1024) as i32);
+        }
     }
+}
+
+/// Rust would abort, and leave the temporaries behind and the next stage unwarned.
+#[inline]
+fn granted(block: Option<*mut u8>) -> *mut u8 {
+    block.filter(|block| !block.is_null()).unwrap_or_else(|| crate::process::end_without_memory())
 }
 
 /// The system's allocator, with a cache line of slack after every block.
@@ -32,14 +42,12 @@ fn spaced(size: usize, layout: Layout) -> Option<Layout> {
 unsafe impl GlobalAlloc for Spaced {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the size is not zero.
-        spaced(layout.size(), layout)
-            .map_or(std::ptr::null_mut(), |new| unsafe { System.alloc(new) })
+        granted(spaced(layout.size(), layout).map(|new| unsafe { System.alloc(new) }))
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the size is not zero.
-        spaced(layout.size(), layout)
-            .map_or(std::ptr::null_mut(), |new| unsafe { System.alloc_zeroed(new) })
+        granted(spaced(layout.size(), layout).map(|new| unsafe { System.alloc_zeroed(new) }))
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -50,10 +58,8 @@ unsafe impl GlobalAlloc for Spaced {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        match (spaced(layout.size(), layout), spaced(size, layout)) {
-            // SAFETY: the caller's block came from `System` with `old`, and `new` is a valid layout.
-            (Some(old), Some(new)) => unsafe { System.realloc(block, old, new.size()) },
-            _ => std::ptr::null_mut(),
-        }
+        let layouts = spaced(layout.size(), layout).zip(spaced(size, layout));
+        // SAFETY: the caller's block came from `System` with `old`, and `new` is a valid layout.
+        granted(layouts.map(|(old, new)| unsafe { System.realloc(block, old, new.size()) }))
     }
 }

@@ -7,6 +7,8 @@ use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
@@ -25,21 +27,23 @@ pub enum Kind {
 /// A locked temporary path, removed when dropped.
 pub struct Claim {
     path: PathBuf,
-    handle: File,
+    handle: Arc<File>,
 }
 
 impl Claim {
     /// Creates `path`, in place of any leftover. Fails with `WouldBlock` if a live run holds it.
     pub fn new(path: PathBuf, kind: Kind) -> io::Result<Claim> {
         let mut temporaries = temporaries();
-        let handle = match create(&path, kind) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                remove_leftover(&path)?;
-                create(&path, kind)?
-            }
-            created => created?,
-        };
-        lock(&handle, &path)?;
+        let (mut attempt, mut tries) = (create_locked(&path, kind), 0);
+        // Another run that is clearing leftovers holds the lock for a moment, and may take a path that
+        // we have made and not yet locked.
+        while tries < 50
+            && attempt.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+        {
+            std::thread::sleep(Duration::from_millis(1));
+            (attempt, tries) = (create_locked(&path, kind), tries + 1);
+        }
+        let handle = attempt?.into();
         temporaries.push(path.clone());
         Ok(Claim { path, handle })
     }
@@ -50,7 +54,7 @@ impl Claim {
     }
 
     /// The open file or directory.
-    pub fn handle(&self) -> &File {
+    pub fn handle(&self) -> &Arc<File> {
         &self.handle
     }
 
@@ -89,34 +93,58 @@ impl Drop for Claim {
     }
 }
 
-fn create(path: &Path, kind: Kind) -> io::Result<File> {
-    match kind {
+fn create_locked(path: &Path, kind: Kind) -> io::Result<File> {
+    let raced = |error: io::Error| {
+        if error.kind() == ErrorKind::NotFound { ErrorKind::WouldBlock.into() } else { error }
+    };
+    let create = || match kind {
         Kind::File(mode) => OpenOptions::new().write(true).create_new(true).mode(mode).open(path),
-        Kind::Directory(mode) => {
-            DirBuilder::new().mode(mode).create(path)?;
-            open_for_locking(path)
+        Kind::Directory(mode) => DirBuilder::new()
+            .mode(mode)
+            .create(path)
+            .and_then(|()| open_for_locking(path).map_err(raced)),
+    };
+    let handle = create().or_else(|error| match error.kind() {
+        ErrorKind::AlreadyExists => {
+            let leftover = open_for_locking(path).map_err(raced)?;
+            lock(&leftover, path)?;
+            remove(path).and_then(|()| create())
         }
-    }
+        _ => Err(error),
+    });
+    let handle = handle.map_err(|error| {
+        if error.kind() == ErrorKind::AlreadyExists { ErrorKind::WouldBlock.into() } else { error }
+    })?;
+    lock(&handle, path).map(|_| handle)
 }
 
 fn open_for_locking(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
 }
 
-fn lock(handle: &File, path: &Path) -> io::Result<()> {
-    // A file system without locks loses only the guard against a second run.
-    let is_held = matches!(handle.try_lock(), Err(TryLockError::WouldBlock));
+/// Returns whether it is locked. A file system without locks loses the guard against a second run.
+fn lock(handle: &File, path: &Path) -> io::Result<bool> {
+    let locked = handle.try_lock();
     // Another run may have taken the path for a leftover before we locked it.
     let ours = handle.metadata()?.ino();
-    if is_held || !fs::symlink_metadata(path).is_ok_and(|named| named.ino() == ours) {
+    if matches!(locked, Err(TryLockError::WouldBlock))
+        || !fs::symlink_metadata(path).is_ok_and(|named| named.ino() == ours)
+    {
         return Err(ErrorKind::WouldBlock.into());
     }
-    Ok(())
+    Ok(locked.is_ok())
 }
 
-/// Removes `path` unless a live run holds it.
-pub fn remove_leftover(path: &Path) -> io::Result<()> {
-    let handle = open_for_locking(path)?;
-    lock(&handle, path)?;
-    remove(path)
+/// Removes what killed runs have left in `directory`, among its `first` so many entries. It passes
+/// over what is in use, is another user's, or cannot be locked.
+pub fn clear_leftovers(directory: &Path, first: usize, is_claimed_name: impl Fn(&[u8]) -> bool) {
+    let entries = fs::read_dir(directory).into_iter().flatten().take(first).flatten();
+    for entry in entries.filter(|entry| is_claimed_name(entry.file_name().as_encoded_bytes())) {
+        let path = entry.path();
+        if let Ok(handle) = open_for_locking(&path)
+            && lock(&handle, &path).unwrap_or(false)
+        {
+            _ = remove(&path);
+        }
+    }
 }

@@ -23,8 +23,8 @@ mod spill;
 mod spool;
 
 pub use allocator::Spaced;
-pub use child::{Fed, Listener, Program, Timeout};
-pub use claim::{Claim, Kind as ClaimKind, remove_leftover};
+pub use child::{Fed, Heir, Listener, Program, Timeout};
+pub use claim::{Claim, Kind as ClaimKind, clear_leftovers};
 pub use codec::Codec;
 pub use input::{
     BadLines, Block, Input, MAX_MAX_LINE, Order, ReadPlan, Reader, is_encoded, is_hidden,

@@ -7,9 +7,18 @@ use rustix::process::{Resource, getrlimit};
 
 /// The least of physical memory, the cgroup's limit and the rlimits, in bytes.
 pub fn memory() -> usize {
-    let rlimits = [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
-    let limits = rlimits.into_iter().chain([physical_memory(), cgroup_memory()]);
-    limits.flatten().min().map_or(1 << 32, |bytes| bytes.try_into().unwrap_or(usize::MAX))
+    let limits =
+        [address_space(), getrlimit(Resource::Data).current, physical_memory(), cgroup_memory()];
+    limits
+        .into_iter()
+        .flatten()
+        .min()
+        .map_or(1 << 32, |bytes| bytes.try_into().unwrap_or(usize::MAX))
+}
+
+/// What `ulimit -v` allows, in bytes.
+pub fn address_space() -> Option<u64> {
+    getrlimit(Resource::As).current
 }
 
 /// How many files may be open at once.

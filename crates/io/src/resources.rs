@@ -75,7 +75,9 @@ impl Resources {
         Resources {
             threads,
             budget,
-            spill_directory: plan.spill_directory.unwrap_or_else(std::env::temp_dir),
+            spill_directory: Some(plan.spill_directory.unwrap_or_else(std::env::temp_dir))
+                .filter(|directory| !directory.as_os_str().is_empty())
+                .unwrap_or("/tmp".into()),
             block_size: plan.block_size.unwrap_or(block_size).max(1),
             solo_bytes: 4 * plan.block_size.unwrap_or(block_size),
             meters: Arc::default(),

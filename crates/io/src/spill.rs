@@ -1,7 +1,6 @@
 //! Disk space for what does not fit in memory.
 
-use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -80,20 +79,12 @@ impl SpillDirectory {
     /// An empty directory in the spill directory.
     pub fn new(resources: &Resources) -> Result<SpillDirectory> {
         let parent = &resources.spill_directory;
+        SpillDirectory::clear_leftovers(resources, usize::MAX);
         let created = tempfile::Builder::new()
             .prefix(DIRECTORY_PREFIX)
             .disable_cleanup(true)
-            .make_in(parent, |path| {
-                // Another run may take it for a leftover before it is locked. This error has
-                // `tempfile` try another name.
-                let is_lost = |kind| {
-                    matches!(kind, ErrorKind::WouldBlock | ErrorKind::NotFound) && parent.is_dir()
-                };
-                let claim = Claim::new(path.to_owned(), Kind::Directory(0o700));
-                claim.map_err(|error| {
-                    if is_lost(error.kind()) { ErrorKind::AlreadyExists.into() } else { error }
-                })
-            });
+            .make_in(parent, |path| Claim::new(path.to_owned(), Kind::Directory(0o700)));
+
         Ok(SpillDirectory(created.context(|| cannot_spill(parent))?.into_file()))
     }
 
@@ -107,13 +98,10 @@ impl SpillDirectory {
         cannot_spill(self.path().parent().unwrap_or(self.path()))
     }
 
-    /// Removes the directories of runs that were killed.
-    pub fn clear_leftovers(resources: &Resources) {
-        for entry in fs::read_dir(&resources.spill_directory).into_iter().flatten().flatten() {
-            if entry.file_name().as_encoded_bytes().starts_with(DIRECTORY_PREFIX.as_bytes()) {
-                // It fails for one that is in use or is another user's.
-                _ = claim::remove_leftover(&entry.path());
-            }
-        }
+    /// Removes those of killed runs, among the `first` so many entries of the spill directory.
+    pub fn clear_leftovers(resources: &Resources, first: usize) {
+        claim::clear_leftovers(&resources.spill_directory, first, |name| {
+            name.starts_with(DIRECTORY_PREFIX.as_bytes())
+        });
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use mrtools_io::{
-    Destination, Input, Output, Progress, ProgressForm, ResourcePlan, Resources, Sink, list_inputs,
-    names_input,
+    Destination, Input, Output, Progress, ProgressForm, ResourcePlan, Resources, Sink,
+    SpillDirectory, list_inputs, names_input,
 };
 use mrtools_record::counters::FILE_OUTPUT;
 use mrtools_record::{Error, Result, fail, show};
@@ -72,6 +72,8 @@ impl Frame {
         self.check_apart_from(arguments)?;
 
         let resources = Resources::new(self.resources.clone());
+        // A crowded /tmp must not slow every start. A run that adds such a directory looks through all.
+        SpillDirectory::clear_leftovers(&resources, 1000);
         let name = self.name.as_deref().unwrap_or(command);
         let board = Arc::new(Board::new(name, self.page.is_some(), &resources));
         match &self.page {

@@ -38,7 +38,7 @@ pub fn ranges(run: &Run<'_, '_>, size: u64) -> Result<()> {
     let mut text = Text::default();
     for input in run.reader.inputs() {
         input.check_listable()?;
-        input.for_each_range(size, |range| {
+        input.for_each_range(size, run.reader.plan().max_line, |range| {
             text.extend(input.path.as_os_str().as_encoded_bytes());
             text.extend(format!("\t{}\t{}\n", range.start, range.end - range.start).as_bytes());
             if text.len() > run.resources.buffer_size() {

@@ -18,3 +18,6 @@ pub use plan::{CounterSpec, MapPlan, MapSpec};
 pub use print::Printer;
 pub use source::{LogFormat, SourceSpec};
 pub use time::Clock;
+
+/// How deep an expression, a regex or JSON may be nested. All are gone through by recursion.
+const MAX_NESTING: usize = 128;

@@ -40,6 +40,13 @@ impl Counters {
         *count = count.wrapping_add(amount);
     }
 
+    /// Lists a step's input and output records, even if it has had no task.
+    pub fn list_step(&mut self, step: &str) {
+        ["input", "output"]
+            .iter()
+            .for_each(|side| self.add(FRAMEWORK, &format!("{step} {side} records"), 0));
+    }
+
     /// Adds all of another's counters.
     pub fn merge(&mut self, other: &Counters) {
         other.iter().for_each(|(group, name, count)| self.change(group, name, count));

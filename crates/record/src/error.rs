@@ -33,6 +33,12 @@ impl Error {
         Error::TaskFailed(message.to_string().into())
     }
 
+    /// The input of this name has lost lines that it had when it was opened.
+    #[cold]
+    pub fn truncated(name: impl Display) -> Error {
+        Error::new(format_args!("{name} was truncated while it was read"))
+    }
+
     /// A failed I/O call, with what was being done put before the system's message.
     #[cold]
     pub fn from_io<D: Display>(error: std::io::Error, doing: impl FnOnce() -> D) -> Error {

@@ -178,6 +178,23 @@ impl Header {
         Ok(())
     }
 
+    /// Whether a line has the same names, in any case and order, as after `cat a b`.
+    #[inline]
+    pub fn is_restated_by(&self, line: &[u8]) -> bool {
+        fn sorted_names(line: &[u8]) -> Vec<Vec<u8>> {
+            let mut names = Vec::from_iter(
+                line.split(|byte| b"\t,;| ".contains(byte)).map(<[u8]>::to_ascii_lowercase),
+            );
+            names.sort_unstable();
+            names
+        }
+        let checksum =
+            |line: &[u8]| line.iter().map(|&byte| usize::from(byte | 0x20)).sum::<usize>();
+        line.len() == self.line.len()
+            && checksum(line) == checksum(&self.line)
+            && sorted_names(line) == sorted_names(&self.line)
+    }
+
     /// Whether it has several columns, if only for a command that cuts lines another way.
     pub fn has_several_columns(&self) -> bool {
         self.names.len() > 1 || self.line.find_byteset(b"\t,;").is_some()

@@ -101,7 +101,12 @@ impl Client {
     }
 
     /// As [`Client::fs`], for a command that prints nothing.
-    pub fn change(&self, arguments: &[&OsStr], doing: &str, resources: &Resources) -> Result<()> {
+    pub fn fs_quietly(
+        &self,
+        arguments: &[&OsStr],
+        doing: &str,
+        resources: &Resources,
+    ) -> Result<()> {
         self.fs(arguments, doing, &Discard, resources)
     }
 }

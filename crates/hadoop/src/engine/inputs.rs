@@ -78,7 +78,7 @@ impl Inputs<'_> {
         let (resources, cannot_gather) =
             (self.site.resources, || format!("cannot gather {}", input.name()));
         let has_name = !input.is_live() && input.path != Path::new("-");
-        let input = input.rereadable(resources)?.alone();
+        let input = input.rereadable(self.job.reading.max_line, resources)?.alone();
         let (size, head) = (input.size().unwrap_or(0), input.head()?);
         let extension = match Codec::of_content(&head) {
             Some(Codec::Gzip) => Some(".gz"),
@@ -186,7 +186,7 @@ impl Inputs<'_> {
             self.job.inputs.iter().filter(|path| is_remote(path)).map(OsString::from).collect_vec();
         if files.iter().any(|file| file.local.is_some()) {
             let place = Path::new(directory).join(UPLOADED).into_os_string();
-            self.client.change(
+            self.client.fs_quietly(
                 &["-put".as_ref(), &file_uri(uploads), &place],
                 "upload the inputs",
                 self.site.resources,

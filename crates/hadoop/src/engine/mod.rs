@@ -7,7 +7,9 @@
 
 mod client;
 mod counters;
+mod follow;
 mod inputs;
+mod lease;
 mod manifest;
 mod plan;
 mod programs;

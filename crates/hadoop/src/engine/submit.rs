@@ -1,4 +1,4 @@
-//! Submits the job, follows it, and leaves nothing behind on the cluster.
+//! Takes the job to the cluster, and its result to its place.
 
 use std::ffi::{OsStr, OsString};
 use std::hash::{BuildHasher, RandomState};
@@ -8,16 +8,16 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::fmt::temporal::DateTimePrinter;
 use mrtools_io::process::OnSignal;
-use mrtools_io::{Destination, Discard, Resources, Sink, SpillDirectory};
+use mrtools_io::{Destination, Sink, SpillDirectory};
 use mrtools_job::tasks::Kind;
 use mrtools_job::{Frame, Job, Report, Site};
 use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT};
 use mrtools_record::{Context, Error, Result, fail, show};
-use parking_lot::Mutex;
 
-use super::client::{Client, call, explained, file_uri, literal};
-use super::counters::Listing;
+use super::client::{Client, file_uri, literal};
+use super::follow::follow;
 use super::inputs::{Inputs, UPLOADED};
+use super::lease::Lease;
 use super::manifest::Manifest;
 use super::plan::Plan;
 use super::programs::Bundle;
@@ -25,49 +25,6 @@ use super::{Submission, TASK_FLAG, is_remote, results};
 
 /// What our program is called in a task's directory.
 const BINARY: &str = "mr-run.task";
-
-/// The file, beside the cluster's output, in which a task that fails says why.
-pub const FAILURE_SUFFIX: &str = ".failure";
-
-/// What the job has on the cluster.
-struct Lease {
-    client: Client,
-    /// Its own directory.
-    directory: OsString,
-    /// Hadoop's name for the job, while that may be running.
-    running: Mutex<Option<String>>,
-}
-
-impl Lease {
-    fn end(&self) -> Result<()> {
-        // The run's own resources may have been halted.
-        let resources = &Resources::new(Default::default());
-        // A job of the local runner has ended with its client.
-        let running = self.running.lock().take().filter(|id| !id.starts_with("job_local"));
-        let killed = running.map_or(Ok(()), |id| {
-            let killed = call(
-                &self.client.job,
-                &["-kill".as_ref(), id.as_ref()],
-                &Discard,
-                &mut |_| {},
-                resources,
-            );
-            killed.map_err(|error| explained(error, &format!("kill {id}")))
-        });
-        let remove = [
-            "-rm".as_ref(),
-            "-r".as_ref(),
-            "-f".as_ref(),
-            "-skipTrash".as_ref(),
-            &*literal(&self.directory),
-        ];
-        killed.and(self.client.change(
-            &remove,
-            &format!("remove {}", show::path(self.directory.as_ref())),
-            resources,
-        ))
-    }
-}
 
 /// On the output's own file system, if that is remote, so that it can be moved into place.
 fn directory_for(plan: &Plan<'_>, id: &str) -> PathBuf {
@@ -148,7 +105,8 @@ pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> 
             }
             let unique = RandomState::new().hash_one(site.board.id());
             let directory = directory_for(&plan, &format!("{unique:016x}")).into();
-            let lease = Arc::new(Lease { client, directory, running: Mutex::default() });
+            let lease = Arc::new(Lease::new(client, directory)?);
+
             let _on_signal = OnSignal::new({
                 let (lease, command) = (Arc::clone(&lease), command.to_owned());
                 move || {
@@ -168,7 +126,7 @@ pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> 
 
 fn check_absent(client: &Client, output: &Path, site: &Site<'_>) -> Result<()> {
     // If the cluster cannot be asked, the next command says so.
-    match client.change(
+    match client.fs_quietly(
         &["-test".as_ref(), "-e".as_ref(), &literal(output.as_os_str())],
         "",
         site.resources,
@@ -189,7 +147,7 @@ fn submit(
     sink: &dyn Sink,
 ) -> Result<Report> {
     let (job, client, resources) = (plan.job, &lease.client, site.resources);
-    SpillDirectory::clear_leftovers(resources);
+
     let (local, preparing) = (
         SpillDirectory::new(resources)?,
         site.board.begin(Kind::Map, "prepare", "inputs and programs"),
@@ -226,12 +184,12 @@ fn submit(
     let files = [binary, manifest.write(local.path())?, bundle.write(local.path())?]
         .map(|file| file_uri(&file));
 
-    client.change(
+    client.fs_quietly(
         &["-mkdir".as_ref(), "-p".as_ref(), &lease.directory],
         "make the job's directory on the cluster",
         resources,
     )?;
-    client.change(
+    client.fs_quietly(
         &["-chmod".as_ref(), "700".as_ref(), &literal(&lease.directory)],
         "close the job's directory to others",
         resources,
@@ -253,14 +211,14 @@ fn submit(
         report.counters.add(FILE_OUTPUT, "Bytes Written", written);
         // Were it there by now, ours would be moved into it.
         check_absent(client, place, site)?;
-        client.change(
+        client.fs_quietly(
             &["-mv".as_ref(), &literal(output.as_os_str()), &literal(place.as_os_str())],
             &format!("write {}", show::path(place)),
             resources,
         )?;
     } else {
         let fetched = local.path().join("out");
-        client.change(
+        client.fs_quietly(
             &["-get".as_ref(), &literal(output.as_os_str()), &file_uri(&fetched)],
             "fetch the result",
             resources,
@@ -268,63 +226,4 @@ fn submit(
         results::deliver(plan, header.as_ref(), &fetched, site, sink)?;
     }
     Ok(report)
-}
-
-/// Runs Hadoop's client until the job has ended, and reads its log.
-fn follow(
-    lease: &Lease,
-    arguments: &[OsString],
-    output: &Path,
-    site: &Site<'_>,
-) -> Result<Listing> {
-    let (entry, meters) =
-        (site.board.begin(Kind::Map, "job", "on the cluster"), &site.resources.meters);
-    let (mut listing, mut id, mut overheard) = (Listing::default(), None, None);
-    let mut on_message = |line: &str| {
-        let after = |label| line.split_once(label).map(|(_, rest): (_, &str)| rest);
-        if let Some(named) =
-            after("Submitting tokens for job: ").or(after("Running job: ")).filter(|_| id.is_none())
-        {
-            let named = show::visible(named.trim().as_bytes());
-            entry.set_status(&named);
-            (*meters.status.lock(), *lease.running.lock(), id) =
-                (named.clone(), Some(named.clone()), Some(named));
-        } else if let Some((map, reduce)) =
-            after(" map ").and_then(|rest| rest.strip_suffix('%')?.split_once("% reduce "))
-        {
-            map.parse().into_iter().for_each(|percent| meters.map.set_percent(percent));
-            reduce.parse().into_iter().for_each(|percent| meters.reduce.set_percent(percent));
-        } else if line.ends_with("completed successfully") || line.contains(" failed with state ") {
-            *lease.running.lock() = None;
-        } else if let Some(message) = line.strip_prefix("mr-run: ") {
-            // The local runner's tasks share its standard error.
-            overheard.get_or_insert(show::visible(message.as_bytes()));
-        }
-        listing.read(line);
-    };
-    let arguments = arguments.iter().map(|argument| &**argument).collect_vec();
-    let outcome =
-        call(&lease.client.streaming, &arguments, &Discard, &mut on_message, site.resources);
-    let name = id.unwrap_or("the job".into());
-    match outcome {
-        Ok(()) if listing.is_seen => Ok(listing),
-        Ok(()) => {
-            fail!("Hadoop has listed no counters for {name}, so its result cannot be checked")
-        }
-        Err(Error::TaskFailed(cause)) => {
-            entry.fail(&cause);
-            let file: OsString =
-                [output.as_os_str(), FAILURE_SUFFIX.as_ref()].into_iter().collect();
-            let said = lease.client.read(&["-cat".as_ref(), &literal(&file)], "", site.resources);
-            let said = said.map(|said| {
-                said.trim_ascii_end().split(|&byte| byte == b'\n').map(show::visible).join("\n")
-            });
-            fail!(
-                "{name} failed on the cluster: {}",
-                said.ok().or(overheard).unwrap_or(cause.into())
-            )
-        }
-
-        Err(other) => Err(other),
-    }
 }

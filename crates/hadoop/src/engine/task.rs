@@ -2,7 +2,6 @@
 
 use std::env::var_os;
 use std::ffi::OsString;
-use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -13,8 +12,7 @@ use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimeParser;
 use mrtools_io::threads::both;
 use mrtools_io::{
-    Destination, Input, Program, ResourcePlan, Resources, Sink, SpillDirectory, is_encoded, say,
-    through_pipe,
+    Destination, Input, Program, ResourcePlan, Resources, Sink, SpillDirectory, say, through_pipe,
 };
 use mrtools_job::shuffle::RecordKeying;
 use mrtools_job::tasks::{Kind, split_variables};
@@ -23,9 +21,9 @@ use mrtools_record::counters::{CHECKS, FILE_INPUT, FRAMEWORK, JOB, LINES, VALUES
 use mrtools_record::{Context, Error, Header, Result, Text, fail, show};
 use parking_lot::Mutex;
 
+use super::follow::FAILURE_SUFFIX;
 use super::manifest::Manifest;
 use super::plan::Plan;
-use super::submit::FAILURE_SUFFIX;
 use super::{counters, programs, wire};
 use crate::places::{normalized, split_uri};
 
@@ -34,8 +32,6 @@ const DEFAULT_BUDGET: usize = 128 << 20;
 
 /// Any line on standard error tells Hadoop that the task is alive.
 const HEARTBEAT: Duration = Duration::from_secs(5);
-
-const PIECE: usize = 128 << 10;
 
 /// The variables that Hadoop has set, and that programs are to get in place of our own.
 const HADOOPS_OWN: [&str; 12] = [
@@ -268,7 +264,7 @@ impl Task<'_> {
         let named = |input| Input::renamed(input, name.into());
         self.run_between(
             &job,
-            |pipe| pump_lines(name.as_ref(), pipe),
+            |pipe| wire::pump_lines(name.as_ref(), start == 0, pipe),
             named,
             self.header.as_ref(),
             output,
@@ -309,7 +305,7 @@ impl Task<'_> {
 
         let mut report = self.run_between(
             &job,
-            pump_records,
+            wire::pump_records,
             |input| input.named_by(header.as_ref()),
             None,
             &output,
@@ -328,40 +324,4 @@ impl Task<'_> {
         }
         Ok(report)
     }
-}
-
-fn pump_lines(name: &Path, pipe: &dyn Sink) -> Result<()> {
-    let (mut stdin, mut piece, mut is_first) = (io::stdin().lock(), Vec::new(), true);
-    while stdin
-        .by_ref()
-        .take(PIECE as u64)
-        .read_to_end(&mut piece)
-        .context(|| "cannot read the lines from Hadoop")?
-        > 0
-    {
-        if std::mem::take(&mut is_first)
-            && number("mapreduce_map_input_start") == 0
-            && is_encoded(&piece)
-        {
-            fail!(
-                "{} is UTF-16, or is compressed in a way that Hadoop does not know by its name",
-                show::path(name)
-            );
-        }
-        pipe.write(&piece)?;
-        piece.clear();
-    }
-    Ok(())
-}
-
-fn pump_records(pipe: &dyn Sink) -> Result<()> {
-    let (mut stdin, mut lines) =
-        (io::BufReader::with_capacity(PIECE, io::stdin()), Text::default());
-    while wire::read_line(&mut stdin, &mut lines)? {
-        if lines.len() > PIECE {
-            pipe.write(&lines)?;
-            lines.clear();
-        }
-    }
-    pipe.write(&lines)
 }

@@ -1,15 +1,20 @@
-//! Records between our map and reduce tasks, in Hadoop Streaming's `rawbytes`: a key and a value,
-//! each after its length.
+//! What Hadoop passes to a task, and takes from a map task.
+//!
+//! Records go between our map and reduce tasks in Hadoop Streaming's `rawbytes`: a key and a
+//! value, each after its length.
 //!
 //! The value is the record's line. The key is a token that Hadoop hashes to the record's partition,
 //! what the record is sorted by, and if order matters, its place in the input.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Read};
+use std::path::Path;
 
+use mrtools_io::{Sink, is_encoded};
 use mrtools_job::{java_hash, partition_of};
-use mrtools_record::{Context, Result, Text};
+use mrtools_record::{Context, Result, Text, fail, show};
 
 pub const TOKEN_LEN: usize = 4;
+const PIECE: usize = 128 << 10;
 
 /// Bytes that BinaryPartitioner sends to `partition`. Its hash reads them as digits in base 31.
 pub fn token(partition: usize, partitions: usize) -> [u8; TOKEN_LEN] {
@@ -33,7 +38,7 @@ pub fn write(key: &[&[u8]], line: &[u8], out: &mut Text) {
 }
 
 /// Appends the next record's line, unless it is empty. Returns false at the end.
-pub fn read_line(source: &mut impl BufRead, out: &mut Text) -> Result<bool> {
+fn read_line(source: &mut impl BufRead, out: &mut Text) -> Result<bool> {
     let mut read = || {
         if source.fill_buf()?.is_empty() {
             return Ok(false);
@@ -51,6 +56,41 @@ pub fn read_line(source: &mut impl BufRead, out: &mut Text) -> Result<bool> {
         std::io::Result::Ok(true)
     };
     read().context(|| "cannot read the records from Hadoop")
+}
+
+/// Passes on a map task's input, unless that is still encoded. It is the start of its file if `is_first`.
+pub fn pump_lines(name: &Path, mut is_first: bool, pipe: &dyn Sink) -> Result<()> {
+    let (mut stdin, mut piece) = (io::stdin().lock(), Vec::new());
+    while stdin
+        .by_ref()
+        .take(PIECE as u64)
+        .read_to_end(&mut piece)
+        .context(|| "cannot read the lines from Hadoop")?
+        > 0
+    {
+        if std::mem::take(&mut is_first) && is_encoded(&piece) {
+            fail!(
+                "{} is UTF-16, or is compressed in a way that Hadoop does not know by its name",
+                show::path(name)
+            );
+        }
+        pipe.write(&piece)?;
+        piece.clear();
+    }
+    Ok(())
+}
+
+/// Passes on a reduce task's input as lines.
+pub fn pump_records(pipe: &dyn Sink) -> Result<()> {
+    let (mut stdin, mut lines) =
+        (io::BufReader::with_capacity(PIECE, io::stdin()), Text::default());
+    while read_line(&mut stdin, &mut lines)? {
+        if lines.len() > PIECE {
+            pipe.write(&lines)?;
+            lines.clear();
+        }
+    }
+    pipe.write(&lines)
 }
 
 #[test]

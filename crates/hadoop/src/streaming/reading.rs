@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 
 use bstr::ByteSlice;
 use mrtools_io::MAX_MAX_LINE;
-use mrtools_record::{Context, Result, fail, show};
+use mrtools_record::{Context, Error, Result, fail, show};
 
 use super::inputs::Split;
 
@@ -79,9 +79,7 @@ impl Split {
     ) -> Result<()> {
         let cannot_read = || format!("cannot read {}", show::path(&self.path));
         let mut file = File::open(&self.path).context(cannot_read)?;
-        if file.metadata().context(cannot_read)?.len() < self.range.end {
-            fail!("{} was truncated while it was read", show::path(&self.path));
-        }
+
         file.seek(SeekFrom::Start(self.range.start)).context(cannot_read)?;
         let (mut source, last_start): (Box<dyn Read>, _) =
             match self.codec.filter(|_| self.range.end > 0) {
@@ -96,6 +94,10 @@ impl Split {
                 CHUNK.min((last_start - offset).saturating_add(4096)).max(buffer.len() as u64);
             let has_ended =
                 source.by_ref().take(wanted).read_to_end(&mut buffer).context(cannot_read)? == 0;
+            if has_ended && offset + (buffer.len() as u64) < self.range.end && self.codec.is_none()
+            {
+                return Err(Error::truncated(show::path(&self.path)));
+            }
             let mut whole =
                 if has_ended { buffer.len() } else { delimiter.last_end(&buffer).unwrap_or(0) };
             if buffer.len() - whole > MAX_MAX_LINE / 2 {

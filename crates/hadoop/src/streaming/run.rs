@@ -125,9 +125,8 @@ impl Runner<'_> {
                 })
             },
         )?);
-        ["Combine input records", "Combine output records"]
-            .iter()
-            .for_each(|name| counters.add(FRAMEWORK, name, 0));
+        counters.list_step("Combine");
+
         Ok(Report::of(counters))
     }
 

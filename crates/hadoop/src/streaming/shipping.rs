@@ -89,7 +89,7 @@ pub fn prepare(shipped: &[Shipped], resources: &Resources) -> Result<Option<Spil
     if shipped.is_empty() {
         return Ok(None);
     }
-    SpillDirectory::clear_leftovers(resources);
+
     let directory = SpillDirectory::new(resources)?;
     for each in shipped {
         each.place(directory.path())

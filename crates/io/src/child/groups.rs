@@ -1,12 +1,11 @@
 //! Each child leads a process group, so that all that it starts can be ended with it.
 //!
-//! No handler runs on SIGKILL. For that case a *keeper*, a shell in a group of its own, is told
-//! which groups are live, and kills them when its input ends.
+//! An heir, the *keeper*, is told which groups are live, and kills them if we get SIGKILL.
 
 use std::cell::RefCell;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use parking_lot::ReentrantMutex;
@@ -14,16 +13,15 @@ use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, waitid,
 };
 
+use super::Heir;
 use crate::process::watch_signals;
 
 /// How long a child has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
 
-const KEEPER: &str = "while read -r line; do live=$line; done; kill -s KILL -- $live";
-
 struct Groups {
     live: Vec<Pid>,
-    keeper: Option<Child>,
+    keeper: Option<Heir>,
 }
 
 static GROUPS: ReentrantMutex<RefCell<Groups>> =
@@ -34,19 +32,9 @@ fn with_groups<T>(work: impl FnOnce(&mut Groups) -> T) -> T {
 }
 
 impl Groups {
-    fn tell_keeper(&mut self) {
+    fn tell_keeper(&self) {
         let line: String = self.live.iter().map(|pid| format!("-{} ", pid.as_raw_pid())).collect();
-        if let Some(input) = self.keeper.as_mut().and_then(|keeper| keeper.stdin.as_mut()) {
-            // If someone has killed it, only the guard against SIGKILL is lost.
-            _ = input.write_all((line + "\n").as_bytes());
-        }
-    }
-
-    fn dismiss_keeper(&mut self) {
-        if let Some(mut keeper) = self.keeper.take() {
-            _ = keeper.kill();
-            _ = keeper.wait();
-        }
+        self.keeper.iter().for_each(|keeper| keeper.tell(&line));
     }
 }
 
@@ -61,10 +49,9 @@ impl Group {
         watch_signals();
         with_groups(|groups| {
             if groups.keeper.is_none() {
-                let mut keeper = Command::new(super::SHELL);
-                keeper.args(["-c", KEEPER]).env_clear().process_group(0).stdin(Stdio::piped());
-                groups.keeper = Some(keeper.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+                groups.keeper = Some(Heir::start("kill -s KILL -- $latest".as_ref())?);
             }
+
             let leader = command.process_group(0).spawn()?;
             groups.live.push(Pid::from_child(&leader));
             groups.tell_keeper();
@@ -120,11 +107,11 @@ pub fn end_all() {
     std::mem::forget(GROUPS.lock());
     with_groups(|groups| {
         end(&std::mem::take(&mut groups.live));
-        groups.dismiss_keeper();
+        groups.keeper = None;
     });
 }
 
 /// Ends the helper process that running children needs, if one was started.
 pub fn dismiss_keeper() {
-    with_groups(Groups::dismiss_keeper);
+    with_groups(|groups| groups.keeper = None);
 }

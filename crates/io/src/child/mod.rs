@@ -4,6 +4,7 @@
 //! either, or read nothing, without a deadlock.
 
 pub mod groups;
+mod heir;
 mod lines;
 mod stdin;
 
@@ -20,11 +21,12 @@ use crate::threads::{HALT_CHECK, both, first_cause};
 use crate::{Discard, MAX_MAX_LINE, Resources, Sink};
 use groups::Group;
 
+pub use heir::Heir;
 use lines::Printed;
 pub use stdin::Fed;
 use stdin::Stdin;
 
-const SHELL: &str = "/bin/sh";
+pub const SHELL: &str = "/bin/sh";
 
 /// A longer line of standard error is passed on in pieces.
 const LONGEST_MESSAGE: usize = 64 << 10;
@@ -290,7 +292,7 @@ impl Program {
     }
 }
 
-fn signal_name(signal: i32) -> String {
+pub fn signal_name(signal: i32) -> String {
     signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
 }
 

@@ -63,6 +63,18 @@ impl Codec {
             .any(|(_, signature)| signature.len() > head.len() && agrees(signature, head))
     }
 
+    /// The format of which `content` is too short a start, if that or its file's name is unlike text's.
+    pub(crate) fn of_stump(content: &[u8], path: &Path) -> Option<Codec> {
+        let is_odd = content.len() >= 4 || content.iter().any(|byte| !byte.is_ascii_graphic());
+        let is_likely = |codec| {
+            (is_odd && !content.contains(&b'\n')) || Codec::of_extension(path) == Some(codec)
+        };
+        let mut started = SIGNATURES
+            .iter()
+            .filter(|(_, signature)| signature.len() > content.len() && agrees(signature, content));
+        started.find(|&&(codec, _)| is_likely(codec)).map(|&(codec, _)| codec)
+    }
+
     /// The format that we write to a file of this name.
     pub fn of_extension(path: &Path) -> Option<Codec> {
         match path.extension()?.to_ascii_lowercase().to_str()? {

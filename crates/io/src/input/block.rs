@@ -12,7 +12,7 @@ use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 
 use super::bad::BadLineLog;
 use super::place::Place;
-use super::{Input, ReadPlan};
+use super::{Input, ReadPlan, too_long};
 use crate::Ordered;
 use crate::codec::{Codec, GZIP_MAGIC};
 
@@ -45,7 +45,7 @@ impl<'a> Block<'a> {
         if !plan.is_verbatim || place.is_cut_short {
             check(&place, text, lines, plan.max_line)?;
         }
-        counts.header += place.drop_headers(text, lines) as u64;
+        counts.header += place.drop_headers(text, lines)? as u64;
         Ok(Block { text, lines, counts, place, bad_lines, rejected: Vec::new() })
     }
 
@@ -155,9 +155,7 @@ fn check(place: &Place<'_>, text: &Text, lines: &Lines, max_line: usize) -> Resu
             fail!("{input} is incomplete: an earlier stage failed ({cause})");
         }
         if span.len() > max_line || (place.is_cut_short && lines.spans.last() == Some(&span)) {
-            return error(format!(
-                "the line is longer than the limit of {max_line} bytes; --max-line raises it"
-            ));
+            return error(too_long(max_line));
         }
     }
     if place.is_cut_short {

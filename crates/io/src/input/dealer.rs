@@ -215,7 +215,7 @@ impl<'a> Dealer<'a> {
     }
 
     fn open(&self, input: &'a Input) -> Result<Source<'a>> {
-        let file = Arc::new(input.open().context(|| input.cannot_read())?);
+        let file = input.open().context(|| input.cannot_read())?;
         Ok(match RangedFile::new(input, &file, &self.setting)? {
             Some(file) => Source::Ranged(file.range.start, file),
 

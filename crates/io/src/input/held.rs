@@ -1,19 +1,19 @@
 //! Inputs that stay the same while a task reads them more than once.
 
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use mrtools_record::{Context, Result};
 
-use super::Input;
+use super::{Input, LINE_MARGIN, is_encoded};
 use crate::Resources;
 use crate::spill::cannot_spill;
 
 impl Input {
     /// The input as a file that can be cut and read again. A pipe is copied to the spill directory.
-    pub fn rereadable(&self, resources: &Resources) -> Result<Input> {
+    pub fn rereadable(&self, max_line: usize, resources: &Resources) -> Result<Input> {
         if !self.shares_offset() && !self.is_live() {
             return Ok(self.clone());
         }
@@ -22,10 +22,10 @@ impl Input {
             let directory = &resources.spill_directory;
             let mut copy = tempfile::tempfile_in(directory).context(|| cannot_spill(directory))?;
             let failure = || format!("{}, or {}", self.cannot_read(), cannot_spill(directory));
-            io::copy(&mut file, &mut copy).context(failure)?;
-            file = copy;
+            copy_lines(&file, &mut copy, max_line).context(failure)?;
+            file = copy.into();
         }
-        Ok(Input { held: Some(file.into()), ..self.clone() })
+        Ok(Input { held: Some(file), ..self.clone() })
     }
 
     /// The input with its file open, so that a rotation cannot put another in its place.
@@ -34,10 +34,7 @@ impl Input {
     }
 
     fn file(&self) -> Result<Arc<File>> {
-        self.held
-            .clone()
-            .map_or_else(|| self.open().map(Arc::new), Ok)
-            .context(|| self.cannot_read())
+        self.held.clone().map_or_else(|| self.open(), Ok).context(|| self.cannot_read())
     }
 
     /// Enough of a file's start to tell its encoding.
@@ -64,4 +61,20 @@ impl Input {
             at += count as u64;
         }
     }
+}
+
+/// Stops in a line that is sure to be refused, which could otherwise fill the disk.
+fn copy_lines(mut from: &File, to: &mut File, max_line: usize) -> io::Result<()> {
+    let (mut piece, mut unfinished, mut is_text) = (Vec::new(), 0, None);
+    while unfinished <= max_line + LINE_MARGIN
+        && Read::by_ref(&mut from).take(1 << 20).read_to_end(&mut piece)? > 0
+    {
+        to.write_all(&piece)?;
+        if *is_text.get_or_insert_with(|| !is_encoded(&piece)) {
+            unfinished = memchr::memrchr(b'\n', &piece)
+                .map_or(unfinished + piece.len(), |newline| piece.len() - newline - 1);
+        }
+        piece.clear();
+    }
+    Ok(())
 }

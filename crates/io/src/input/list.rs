@@ -106,15 +106,16 @@ impl Input {
         format!("cannot read {}", self.name())
     }
 
-    pub(super) fn open(&self) -> io::Result<File> {
+    pub(super) fn open(&self) -> io::Result<Arc<File>> {
         let mut file = match &self.held {
-            Some(file) => file.try_clone()?,
-            None if self.is_stdin() => duplicate(io::stdin())?,
-            None => File::open(&self.path)?,
+            Some(file) => Arc::clone(file),
+            None if self.is_stdin() => duplicate(io::stdin())?.into(),
+            None => File::open(&self.path)?.into(),
         };
         if self.held.is_some() && !self.is_live() {
             file.rewind()?;
         }
+
         if self.cut_from.is_some() && self.cut_from != Some(identity(&file.metadata()?)) {
             return Err(io::Error::other("another file has taken its name since the job began"));
         }

@@ -80,6 +80,10 @@ pub const MAX_MAX_LINE: usize = 512 << 20;
 /// How far past `max_line` an unfinished line is read, since its BOM and CR do not count.
 const LINE_MARGIN: usize = 4;
 
+fn too_long(max_line: usize) -> String {
+    format!("the line is longer than the limit of {max_line} bytes; --max-line raises it")
+}
+
 /// Whether a stage depends on the order of its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
@@ -154,7 +158,7 @@ impl<'a> Reader<'a> {
             // Finding the lines overwrites some bytes, so the block that is kept is a copy.
             let kept = Text::from(&*text);
             place.index(&mut text, &mut lines);
-            place.drop_headers(&mut text, &mut lines);
+            place.drop_headers(&mut text, &mut lines)?;
             first =
                 lines.spans.iter().find(|line| !line.is_empty()).map(|&line| text[line].to_vec());
             bytes += text.len();

@@ -68,15 +68,24 @@ impl<'a> Place<'a> {
 
     /// Takes out the input's preamble and any repeats of its header, and returns how many lines
     /// that was. A header of one column is not looked for again, since a value could equal it.
-    pub fn drop_headers(&self, text: &mut Text, lines: &mut Lines) -> usize {
+    pub fn drop_headers(&self, text: &mut Text, lines: &mut Lines) -> Result<usize> {
         let Some(preamble) = self.input.preamble.get().filter(|preamble| preamble.end > 0) else {
-            return 0;
+            return Ok(0);
         };
         let repeatable = preamble.header.as_ref().filter(|header| header.has_several_columns());
-        lines.remove(text, |text, line: Span| {
+        let mut reordered = None;
+        let count = lines.remove(text, |text, line: Span| {
             self.offset_of(line.start) < preamble.end
-                || repeatable.is_some_and(|header| header.line == text[line])
-        })
+                || repeatable.is_some_and(|header| {
+                    let is_header = header.is_restated_by(&text[line]);
+                    if is_header && header.line != text[line] {
+                        reordered.get_or_insert(line);
+                    }
+                    is_header
+                })
+        });
+        let why = "the header comes again in another order or letter case; name the files as arguments instead of joining them with cat";
+        reordered.map_or(Ok(count), |line| Err(self.error(text, line.start as usize, why)))
     }
 
     /// An error about the line that starts at `index` in the block's text.

@@ -27,13 +27,22 @@ impl Preamble {
         }
         let (mut tried, mut has_ended) = (1, false);
         loop {
-            // What is too long to be a header is left for its block to refuse.
-            let is_hopeless = head.len() > 2 * plan.max_line + (1 << 20);
+            if head.len() > 2 * plan.max_line + (1 << 20) {
+                let quote = if let Dialect::Csv(_) = plan.dialect {
+                    ", or a quote is not closed"
+                } else {
+                    ""
+                };
+                fail!(
+                    "{}:1: what stands before the records is longer than the limit of {} bytes{quote}; --max-line raises it",
+                    input.name(),
+                    plan.max_line
+                );
+            }
             // Each try starts from the top, so a long head must have grown by some share.
             let has_grown = head.len() < 1 << 16 || head.len() > tried + tried / 4;
-            let is_all = has_ended || is_hopeless;
-            if is_all || (has_grown && (**head)[tried..].contains(&b'\n')) {
-                if let Some(preamble) = Preamble::parse(input, plan, head.clone(), is_all)? {
+            if has_ended || (has_grown && (**head)[tried..].contains(&b'\n')) {
+                if let Some(preamble) = Preamble::parse(input, plan, head.clone(), has_ended)? {
                     _ = input.preamble.set(preamble);
                     return Ok(());
                 }

@@ -10,7 +10,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use memchr::memchr;
-use mrtools_record::{Context, Dialect, Result, Text, fail};
+use mrtools_record::{Context, Dialect, Error, Result, Text, fail};
 
 use super::place::{LinesBefore, Place};
 use super::preamble::Preamble;
@@ -118,9 +118,7 @@ impl<'a> RangedFile<'a> {
             let (offset, lacking) = (from + text.len() as u64 - 1, wanted - text.len());
             let read = self.file.read_at(&mut text.spare(lacking)[..lacking], self.origin + offset);
             match read.context(|| self.input.cannot_read())? {
-                0 if offset < self.range.end => {
-                    fail!("{} was truncated while it was read", self.input.name())
-                }
+                0 if offset < self.range.end => return Err(Error::truncated(self.input.name())),
                 0 => break,
                 count => text.advance(count),
             }

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use mrtools_record::{Context, Result, fail};
 
 use super::stream::is_encoded;
-use super::{Input, Reader};
+use super::{Input, LINE_MARGIN, Reader, too_long};
 use crate::descriptor::identity;
 
 impl Input {
@@ -31,7 +31,7 @@ impl Input {
     }
 
     /// The input's ranges of about `size` as inputs of their own, if it can be cut.
-    pub fn cut(&self, size: u64) -> Result<Vec<Input>> {
+    pub fn cut(&self, size: u64, max_line: usize) -> Result<Vec<Input>> {
         let is_cuttable = self.range.is_none() && !self.shares_offset();
         if !is_cuttable || self.size().is_none_or(|len| len <= size) {
             return Ok(vec![self.alone()]);
@@ -39,7 +39,7 @@ impl Input {
         let file = self.metadata().context(|| self.cannot_read())?;
         let (whole, mut splits) =
             (Input { cut_from: Some(identity(&file)), ..self.alone() }, Vec::new());
-        whole.for_each_range(size, |range| {
+        whole.for_each_range(size, max_line, |range| {
             splits.push(Input { range: Some(range), ..whole.clone() });
             Ok(())
         })?;
@@ -51,6 +51,7 @@ impl Input {
     pub fn for_each_range(
         &self,
         size: u64,
+        max_line: usize,
         mut visit: impl FnMut(Range<u64>) -> Result<()>,
     ) -> Result<()> {
         let cannot_read = || self.cannot_read();
@@ -62,8 +63,12 @@ impl Input {
         let size = if is_encoded(&window[..count]) { len } else { size };
         let mut start = 0;
         while start < len {
-            let mut end = start.saturating_add(size - 1);
+            let cut = start.saturating_add(size - 1);
+            let mut end = cut;
             while end < len {
+                if end - cut > (max_line + LINE_MARGIN) as u64 {
+                    fail!("{}, at byte {cut}: {}", self.name(), too_long(max_line));
+                }
                 let count = file.read_at(&mut window, end).context(cannot_read)?;
                 let newline = window[..count].find_byte(b'\n');
                 end = if count == 0 { len } else { end + newline.unwrap_or(count) as u64 };

@@ -47,7 +47,8 @@ pub struct Stream<'a> {
 impl<'a> Stream<'a> {
     pub fn new(input: &'a Input, file: Arc<File>, setting: Arc<Setting<'a>>) -> Result<Stream<'a>> {
         let plan = setting.plan;
-        let is_live = !file.metadata().context(|| input.cannot_read())?.is_file();
+        let metadata = file.metadata().context(|| input.cannot_read())?;
+        let is_live = !metadata.is_file();
         if is_live {
             widen_pipe(file.as_fd());
         }
@@ -55,7 +56,7 @@ impl<'a> Stream<'a> {
             input,
             has_ended: false,
             live: is_live.then(|| Arc::clone(&file)),
-            source: Box::new(Raw { input, file, is_live, setting }),
+            source: Box::new(Raw { input, file, is_live, len: metadata.len(), setting }),
             codec: None,
             is_decoded: false,
             unfinished: Vec::new(),
@@ -64,6 +65,11 @@ impl<'a> Stream<'a> {
         };
         for _ in 0..=MAX_LAYERS {
             let head = stream.read_head()?;
+            if let Some(codec) = Codec::of_stump(&head, &input.path)
+                .filter(|_| !plan.is_verbatim && !stream.is_decoded)
+            {
+                fail!("{}", cannot_decode(input, codec));
+            }
             if plan.is_verbatim || !is_encoded(&head) {
                 let mut head = Text::from(&[b"\n", &head[..]].concat()[..]);
                 Preamble::read(input, plan, &mut head, |head| {
@@ -102,11 +108,7 @@ impl<'a> Stream<'a> {
     fn append(&mut self, text: &mut Text, most: usize) -> Result<()> {
         let count =
             self.source.read(&mut text.spare(most)[..most]).context(|| match self.codec {
-                Some(codec) => format!(
-                    "{}: its {} data is truncated or corrupt",
-                    self.input.cannot_read(),
-                    codec.name()
-                ),
+                Some(codec) => cannot_decode(self.input, codec),
                 None => self.input.cannot_read(),
             })?;
         text.advance(count);
@@ -187,6 +189,10 @@ impl<'a> Stream<'a> {
     }
 }
 
+fn cannot_decode(input: &Input, codec: Codec) -> String {
+    format!("{}: its {} data is truncated or corrupt", input.cannot_read(), codec.name())
+}
+
 /// Whether a read would return at once. A failure of `poll` is left for that read to report.
 fn has_data(file: &File, within: Duration) -> bool {
     let timeout = Timespec::try_from(within).unwrap_or_default();
@@ -198,6 +204,8 @@ struct Raw<'a> {
     input: &'a Input,
     file: Arc<File>,
     is_live: bool,
+    /// The file's length when it was opened.
+    len: u64,
     setting: Arc<Setting<'a>>,
 }
 
@@ -215,6 +223,9 @@ impl Read for Raw<'_> {
                 // The writer may have stopped because it failed, so this is no proper end.
                 Ok(0) if self.is_live && self.setting.resources.is_halted() => {
                     return Err(io::Error::other(Error::Cancelled));
+                }
+                Ok(0) if !self.is_live && self.file.metadata()?.len() < self.len => {
+                    return Err(io::Error::other(Error::truncated(self.input.name())));
                 }
                 Ok(count) => {
                     self.setting.count_read(count);

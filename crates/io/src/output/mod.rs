@@ -184,6 +184,7 @@ impl Sink for Output {
 impl Sealed {
     /// Gives the output its name, in one step.
     pub fn publish(self) -> Result<()> {
+        process::give_way_to_signal();
         self.target.publish().context(|| cannot_write(&self.name))
     }
 }

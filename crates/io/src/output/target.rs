@@ -12,12 +12,13 @@ use mrtools_record::show;
 use rustix::fs::Access;
 use walkdir::WalkDir;
 
-use crate::claim::{Claim, Kind};
+use crate::claim::{Claim, Kind, clear_leftovers};
 use crate::codec::Codec;
 use crate::descriptor::{duplicate, identity};
 use crate::process;
 
 const STAGED: &str = ".mrtools-tmp";
+const PREVIEW: &str = ".mrtools-preview";
 
 pub struct Target {
     pub file: Arc<File>,
@@ -40,7 +41,7 @@ fn parent_of(path: &Path) -> &Path {
 }
 
 impl Target {
-    pub fn of_file(file: File) -> Target {
+    pub fn of_file(file: impl Into<Arc<File>>) -> Target {
         Target { file: file.into(), staging: None, is_directory: false, overwrites: false }
     }
 
@@ -69,8 +70,9 @@ impl Target {
             // A rename would get round the file's write protection.
             rustix::fs::access(&place, Access::WRITE_OK)?;
         }
+        clear_leftovers_beside(&place);
         let claim = stage_file(&place, STAGED, old)?;
-        let file = claim.handle().try_clone()?;
+        let file = Arc::clone(claim.handle());
         Ok(Target { staging: Some((claim, place)), ..Target::of_file(file) })
     }
 
@@ -97,6 +99,7 @@ impl Target {
         let beside = place.ancestors().find(stands_in).filter(|beside| *beside != place);
         let beside = beside.map_or(place.clone(), |beside| beside.with_file_name(hashed(&place)));
         let old = replaceable(&place, overwrites)?;
+        clear_leftovers_beside(&beside);
         let claim = stage(&beside, STAGED, Kind::Directory(0o777))?;
         old.map_or(Ok(()), |old| take_access(&claim, &old))?;
         File::create_new(claim.path().join(SUCCESS))?;
@@ -125,8 +128,8 @@ impl Target {
 
     pub fn preview(&self, content: &[u8]) -> io::Result<()> {
         let Some((_, place)) = &self.staging else { return Ok(()) };
-        let claim = stage_file(place, ".mrtools-preview", fs::metadata(place).ok())?;
-        claim.handle().write_all(content)?;
+        let claim = stage_file(place, PREVIEW, fs::metadata(place).ok())?;
+        claim.handle().as_ref().write_all(content)?;
         claim.rename(place)
     }
 
@@ -226,6 +229,15 @@ fn follow_links(path: &Path) -> Option<PathBuf> {
         place = parent.join(next);
     }
     Some(place)
+}
+
+/// The killed run may have had another name for its output, such as one with its date.
+fn clear_leftovers_beside(place: &Path) {
+    /// Bounds the cost to a job that is one of very many in a directory.
+    const MOST_ENTRIES: usize = 10_000;
+    clear_leftovers(parent_of(place), MOST_ENTRIES, |name| {
+        name.starts_with(b".") && [STAGED, PREVIEW].iter().any(|end| name.ends_with(end.as_bytes()))
+    });
 }
 
 fn hashed(path: &Path) -> String {

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use blake3::Hash;
-use mrtools_io::{Claim, ClaimKind, remove_leftover};
+use mrtools_io::{Claim, ClaimKind, clear_leftovers};
 use mrtools_record::{Context, Error, Result, show};
 
 use super::CacheSpec;
@@ -88,7 +88,7 @@ impl<'a> Store<'a> {
         let place =
             || format!("not all results could be kept in {}", show::path(&self.spec.directory));
         _ = self.warning.set(match error.kind() {
-            ErrorKind::WouldBlock | ErrorKind::AlreadyExists => return,
+            ErrorKind::WouldBlock => return,
             ErrorKind::QuotaExceeded if error.raw_os_error().is_none() => {
                 format!("{}: they exceed --cache-size", place())
             }
@@ -99,20 +99,22 @@ impl<'a> Store<'a> {
     /// Removes what killed runs have left, and the entries beyond the capacity that were used least
     /// recently. It touches no file that is not named as ours are.
     pub fn close(self) -> Option<String> {
+        let is_ours = |name: &[u8], suffix: &str| {
+            let key = name
+                .strip_prefix(PREFIX.as_bytes())
+                .and_then(|name| name.strip_suffix(suffix.as_bytes()));
+            key.is_some_and(|key| Hash::from_hex(key).is_ok())
+        };
+        clear_leftovers(&self.spec.directory, usize::MAX, |name| is_ours(name, UNFINISHED));
         let mut entries = Vec::new();
         for file in fs::read_dir(&self.spec.directory).into_iter().flatten().flatten() {
-            let is_ours = |suffix| {
-                let name = file.file_name();
-                let key =
-                    name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(suffix));
-                key.is_some_and(|key| Hash::from_hex(key).is_ok())
-            };
-            if is_ours(UNFINISHED) {
-                _ = remove_leftover(&file.path());
-            } else if let (true, Ok(metadata)) = (is_ours(""), file.metadata()) {
+            if is_ours(file.file_name().as_encoded_bytes(), "")
+                && let Ok(metadata) = file.metadata()
+            {
                 entries.push((Reverse(metadata.modified().ok()), metadata.len(), file.path()));
             }
         }
+
         entries.sort();
         let mut total = 0;
         for (_, len, path) in entries {

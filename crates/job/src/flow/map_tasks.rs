@@ -9,7 +9,7 @@ use mrtools_record::{Dialect, Header, Result};
 use super::{End, Flow, Grouping, Splitting, map};
 use crate::cache::{self, Cache};
 use crate::run::{Passage, lines_for_program, write_lines};
-use crate::shuffle::{RecordKeying, combining};
+use crate::shuffle::{Feed, RecordKeying, combining};
 use crate::tasks::{Attempt, Kind, Phase, Variables, split_variables};
 use crate::{Report, Run, Scope};
 
@@ -39,7 +39,10 @@ impl Flow {
                 inputs.iter().filter_map(Input::size).sum::<u64>().div_ceil(count as u64).max(1)
             }
         };
-        let cut = inputs.iter().map(|input| input.cut(size)).collect::<Result<Vec<_>>>()?;
+        let cut = inputs
+            .iter()
+            .map(|input| input.cut(size, reading.max_line))
+            .collect::<Result<Vec<_>>>()?;
         Ok(cut.into_iter().flatten().map(Split).collect())
     }
 
@@ -75,7 +78,7 @@ pub fn run(flow: &Flow, run: &Run<'_, '_>, report: &mut Report) -> Result<()> {
         if may_stay_live && input.is_live() {
             Ok(input.clone())
         } else {
-            input.rereadable(run.resources)
+            input.rereadable(reading.max_line, run.resources)
         }
     };
     let inputs = listed.iter().map(prepare).collect::<Result<Vec<_>>>()?;
@@ -151,35 +154,36 @@ impl MapTasks<'_> {
                 };
                 let report = match (&cache, &flow.combiner) {
                     (Some(cache), _) => cache.serve(attempt, &run, map),
-                    (_, Some(combiner)) => {
-                        let keying = RecordKeying::new(&Grouping::by(flow.grouping.key_fields), 1);
-                        combining(
-                            attempt,
-                            &keying,
-                            |_, feed| {
-                                Ok(attempt
-                                    .run(
-                                        combiner,
-                                        &variables(&split.0),
-                                        feed,
-                                        attempt.output,
-                                        None,
-                                    )?
-                                    .1)
-                            },
-                            |output| map(&within, &split.0, &Run { output, ..run }),
-                        )
-                    }
+                    (_, Some(combiner)) => self.combine(combiner, &split.0, attempt, |output| {
+                        map(&within, &split.0, &Run { output, ..run })
+                    }),
                     _ => map(&within, &split.0, &run),
                 };
+
                 report.map(|report| attempt.count_all(&report.counters))
             });
         report.warnings.extend(cache.and_then(Cache::close));
-        for stage in ["input", "output"] {
-            report.counters.add(FRAMEWORK, &format!("Map {stage} records"), 0);
-        }
+        report.counters.list_step("Map");
+
         report.counters.merge(&counters?);
         Ok(())
+    }
+
+    /// Passes what `map` writes through the combiner.
+    fn combine(
+        &self,
+        combiner: &Program,
+        input: &Input,
+        attempt: &Attempt<'_>,
+        map: impl FnOnce(&dyn Sink) -> Result<Report>,
+    ) -> Result<Report> {
+        let keying = RecordKeying::new(&Grouping::by(self.flow.grouping.key_fields), 1);
+        let combine = |_, feed: Feed<'_>| {
+            attempt
+                .run(combiner, &variables(input), feed, attempt.output, None)
+                .map(|(_, printed)| printed)
+        };
+        combining(attempt, &keying, combine, map)
     }
 
     /// Maps one split, with the built-in steps of `within`.

@@ -51,9 +51,8 @@ pub fn combine(
         (Shuffle::new(1, run.resources), RecordKeying::new(&flow.grouping, 1));
     let phase =
         Phase { retries: flow.retries, ..Phase::new(Kind::Map, run.site.board, run.resources) };
-    for stage in ["input", "output"] {
-        report.counters.add(FRAMEWORK, &format!("Combine {stage} records"), 0);
-    }
+    report.counters.list_step("Combine");
+
     loop {
         let (has_ended, records) = (read(&mut shuffle, &keying, run)?, shuffle.records());
         report.counters.add(FRAMEWORK, "Combine input records", records);
@@ -87,8 +86,10 @@ pub fn reduce(
     let write = |part, lines: &[u8]| {
         if has_parts { site.output.write_part(part, lines) } else { run.output.write(lines) }
     };
-    (0..if has_parts { grouping.partitions } else { 1 })
-        .try_for_each(|part| write(part, &run.header_text(header)))?;
+    let parts = if has_parts { grouping.partitions } else { 1 };
+    let shuffle = (!flow.is_sorted).then(|| read_all(grouping, parts, run)).transpose()?;
+    // Only now, since the mappers may have needed all descriptors.
+    (0..parts).try_for_each(|part| write(part, &run.header_text(header)))?;
     let deliver = |part, lines: &[u8]| {
         site.board.note_rows(lines, grouping.key_fields);
         write(part, lines)
@@ -108,18 +109,18 @@ pub fn reduce(
         keeps_order: !has_parts,
         ..Phase::new(Kind::Reduce, site.board, run.resources)
     };
-    let counters = if flow.is_sorted {
+    let counters = if let Some(shuffle) = shuffle {
+        let ranges = (!has_parts).then(|| grouping.partitioner());
+        shuffle.reduce(&phase, ranges, &deliver, |_, feed, attempt| work(feed, attempt, None))
+    } else {
         phase.run(["the sorted input"].into_iter(), &deliver, |_, attempt| {
             let is_live = run.reader.inputs().iter().any(Input::is_live);
             let feed =
                 |stdin: &dyn Sink| pass_on_sorted(run, header, grouping.key_fields, attempt, stdin);
             work(&feed, attempt, is_live.then_some(run.reader.resources()))
         })
-    } else {
-        let shuffle = read_all(grouping, if has_parts { grouping.partitions } else { 1 }, run)?;
-        let ranges = (!has_parts).then(|| grouping.partitioner());
-        shuffle.reduce(&phase, ranges, &deliver, |_, feed, attempt| work(feed, attempt, None))
     };
+
     report.counters.merge(&counters?);
     Ok(())
 }

@@ -4,13 +4,12 @@ use bstr::ByteSlice;
 use mrtools_record::number::Decimal;
 use mrtools_record::{Error, Result, show};
 
-use super::scan::{Mistake, Scanner, mistake};
+use super::scan::{Mistake, Scanner, mistake, too_deep};
 use super::{Comparison, Expr, Function, Operator, Replacement};
+use crate::MAX_NESTING;
 use crate::pattern::Pattern;
 use crate::source::{Field, Source};
 use crate::time::Width;
-
-const MAX_NESTING: usize = 128;
 
 const FUNCTIONS: &str = "cols, rest, lower, upper, trim, len, num, concat, default, replace, extract, file, offset, time, epoch and bucket";
 
@@ -101,10 +100,7 @@ struct Parser<'p, 'a> {
 impl Parser<'_, '_> {
     fn nested(&mut self, rule: fn(&mut Self) -> Parsed) -> Parsed {
         if self.depth > MAX_NESTING {
-            return mistake(
-                self.scanner.position(),
-                format!("nested more than {MAX_NESTING} deep"),
-            );
+            return too_deep(self.scanner.position());
         }
         self.depth += 1;
         let parsed = rule(self);

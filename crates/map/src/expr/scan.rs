@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 use mrtools_record::number::Decimal;
 
+use crate::MAX_NESTING;
 use crate::source::{Field, Step};
 
 /// What is wrong, and at which byte.
@@ -13,6 +14,10 @@ pub struct Mistake {
 
 pub fn mistake<T>(at: usize, message: impl Into<String>) -> Result<T, Mistake> {
     Err(Mistake { at, message: message.into() })
+}
+
+pub fn too_deep<T>(at: usize) -> Result<T, Mistake> {
+    mistake(at, format!("nested more than {MAX_NESTING} deep"))
 }
 
 /// Reads tokens on demand, because only the parser knows whether `/` divides or starts a regex.
@@ -124,6 +129,9 @@ impl<'a> Scanner<'a> {
         let (start, mut name) = (self.at, first.clone());
         let mut steps = vec![Step::Key(first)];
         loop {
+            if steps.len() > MAX_NESTING {
+                return too_deep(self.at);
+            }
             if self.eat_here(".") {
                 let key =
                     Some(self.take_while(is_name_byte).to_vec()).filter(|key| !key.is_empty());

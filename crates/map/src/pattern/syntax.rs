@@ -17,7 +17,8 @@ pub fn parse(pattern: &[u8]) -> Result<Hir, SyntaxError> {
     let mut text = show::as_utf8(pattern).into_owned();
     let located =
         |message: String, span: &ast::Span| SyntaxError { message, at: span.start.offset };
-    let ast = ast::parse::ParserBuilder::new().nest_limit(128).build().parse(&text);
+    let ast =
+        ast::parse::ParserBuilder::new().nest_limit(crate::MAX_NESTING as u32).build().parse(&text);
     let ast = ast.map_err(|error| located(error.kind().to_string(), error.span()))?;
 
     // `é`, `[äöü]` and `\p{Greek}` mean nothing on single bytes, so they are read as UTF-8.

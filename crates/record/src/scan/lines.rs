@@ -84,7 +84,11 @@ impl Lines {
     }
 
     /// Removes some lines, overwriting them as a BOM is. Returns how many.
-    pub fn remove(&mut self, text: &mut Text, is_unwanted: impl Fn(&Text, Span) -> bool) -> usize {
+    pub fn remove(
+        &mut self,
+        text: &mut Text,
+        mut is_unwanted: impl FnMut(&Text, Span) -> bool,
+    ) -> usize {
         let mut removed = 0;
         for line in self.spans.extract_if(.., |line| is_unwanted(text, *line)).collect::<Vec<_>>() {
             (**text)[line.range()]

@@ -4,7 +4,7 @@ mod finisher;
 mod gathering;
 
 use mrtools_aggregate::{Collector, ReducePlan, ReduceSpec};
-use mrtools_io::SpillDirectory;
+
 use mrtools_map::{MapPlan, Mapper};
 use mrtools_record::counters::FRAMEWORK;
 use mrtools_record::{Result, fail};
@@ -54,9 +54,6 @@ pub fn aggregate(
             gathering.combine()?
         }
         Some(view) => {
-            if plan.keeps_all_values() {
-                SpillDirectory::clear_leftovers(run.resources);
-            }
             let columns = Columns::new(spec, header.as_ref().filter(|_| run.writes_header));
             let has_parts = flow.grouping.partitions > 1 && run.site.output.directory().is_some();
             let parts = has_parts.then(|| flow.grouping.partitioner());

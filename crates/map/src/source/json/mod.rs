@@ -13,9 +13,8 @@ use serde_json::value::RawValue;
 
 use super::line_format::LineFormat;
 use super::{Field, Step};
+use crate::MAX_NESTING;
 use shape::Shape;
-
-const MAX_NESTING: usize = 128;
 
 const MAX_SHAPES: usize = 8;
 

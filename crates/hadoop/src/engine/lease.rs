@@ -1,0 +1,72 @@
+//! What a job has on the cluster, which goes however the run ends.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+
+use itertools::Itertools;
+use mrtools_io::{Discard, Heir, Resources};
+use mrtools_record::{Context, Result, show};
+use parking_lot::Mutex;
+
+use super::client::{Client, call, explained, literal};
+
+pub struct Lease {
+    pub client: Client,
+    /// The job's own directory.
+    pub directory: OsString,
+    /// Hadoop's name for the job, while that may be running.
+    running: Mutex<Option<String>>,
+    /// The commands that kill a job, whose name must follow, and that remove the directory.
+    commands: [Vec<OsString>; 2],
+    heir: Mutex<Option<Heir>>,
+}
+
+impl Lease {
+    pub fn new(client: Client, directory: OsString) -> Result<Lease> {
+        let remove = ["-rm", "-r", "-f", "-skipTrash"].map(OsString::from);
+        let commands = [
+            [&client.job[..], &["-kill".into()]].concat(),
+            [&client.fs[..], &remove, &[literal(&directory)]].concat(),
+        ];
+        let start_heir = || {
+            let [kill, remove] = commands.each_ref().map(|words| {
+                shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))
+                    .map_err(io::Error::other)
+            });
+            let script = [
+                &br#"export LC_ALL=C.UTF-8; [ -z "$latest" ] || "#[..],
+                &kill?,
+                br#" "$latest"; "#,
+                &remove?,
+            ]
+            .concat();
+            Heir::start(OsStr::from_bytes(&script))
+        };
+        let heir = Some(start_heir().context(|| "cannot start a shell")?).into();
+        Ok(Lease { client, directory, running: Mutex::default(), commands, heir })
+    }
+
+    /// Notes Hadoop's name for the job, or that it has ended.
+    pub fn set_running(&self, id: Option<&str>) {
+        // A job of the local runner ends with its client.
+        let id = id.filter(|id| !id.starts_with("job_local"));
+        self.heir.lock().iter().for_each(|heir| heir.tell(id.unwrap_or_default()));
+        *self.running.lock() = id.map(String::from);
+    }
+
+    pub fn end(&self) -> Result<()> {
+        // The run's own resources may have been halted.
+        let (resources, [kill, remove]) = (&Resources::new(Default::default()), &self.commands);
+        let run = |command, id: Option<&str>, doing: String| {
+            let id = id.iter().map(OsStr::new).collect_vec();
+            call(command, &id, &Discard, &mut |_| {}, resources)
+                .map_err(|error| explained(error, &doing))
+        };
+        let running = self.running.lock().take();
+        let killed = running.map_or(Ok(()), |id| run(kill, Some(&id), format!("kill {id}")));
+        let removed = run(remove, None, format!("remove {}", show::path(self.directory.as_ref())));
+        *self.heir.lock() = None;
+        killed.and(removed)
+    }
+}

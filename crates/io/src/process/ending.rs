@@ -1,0 +1,186 @@
+//! How the process ends when it cannot return from `main`: on a signal, or without memory.
+//!
+//! A handler may do almost nothing, so it wakes a thread, the *watcher*, which clears up.
+
+use std::fs;
+use std::io::{self, stderr, stdout};
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use mrtools_record::marks::ABORT;
+use parking_lot::{Mutex, MutexGuard};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
+use signal_hook::low_level::{emulate_default_handler, exit, register};
+
+use super::{identity, is_pipe};
+use crate::child::{SHELL, groups, signal_name};
+use crate::output::write_fully;
+
+/// Temporary files and directories to remove if the process ends without dropping their owners.
+static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static LAST_DEEDS: Mutex<Vec<Option<Deed>>> = Mutex::new(Vec::new());
+/// `None` if the system refused the thread. Signals then keep their default.
+static WATCHER: OnceLock<Option<Thread>> = OnceLock::new();
+/// The signal that is ending the process, [`OUT_OF_MEMORY`], or 0.
+static CAUSE: AtomicI32 = AtomicI32::new(0);
+const OUT_OF_MEMORY: i32 = -1;
+
+type Deed = Box<dyn FnOnce() + Send>;
+
+/// Something to do if a signal ends the process before this is dropped.
+pub struct OnSignal(usize);
+
+impl OnSignal {
+    /// `deed` runs once the children have been ended, while the temporaries are still there.
+    pub fn new(deed: impl FnOnce() + Send + 'static) -> OnSignal {
+        watch_signals();
+        let mut deeds = LAST_DEEDS.lock();
+        deeds.push(Some(Box::new(deed)));
+        OnSignal(deeds.len() - 1)
+    }
+}
+
+impl Drop for OnSignal {
+    fn drop(&mut self) {
+        // What the signal has done to others may be why the work has ended.
+        give_way_to_signal();
+        LAST_DEEDS.lock()[self.0] = None;
+    }
+}
+
+/// The list of temporaries. No signal clears up while it is held, so a path can be created and
+/// listed, or renamed and unlisted, as one step.
+pub(crate) fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
+    watch_signals();
+    TEMPORARIES.lock()
+}
+
+/// From now on, a fatal signal has the process clear up first.
+#[allow(unsafe_code)]
+pub(crate) fn watch_signals() {
+    WATCHER.get_or_init(|| {
+        let watcher = thread::Builder::new().spawn(watch).ok()?.thread().clone();
+        // A signal that came ignored, as under nohup, stays so.
+        for signal in
+            [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal))
+        {
+            let watcher = watcher.clone();
+            let wake = move || {
+                _ = CAUSE.compare_exchange(0, signal, SeqCst, SeqCst);
+                watcher.unpark();
+            };
+            // SAFETY: on Linux, `unpark` is an atomic swap and a futex call. It takes no lock.
+            _ = unsafe { register(signal, wake) };
+        }
+        Some(watcher)
+    });
+}
+
+fn watch() {
+    while CAUSE.load(SeqCst) == 0 {
+        thread::park();
+    }
+    clear_up();
+    match CAUSE.load(SeqCst) {
+        OUT_OF_MEMORY => exit(identity().1.into()),
+        signal => {
+            leave_abort_line(&format!("{}: ended by {}", identity().0, signal_name(signal)));
+            die_by(signal)
+        }
+    }
+}
+
+/// Never returns once a signal has come. Ctrl-C also ends whoever writes our input, which must not
+/// pass for its proper end.
+pub fn give_way_to_signal() {
+    while CAUSE.load(SeqCst) != 0 {
+        thread::park();
+    }
+}
+
+#[allow(unsafe_code)]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// The pipe may be full for long, and we must not be. A shell can wait for the next stage.
+fn leave_abort_line(message: &str) {
+    let mut printer = Command::new(SHELL);
+    let mark = String::from_utf8_lossy(ABORT);
+    printer.args(["-c", r#"printf '%s\n' "$0""#, &format!("{mark}{message}")]);
+    printer.stdin(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    let Some(Ok(mut printer)) = is_pipe(stdout()).then(|| printer.spawn()) else { return };
+    let deadline = Instant::now() + Duration::from_millis(200);
+    while matches!(printer.try_wait(), Ok(None)) && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Says so and ends the process. It allocates nothing, and its caller may hold any lock.
+#[cold]
+pub(crate) fn end_without_memory() -> ! {
+    let (name, status) = identity();
+    let watcher = WATCHER.get().and_then(Option::as_ref);
+    let is_first = CAUSE.compare_exchange(0, OUT_OF_MEMORY, SeqCst, SeqCst).is_ok();
+    if is_first {
+        let message = [name, ": out of memory; try a smaller -S, -j or --max-line\n"];
+        message.iter().for_each(|part| _ = write_fully(stderr().as_fd(), part.as_bytes()));
+        // Asking `std` for standard output would allocate its buffer.
+        let stdout = rustix::stdio::stdout();
+        if is_pipe(stdout) {
+            _ = write_fully(stdout, b"\x1fabort\tout of memory\n");
+        }
+        watcher.inspect(|watcher| watcher.unpark());
+    }
+    if watcher.is_some() || !is_first {
+        thread::sleep(Duration::from_secs(5));
+    }
+    exit(status.into())
+}
+
+/// Removes a temporary file or directory, if it is there.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    if fs::symlink_metadata(path)?.is_dir() {
+        fs::remove_dir_all(path)
+    } else {
+        fs::remove_file(path)
+    }
+}
+
+/// Ends all children, removes all temporaries, and lets no thread make more of either. For a
+/// process that is about to end.
+pub fn clear_up() {
+    groups::end_all();
+    let mut deeds = LAST_DEEDS.lock();
+    deeds.iter_mut().rev().filter_map(Option::take).for_each(|deed| deed());
+    std::mem::forget(deeds);
+    groups::dismiss_keeper();
+    let temporaries = TEMPORARIES.lock();
+    for path in temporaries.iter() {
+        // Other threads may add files to a directory while it is being emptied.
+        _ = (0..100).find(|_| remove(path).err().is_none_or(|_| !path.exists()));
+    }
+    std::mem::forget(temporaries);
+}
+
+fn die_by(signal: i32) -> ! {
+    _ = emulate_default_handler(signal);
+    exit(128 + signal)
+}
+
+/// Ends the process as `cat` ends when its reader has left.
+pub fn end_by_sigpipe() -> ! {
+    clear_up();
+    die_by(SIGPIPE)
+}

@@ -1,0 +1,107 @@
+//! The process as a whole: how it starts, its pipes, and what it has used.
+
+mod ending;
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::OnceLock;
+use std::{fs, io};
+
+use mrtools_record::marks::ABORT;
+use mrtools_record::show;
+use rustix::fs::FileType;
+
+pub use crate::child::groups::dismiss_keeper;
+pub use ending::{OnSignal, clear_up, end_by_sigpipe, give_way_to_signal};
+pub(crate) use ending::{end_without_memory, remove, temporaries, watch_signals};
+
+/// The command's name, and the status with which it fails.
+static IDENTITY: OnceLock<(&str, u8)> = OnceLock::new();
+
+fn identity() -> (&'static str, u8) {
+    *IDENTITY.get().unwrap_or(&("mrtools", 2))
+}
+
+/// Before `main`, Rust puts `/dev/null` in the place of a closed standard stream, where a result
+/// would be lost without a word. This runs earlier, and opens it the wrong way round, so that using
+/// the stream is an error.
+#[allow(unsafe_code)]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static KEEP_CLOSED_STREAMS_UNUSABLE: extern "C" fn() = {
+    extern "C" fn block_closed_streams() {
+        for (stream, access) in
+            [(libc::STDIN_FILENO, libc::O_WRONLY), (libc::STDOUT_FILENO, libc::O_RDONLY)]
+        {
+            // SAFETY: neither call touches our memory. `open` gives the lowest free descriptor.
+            unsafe {
+                if libc::fcntl(stream, libc::F_GETFD) == -1 {
+                    libc::open(c"/dev/null".as_ptr(), access);
+                }
+            }
+        }
+    }
+    block_closed_streams
+};
+
+/// Sets up the allocator and the signals, for a command with this name and status of failure.
+#[allow(unsafe_code)]
+pub fn prepare(name: &'static str, failure: u8) {
+    _ = IDENTITY.set((name, failure));
+    crate::allocator::tune();
+    if is_pipe(io::stdout()) {
+        watch_signals();
+    }
+    // With this, a write past `ulimit -f` is an error that can be reported.
+    // Children would inherit an ignored signal, but not a handler.
+    extern "C" fn do_nothing(_: i32) {}
+    // SAFETY: a handler that does nothing is safe wherever it interrupts.
+    unsafe { libc::signal(libc::SIGXFSZ, do_nothing as *const () as libc::sighandler_t) };
+}
+
+/// Lowers the priority of this thread, and of the threads and children that it starts.
+pub fn be_nicer(steps: i32) {
+    // At the lowest priority there is nothing to do.
+    _ = rustix::process::nice(steps);
+}
+
+pub(crate) fn is_pipe(file: impl AsFd) -> bool {
+    let kind = rustix::fs::fstat(file).map(|stat| FileType::from_raw_mode(stat.st_mode));
+    matches!(kind, Ok(FileType::Fifo | FileType::Socket))
+}
+
+/// Lets a pipe hold 1 MiB, so that its two ends take turns less often.
+pub(crate) fn widen_pipe(file: BorrowedFd<'_>) {
+    // It fails for what is not a pipe, and for a user who has used up the allowance.
+    let _ = rustix::pipe::fcntl_setpipe_size(file, 1 << 20);
+}
+
+/// Tells the next stage that its input is incomplete, if `output` is a pipe.
+pub fn write_abort_line(output: impl AsFd, message: &str) {
+    if is_pipe(&output) {
+        let summary = show::visible(message.lines().next().unwrap_or_default().as_bytes());
+        // If this cannot be written, nobody is left to tell.
+        _ = crate::output::write_fully(
+            output.as_fd(),
+            &[ABORT, summary.as_bytes(), b"\n"].concat(),
+        );
+    }
+}
+
+/// The most memory that the process has held, in bytes, and the processor time it has used, in
+/// seconds.
+#[allow(unsafe_code)]
+pub fn peak_memory_and_cpu_time() -> (u64, f64) {
+    // SAFETY: all zeros is a valid `rusage`, and the call only fills it in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    // Linux's `ru_maxrss` starts at the size of the parent that forked us; `VmHWM` is ours alone.
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let kilobytes = line.and_then(|line| line.trim_end_matches("kB").trim().parse::<u64>().ok());
+    let peak = kilobytes.map_or(usage.ru_maxrss as u64, |kilobytes| kilobytes * 1024);
+    (peak, seconds(usage.ru_utime) + seconds(usage.ru_stime))
+}
