@@ -8,16 +8,24 @@ use mrtools_io::process;
 
 use crate::{prepare, say};
 
-fn help(name: &str) -> String {
+/// What `mr-streaming` does.
+pub const STREAMING_ABOUT: &str =
+    "Run a Hadoop Streaming command line on this machine, without Hadoop";
+/// How it is called.
+pub const STREAMING_USAGE: &str =
+    "mr-streaming [GENERIC OPTIONS] -input PATH -output DIR [OPTIONS]";
+/// The end of its help.
+pub const STREAMING_NOTES: &str = include_str!("../help/streaming.txt");
+
+fn help() -> String {
     let mut text = format!(
-        "Run a Hadoop Streaming command line on this machine, without Hadoop\n\n\
-         Usage: {name} [GENERIC OPTIONS] -input PATH -output DIR [OPTIONS]\n\nGeneric options, which come first:\n"
+        "{STREAMING_ABOUT}\n\nUsage: {STREAMING_USAGE}\n\nGeneric options, which come first:\n"
     );
     for option in &OPTIONS {
         text += if option.name == "input" { "\nOptions:\n" } else { "" };
         text += &format!("  {:30}{}\n", format!("-{} {}", option.name, option.value), option.help);
     }
-    text + "\n" + include_str!("../help/streaming.txt")
+    text + "\n" + STREAMING_NOTES
 }
 
 /// Runs the job and reports, with Hadoop's exit statuses.
@@ -34,7 +42,7 @@ pub fn streaming_main(name: &'static str) -> ExitCode {
     process::give_way_to_signal();
     process::dismiss_keeper();
     match outcome {
-        Ok(None) => print(help(name)),
+        Ok(None) => print(help()),
         Ok(Some(report)) => {
             say(&format!("{name}: {}", report.text()));
             ExitCode::SUCCESS

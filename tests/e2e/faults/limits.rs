@@ -62,3 +62,11 @@ fn a_lack_of_memory_is_an_error_like_any_other() {
     let pipe = "(ulimit -v 80000; mr-split --max-line 500M /dev/zero) | mr-sort";
     Shell::new().fails(pipe, &["an earlier stage failed (out of memory)"]);
 }
+
+#[test]
+fn a_combiner_beside_its_mapper_needs_a_few_more_descriptors() {
+    let job = "mr-run --map-exec cat --combine-exec cat --reduce-exec cat -S 256K --retries 1 --maps 2 in -o out";
+    let shell = with_records(60_000);
+    shell.succeeds_alike(job, "ulimit -n 24; @");
+    shell.fails_whole(job, "ulimit -n 12; @", "Too many open files");
+}

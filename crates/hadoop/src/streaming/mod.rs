@@ -24,8 +24,8 @@ use std::ffi::OsString;
 use mrtools_job::Report;
 use mrtools_record::Error;
 
-pub use options::OPTIONS;
 use options::Options;
+pub use options::{Known, OPTIONS};
 pub use rehearsal::rehearse;
 use spec::Spec;
 
