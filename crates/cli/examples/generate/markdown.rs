@@ -27,7 +27,7 @@ pub fn example(page: &mut Roff, lines: &str) {
 pub fn append(page: &mut Roff, markdown: &str) {
     let (mut run, mut columns) = <(Vec<Inline>, Vec<Vec<Inline>>)>::default();
     let (mut is_first, mut is_emphasized, mut is_code, mut column) = (true, false, false, 0);
-    let mut in_head = false;
+    let (mut in_head, mut opens_with_table) = (false, false);
     for event in Parser::new_ext(markdown, Options::ENABLE_TABLES) {
         match event {
             Event::Start(Tag::Paragraph) if !is_first => _ = page.control("PP", []),
@@ -35,9 +35,13 @@ pub fn append(page: &mut Roff, markdown: &str) {
             Event::Start(Tag::CodeBlock(_)) => is_code = true,
             Event::Start(Tag::Emphasis | Tag::Strong) => is_emphasized = true,
             Event::End(TagEnd::Emphasis | TagEnd::Strong) => is_emphasized = false,
+            Event::Start(Tag::Table(_)) => opens_with_table = is_first,
             Event::Start(Tag::TableHead) => (in_head, columns) = (true, Vec::new()),
             Event::End(TagEnd::TableHead) if columns.len() == 2 && !columns[0].is_empty() => {
-                page.control("PP", []).text([&columns[0][..], &[roman(":")]].concat());
+                if !opens_with_table {
+                    page.control("PP", []);
+                }
+                page.text([&columns[0][..], &[roman(":")]].concat());
             }
             Event::Start(Tag::TableRow) => {
                 (in_head, column) = (false, 0);
