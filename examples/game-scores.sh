@@ -2,8 +2,9 @@
 # Sums each player's score in one game, and counts the plays in a row called "total".
 # Usage: game-scores.sh GAME [FILE]...
 set -eu
+: "${1:?name a game, such as DouDiZhu}"
 # The name goes into a regex, so whatever is special there gets a backslash.
-game=$(printf '%s\n' "${1:?name a game, such as DouDiZhu}" | sed 's/[][\\.*+?(){}|^$]/\\&/g')
+game=$(printf '%s\n' "$1" | sed 's/[][\\.*+?(){}|^$]/\\&/g')
 shift
 [ $# -gt 0 ] || set -- "$(dirname "$0")/data/game.log"
 

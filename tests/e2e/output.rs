@@ -114,7 +114,7 @@ fn the_abort_line_goes_to_pipes_only() {
     shell
         .assert("mr-split absent")
         .code(2)
-        .stdout("\x1fabort\tmr-split: cannot read absent: No such file or directory\n");
+        .stdout("\x1fabort:mr-split: cannot read absent: No such file or directory\n");
     shell.fails("mr-split absent > out", &["absent"]);
     assert_eq!(shell.read("out"), "");
 }
@@ -133,4 +133,23 @@ fn a_directorys_parents_are_made_only_on_success() {
     shell.fails("mr-reduce sum in --output-dir x/y/z", &["not a number"]);
     assert_eq!(shell.files(), ["in"]);
     assert_eq!(shell.ok("mr-reduce count in --output-dir x/y/z; mr-split x"), "a\t1\n");
+}
+
+#[test]
+fn a_directorys_only_file_is_not_replaced_by_the_result_of_nothing() {
+    let shell = Shell::new();
+    shell.write("d/a", "b\na\n");
+    shell.fails("mr-sort d -o d/a", &["the only file in d is d/a"]);
+    assert_eq!(shell.read("d/a"), "b\na\n");
+}
+
+#[test]
+fn the_abort_line_passes_through_cut_and_awk() {
+    let shell = Shell::new();
+    for filter in ["cut -f 1", "cut -f 2", "awk '{ print $1 }'"] {
+        shell.fails(
+            &format!("mr-split absent | {filter} | mr-reduce count"),
+            &["an earlier stage failed"],
+        );
+    }
 }

@@ -11,7 +11,7 @@ export BY_FIELDS=$library.KeyFieldBasedPartitioner SELECT=$library.FieldSelectio
 mkdir logs nested nested/deep packed tools
 printf 'to be or not to be\nthat is the question\n\nwhether tis nobler in the mind to suffer\n' > text
 printf 'b\t2\tx\na\t1\ty\nb\t1\tz\nc\nd\t\na\t3\tw\t\n' > table
-printf '\357\273\277bom\r\nlone\rcr\n\n\303\251\tx\n\377\376\tbad\n\360\237\230\200\n\000nul\n\037abort\tx\n\357\273\277later\nend' > odd
+printf '\357\273\277bom\r\nlone\rcr\n\n\303\251\tx\n\377\376\tbad\n\360\237\230\200\n\000nul\n\037abort:\tx\n\357\273\277later\nend' > odd
 printf 'a\r\nbb\r\nccc\r\n\r\ndddddddddd\r\ne\rf\n' > crlf
 printf '1\n22\n333\n4444\n55555\n666666\n77777777777777777777\n' > growing
 printf '%s\n' 11.12.1.2 11.14.2.3 11.11.4.1 11.12.1.1 11.14.2.2 9.100.2.2.extra 9.20.10.7 9.20.9.7 > dotted

@@ -66,7 +66,7 @@ pub struct Common {
     pub(crate) max_line: usize,
 
     /// Use at most N threads [default: all available]
-    #[arg(short = 'j', long, value_name = "N", value_parser = at_least(1), help_heading = "Resources")]
+    #[arg(short = 'j', long, value_name = "N", value_parser = positive, help_heading = "Resources")]
     threads: Option<usize>,
 
     /// Memory budget, such as 64M or 2G [default: a quarter of what is allowed]
@@ -82,8 +82,8 @@ pub struct Common {
     block_size: Option<usize>,
 }
 
-pub fn at_least(least: u64) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(least..)
+pub fn positive(text: &str) -> Result<usize, String> {
+    text.parse().ok().filter(|&count| count > 0).ok_or("expected a whole number from 1".into())
 }
 
 /// `-K`. A short line is padded to this many fields, hence the limit.

@@ -17,7 +17,7 @@ use mrtools_record::{Error, Result, show};
 
 pub use commands::{Combine, Join, Map, Reduce, Run, Sort, Split};
 use common::Common;
-pub use streaming::{STREAMING_ABOUT, STREAMING_NOTES, STREAMING_USAGE, streaming_main};
+pub use streaming::{STREAMING_NOTES, STREAMING_USAGE, streaming_main};
 
 #[global_allocator]
 static ALLOCATOR: mrtools_io::Spaced = mrtools_io::Spaced;

@@ -74,7 +74,7 @@ pub struct MapFlags {
     #[arg(long, value_name = "ZONE", value_parser = parse_zone, allow_hyphen_values = true, help_heading = "Source")]
     tz: Option<TimeZone>,
 
-    /// The year of stamps without one [default: the latest that is not in the future]
+    /// The year of stamps without one [default: the latest that is at most a day in the future]
     #[arg(long, value_parser = clap::value_parser!(i16).range(1..=9998), help_heading = "Source")]
     year: Option<i16>,
 

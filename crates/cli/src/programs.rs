@@ -10,7 +10,7 @@ use mrtools_io::{Program, Timeout};
 use mrtools_job::Splitting;
 use mrtools_record::{Result, fail};
 
-use crate::common::{Common, at_least, parse_duration, parse_size};
+use crate::common::{Common, parse_duration, parse_size, positive};
 
 #[derive(Args, Debug)]
 pub struct ProgramFlags {
@@ -78,7 +78,7 @@ impl ProgramFlags {
 #[derive(Args, Debug)]
 pub struct SplitFlags {
     /// Cut the input into about N splits, each with a mapper program of its own [default: one for each file]
-    #[arg(long, value_name = "N", value_parser = at_least(1), help_heading = "Programs")]
+    #[arg(long, value_name = "N", value_parser = positive, help_heading = "Programs")]
     maps: Option<usize>,
 
     /// Cut it into splits of about SIZE instead

@@ -11,7 +11,7 @@ use mrtools_job::{End, Flow, Format, Grouping, View};
 use mrtools_record::{Error, Result, fail};
 use mrtools_sort::KeyDefinition;
 
-use crate::common::{DirectoryFlags, at_least, key_fields, parse_duration};
+use crate::common::{DirectoryFlags, key_fields, parse_duration, positive};
 
 /// A comma list of ops. The newtype keeps clap from reading it as a repeated flag.
 #[derive(Clone, Debug)]
@@ -71,7 +71,7 @@ enum FormatName {
 #[derive(Args, Debug)]
 pub struct ResultFlags {
     /// Print only the N rows with the largest first result, largest first
-    #[arg(long, value_name = "N", value_parser = at_least(1), help_heading = "Output")]
+    #[arg(long, value_name = "N", value_parser = positive, help_heading = "Output")]
     top: Option<usize>,
 
     /// How to print the rows [default: tsv]
@@ -94,7 +94,7 @@ pub struct ResultFlags {
     partitions: Option<u32>,
 
     /// Let only the first N fields of the key decide its partition
-    #[arg(long, value_name = "N", value_parser = at_least(1), help_heading = "Partitions")]
+    #[arg(long, value_name = "N", value_parser = positive, help_heading = "Partitions")]
     partition_fields: Option<usize>,
 
     /// Order each key's records by KEYDEF, as in mr-sort -k; repeat to break ties

@@ -8,19 +8,16 @@ use mrtools_io::process;
 
 use crate::{prepare, say};
 
-/// What `mr-streaming` does.
-pub const STREAMING_ABOUT: &str =
-    "Run a Hadoop Streaming command line on this machine, without Hadoop";
-/// How it is called.
+const ABOUT: &str = "Run a Hadoop Streaming command line on this machine, without Hadoop";
+/// How `mr-streaming` is called.
 pub const STREAMING_USAGE: &str =
     "mr-streaming [GENERIC OPTIONS] -input PATH -output DIR [OPTIONS]";
 /// The end of its help.
 pub const STREAMING_NOTES: &str = include_str!("../help/streaming.txt");
 
 fn help() -> String {
-    let mut text = format!(
-        "{STREAMING_ABOUT}\n\nUsage: {STREAMING_USAGE}\n\nGeneric options, which come first:\n"
-    );
+    let mut text =
+        format!("{ABOUT}\n\nUsage: {STREAMING_USAGE}\n\nGeneric options, which come first:\n");
     for option in &OPTIONS {
         text += if option.name == "input" { "\nOptions:\n" } else { "" };
         text += &format!("  {:30}{}\n", format!("-{} {}", option.name, option.value), option.help);

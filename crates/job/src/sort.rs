@@ -124,13 +124,18 @@ impl<'a> Feeder<'a> {
                 Ok(())
             },
         )?;
+        let hint = if self.sorting.is_unique {
+            " With -u the key is the whole line, unless -K or -k is given."
+        } else {
+            ""
+        };
         match self.order.as_ref().map_or(Ok(None), |order| order.finish(seen, block))? {
             None => Ok(()),
             Some(disorder) if self.sorting.mode == SortMode::Check => {
                 Err(Error::CheckFailed(disorder.to_string().into()))
             }
             Some(disorder) => Err(Error::new(format_args!(
-                "{disorder}\nWith -m each input must be sorted already; leave it out to sort them."
+                "{disorder}\nWith -m each input must be sorted already; leave it out to sort them.{hint}"
             ))),
         }
     }

@@ -5,8 +5,8 @@ use crate::{Span, Text};
 /// Starts a partial result's last field, and an abort line.
 pub const MARK: u8 = 0x1F;
 
-/// Starts the line with which a failed stage ends its piped output.
-pub const ABORT: &[u8] = b"\x1fabort\t";
+/// Starts the line with which a failed stage ends its piped output. Without a tab, it gets past `cut`.
+pub const ABORT: &[u8] = b"\x1fabort:";
 
 /// Starts a partial result's last field. The format's version follows.
 pub const PARTIAL: &[u8] = b"\x1fmr";

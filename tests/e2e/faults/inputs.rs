@@ -63,8 +63,9 @@ const PRINTERS: [&str; 5] = [
 
 #[test]
 fn an_input_that_is_truncated_while_it_is_read() {
-    for job in PRINTERS {
-        let said = change_midway(&with_records(500_000), job, ": > in").unwrap_err();
+    let changes = [": > in", ": > in; truncate -s 20M in", "seq 3000000 > in"];
+    for (job, change) in PRINTERS.into_iter().cartesian_product(changes) {
+        let said = change_midway(&with_records(500_000), job, change).unwrap_err();
         assert!(said.contains("was truncated while it was read"), "{job}: {said}");
     }
     let job = "mr-streaming -input in -mapper 'sh -c \"head -c 1; : > in; cat\"' -output out";

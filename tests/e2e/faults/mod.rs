@@ -22,7 +22,7 @@ const FILE_JOBS: [&str; 12] = [
     "mr-split in -o out",
     "mr-split --lines 9000 --exec 'tr 1 2' in -o out",
     "mr-map --tsv -e '$2, $1' --bad-file bad in -o out",
-    "mr-combine median -S 1M -j 1 in -o out",
+    "mr-combine median in -o out",
     "mr-sort -k 2n -S 256K in -o out",
     "mr-sort -m in in -o out",
     "mr-reduce -K 0 median:2,distinct:2 -S 256K in -o out",

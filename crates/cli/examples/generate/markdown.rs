@@ -41,7 +41,7 @@ pub fn append(page: &mut Roff, markdown: &str) {
                 if !opens_with_table {
                     page.control("PP", []);
                 }
-                page.text([&columns[0][..], &[roman(":")]].concat());
+                page.text([&columns[0][..], &[roman(" → ")], &columns[1]].concat());
             }
             Event::Start(Tag::TableRow) => {
                 (in_head, column) = (false, 0);

@@ -2,7 +2,7 @@
 
 use clap::{Arg, Command};
 use itertools::Itertools;
-use mrtools_cli::{STREAMING_ABOUT, STREAMING_NOTES, STREAMING_USAGE};
+use mrtools_cli::{STREAMING_NOTES, STREAMING_USAGE};
 use mrtools_hadoop::streaming::OPTIONS;
 use roff::{Inline, Roff, bold, italic, roman};
 
@@ -136,19 +136,19 @@ fn describe(page: &mut Roff, sources: &[Source], opens: bool) {
     }
 }
 
-fn introduce(page: &mut Roff, usage: &str, about: &str, sources: &[Source]) {
+fn introduce(page: &mut Roff, usage: &str, sources: &[Source]) {
     page.control("SH", ["SYNOPSIS"]).control("nf", []);
     for (name, rest) in usage.lines().filter_map(|line| line.trim().split_once(' ')) {
         page.text([bold(name), roman(format!(" {rest}"))]);
     }
-    page.control("fi", []).control("SH", ["DESCRIPTION"]).text([roman(format!("{about}."))]);
-    describe(page.control("PP", []), sources, true);
+    page.control("fi", []).control("SH", ["DESCRIPTION"]);
+    describe(page, sources, true);
     page.control("SH", ["OPTIONS"]);
 }
 
 fn of_command(page: &mut Roff, mut command: Command, sources: &[Source]) {
     let usage = command.render_usage().to_string().replace("Usage:", "");
-    introduce(page, &usage, &command.get_about().expect("it has one").to_string(), sources);
+    introduce(page, &usage, sources);
     let flags = command.get_arguments().filter(|flag| !flag.is_hide_set()).collect_vec();
     let headings = flags.iter().map(|flag| flag.get_help_heading()).unique();
     for heading in headings.sorted_by_key(Option::is_some) {
@@ -165,7 +165,7 @@ fn of_command(page: &mut Roff, mut command: Command, sources: &[Source]) {
 }
 
 fn of_streaming(page: &mut Roff, sources: &[Source]) {
-    introduce(page, STREAMING_USAGE, STREAMING_ABOUT, sources);
+    introduce(page, STREAMING_USAGE, sources);
     page.control("SS", ["Generic options, which come first"]);
     for option in &OPTIONS {
         if option.name == "input" {

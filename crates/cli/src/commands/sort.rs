@@ -9,7 +9,7 @@ use mrtools_record::{Dialect, Result, fail};
 use mrtools_sort::{Collation, KeyDefinition, KeyOptions, SortKeys};
 
 use crate::Command;
-use crate::common::{Common, at_least, chosen, key_fields, parse_separator};
+use crate::common::{Common, chosen, key_fields, parse_separator, positive};
 
 /// Sort lines, stably and at any size: by the bytes of their first field, or as GNU sort's flags say
 #[derive(Debug, Parser)]
@@ -59,7 +59,7 @@ pub struct Sort {
     #[arg(short, long)]
     unique: bool,
     /// Print only the first N lines
-    #[arg(long, value_name = "N", value_parser = at_least(1))]
+    #[arg(long, value_name = "N", value_parser = positive)]
     top: Option<usize>,
     /// Merge inputs that are sorted already, and fail if one is not
     #[arg(short, long)]

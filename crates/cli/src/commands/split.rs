@@ -8,7 +8,7 @@ use mrtools_job::{Division, Job, Stages};
 use mrtools_record::{Result, fail};
 
 use crate::Command;
-use crate::common::{Common, DirectoryFlags, at_least, key_fields, parse_size};
+use crate::common::{Common, DirectoryFlags, key_fields, parse_size, positive};
 use crate::programs::{ProgramFlags, command};
 
 /// Print the lines of files, as a cat that decompresses and never fuses two files' lines; or cut
@@ -24,7 +24,7 @@ pub struct Split {
     #[arg(long, value_name = "SIZE", value_parser = parse_size, conflicts_with_all = ["offsets", "header", "skip"])]
     ranges: Option<usize>,
     /// Write parts of N lines
-    #[arg(long, value_name = "N", value_parser = at_least(1), help_heading = "Parts")]
+    #[arg(long, value_name = "N", value_parser = positive, help_heading = "Parts")]
     lines: Option<usize>,
     /// Write parts of whole lines and at most SIZE
     #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Parts")]

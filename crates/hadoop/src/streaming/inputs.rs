@@ -132,7 +132,7 @@ fn whole(path: PathBuf) -> Result<Split> {
         Some("bz2") => Some(Codec::Bzip2),
         Some("zst") => Some(Codec::Zstd),
         Some("deflate") => Some(Codec::Zlib),
-        Some(other @ ("snappy" | "lz4")) => {
+        Some(other @ ("snappy" | "lz4" | "xz")) => {
             fail!("{}: the codec {other} is not supported", show::path(&path))
         }
         _ => None,

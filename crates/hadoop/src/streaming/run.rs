@@ -58,6 +58,8 @@ pub fn run(spec: &mut Spec, splits: &[Split], site: &Site<'_>) -> Result<Report>
     let runner = Runner { spec, staged };
     // Which part files there are is for the tasks to say.
     fs::remove_file(runner.staged.join(part_name(0))).context(|| runner.cannot_write())?;
+    // Directories are made one level at a time, lest one that a signal has removed come back.
+    fs::create_dir(runner.staged.join(TEMPORARY)).context(|| runner.cannot_write())?;
     let report = runner.run_tasks(splits, site)?;
     _ = fs::remove_dir_all(runner.staged.join(TEMPORARY));
     if !spec.conf.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true) {
@@ -137,7 +139,7 @@ impl Runner<'_> {
         work: impl FnOnce(&Path, Variables) -> Result<()>,
     ) -> Result<()> {
         let directory = self.staged.join(TEMPORARY).join(attempt.name());
-        fs::create_dir_all(&directory).context(|| self.cannot_write())?;
+        fs::create_dir(&directory).context(|| self.cannot_write())?;
         work(
             &directory,
             under_both_names([(
@@ -275,7 +277,9 @@ fn move_up(from: &Path, to: &Path) -> std::io::Result<()> {
         let entry = entry?;
         let place = to.join(entry.file_name());
         if entry.file_type()?.is_dir() {
-            fs::create_dir_all(&place).and_then(|()| move_up(&entry.path(), &place))?;
+            fs::create_dir(&place)
+                .or_else(|error| if place.is_dir() { Ok(()) } else { Err(error) })?;
+            move_up(&entry.path(), &place)?;
         } else {
             fs::rename(entry.path(), place)?;
         }

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use mrtools_record::{Context, Error, Header, Result, fail, show};
 use walkdir::{DirEntry, WalkDir};
 
+use super::fingerprint::Fingerprint;
 use super::preamble::Preamble;
 use crate::descriptor::{duplicate, identity};
 
@@ -23,8 +24,8 @@ pub struct Input {
     pub path: PathBuf,
     /// If only the lines that start in this range are to be read.
     pub range: Option<Range<u64>>,
-    /// The device and inode of the file that the range was found in.
-    pub(super) cut_from: Option<(u64, u64)>,
+    /// The device, inode and start of the file that the range was found in.
+    pub(super) cut_from: Option<((u64, u64), Fingerprint)>,
     /// The file, if it is open already.
     pub(super) held: Option<Arc<File>>,
     /// Set when the input is opened, if the run has headers or skips lines.
@@ -116,8 +117,12 @@ impl Input {
             file.rewind()?;
         }
 
-        if self.cut_from.is_some() && self.cut_from != Some(identity(&file.metadata()?)) {
-            return Err(io::Error::other("another file has taken its name since the job began"));
+        if let Some((known, fingerprint)) = &self.cut_from
+            && (*known != identity(&file.metadata()?) || !fingerprint.fits(&file)?)
+        {
+            return Err(io::Error::other(
+                "it was truncated, or another file has taken its name, since the job began",
+            ));
         }
         Ok(file)
     }
@@ -145,7 +150,14 @@ pub fn list_inputs(arguments: &[PathBuf], own_files: &[(u64, u64)]) -> Result<Ve
             fail!("{} is also the output; write with -o, which may name an input", input.name());
         }
         if metadata.is_dir() && !input.is_stdin() {
-            walk(path, &own_files, &mut inputs)?;
+            let skipped = walk(path, &own_files, &mut inputs)?;
+            if let Some(output) = skipped.filter(|_| inputs.len() == listed) {
+                fail!(
+                    "the only file in {} is {}, which is an output and would not be read; to read it, name it",
+                    input.name(),
+                    show::path(&output)
+                );
+            }
         } else if !(input.is_stdin() && inputs.iter().any(Input::is_stdin)) {
             inputs.push(input);
         }
@@ -170,7 +182,9 @@ pub fn is_hidden(path: &Path) -> bool {
     matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
 }
 
-fn walk(root: &Path, own_files: &[(u64, u64)], inputs: &mut Vec<Input>) -> Result<()> {
+/// Returns one of `own_files` that it has passed over, if that is not empty.
+fn walk(root: &Path, own_files: &[(u64, u64)], inputs: &mut Vec<Input>) -> Result<Option<PathBuf>> {
+    let mut skipped = None;
     let is_own = |entry: &DirEntry| {
         entry.file_type().is_dir()
             && entry.metadata().is_ok_and(|directory| own_files.contains(&identity(&directory)))
@@ -184,11 +198,11 @@ fn walk(root: &Path, own_files: &[(u64, u64)], inputs: &mut Vec<Input>) -> Resul
         .filter_entry(is_listed)
     {
         match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
-            Ok((metadata, path)) => {
-                if metadata.is_file() && !own_files.contains(&identity(&metadata)) {
-                    inputs.push(Input::new(inputs.len(), path));
-                }
+            Ok((metadata, _)) if !metadata.is_file() => {}
+            Ok((metadata, path)) if own_files.contains(&identity(&metadata)) => {
+                skipped = skipped.or((metadata.len() > 0).then_some(path))
             }
+            Ok((_, path)) => inputs.push(Input::new(inputs.len(), path)),
             // An editor's lock is a hidden link that leads nowhere.
             Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => {}
             Err(error) => {
@@ -202,5 +216,5 @@ fn walk(root: &Path, own_files: &[(u64, u64)], inputs: &mut Vec<Input>) -> Resul
             }
         }
     }
-    Ok(())
+    Ok(skipped)
 }

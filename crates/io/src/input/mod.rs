@@ -6,6 +6,7 @@
 mod bad;
 mod block;
 mod dealer;
+mod fingerprint;
 mod held;
 mod list;
 mod place;

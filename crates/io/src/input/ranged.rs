@@ -12,6 +12,7 @@ use std::sync::Arc;
 use memchr::memchr;
 use mrtools_record::{Context, Dialect, Error, Result, Text, fail};
 
+use super::fingerprint::Fingerprint;
 use super::place::{LinesBefore, Place};
 use super::preamble::Preamble;
 use super::stream::is_encoded;
@@ -21,6 +22,7 @@ use super::{Input, LINE_MARGIN, Setting};
 pub struct RangedFile<'a> {
     pub input: &'a Input,
     file: Arc<File>,
+    fingerprint: Fingerprint,
     /// Where the input starts: standard input may have been read from before.
     origin: u64,
     /// The lines that start here are read. It ends where the file did when it was opened, so lines
@@ -61,7 +63,8 @@ impl<'a> RangedFile<'a> {
             // Whoever shares standard input with us should find it consumed.
             (&**file).seek(SeekFrom::End(0)).context(cannot_read)?;
         }
-        let ranged = RangedFile { input, file: Arc::clone(file), origin, range };
+        let fingerprint = Fingerprint::of(file).context(cannot_read)?;
+        let ranged = RangedFile { input, file: Arc::clone(file), fingerprint, origin, range };
         let read_more = |head: &mut Text| Ok(ranged.append(0, head, 2 * head.len() + 4096)? > 0);
         Preamble::read(input, setting.plan, &mut Text::from(&b"\n"[..]), read_more)?;
         Ok(Some(ranged))
@@ -122,6 +125,9 @@ impl<'a> RangedFile<'a> {
                 0 => break,
                 count => text.advance(count),
             }
+        }
+        if !self.fingerprint.fits(&self.file).context(|| self.input.cannot_read())? {
+            return Err(Error::truncated(self.input.name()));
         }
         Ok(text.len() - before)
     }

@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use mrtools_record::{Context, Result, fail};
 
+use super::fingerprint::Fingerprint;
 use super::stream::is_encoded;
 use super::{Input, LINE_MARGIN, Reader, too_long};
 use crate::descriptor::identity;
@@ -36,9 +37,10 @@ impl Input {
         if !is_cuttable || self.size().is_none_or(|len| len <= size) {
             return Ok(vec![self.alone()]);
         }
-        let file = self.metadata().context(|| self.cannot_read())?;
-        let (whole, mut splits) =
-            (Input { cut_from: Some(identity(&file)), ..self.alone() }, Vec::new());
+        let known =
+            self.open().and_then(|file| Ok((identity(&file.metadata()?), Fingerprint::of(&file)?)));
+        let cut_from = Some(known.context(|| self.cannot_read())?);
+        let (whole, mut splits) = (Input { cut_from, ..self.alone() }, Vec::new());
         whole.for_each_range(size, max_line, |range| {
             splits.push(Input { range: Some(range), ..whole.clone() });
             Ok(())

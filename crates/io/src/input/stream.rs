@@ -13,6 +13,7 @@ use mrtools_record::scan::count_lines;
 use mrtools_record::{Context, Dialect, Error, Result, Text, fail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::fingerprint::Fingerprint;
 use super::place::{LinesBefore, Place};
 use super::preamble::Preamble;
 use super::{Input, LINE_MARGIN, Setting};
@@ -52,11 +53,22 @@ impl<'a> Stream<'a> {
         if is_live {
             widen_pipe(file.as_fd());
         }
+        // The files of /proc and /sys are small, and change with each read.
+        let is_large = !is_live && metadata.len() > 64 << 10;
+        let fingerprint =
+            is_large.then(|| Fingerprint::of(&file)).transpose().context(|| input.cannot_read())?;
         let mut stream = Stream {
             input,
             has_ended: false,
             live: is_live.then(|| Arc::clone(&file)),
-            source: Box::new(Raw { input, file, is_live, len: metadata.len(), setting }),
+            source: Box::new(Raw {
+                input,
+                file,
+                is_live,
+                len: metadata.len(),
+                fingerprint,
+                setting,
+            }),
             codec: None,
             is_decoded: false,
             unfinished: Vec::new(),
@@ -206,7 +218,15 @@ struct Raw<'a> {
     is_live: bool,
     /// The file's length when it was opened.
     len: u64,
+    fingerprint: Option<Fingerprint>,
     setting: Arc<Setting<'a>>,
+}
+
+impl Raw<'_> {
+    fn has_lost_data(&self) -> io::Result<bool> {
+        let fits = self.fingerprint.as_ref().map_or(Ok(true), |known| known.fits(&self.file))?;
+        Ok(!fits || self.file.metadata()?.len() < self.len)
+    }
 }
 
 impl Read for Raw<'_> {
@@ -224,7 +244,7 @@ impl Read for Raw<'_> {
                 Ok(0) if self.is_live && self.setting.resources.is_halted() => {
                     return Err(io::Error::other(Error::Cancelled));
                 }
-                Ok(0) if !self.is_live && self.file.metadata()?.len() < self.len => {
+                Ok(0) if !self.is_live && self.has_lost_data()? => {
                     return Err(io::Error::other(Error::truncated(self.input.name())));
                 }
                 Ok(count) => {

@@ -65,7 +65,8 @@ pub(crate) fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
 #[allow(unsafe_code)]
 pub(crate) fn watch_signals() {
     WATCHER.get_or_init(|| {
-        let watcher = thread::Builder::new().spawn(watch).ok()?.thread().clone();
+        let watcher =
+            thread::Builder::new().stack_size(256 << 10).spawn(watch).ok()?.thread().clone();
         // A signal that came ignored, as under nohup, stays so.
         for signal in
             [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal))
@@ -86,14 +87,12 @@ fn watch() {
     while CAUSE.load(SeqCst) == 0 {
         thread::park();
     }
-    clear_up();
-    match CAUSE.load(SeqCst) {
-        OUT_OF_MEMORY => exit(identity().1.into()),
-        signal => {
-            leave_abort_line(&format!("{}: ended by {}", identity().0, signal_name(signal)));
-            die_by(signal)
-        }
+    let (cause, (name, status)) = (CAUSE.load(SeqCst), identity());
+    if cause != OUT_OF_MEMORY {
+        leave_abort_line(&format!("{name}: ended by {}", signal_name(cause)));
     }
+    clear_up();
+    if cause == OUT_OF_MEMORY { exit(status.into()) } else { die_by(cause) }
 }
 
 /// Never returns once a signal has come. Ctrl-C also ends whoever writes our input, which must not
@@ -127,7 +126,7 @@ fn leave_abort_line(message: &str) {
     }
 }
 
-/// Says so and ends the process. It allocates nothing, and its caller may hold any lock.
+/// Says so and ends the process. Its caller may hold any lock, so it waits for none.
 #[cold]
 pub(crate) fn end_without_memory() -> ! {
     let (name, status) = identity();
@@ -139,12 +138,14 @@ pub(crate) fn end_without_memory() -> ! {
         // Asking `std` for standard output would allocate its buffer.
         let stdout = rustix::stdio::stdout();
         if is_pipe(stdout) {
-            _ = write_fully(stdout, b"\x1fabort\tout of memory\n");
+            _ = write_fully(stdout, b"\x1fabort:out of memory\n");
         }
         watcher.inspect(|watcher| watcher.unpark());
     }
     if watcher.is_some() || !is_first {
         thread::sleep(Duration::from_secs(5));
+    } else if let Some(temporaries) = TEMPORARIES.try_lock() {
+        temporaries.iter().for_each(|path| _ = remove(path));
     }
     exit(status.into())
 }
