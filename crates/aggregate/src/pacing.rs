@@ -114,7 +114,6 @@ impl Pacing {
             // Neighbours in different batches have not been counted as such.
             let is_rare =
                 rows.saturating_sub(keys + adjacent) <= 2 * adjacent / MAX_BATCH + keys / 1000;
-
             self.recurrence = if is_rare { Recurrence::Adjacent } else { Recurrence::Anywhere };
         }
         self.rows_to_bypass =

@@ -84,7 +84,6 @@ impl SpillDirectory {
             .prefix(DIRECTORY_PREFIX)
             .disable_cleanup(true)
             .make_in(parent, |path| Claim::new(path.to_owned(), Kind::Directory(0o700)));
-
         Ok(SpillDirectory(created.context(|| cannot_spill(parent))?.into_file()))
     }
 

@@ -147,7 +147,6 @@ impl Table {
                 populated += POPULATED_CELLS;
             }
             let cells = &mut *self.cells;
-
             for &from in filled(slots, stride, &mut [0; STRETCH]) {
                 let slot = &slots[from..from + stride];
                 let mut at =

@@ -106,7 +106,6 @@ pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> 
             let unique = RandomState::new().hash_one(site.board.id());
             let directory = directory_for(&plan, &format!("{unique:016x}")).into();
             let lease = Arc::new(Lease::new(client, directory)?);
-
             let _on_signal = OnSignal::new({
                 let (lease, command) = (Arc::clone(&lease), command.to_owned());
                 move || {

@@ -79,7 +79,6 @@ impl Split {
     ) -> Result<()> {
         let cannot_read = || format!("cannot read {}", show::path(&self.path));
         let mut file = File::open(&self.path).context(cannot_read)?;
-
         file.seek(SeekFrom::Start(self.range.start)).context(cannot_read)?;
         let (mut source, last_start): (Box<dyn Read>, _) =
             match self.codec.filter(|_| self.range.end > 0) {

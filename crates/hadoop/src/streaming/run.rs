@@ -128,7 +128,6 @@ impl Runner<'_> {
             },
         )?);
         counters.list_step("Combine");
-
         Ok(Report::of(counters))
     }
 
@@ -192,7 +191,6 @@ impl Runner<'_> {
             [variables, split_variables(file_uri(&split.path), split.range.start, length)].concat();
         let feed: Feed<'_> = &|stdin| self.feed_mapper(split, &read, stdin);
         let map = |output: &dyn Sink| spec.mapper.run(attempt, &variables, feed, output);
-
         let pass_on = |passage: &Passage<'_>, lines: &[u8]| {
             let mut keyed = Keyed::new(spec.keys.partitions);
             passage.key(lines, &mut keyed)?;

@@ -51,7 +51,6 @@ impl Group {
             if groups.keeper.is_none() {
                 groups.keeper = Some(Heir::start("kill -s KILL -- $latest".as_ref())?);
             }
-
             let leader = command.process_group(0).spawn()?;
             groups.live.push(Pid::from_child(&leader));
             groups.tell_keeper();

@@ -116,7 +116,6 @@ impl Input {
         if self.held.is_some() && !self.is_live() {
             file.rewind()?;
         }
-
         if let Some((known, fingerprint)) = &self.cut_from
             && (*known != identity(&file.metadata()?) || !fingerprint.fits(&file)?)
         {

@@ -225,7 +225,6 @@ impl Write for Plain {
         if self.will_sync {
             write_back(&self.file, before + bytes.len() as u64, bytes.len());
         }
-
         Ok(bytes.len())
     }
 

@@ -114,7 +114,6 @@ impl<'a> Store<'a> {
                 entries.push((Reverse(metadata.modified().ok()), metadata.len(), file.path()));
             }
         }
-
         entries.sort();
         let mut total = 0;
         for (_, len, path) in entries {

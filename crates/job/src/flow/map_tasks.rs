@@ -159,12 +159,10 @@ impl MapTasks<'_> {
                     }),
                     _ => map(&within, &split.0, &run),
                 };
-
                 report.map(|report| attempt.count_all(&report.counters))
             });
         report.warnings.extend(cache.and_then(Cache::close));
         report.counters.list_step("Map");
-
         report.counters.merge(&counters?);
         Ok(())
     }
