@@ -199,6 +199,7 @@ impl Repeats {
             none => none.insert(Table::new(1, keys.iter().map(|key| key.len()))?),
         };
         table.find(self.keys.padded(), keys, places);
+        self.pacing.found(places);
         scalar::fold_rows(
             StateKind::Records,
             table.cells(),

@@ -88,6 +88,7 @@ impl Pacing {
     /// The table has found a batch's rows at these places.
     #[inline]
     pub fn found(&mut self, places: &[usize]) {
+        self.folded_rows += places.len();
         if self.recurrence != Recurrence::Anywhere {
             self.adjacent_rows += places.iter().zip(&places[1..]).filter(|(a, b)| a == b).count();
         }
@@ -102,7 +103,6 @@ impl Pacing {
         }
         let folds = self.rows_to_bypass == 0;
         self.rows_to_bypass = self.rows_to_bypass.saturating_sub(rows);
-        self.folded_rows += if folds { rows } else { 0 };
         folds
     }
 

@@ -2,7 +2,7 @@
 //! significant ones.
 
 use bigdecimal::num_bigint::{BigInt, BigUint};
-use bigdecimal::num_traits::{CheckedMul, Num, checked_pow};
+use bigdecimal::num_traits::{CheckedMul, Num};
 use bigdecimal::{BigDecimal, RoundingMode};
 
 use super::{Decimal, POWERS_OF_TEN};
@@ -16,9 +16,7 @@ trait Magnitude: Num + CheckedMul + Clone + Ord + From<u8> {
     fn root(&self) -> Self;
 
     /// The number times `10^exponent`, or itself if the exponent is negative.
-    fn shifted(&self, exponent: i64) -> Option<Self> {
-        self.checked_mul(&checked_pow(Self::from(10), exponent.max(0) as usize)?)
-    }
+    fn shifted(&self, exponent: i64) -> Option<Self>;
 }
 
 impl Magnitude for u128 {
@@ -27,7 +25,13 @@ impl Magnitude for u128 {
     }
 
     fn digit_count(&self) -> i64 {
-        self.checked_ilog10().map_or(1, |log| i64::from(log) + 1)
+        let log = u64::try_from(*self).map_or_else(|_| self.checked_ilog10(), u64::checked_ilog10);
+        log.map_or(1, |log| i64::from(log) + 1)
+    }
+
+    #[inline]
+    fn shifted(&self, exponent: i64) -> Option<u128> {
+        u128::checked_mul(*self, POWERS_OF_TEN.get(exponent.max(0) as usize)?.unsigned_abs())
     }
 }
 
@@ -38,6 +42,10 @@ impl Magnitude for BigUint {
 
     fn digit_count(&self) -> i64 {
         self.to_string().len() as i64
+    }
+
+    fn shifted(&self, exponent: i64) -> Option<BigUint> {
+        Some(self * BigUint::from(10_u8).pow(exponent.max(0).try_into().ok()?))
     }
 }
 
