@@ -1,5 +1,7 @@
 //! Reads blocks of records, raw and partial, for `mr-combine` and `mr-reduce`.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use mrtools_io::{Block, Input};
 use mrtools_record::counters::{CHECKS, Counters, FRAMEWORK, VALUES};
@@ -155,28 +157,29 @@ impl<'a> RecordReader<'a> {
         block.counts.blank += lines.empty as u64;
         for batch in block.batches(BATCH) {
             let mut start = batch.start;
-            while start < batch.end {
-                let is_partial = |&line: &Span| marks::marked_field(&block.text[line]).is_some();
-                let rest = &lines.spans[start..batch.end];
-                let raw = lines
-                    .has_control
-                    .then(|| rest.iter().position(is_partial))
-                    .flatten()
-                    .unwrap_or(rest.len());
-                let piece = if raw > 0 {
-                    Some(self.raw(block, start, &rest[..raw])?)
-                } else {
-                    self.partial(block, start)?
-                };
-                piece.map_or(Ok(()), |piece| take(block, piece))?;
-                start += raw.max(1);
+            for index in batch.clone().filter(|_| lines.has_control) {
+                let line = lines.spans[index];
+                let Some(field) = marks::marked_field(&block.text[line]) else { continue };
+                let field = line.part(line.len() - field.len()..line.len());
+                if start < index {
+                    let piece = self.raw(block, start..index)?;
+                    take(block, piece)?;
+                }
+                if let Some((key, items)) = self.partial(block, index, field)? {
+                    take(block, Piece::Partial(index, key, items))?;
+                }
+                start = index + 1;
+            }
+            if start < batch.end {
+                let piece = self.raw(block, start..batch.end)?;
+                take(block, piece)?;
             }
         }
         Ok(())
     }
 
-    fn raw(&mut self, block: &mut Block<'_>, first: usize, lines: &[Span]) -> Result<Piece> {
-        let layout = &self.layout;
+    fn raw(&mut self, block: &mut Block<'_>, stretch: Range<usize>) -> Result<Piece> {
+        let (layout, first, lines) = (&self.layout, stretch.start, &block.lines.spans[stretch]);
         let mut batch = layout.cut_lines(block.text, lines);
         let mut indexes = LineIndexes::From(first);
         if !batch.rejects.is_empty()
@@ -209,18 +212,23 @@ impl<'a> RecordReader<'a> {
         Ok(Piece::Rows(batch, indexes))
     }
 
-    fn partial(&mut self, block: &mut Block<'_>, index: usize) -> Result<Option<Piece>> {
+    /// The key and the items of the line at `index`, whose marked field is `field`.
+    #[inline]
+    fn partial(
+        &mut self,
+        block: &mut Block<'_>,
+        index: usize,
+        field: Span,
+    ) -> Result<Option<(Span, Span)>> {
         let line = block.lines.spans[index];
         self.position += 1;
-        match self.partials.read(&block.text[line], self.position - 1) {
+        match self.partials.read(block.text, line, field, self.position - 1) {
             Ok((key_len, items)) => {
                 block.counts.used += 1;
                 self.counts.records += 1;
-                Ok(Some(Piece::Partial(
-                    index,
-                    line.part(0..key_len),
-                    block.text.build(|text| text.extend(items)),
-                )))
+                let items =
+                    block.text.build(|text| text.extend_padded(items.padded(), items.len()));
+                Ok(Some((line.part(0..key_len), items)))
             }
             Err(Unreadable::Damaged) => {
                 block.reject(

@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut, Index, Range};
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Level, dispatch, prelude::*, u8x16};
 
 /// Bytes that follow every [`Text`], so that a wide load needs no special case at the end.
 pub const PAD: usize = 64;
@@ -248,14 +249,17 @@ pub fn load_u64(padded: &[u8], at: usize) -> u64 {
 /// to `memcmp`.
 #[inline]
 pub fn equal_padded(left: &[u8], right: &[u8], len: usize) -> bool {
-    let mut at = 0;
-    while len - at > 16 {
-        if load_u128(left, at) != load_u128(right, at) {
-            return false;
+    dispatch!(Level::baseline(), simd => {
+        let mut at = 0;
+        loop {
+            let [left, right] = [left, right].map(|side| u8x16::from_slice(simd, &side[at..at + 16]));
+            let same = left.simd_eq(right).to_bitmask().trailing_ones() as usize;
+            if len - at <= 16 || same < 16 {
+                return same >= len - at;
+            }
+            at += 16;
         }
-        at += 16;
-    }
-    (load_u128(left, at) ^ load_u128(right, at)).trailing_zeros() as usize >= 8 * (len - at)
+    })
 }
 
 /// The sixteen bytes at `at`, the first one lowest.

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 use itertools::Itertools;
-use mrtools_record::Text;
-use mrtools_record::marks::marked_field;
 use mrtools_record::number::Decimal;
+use mrtools_record::scan::find_either;
+use mrtools_record::{Span, Text, equal_padded};
 
 use super::{EMPTY, END, RANKS, Stored, Unreadable};
 use crate::item::{self, TRACE, Value};
@@ -19,7 +19,7 @@ const MAX_COUNT: u64 = 1 << 53;
 /// How the partial results that start alike map onto a plan.
 struct Translation {
     /// Their start, up to the states.
-    start: Vec<u8>,
+    start: Text,
     key_fields: usize,
     /// For each stored state, its kind and the plan's states that it feeds.
     states: Vec<(StateKind, Vec<usize>)>,
@@ -70,7 +70,7 @@ impl Translation {
         let fed_by = |theirs| sources.iter().positions(|&source| source == Some(theirs)).collect();
         let states =
             kinds.into_iter().enumerate().map(|(theirs, kind)| (kind, fed_by(theirs))).collect();
-        Ok(Translation { start: marked[..len].to_vec(), key_fields: stored.key_fields, states })
+        Ok(Translation { start: marked[..len].into(), key_fields: stored.key_fields, states })
     }
 }
 
@@ -88,49 +88,68 @@ impl<'a> PartialReader<'a> {
         PartialReader { plan, fields, translations: Vec::new(), items: Text::default() }
     }
 
-    /// The length of the key at the start of `line`, and the items. The line is at `position`.
-    pub fn read(&mut self, line: &[u8], position: u64) -> Result<(usize, &[u8]), Unreadable> {
-        let field = marked_field(line).ok_or(Unreadable::Damaged)?;
-        let known = self.translations.iter().position(|known| field.starts_with(&known.start));
+    /// The length of the key at the start of `line`, and the items in its marked `field`. The line is at `position`.
+    #[inline]
+    pub fn read(
+        &mut self,
+        text: &Text,
+        line: Span,
+        field: Span,
+        position: u64,
+    ) -> Result<(usize, &Text), Unreadable> {
+        let (padded, key) = (text.padded(), line.start as usize..field.start as usize);
+        let known = self.translations.iter().position(|Translation { start, .. }| {
+            start.len() <= field.len()
+                && equal_padded(start.padded(), &padded[key.end..], start.len())
+        });
+
         if known.is_none() {
             self.translations.truncate(15);
-            self.translations.insert(0, Translation::new(field, self.plan, &self.fields)?);
+            self.translations.insert(0, Translation::new(&text[field], self.plan, &self.fields)?);
         }
         let translation = &self.translations[known.unwrap_or(0)];
-        let key = &line[..line.len() - field.len()];
-        let key_fields = key.iter().filter(|&&byte| byte == b'\t').count();
-        let states = field[translation.start.len()..]
-            .strip_suffix(END)
-            .filter(|_| key_fields == translation.key_fields);
-        let mut states = states.ok_or(Unreadable::Damaged)?.split(|&byte| byte == b' ');
+        let (mut key_fields, mut key_len, mut at) = (0, 0, key.start);
+        while at < key.end {
+            at = find_either(padded, at..key.end, b'\t', b'\t') + 1;
+            key_fields += 1;
+            key_len =
+                if key_fields == self.plan.key_fields() { at - 1 - key.start } else { key_len };
+        }
+        at += translation.start.len();
+        let end = field.end as usize - END.len();
+        if key_fields != translation.key_fields || !text[field].ends_with(END) {
+            return Err(Unreadable::Damaged);
+        }
         self.items.clear();
         for (kind, targets) in &translation.states {
-            let text = states.next().ok_or(Unreadable::Damaged)?;
-            for &target in targets.iter().filter(|_| text != EMPTY) {
+            let state = Span::new(at, find_either(padded, at..end, b' ', b' '));
+            let state = padded.get(state.range()).ok_or(Unreadable::Damaged)?;
+            at += state.len() + 1;
+
+            for &target in targets.iter().filter(|_| state != EMPTY) {
                 let write = |value: Value<'_>, count| {
                     item::write_count(&mut self.items, count);
                     item::write(&mut self.items, target, &value);
                 };
-                read_state(text, *kind, position, write).ok_or(Unreadable::Damaged)?;
+                read_state(state, *kind, position, write).ok_or(Unreadable::Damaged)?;
             }
         }
-        if states.next().is_some() {
+        if at <= end {
             return Err(Unreadable::Damaged);
         }
         if self.plan.trace {
-            item::write(&mut self.items, TRACE, &Value::Text(&field[1..]));
+            item::write(&mut self.items, TRACE, &Value::Text(&text[field][1..]));
         }
-        let mut later_tabs = memchr::memrchr_iter(b'\t', key);
-        let key_len = match key_fields - self.plan.key_fields() {
-            0 => key.len().saturating_sub(1),
-            dropped => later_tabs.nth(dropped).unwrap_or(0),
-        };
+
         Ok((key_len, &self.items))
     }
 }
 
 fn read_count(text: &[u8]) -> Option<u64> {
-    text.to_str().ok()?.parse().ok().filter(|count| (1..=MAX_COUNT).contains(count))
+    let add = |count: u64, digit: &u8| {
+        (digit.is_ascii_digit() && count <= MAX_COUNT).then(|| 10 * count + u64::from(digit - b'0'))
+    };
+    text.iter().try_fold(0, add).filter(|count| (1..=MAX_COUNT).contains(count))
 }
 
 /// No field of a record is empty here, or holds a tab or an LF.
@@ -139,6 +158,7 @@ fn read_text(text: &[u8]) -> Option<Cow<'_, [u8]>> {
         .filter(|text| !text.is_empty() && text.find_byteset(b"\t\n").is_none())
 }
 
+#[inline]
 fn read_state(
     text: &[u8],
     kind: StateKind,

@@ -81,14 +81,14 @@ impl StateKind {
     }
 
     /// Merges a number into a scalar state.
-    #[inline]
+    #[inline(always)]
     pub fn fold(self, state: &mut Option<Decimal>, number: Decimal) {
-        match (self, &*state) {
+        match (self, &mut *state) {
             (_, None) => *state = Some(number),
             (StateKind::Min, Some(least)) if *least <= number => {}
             (StateKind::Max, Some(greatest)) if *greatest >= number => {}
             (StateKind::Min | StateKind::Max, _) => *state = Some(number),
-            (_, Some(total)) => *state = Some(total + &number),
+            (_, Some(total)) => *total += &number,
         }
     }
 

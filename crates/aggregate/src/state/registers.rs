@@ -48,8 +48,14 @@ impl Registers {
     pub fn merge(&mut self, ranks: &[u8]) {
         self.ranks.resize(COUNT, 0);
         self.ranks.iter_mut().zip(ranks).for_each(|(ours, theirs)| *ours = (*ours).max(*theirs));
-        self.used.clear();
-        self.used.extend((0..COUNT as u16).filter(|&index| self.ranks[usize::from(index)] > 0));
+        self.used.resize(COUNT, 0);
+        let mut count = 0;
+        // Without a branch, since which registers are used is random.
+        for (index, &rank) in (0..).zip(&self.ranks) {
+            self.used[count] = index;
+            count += usize::from(rank > 0);
+        }
+        self.used.truncate(count);
     }
 
     /// The entries by rising index. The registers are empty once it has run out.

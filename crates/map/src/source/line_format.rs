@@ -1,7 +1,6 @@
 //! What the formats with one row to a line have in common.
 
 use mrtools_io::Block;
-use mrtools_record::scan::Lines;
 use mrtools_record::{Reject, Result, Span, Text};
 
 use super::{Cutter, Field, Piece, Rows};
@@ -10,7 +9,7 @@ use crate::time::Clock;
 /// A format in which each line is one row.
 pub(super) trait LineFormat: Send {
     /// Prepares for a block's lines.
-    fn start(&mut self, _lines: &Lines) {}
+    fn start(&mut self, _block: &Block<'_>) {}
     /// Sets those of the plan's fields that `line` has, or says what is wrong with it.
     fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<(), String>;
 }
@@ -19,7 +18,7 @@ pub(super) struct EachLine<F>(pub F);
 
 impl<F: LineFormat> Cutter for EachLine<F> {
     fn start(&mut self, block: &Block<'_>) -> Result<()> {
-        self.0.start(block.lines);
+        self.0.start(block);
         Ok(())
     }
     fn cut(
@@ -30,15 +29,20 @@ impl<F: LineFormat> Cutter for EachLine<F> {
         rows: &mut Rows,
     ) -> Option<usize> {
         rows.lines.extend(0..lines.len() as u32);
-        let mut row = vec![Span::ABSENT; rows.fields.len()];
+        let width = rows.fields.len();
+        let mut found = vec![Span::ABSENT; lines.len() * width];
         for (index, &line) in lines.iter().enumerate() {
-            if let Err(reason) = self.0.parse(block.text, line, &mut row) {
+            if let Err(reason) =
+                self.0.parse(block.text, line, &mut found[index * width..][..width])
+            {
                 rows.rejects.push(Reject { row: index, reason });
             }
-            for (column, field) in rows.fields.iter_mut().zip(&mut row) {
-                column.push(std::mem::take(field));
-            }
         }
+        // Reading a span straight after its halves were stored would stall.
+        for (field, column) in rows.fields.iter_mut().enumerate() {
+            column.extend(found.chunks_exact(width).map(|row| row[field]));
+        }
+
         None
     }
 }

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use jiff::Timestamp;
 use jiff::civil::Date;
 
-use super::{Clock, DAY};
+use super::{Clock, DAY, whole_seconds};
 
 /// The size of a bucket.
 #[derive(Clone, Copy, Debug)]
@@ -64,10 +64,4 @@ impl Clock {
         };
         self.place(start, None)
     }
-}
-
-/// Rounded down, also before 1970.
-#[inline]
-fn whole_seconds(instant: Timestamp) -> i64 {
-    instant.as_second() - i64::from(instant.subsec_nanosecond() < 0)
 }

@@ -1,18 +1,19 @@
-//! Time: the one form in which it is printed, which sorts.
+//! Time stamps and buckets.
 
 mod bucket;
 mod read;
+mod write;
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use jiff::Timestamp;
-use jiff::tz::{Offset, TimeZone};
-use mrtools_record::Text;
+use jiff::tz::TimeZone;
 
 pub(crate) use bucket::Width;
 pub(crate) use read::month_named;
+pub(crate) use write::write;
 
 const DAY: i64 = 24 * 60 * 60;
 
@@ -63,23 +64,8 @@ impl Guesses {
 /// By how much [`Guesses`] overshoot, so that a log in order of time seldom moves them.
 const SLACK: i64 = 600;
 
-/// Appends the instant as `2027-01-02T05:10:00Z`.
+/// Rounded down, also before 1970.
 #[inline]
-pub(crate) fn write(instant: Timestamp, out: &mut Text) {
-    let civil = Offset::UTC.to_datetime(instant);
-    let year = civil.year().max(0);
-    let mut stamp = *b"0000-00-00T00:00:00Z";
-    let parts = [
-        (year / 100) as i8,
-        (year % 100) as i8,
-        civil.month(),
-        civil.day(),
-        civil.hour(),
-        civil.minute(),
-        civil.second(),
-    ];
-    for (at, part) in [0, 2, 5, 8, 11, 14, 17].into_iter().zip(parts) {
-        stamp[at..at + 2].copy_from_slice(&[b'0' + part as u8 / 10, b'0' + part as u8 % 10]);
-    }
-    out.extend(&stamp);
+fn whole_seconds(instant: Timestamp) -> i64 {
+    instant.as_second() - i64::from(instant.subsec_nanosecond() < 0)
 }

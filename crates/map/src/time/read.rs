@@ -28,7 +28,7 @@ fn digits(text: &[u8]) -> Option<i32> {
 }
 
 /// A date with the time `HH:MM:SS`. A leap second counts as the one before it.
-#[inline]
+#[inline(always)]
 fn at_time(year: i32, month: i8, day: i32, time: &[u8]) -> Option<DateTime> {
     let [h, hh, b':', m, mm, b':', s, ss] = *time else { return None };
     let [hour, minute, second] =
@@ -48,7 +48,7 @@ fn at_time(year: i32, month: i8, day: i32, time: &[u8]) -> Option<DateTime> {
 impl Clock {
     /// Reads a stamp in a `strptime` format, or else in any of the usual forms. `None` if it is
     /// missing.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(
         &self,
         text: &[u8],
@@ -66,17 +66,7 @@ impl Clock {
         /// The start of year 0, since an earlier year would not print in four digits.
         const EARLIEST: i64 = -719_528 * DAY;
         match instant.filter(|instant| instant.as_second() >= EARLIEST) {
-            None if !is_missing(stamp) => Err(match format {
-                Some(format) => format!(
-                    "{} is not a time in the format {}",
-                    show::excerpt(text),
-                    show::excerpt(format)
-                ),
-                None => format!(
-                    "{} is not a time that exists, in a known form (time($1, \"%d.%m.%Y\") reads others)",
-                    show::excerpt(text)
-                ),
-            }),
+            None if !is_missing(stamp) => Err(refusal(text, format)),
             instant => Ok(instant),
         }
     }
@@ -219,6 +209,17 @@ impl Clock {
             placed(&parsed)
         };
         placed(&parsed).or_else(|| parsed.year().is_none().then(|| self.in_likely_year(in_year))?)
+    }
+}
+
+#[cold]
+fn refusal(text: &[u8], format: Option<&[u8]>) -> String {
+    let text = show::excerpt(text);
+    match format {
+        Some(format) => format!("{text} is not a time in the format {}", show::excerpt(format)),
+        None => format!(
+            "{text} is not a time that exists, in a known form (time($1, \"%d.%m.%Y\") reads others)"
+        ),
     }
 }
 

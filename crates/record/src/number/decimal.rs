@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt::{self, Display};
-use std::ops::{Add, Mul, Neg, Sub};
+use std::ops::{Add, AddAssign, Mul, Neg, Sub};
 
 use bigdecimal::num_bigint::Sign;
 use bigdecimal::{BigDecimal, ToPrimitive};
@@ -178,6 +178,21 @@ impl Add for &Decimal {
             Some(Decimal(Form::Machine { units: left.checked_add(right)?, scale }))
         });
         machine.unwrap_or_else(|| (&*self.big() + &*other.big()).into())
+    }
+}
+
+impl AddAssign<&Decimal> for Decimal {
+    #[inline(always)]
+    fn add_assign(&mut self, other: &Decimal) {
+        if let (Form::Machine { units, scale }, Some((more, its_scale))) =
+            (&mut self.0, other.units())
+            && *scale == its_scale
+            && let Some(sum) = units.checked_add(more)
+        {
+            *units = sum;
+        } else {
+            *self = &*self + other;
+        }
     }
 }
 

@@ -5,7 +5,7 @@ mod shape;
 
 use std::fmt;
 
-use mrtools_record::scan::Lines;
+use mrtools_io::Block;
 use mrtools_record::{Span, Text};
 
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -52,6 +52,7 @@ pub struct Json {
     /// Rises with each line that fits no shape, and falls with each that does.
     misses: u32,
     has_control_bytes: bool,
+    is_ascii: bool,
 }
 
 impl Json {
@@ -66,7 +67,13 @@ impl Json {
                 }
             }
         }
-        Json { wanted: root, shapes: Vec::new(), misses: 0, has_control_bytes: false }
+        Json {
+            wanted: root,
+            shapes: Vec::new(),
+            misses: 0,
+            has_control_bytes: false,
+            is_ascii: false,
+        }
     }
 
     /// Sets `row` to the wanted values as they are written.
@@ -76,7 +83,7 @@ impl Json {
         let is_plain = || {
             !self.has_control_bytes
                 && line.len() <= MAX_SHAPED_LINE
-                && (text[line].is_ascii() || str::from_utf8(&text[line]).is_ok())
+                && (self.is_ascii || text[line].is_ascii() || str::from_utf8(&text[line]).is_ok())
         };
         if !is_worth_trying || !is_plain() {
             self.misses = self.misses.wrapping_add(u32::from(!is_worth_trying));
@@ -84,7 +91,9 @@ impl Json {
         }
         for (index, shape) in self.shapes.iter().enumerate() {
             if shape.fit(text, line, row).is_some() {
-                self.shapes.swap(index, index.saturating_sub(1));
+                if index > 0 {
+                    self.shapes.swap(index, index - 1);
+                }
                 self.misses = self.misses.min(RETRY_EVERY).saturating_sub(1);
                 return Ok(());
             }
@@ -99,8 +108,9 @@ impl Json {
 }
 
 impl LineFormat for Json {
-    fn start(&mut self, lines: &Lines) {
-        self.has_control_bytes = lines.has_control || lines.has_tab;
+    fn start(&mut self, block: &Block<'_>) {
+        self.has_control_bytes = block.lines.has_control || block.lines.has_tab;
+        self.is_ascii = block.text.is_ascii();
     }
 
     #[inline]
