@@ -23,6 +23,7 @@ mod solo;
 mod sorter;
 mod splitters;
 mod top;
+mod tournament;
 
 pub use check::{BlockOrder, OrderCheck};
 pub use filters::{First, Unique};

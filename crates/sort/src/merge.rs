@@ -5,7 +5,6 @@
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 use std::ops::Range;
 
 use mrtools_io::{Ordered, Part, Resources, threads};
@@ -14,6 +13,7 @@ use mrtools_record::{Result, Text, load_u64};
 use crate::distribute::finish_range;
 use crate::record::MAX_HEADER;
 use crate::runs::{PAGE_HEADER, Runs};
+use crate::tournament::{Entry, Tournament};
 use crate::{Consumer, Record};
 
 /// Ranges are cut by this much of a key. Keys that agree further are merged by one thread.
@@ -128,33 +128,20 @@ impl Task {
         let pairs = self.low.iter().zip(self.high.iter().flatten());
         let depth = pairs.take_while(|(low, high)| low == high).count();
         pages.resize_with(self.extents.len(), Text::default);
-        let mut cursors = Vec::new();
-        for (run, (extent, page)) in self.extents.iter().zip(pages).enumerate() {
-            let unread = extent.clone();
-            cursors.push(Cursor {
-                digit: 0,
-                depth,
-                run,
-                page,
-                at: 0,
-                end: 0,
-                unread,
-                next_len: None,
-            });
-        }
-        let mut heap = BinaryHeap::new();
-        for cursor in &mut cursors {
-            if cursor.settle(runs, self)? {
-                heap.push(cursor);
-            }
-        }
-        while let Some(mut least) = heap.peek_mut() {
+        let cursors = self.extents.iter().zip(pages).enumerate().map(|(run, (extent, page))| {
+            Cursor { depth, run, page, at: 0, end: 0, unread: extent.clone(), next_len: None }
+        });
+        let mut cursors = Vec::from_iter(cursors);
+        let entries = cursors.iter_mut().map(|cursor| cursor.settle(runs, self));
+        let entries = entries.collect::<Result<Vec<_>>>()?;
+        let mut tournament = Tournament::new(&entries, |a, b| cursors[a].compare(&cursors[b]));
+        while let Some(run) = tournament.winner() {
+            let least = &mut cursors[run];
             let (record, next) = Record::read(least.page.padded(), least.at);
             consumer.take(record, part)?;
             least.at = next;
-            if !least.settle(runs, self)? {
-                PeekMut::pop(least);
-            }
+            let entry = least.settle(runs, self)?;
+            tournament.replace_winner(entry, |a, b| cursors[a].compare(&cursors[b]));
         }
         Ok(())
     }
@@ -162,8 +149,7 @@ impl Task {
 
 /// A position in one run.
 struct Cursor<'a> {
-    /// The current key's digit at `depth`, which decides most comparisons.
-    digit: u64,
+    /// How far all keys of the task agree.
     depth: usize,
     run: usize,
     page: &'a mut Text,
@@ -176,17 +162,16 @@ struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
-    /// Makes the record at `at` current, from a new page if need be. False if there is none.
-    #[inline]
-    fn settle(&mut self, runs: &Runs, task: &Task) -> Result<bool> {
+    /// Makes the record at `at` current, from a new page if need be.
+    #[inline(always)]
+    fn settle(&mut self, runs: &Runs, task: &Task) -> Result<Entry> {
         while self.at == self.end {
             if self.unread.is_empty() {
-                return Ok(false);
+                return Ok(Entry::ENDED);
             }
             self.turn_page(runs, task)?;
         }
-        self.digit = self.record().digit(self.depth, 7);
-        Ok(true)
+        Ok(Entry::new(self.record(), self.depth, self.run))
     }
 
     #[cold]
@@ -227,29 +212,8 @@ impl Cursor<'_> {
     fn record(&self) -> Record<'_> {
         Record::read(self.page.padded(), self.at).0
     }
-}
-
-/// Reversed, because `BinaryHeap` yields its greatest.
-impl Ord for Cursor<'_> {
     #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.digit.cmp(&self.digit).then_with(|| {
-            other.record().compare_from(self.record(), self.depth).then(other.run.cmp(&self.run))
-        })
+    fn compare(&self, other: &Self) -> Ordering {
+        self.record().compare_from(other.record(), self.depth)
     }
 }
-
-impl PartialOrd for Cursor<'_> {
-    #[inline]
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Cursor<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Cursor<'_> {}

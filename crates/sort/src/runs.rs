@@ -20,7 +20,9 @@ pub struct Runs {
 
 /// The size at which a page is closed. A merge holds a page of each run.
 pub fn page_size(resources: &Resources) -> usize {
-    resources.buffer_size() / 32
+    // Under 8 KiB, the calls to read pages cost more than reading too much does.
+    let buffer = resources.buffer_size();
+    (buffer / 128).max((buffer / 32).min(8 << 10))
 }
 
 impl Runs {

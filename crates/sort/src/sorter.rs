@@ -13,10 +13,6 @@ use crate::pool::Pool;
 use crate::runs::{Runs, page_size};
 use crate::{Loader, Record};
 
-/// The most runs merged at once. Each range re-reads a page of every run, so more would cost more
-/// than another pass does.
-const MAX_FAN_IN: usize = 64;
-
 /// Receives sorted records, one range of keys at a time.
 pub trait Consumer: Send {
     /// Takes the next record of the range.
@@ -114,7 +110,9 @@ impl<'a> Sorter<'a> {
         // Each thread holds a page of each run, and a page is as long as its longest record.
         let pages = self.capacity / (page_size(resources) + self.longest.load(Relaxed)).max(1);
         let threads = (pages / 2).clamp(1, resources.threads);
-        let fan_in = (pages / threads).clamp(2, MAX_FAN_IN);
+        // Each range re-reads a page of every run, so more runs would cost more than another pass does.
+        let widest = 2 * resources.buffer_size() / page_size(resources);
+        let fan_in = (pages / threads).clamp(2, widest);
         loop {
             self.spilled.fetch_add(runs.records, Relaxed);
             if runs.extents.len() <= fan_in {
