@@ -11,6 +11,7 @@ use mrtools_record::{Context, Error, Result, fail, show};
 use super::inputs::Split;
 
 const CHUNK: u64 = 128 << 10;
+const MAX_RECORD: usize = MAX_MAX_LINE / 2;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// What ends a record.
@@ -88,9 +89,10 @@ impl Split {
         let (mut buffer, mut offset, mut drops_first) =
             (Vec::new(), self.range.start, self.range.start > 0);
         while offset <= last_start {
-            // A long record is searched anew after each read, so the reads grow with it.
-            let wanted =
-                CHUNK.min((last_start - offset).saturating_add(4096)).max(buffer.len() as u64);
+            // A long record is searched anew after each read, so the reads grow with it, to the limit.
+            let growth = buffer.len().min(MAX_RECORD.saturating_sub(buffer.len())) as u64;
+            let wanted = CHUNK.min((last_start - offset).saturating_add(4096)).max(growth);
+            buffer.reserve_exact(wanted as usize);
             let has_ended =
                 source.by_ref().take(wanted).read_to_end(&mut buffer).context(cannot_read)? == 0;
             if has_ended && offset + (buffer.len() as u64) < self.range.end && self.codec.is_none()
@@ -99,11 +101,11 @@ impl Split {
             }
             let mut whole =
                 if has_ended { buffer.len() } else { delimiter.last_end(&buffer).unwrap_or(0) };
-            if buffer.len() - whole > MAX_MAX_LINE / 2 {
+            if buffer.len() - whole > MAX_RECORD {
                 fail!(
                     "{}: a line is longer than the limit of {} MiB",
                     show::path(&self.path),
-                    MAX_MAX_LINE >> 21
+                    MAX_RECORD >> 20
                 );
             }
             let start_after = |last: u64| {
