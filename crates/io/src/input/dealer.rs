@@ -67,9 +67,11 @@ impl<'a> State<'a> {
         self.open.insert(at, source);
     }
 
-    fn next_source(&mut self, may_open: bool) -> Option<Source<'a>> {
+    fn next_source(&mut self, latest: usize, may_open: bool) -> Option<Source<'a>> {
         self.open.retain(|source| source.input().index < self.failed_input);
-        self.open.pop_front().or_else(|| {
+        // A thread stays with its input, so that a decoder's window stays in one core's cache.
+        let own = self.open.iter().position(|source| source.input().index == latest);
+        self.open.remove(own.unwrap_or(0)).or_else(|| {
             let (input, later) = self.unopened.split_first()?;
             (may_open && input.index < self.failed_input).then(|| {
                 self.unopened = later;
@@ -117,8 +119,10 @@ impl<'a> Dealer<'a> {
     }
 
     /// Fills `text` with the next block. `None` at the end, at a pause and after a failure.
+    /// `latest` is the index of the input that this thread's last block came from.
     pub fn deal(
         &self,
+        latest: usize,
         text: &mut Text,
         pause: &dyn Fn() -> bool,
     ) -> Result<Option<Place<'a>>, Failure> {
@@ -130,7 +134,7 @@ impl<'a> Dealer<'a> {
             }
             let may_open = state.busy < self.streams_at_once;
             if !pause()
-                && let Some(source) = state.next_source(may_open)
+                && let Some(source) = state.next_source(latest, may_open)
             {
                 break source;
             }
@@ -218,7 +222,6 @@ impl<'a> Dealer<'a> {
         let file = input.open().context(|| input.cannot_read())?;
         Ok(match RangedFile::new(input, &file, &self.setting)? {
             Some(file) => Source::Ranged(file.range.start, file),
-
             None => Source::Stream(Stream::new(input, file, Arc::clone(&self.setting))?),
         })
     }

@@ -152,7 +152,8 @@ impl<'a> Reader<'a> {
         let (mut blocks, mut bytes, mut first) = (Vec::new(), 0, None);
         let (mut text, mut lines) = (Text::default(), Lines::default());
         while first.is_none() && bytes < MOST_BYTES {
-            let Some(place) = self.dealer.deal(&mut text, &|| false).map_err(|(_, error)| error)?
+            let Some(place) =
+                self.dealer.deal(0, &mut text, &|| false).map_err(|(_, error)| error)?
             else {
                 break;
             };
@@ -239,7 +240,9 @@ impl<'a> Reader<'a> {
         work: &dyn Fn(&mut W, &mut Block<'_>) -> Result<()>,
     ) -> Result<(), Failure> {
         let (mut text, mut lines) = self.idle.lock().pop().unwrap_or_default();
-        while let Some(place) = self.dealer.deal(&mut text, pause)? {
+        let mut latest = 0;
+        while let Some(place) = self.dealer.deal(latest, &mut text, pause)? {
+            latest = place.input.index;
             let (position, mut counts) = ((place.input.index, place.number), LineCounts::default());
             let plan = self.setting.plan;
             let block =

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, ErrorKind, Read};
 use std::os::fd::AsFd;
 use std::sync::Arc;
-
 use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
