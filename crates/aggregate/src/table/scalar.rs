@@ -71,7 +71,6 @@ pub fn fold_rows(
         StateKind::Min => rows.fold(least),
         StateKind::Max => rows.fold(greatest),
         StateKind::Sum => rows.fold(i128::checked_add),
-
         _ => {
             let counted = places.iter().zip(first..).filter(|&(_, row)| column.has(row));
             counted.for_each(|(&place, _)| add_one(&mut rows.cells[place]));

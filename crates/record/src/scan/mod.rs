@@ -63,17 +63,17 @@ pub fn find_either(padded: &[u8], stretch: Range<usize>, one: u8, other: u8) -> 
 #[inline]
 pub fn has_control(padded: &[u8], stretch: Range<usize>) -> bool {
     dispatch!(Level::baseline(), simd => {
-            let mut at = stretch.start;
-            while at < stretch.end {
-                let found = u8x16::from_slice(simd, &padded[at..at + 16]).simd_le(b' ' - 1).to_bitmask();
-    if found != 0 {
-        return at + (found.trailing_zeros() as usize) < stretch.end;
-    }
-    at += 16;
-    }
-
-    false
-        })
+        let mut at = stretch.start;
+        while at < stretch.end {
+            let bytes = u8x16::from_slice(simd, &padded[at..at + 16]);
+            let found = bytes.simd_le(b' ' - 1).to_bitmask();
+            if found != 0 {
+                return at + (found.trailing_zeros() as usize) < stretch.end;
+            }
+            at += 16;
+        }
+        false
+    })
 }
 
 /// How many LFs `text` holds.
