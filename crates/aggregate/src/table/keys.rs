@@ -106,6 +106,13 @@ impl Keys {
         self.long.clear();
     }
 
+    /// Whether a slot's key cells hold this signature, and it is all of its key.
+    #[inline(always)]
+    pub fn is_whole_in<const N: usize>(cells: &[u128], signature: &[u128; N]) -> bool {
+        let difference = (0..N).fold(0, |bits, cell| bits | (cells[cell] ^ signature[cell]));
+        (difference == 0) & (signature[0] < LONG)
+    }
+
     /// Whether a slot's key cells hold `key`.
     #[inline(always)]
     pub fn is_in<const N: usize>(
@@ -116,8 +123,7 @@ impl Keys {
         key: Span,
     ) -> bool {
         if signature[0] < LONG {
-            return (0..N).fold(0, |difference, cell| difference | (cells[cell] ^ signature[cell]))
-                == 0;
+            return Keys::is_whole_in(cells, signature);
         }
         cells[0] & LONG_SIGNATURE == signature[0] && {
             let (stored, len) = self.long_key(cells[0]);

@@ -116,8 +116,17 @@ impl Table {
         if self.keys.are_out_of_cache() {
             places.iter().for_each(|&place| self.keys.fetch_long(cells[place]));
         }
-        for ((&key, signature), place) in keys.iter().zip(&signatures).zip(places) {
-            let mut at = *place;
+        // Most keys are in their first slot, but which ones cannot be predicted. The others are
+        // listed without a branch, which also gives their next slots time to arrive.
+        let (mut unsettled, mut count) = ([0; MAX_BATCH], 0);
+        for (row, (signature, place)) in signatures.iter().zip(&mut *places).enumerate() {
+            unsettled[count % MAX_BATCH] = row;
+            count += usize::from(!Keys::is_whole_in(&cells[*place..*place + N], signature));
+            *place += N;
+        }
+        unsettled[..count].iter().for_each(|&row| prefetch(cells, places[row] + stride));
+        for &row in &unsettled[..count] {
+            let (key, signature, mut at) = (keys[row], &signatures[row], places[row] - N);
             while !self.keys.is_in(&cells[at..at + N], signature, padded, key) {
                 if cells[at] == 0 {
                     cells[at..at + N].copy_from_slice(signature);
@@ -127,7 +136,7 @@ impl Table {
                 }
                 at = if at + stride == cells.len() { 0 } else { at + stride };
             }
-            *place = at + N;
+            places[row] = at + N;
         }
     }
 

@@ -12,8 +12,16 @@ use crate::state::StateKind;
 
 const BESIDE: u8 = 0xFF;
 
-/// Any `i64` times ten to this power fits the 120 bits of a cell's units.
-const MAX_RAISE: u32 = 16;
+/// The powers of ten by which any `i64` still fits the 120 bits of a cell's units, each shifted to
+/// their position. Shifting the product instead is slow on AMD's processors.
+const RAISES: [i64; 17] = {
+    let (mut raises, mut power) = ([0; 17], 0);
+    while power < raises.len() {
+        raises[power] = (POWERS_OF_TEN[power] as i64) << 8;
+        power += 1;
+    }
+    raises
+};
 
 /// The numbers that fit no cell.
 #[derive(Default)]
@@ -155,11 +163,10 @@ fn fold_quickly(cell: &mut u128, short: Short, quick: impl Fn(i128, i128) -> Opt
     let (is_empty, tag) = (*cell == 0, short.scale.min(Short::MAX_SCALE) + 1);
     let held = select_unpredictable(is_empty, tag, u32::from(*cell as u8));
     // Out of range for a placeholder, and a cell of a smaller scale.
-    let raise = held.wrapping_sub(short.scale + 1);
-    if raise > MAX_RAISE {
+    let Some(&raise) = RAISES.get(held.wrapping_sub(short.scale + 1) as usize) else {
         return false;
-    }
-    let raised = (i128::from(short.units) * i128::from(POWERS_OF_TEN[raise as usize] as i64)) << 8;
+    };
+    let raised = i128::from(short.units) * i128::from(raise);
     let Some(folded) = quick(*cell as i128, raised) else { return false };
     *cell = select_unpredictable(is_empty, raised | i128::from(tag), folded) as u128;
     true
