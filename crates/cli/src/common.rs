@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
-use mrtools_io::{BadLines, Destination, MAX_MAX_LINE, ReadPlan, ResourcePlan};
+use mrtools_io::{BadLines, Destination, Exclusions, MAX_MAX_LINE, ReadPlan, ResourcePlan};
 use mrtools_job::{Frame, Job, Stages};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Result, fail};
@@ -33,7 +33,11 @@ pub struct Common {
     #[arg(long, value_name = "N")]
     skip: Option<usize>,
 
-    /// Write to FILE, which appears whole or not at all; .gz, .zst, .bz2 and .xz are compressed
+    /// Leave out the files and directories whose names match GLOB; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+
+    /// Write to FILE, which appears whole or not at all; .gz, .zst, .bz2, .xz and .lz4 are compressed
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub(crate) output: Option<PathBuf>,
 
@@ -126,6 +130,11 @@ pub fn destination(path: &Path) -> Destination {
 }
 
 impl Common {
+    /// Where `-o` sends the result.
+    pub(crate) fn destination(&self) -> Destination {
+        self.output.as_deref().map(destination).unwrap_or_default()
+    }
+
     pub(crate) fn job(&self, stages: Stages) -> Result<Job> {
         let implies_skipping = self.bad_file.is_some() || self.max_bad.is_some();
         let bad = match self.bad {
@@ -146,6 +155,8 @@ impl Common {
             dialect: Dialect::Separated(Separator::TAB),
             skip_lines: self.skip.unwrap_or(0),
             has_header: self.header,
+            finds_separator: false,
+            notes_first_tab: false,
             ticks: stages.is_live(),
             is_verbatim: false,
             is_metered: true,
@@ -160,11 +171,12 @@ impl Common {
                 spill_directory: self.temp_dir.clone(),
                 block_size: self.block_size.map(|size| size.min(MAX_MAX_LINE)),
             },
-            ..Frame::new(self.output.as_deref().map(destination).unwrap_or_default())
+            ..Frame::new(self.destination())
         };
         Ok(Job {
             stages,
             inputs: self.inputs.clone(),
+            exclusions: Exclusions::new(&self.exclude)?,
             inputs_list_splits: false,
             reading,
             fail_empty: self.fail_empty,

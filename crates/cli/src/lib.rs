@@ -7,10 +7,12 @@ mod programs;
 mod reduce;
 mod streaming;
 
-use std::io;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
 use clap::Parser;
+use itertools::Itertools;
 use mrtools_io::process;
 use mrtools_job::{Job, Report};
 use mrtools_record::{Error, Result, show};
@@ -40,6 +42,11 @@ pub trait Command: Parser {
 
     /// The flags that all commands share.
     fn common(&self) -> &Common;
+
+    /// Whether the result goes to a directory.
+    fn has_output_dir(&self) -> bool {
+        false
+    }
 }
 
 /// Has a panic clear up, and end the process with `status`.
@@ -63,13 +70,44 @@ pub fn main<C: Command>(name: &'static str) -> ExitCode {
             if !error.use_stderr() {
                 return ExitCode::SUCCESS;
             }
-            process::write_abort_line(io::stdout(), &format!("{name}: wrong usage"));
+            if !std::env::args_os()
+                .skip(1)
+                .chain([OsString::new()])
+                .tuple_windows()
+                .any(names_output)
+            {
+                process::use_stdout_for_result();
+            }
+            process::abort_stdout(&format!("{name}: wrong usage"));
             return FAILURE.into();
         }
     };
+    if !flags.has_output_dir() && flags.common().destination().is_stdout() {
+        process::use_stdout_for_result();
+    }
     let outcome = flags.run(name);
     process::give_way_to_signal();
     process::dismiss_keeper();
+    let status = report(name, outcome, flags.common().stats);
+    process::stop_watchdog();
+    status
+}
+
+/// Whether an argument, with the one after it, names a place for the result other than standard
+/// output. This is for a command line that cannot be parsed.
+fn names_output((argument, next): (OsString, OsString)) -> bool {
+    let argument = argument.as_encoded_bytes();
+    let path = match argument {
+        b"-o" | b"--output" | b"--output-dir" => Some(next.as_encoded_bytes()),
+        _ => ["--output=", "--output-dir=", "-o"]
+            .iter()
+            .find_map(|flag| argument.strip_prefix(flag.as_bytes())),
+    };
+    path.is_some_and(|path| !common::destination(OsStr::from_bytes(path).as_ref()).is_stdout())
+}
+
+/// Says how the job has ended, and returns the status.
+fn report(name: &str, outcome: Result<Option<Report>>, shows_stats: bool) -> ExitCode {
     match outcome {
         Ok(None) => ExitCode::SUCCESS,
         Ok(Some(report)) => {
@@ -83,7 +121,11 @@ pub fn main<C: Command>(name: &'static str) -> ExitCode {
                     show::counted(report.bad_lines(), "bad line")
                 ));
             }
-            if flags.common().stats {
+            if report.unfinished_lines() > 0 {
+                let lines = show::counted(report.unfinished_lines(), "last line");
+                say(&format!("{name}: left out {lines} still being written\n"));
+            }
+            if shows_stats {
                 say(&format!("{name}: {}", report.text()));
             }
             ExitCode::SUCCESS
@@ -103,7 +145,7 @@ pub fn main<C: Command>(name: &'static str) -> ExitCode {
 fn report_failure(name: &str, message: &str) {
     let message = format!("{name}: {message}\n");
     say(&message);
-    process::write_abort_line(io::stdout(), &message);
+    process::abort_stdout(&message);
 }
 
 fn say(text: &str) {

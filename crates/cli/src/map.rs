@@ -143,6 +143,7 @@ impl MapFlags {
         let mut job = common.job(Flow { map, ..flow }.into())?;
         (job.reading.dialect, job.reading.has_header, job.inputs_list_splits) =
             (dialect, has_header, self.splits);
+        job.reading.finds_separator = self.delimiter.is_none();
         Ok(job)
     }
 

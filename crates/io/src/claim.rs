@@ -1,11 +1,14 @@
-//! A temporary file or directory that cannot outlive its run for long.
+//! A temporary file or directory, locked while in use and removed on drop.
 //!
-//! Its owner removes it on any failure or signal. The owner also holds a lock on it, which the
-//! kernel drops even on SIGKILL, so that a later run can tell a leftover from a live one.
+//! Its owner removes it on any failure or signal. The kernel drops the lock even on SIGKILL, so a
+//! later run can tell a leftover from a live one. Locks may be missing, or unseen by other machines,
+//! so nothing is published before it is known to be the file that this run wrote.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +16,7 @@ use std::time::Duration;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
+use crate::descriptor::identity;
 use crate::process::{remove, temporaries};
 
 /// What to create, with its permissions before the umask.
@@ -32,20 +36,21 @@ pub struct Claim {
 
 impl Claim {
     /// Creates `path`, in place of any leftover. Fails with `WouldBlock` if a live run holds it.
+    /// Where no lock can tell which of the two is there, it creates another name beside `path`.
     pub fn new(path: PathBuf, kind: Kind) -> io::Result<Claim> {
         let mut temporaries = temporaries();
-        let (mut attempt, mut tries) = (create_locked(&path, kind), 0);
+        let mut attempt = create_locked(&path, kind);
         // Another run that is clearing leftovers holds the lock for a moment, and may take a path that
         // we have made and not yet locked.
-        while tries < 50
-            && attempt.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
-        {
-            std::thread::sleep(Duration::from_millis(1));
-            (attempt, tries) = (create_locked(&path, kind), tries + 1);
+        for _ in 0..50 {
+            if attempt.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
+                std::thread::sleep(Duration::from_millis(1));
+                attempt = create_locked(&path, kind);
+            }
         }
-        let handle = attempt?.into();
+        let (path, handle) = attempt?;
         temporaries.push(path.clone());
-        Ok(Claim { path, handle })
+        Ok(Claim { path, handle: handle.into() })
     }
 
     /// Where it is.
@@ -59,27 +64,49 @@ impl Claim {
     }
 
     /// Gives the path its lasting name.
-    pub fn rename(self, target: &Path) -> io::Result<()> {
+    pub fn rename(mut self, target: &Path) -> io::Result<()> {
+        self.make_private()?;
         let mut temporaries = temporaries();
         fs::rename(&self.path, target)?;
         temporaries.retain(|path| *path != self.path);
         Ok(())
     }
 
-    /// Swaps the path with `target` in one step, and removes what was there.
-    pub fn exchange(self, target: &Path) -> io::Result<()> {
+    /// Swaps the directory with `target` in one step, and removes what was there.
+    pub fn exchange(mut self, target: &Path) -> io::Result<()> {
+        self.make_private()?;
         // The old directory is about to get the claimed name, where it must not pass for a leftover.
         let old = open_for_locking(target)?;
         _ = old.try_lock();
-        let swapped = {
-            let _no_signal = temporaries();
-            renameat_with(CWD, &self.path, CWD, target, RenameFlags::EXCHANGE)
-        };
-        drop(self);
-        swapped.map_err(|error| match error {
-            Errno::INVAL => io::Error::other("its file system cannot swap directories in one step"),
-            _ => error.into(),
-        })
+        let _no_signal = temporaries();
+        swap(&self.path, target)?;
+        self.handle = old.into();
+        Ok(())
+    }
+
+    /// Fails if the directory's file system could not do [`Claim::exchange`].
+    pub fn check_exchange(&self) -> io::Result<()> {
+        let [one, other] = ["one", "other"].map(|name| self.path.join(name));
+        fs::create_dir(&one)?;
+        fs::create_dir(&other)?;
+        swap(&one, &other)?;
+        fs::remove_dir(one)?;
+        fs::remove_dir(other)
+    }
+
+    /// Moves it to a name that no other run will create, and fails unless it is then our own file.
+    fn make_private(&mut self) -> io::Result<()> {
+        let replaced = || io::Error::other("another run has taken its temporary file");
+        let mut temporaries = temporaries();
+        if !is_at(&self.handle, &self.path) {
+            return Err(replaced());
+        }
+        let private = unique_beside(&self.path);
+        fs::rename(&self.path, &private)?;
+        temporaries.retain(|path| *path != self.path);
+        temporaries.push(private.clone());
+        self.path = private;
+        if is_at(&self.handle, &self.path) { Ok(()) } else { Err(replaced()) }
     }
 }
 
@@ -87,52 +114,92 @@ impl Drop for Claim {
     fn drop(&mut self) {
         let mut temporaries = temporaries();
         if let Some(at) = temporaries.iter().position(|path| *path == self.path) {
-            // What cannot be removed now is a leftover for the next run.
-            _ = remove(&temporaries.swap_remove(at));
+            temporaries.swap_remove(at);
+            if is_at(&self.handle, &self.path) {
+                // What cannot be removed now is a leftover for the next run.
+                _ = remove(&self.path);
+            }
         }
     }
 }
 
-fn create_locked(path: &Path, kind: Kind) -> io::Result<File> {
-    let raced = |error: io::Error| {
-        if error.kind() == ErrorKind::NotFound { ErrorKind::WouldBlock.into() } else { error }
+fn swap(one: &Path, other: &Path) -> io::Result<()> {
+    renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE).map_err(|error| match error {
+        Errno::INVAL | Errno::NOSYS | Errno::NOTSUP => io::Error::other(
+            "its file system cannot swap directories in one step, as --overwrite must; name a new directory, or use -o",
+        ),
+        _ => error.into(),
+    })
+}
+
+/// A hidden name in the same directory, with the same end.
+fn unique_beside(path: &Path) -> PathBuf {
+    let mut name = OsString::from(format!(".{:016x}", RandomState::new().hash_one(path)));
+    name.push(path.file_name().unwrap_or_default());
+    path.with_file_name(name)
+}
+
+fn is_at(handle: &File, path: &Path) -> bool {
+    let [ours, named] = [handle.metadata(), fs::symlink_metadata(path)];
+    ours.is_ok_and(|ours| named.is_ok_and(|named| identity(&ours) == identity(&named)))
+}
+
+/// Returns the path that it has created, and its handle.
+fn create_locked(path: &Path, kind: Kind) -> io::Result<(PathBuf, File)> {
+    let raced = |error: io::Error| match error.kind() {
+        ErrorKind::NotFound | ErrorKind::AlreadyExists => ErrorKind::WouldBlock.into(),
+        _ => error,
     };
-    let create = || match kind {
-        Kind::File(mode) => OpenOptions::new().write(true).create_new(true).mode(mode).open(path),
-        Kind::Directory(mode) => DirBuilder::new()
-            .mode(mode)
-            .create(path)
-            .and_then(|()| open_for_locking(path).map_err(raced)),
+    let create = |path: &Path| {
+        let handle = match kind {
+            Kind::File(mode) => {
+                OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?
+            }
+            Kind::Directory(mode) => {
+                DirBuilder::new().mode(mode).create(path)?;
+                open_for_locking(path).map_err(raced)?
+            }
+        };
+        lock(&handle, path).map(|_| (path.to_owned(), handle))
     };
-    let handle = create().or_else(|error| match error.kind() {
-        ErrorKind::AlreadyExists => {
-            let leftover = open_for_locking(path).map_err(raced)?;
-            lock(&leftover, path)?;
-            remove(path).and_then(|()| create())
+    match create(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            let is_cleared = remove_if_abandoned(path).map_err(raced)?;
+            if is_cleared { create(path).map_err(raced) } else { create(&unique_beside(path)) }
         }
-        _ => Err(error),
-    });
-    let handle = handle.map_err(|error| {
-        if error.kind() == ErrorKind::AlreadyExists { ErrorKind::WouldBlock.into() } else { error }
-    })?;
-    lock(&handle, path).map(|_| handle)
+        created => created,
+    }
 }
 
+/// NFS locks only a file that is open for writing, which a directory cannot be.
 fn open_for_locking(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+    let open = |writes: bool| {
+        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+        OpenOptions::new().read(!writes).write(writes).custom_flags(flags).open(path)
+    };
+    open(true).or_else(|_| open(false))
 }
 
-/// Returns whether it is locked. A file system without locks loses the guard against a second run.
+/// Returns whether it is locked, which it is not on a file system without locks.
 fn lock(handle: &File, path: &Path) -> io::Result<bool> {
     let locked = handle.try_lock();
     // Another run may have taken the path for a leftover before we locked it.
-    let ours = handle.metadata()?.ino();
-    if matches!(locked, Err(TryLockError::WouldBlock))
-        || !fs::symlink_metadata(path).is_ok_and(|named| named.ino() == ours)
-    {
+    if matches!(locked, Err(TryLockError::WouldBlock)) || !is_at(handle, path) {
         return Err(ErrorKind::WouldBlock.into());
     }
     Ok(locked.is_ok())
+}
+
+/// Removes `path` if a lock shows that no run is using it. Returns false if no lock can show that.
+fn remove_if_abandoned(path: &Path) -> io::Result<bool> {
+    let handle = open_for_locking(path)?;
+    if !lock(&handle, path)? {
+        return Ok(false);
+    }
+    // It goes all at once, lest an owner whose lock we cannot see publishes half a directory.
+    let private = unique_beside(path);
+    fs::rename(path, &private)?;
+    remove(&private).map(|()| true)
 }
 
 /// Removes what killed runs have left in `directory`, among its `first` so many entries. It passes
@@ -140,11 +207,6 @@ fn lock(handle: &File, path: &Path) -> io::Result<bool> {
 pub fn clear_leftovers(directory: &Path, first: usize, is_claimed_name: impl Fn(&[u8]) -> bool) {
     let entries = fs::read_dir(directory).into_iter().flatten().take(first).flatten();
     for entry in entries.filter(|entry| is_claimed_name(entry.file_name().as_encoded_bytes())) {
-        let path = entry.path();
-        if let Ok(handle) = open_for_locking(&path)
-            && lock(&handle, &path).unwrap_or(false)
-        {
-            _ = remove(&path);
-        }
+        _ = remove_if_abandoned(&entry.path());
     }
 }

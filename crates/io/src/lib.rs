@@ -7,6 +7,7 @@ pub mod process;
 pub mod threads;
 
 mod allocator;
+mod binary;
 mod child;
 mod claim;
 mod codec;
@@ -27,8 +28,8 @@ pub use child::{Fed, Heir, Listener, Program, Timeout};
 pub use claim::{Claim, Kind as ClaimKind, clear_leftovers};
 pub use codec::Codec;
 pub use input::{
-    BadLines, Block, Input, MAX_MAX_LINE, Order, ReadPlan, Reader, is_encoded, is_hidden,
-    list_inputs, names_input, read_splits,
+    BadLines, Block, Exclusions, Input, MAX_MAX_LINE, OpenFile, Order, Preamble, ReadPlan, Reader,
+    Snapshot, is_encoded, is_hidden, list_inputs, names_input, read_splits, sort_oldest_first,
 };
 pub use meter::{Meter, Meters};
 pub use output::{

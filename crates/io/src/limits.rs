@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use rustix::process::{Resource, getrlimit};
 
@@ -24,6 +25,14 @@ pub fn address_space() -> Option<u64> {
 /// How many files may be open at once.
 pub fn descriptors() -> usize {
     getrlimit(Resource::Nofile).current.map_or(usize::MAX, |count| count as usize)
+}
+
+/// How many inputs are kept open from the start of a job. With more than 64 descriptors in all,
+/// Linux must enlarge their table, which stalls a process with threads for milliseconds.
+pub fn inputs_kept_open() -> usize {
+    static COUNT: LazyLock<usize> =
+        LazyLock::new(|| (descriptors().saturating_sub(64) / 4).min(40));
+    *COUNT
 }
 
 #[allow(unsafe_code)]

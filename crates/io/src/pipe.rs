@@ -26,7 +26,7 @@ pub fn through_pipe<A: Send, B>(
             // The halt comes before the pipe is closed, so the reader knows that it is not whole.
             produce(&output, upstream).inspect_err(|_| downstream.halt())
         },
-        || consume(Input::of_file(name, reading), downstream).inspect_err(|_| resources.halt()),
+        || consume(Input::of_pipe(name, reading), downstream).inspect_err(|_| resources.halt()),
     )?;
     first_cause(produced, consumed)
 }

@@ -65,8 +65,8 @@ impl Resources {
     pub fn new(plan: ResourcePlan) -> Resources {
         let budget = plan.budget.unwrap_or_else(|| limits::memory() / 4);
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let descriptors =
-            limits::descriptors().saturating_sub(RESERVED_DESCRIPTORS).max(THREAD_DESCRIPTORS);
+        let reserved = RESERVED_DESCRIPTORS + limits::inputs_kept_open();
+        let descriptors = limits::descriptors().saturating_sub(reserved).max(THREAD_DESCRIPTORS);
         // A thread has a stack and scratch space whatever the budget.
         let affordable = (budget >> 21).clamp(4, 1024).min(descriptors / THREAD_DESCRIPTORS);
         let threads = plan.threads.unwrap_or_else(cores).clamp(1, affordable);

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use itertools::Itertools;
 use mrtools_io::{
-    Destination, Input, Output, Progress, ProgressForm, ResourcePlan, Resources, Sink,
+    Destination, Exclusions, Input, Output, Progress, ProgressForm, ResourcePlan, Resources, Sink,
     SpillDirectory, list_inputs, names_input,
 };
 use mrtools_record::counters::FILE_OUTPUT;
@@ -41,7 +42,7 @@ pub struct Site<'a> {
     pub resources: &'a Resources,
     /// What is known of the job so far.
     pub board: &'a Board,
-    pub(crate) bad_file: Option<&'a dyn Sink>,
+    pub(crate) bad_file: Option<&'a Output>,
     /// The outputs besides the result.
     pub(crate) others: &'a [&'a Output],
     pub(crate) progress: ProgressForm,
@@ -70,6 +71,7 @@ impl Frame {
         work: impl FnOnce(&Site<'_>) -> Result<Report>,
     ) -> Result<Report> {
         self.check_apart_from(arguments)?;
+        self.check_outputs_differ()?;
 
         let resources = Resources::new(self.resources.clone());
         // A crowded /tmp must not slow every start. A run that adds such a directory looks through all.
@@ -99,6 +101,28 @@ impl Frame {
         Ok(())
     }
 
+    /// Fails if one output would replace another.
+    fn check_outputs_differ(&self) -> Result<()> {
+        let result = match self.output {
+            Destination::Stdout => "standard output",
+            Destination::File(_) => "-o",
+            Destination::Directory { .. } => "--output-dir",
+        };
+        let outputs = [
+            (result, Some(&self.output)),
+            ("--bad-file", self.bad_file.as_ref()),
+            ("--stats-json", self.stats_file.as_ref()),
+            ("--report", self.page.as_ref()),
+        ];
+        let given = outputs.iter().filter_map(|&(flag, output)| Some((flag, output?)));
+        for [(flag, one), (other_flag, other)] in given.array_combinations() {
+            if one.replaces(other) || other.replaces(one) {
+                fail!("{flag} and {other_flag} would write to the same place; give each its own");
+            }
+        }
+        Ok(())
+    }
+
     fn publish(
         &self,
         resources: &Resources,
@@ -108,15 +132,15 @@ impl Frame {
     ) -> Result<Report> {
         let started = Instant::now();
         let output = Output::open_for(&self.output, resources.compressors())?;
-        let open =
-            |destination: &Option<Destination>| destination.as_ref().map(Output::open).transpose();
+        output.watch_for_kill();
         let work = || {
-            let (bad_file, stats_file) = (open(&self.bad_file)?, open(&self.stats_file)?);
+            let bad_file = self.bad_file.as_ref().map(Output::open_private).transpose()?;
+            let stats_file = self.stats_file.as_ref().map(Output::open).transpose()?;
             let report = work(&Site {
                 output: &output,
                 resources,
                 board,
-                bad_file: bad_file.as_ref().map(|file| file as &dyn Sink),
+                bad_file: bad_file.as_ref(),
                 others: &Vec::from_iter(bad_file.iter().chain(&stats_file).chain(page)),
                 progress: self.progress,
             })?;
@@ -145,12 +169,16 @@ impl<'a> Site<'a> {
         Site { resources, ..*self }
     }
     /// The files that `arguments` name, without the job's own outputs.
-    pub fn list_inputs(&self, arguments: &[PathBuf]) -> Result<Vec<Input>> {
+    pub fn list_inputs(
+        &self,
+        arguments: &[PathBuf],
+        exclusions: &Exclusions,
+    ) -> Result<Vec<Input>> {
         let _same_page = self.board.page.lock();
         let own_files = Vec::from_iter(
             self.others.iter().chain([&self.output]).flat_map(|output| output.own_files()),
         );
-        list_inputs(arguments, &own_files)
+        list_inputs(arguments, exclusions, &own_files)
     }
 
     /// Runs `work`, which writes the result to the sink that it is given, under a progress line.

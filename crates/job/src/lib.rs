@@ -26,7 +26,9 @@ mod stages;
 
 use std::path::PathBuf;
 
-use mrtools_io::{BadLines, Input, Order, ReadPlan, Reader, Resources, Sink, read_splits};
+use mrtools_io::{
+    BadLines, Exclusions, Input, Order, ReadPlan, Reader, Resources, Sink, read_splits,
+};
 use mrtools_record::{Header, Result};
 
 pub use board::Board;
@@ -46,6 +48,8 @@ pub struct Job {
     pub stages: Stages,
     /// Files and directories to read. None means standard input.
     pub inputs: Vec<PathBuf>,
+    /// Those among them or in them that are not to be read.
+    pub exclusions: Exclusions,
     /// Whether they hold not the lines themselves but a list of ranges to read.
     pub inputs_list_splits: bool,
     /// How to treat their lines.
@@ -69,7 +73,10 @@ impl Job {
             let work = |sink: &dyn Sink| self.run_on(&site, &inputs, Scope::Whole, None, sink);
             // A trace or a running result has the terminal to itself.
             let is_quiet = self.stages.is_traced() || self.stages.is_live();
-            if is_quiet { work(site.output) } else { site.with_progress(&inputs, work) }
+            let mut report =
+                if is_quiet { work(site.output) } else { site.with_progress(&inputs, work) }?;
+            report.count_unfinished_lines(&inputs);
+            Ok(report)
         })
     }
 
@@ -86,14 +93,14 @@ impl Job {
         // A program that has had enough stops its reader, and not the job.
         let stoppable = self.stages.streams_into_program().then(|| resources.part(1.0, 1));
         let reading = stoppable.as_ref().unwrap_or(resources);
-        let reader =
-            Reader::new(inputs, &self.reading, self.stages.order(), site.bad_file, reading);
+        let bad_file = site.bad_file.map(|file| file as &dyn Sink);
+        let reader = Reader::new(inputs, &self.reading, self.stages.order(), bad_file, reading);
         let run = Run {
             reader: &reader,
             output,
             site,
             resources,
-            bad_file: site.bad_file,
+            bad_file,
             header,
             expects_header: self.reading.has_header,
             writes_header: self.writes_header,
@@ -131,8 +138,10 @@ impl Job {
             // The sort is stable, so a key's right records then reach the joiner first.
             arguments.reverse();
         }
-        let inputs = self.follow_splits(site.list_inputs(&arguments)?, site.resources)?;
+        let inputs =
+            self.follow_splits(site.list_inputs(&arguments, &self.exclusions)?, site.resources)?;
         site.board.note_inputs(&inputs);
+        site.bad_file.map_or(Ok(()), |file| file.open_to_readers(&inputs))?;
         Ok(inputs)
     }
 

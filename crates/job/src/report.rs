@@ -3,9 +3,10 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use mrtools_io::Input;
 use mrtools_io::process::peak_memory_and_cpu_time;
 use mrtools_map::Mapper;
-use mrtools_record::counters::{CHECKS, Counters, LINES, VALUES};
+use mrtools_record::counters::{CHECKS, Counters, INPUT, LINES, UNFINISHED_LINES, VALUES};
 use mrtools_record::show;
 use serde_json::{Map, Value, json};
 
@@ -45,6 +46,17 @@ impl Report {
         self.counters.retain(|group, _| group != CHECKS);
         self.counters.put_steps_in_order();
         self.elapsed = elapsed;
+    }
+
+    /// Counts the last lines that were left out of `inputs` because they were still being written.
+    pub fn count_unfinished_lines<'a>(&mut self, inputs: impl IntoIterator<Item = &'a Input>) {
+        let count = inputs.into_iter().filter(|input| input.has_unfinished_line()).count();
+        self.counters.add_if_any(INPUT, UNFINISHED_LINES, count as u64);
+    }
+
+    /// How many lines were left out because they were still being written.
+    pub fn unfinished_lines(&self) -> u64 {
+        self.counters.get(INPUT, UNFINISHED_LINES)
     }
 
     /// How many bad lines were skipped.

@@ -10,6 +10,10 @@ pub const FILE_OUTPUT: &str = "File Output Format Counters";
 pub const JOB: &str = "Job Counters";
 /// Our group for what became of each input line.
 pub const LINES: &str = "mrtools lines";
+/// Our group for what the reader left out. A counter is listed only if it is not 0.
+pub const INPUT: &str = "mrtools input";
+/// Counts the last lines that were still being written.
+pub const UNFINISHED_LINES: &str = "Unfinished lines";
 /// Our group for the values that ops skipped.
 pub const VALUES: &str = "mrtools values";
 /// Our group for what a cache saved.
@@ -19,7 +23,7 @@ pub const CHECKS: &str = "mrtools checks";
 
 /// Whether a group is one of the above, whose sums a user's counter would upset.
 pub fn is_built_in(group: &str) -> bool {
-    [FRAMEWORK, FILE_INPUT, FILE_OUTPUT, JOB, LINES, VALUES, CACHE, CHECKS].contains(&group)
+    [FRAMEWORK, FILE_INPUT, FILE_OUTPUT, JOB, LINES, INPUT, VALUES, CACHE, CHECKS].contains(&group)
 }
 
 /// Named counts in named groups, both in the order of their first use.
@@ -32,6 +36,13 @@ impl Counters {
     /// Adds to a counter. It is listed from then on, even at zero.
     pub fn add(&mut self, group: &str, name: &str, amount: u64) {
         self.change(group, name, amount as i64);
+    }
+
+    /// As [`Counters::add`], for a counter that is not listed at zero.
+    pub fn add_if_any(&mut self, group: &str, name: &str, amount: u64) {
+        if amount > 0 {
+            self.add(group, name, amount);
+        }
     }
 
     /// As [`Counters::add`], for a program, which may also count down. It wraps as Hadoop's do.
@@ -134,6 +145,8 @@ pub struct LineCounts {
     pub filtered: u64,
     /// Lines that gave at least one record.
     pub used: u64,
+    /// Not lines, but the bytes of the holes before them.
+    pub dropped_nuls: u64,
 }
 
 impl LineCounts {
@@ -145,6 +158,7 @@ impl LineCounts {
         self.bad += other.bad;
         self.filtered += other.filtered;
         self.used += other.used;
+        self.dropped_nuls += other.dropped_nuls;
     }
 
     /// Lists the counts among `counters`.
@@ -155,5 +169,6 @@ impl LineCounts {
         counters.add(LINES, "Bad lines", self.bad);
         counters.add(LINES, "Filtered lines", self.filtered);
         counters.add(LINES, "Used lines", self.used);
+        counters.add_if_any(INPUT, "NUL bytes dropped", self.dropped_nuls);
     }
 }

@@ -33,10 +33,10 @@ impl Error {
         Error::TaskFailed(message.to_string().into())
     }
 
-    /// The input of this name has lost lines that it had when it was opened.
+    /// The input of this name has lost lines that it had when the job began.
     #[cold]
     pub fn truncated(name: impl Display) -> Error {
-        Error::new(format_args!("{name} was truncated while it was read"))
+        Error::new(format_args!("{name} was truncated while it was read, or overwritten"))
     }
 
     /// A failed I/O call, with what was being done put before the system's message.

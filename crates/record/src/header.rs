@@ -49,6 +49,8 @@ pub struct Header {
     pub line: Vec<u8>,
     /// Each column's name.
     pub names: Vec<Vec<u8>>,
+    /// How its line was divided into those.
+    pub dialect: Dialect,
     /// Whether it stood in a file, where it might be a title and no header at all.
     is_read: bool,
 }
@@ -71,15 +73,9 @@ impl Header {
         first_record: Option<&[u8]>,
         dialect: &Dialect,
     ) -> Result<Header, String> {
-        let header = Header { line: line.to_vec(), names: dialect.split(line), is_read: true };
+        let names = dialect.split(line);
+        let header = Header { line: line.to_vec(), names, dialect: dialect.clone(), is_read: true };
         let shown = show::excerpt(line);
-        if let Some(other) = header.likelier_separator(first_record, dialect) {
-            let other = show::excerpt(&[other]);
-            return Err(format!(
-                "the header {shown} seems to be separated by {other}; say so with -d {other}"
-            ));
-        }
-
         let filled = |fields: &[Vec<u8>]| {
             fields.iter().filter(|field| !field.trim_ascii().is_empty()).count()
         };
@@ -93,21 +89,10 @@ impl Header {
         Ok(header)
     }
 
-    /// Another separator of CSV that gives more columns, and as many in the header as below it.
-    fn likelier_separator(&self, first_record: Option<&[u8]>, dialect: &Dialect) -> Option<u8> {
-        let Dialect::Csv(ours) = *dialect else { return None };
-        let width = |line, separator| Dialect::Csv(separator).split(line).len();
-        let record = first_record.unwrap_or(&self.line);
-        b";\t|,".iter().copied().find(|&other| {
-            let columns = width(&self.line, other);
-            let is_single = self.names.len() == 1 && width(record, ours) == 1;
-            columns > self.names.len() && (is_single || width(record, other) == columns)
-        })
-    }
-
     /// A header of these names, with tabs between them.
     pub fn of_names(names: Vec<Vec<u8>>) -> Header {
-        Header { line: bstr::join("\t", &names), names, is_read: false }
+        let dialect = Dialect::Separated(Separator::TAB);
+        Header { line: bstr::join("\t", &names), names, dialect, is_read: false }
     }
 
     /// The number, from 1, of the column called `name`: exactly, or else in any letter case.
@@ -188,8 +173,10 @@ impl Header {
             names.sort_unstable();
             names
         }
+        // Letters and digits are enough to tell nearly all lines apart, and separators must not count.
+        let weight = |byte: u8| if byte.is_ascii_alphanumeric() { byte | 0x20 } else { 0 };
         let checksum =
-            |line: &[u8]| line.iter().map(|&byte| usize::from(byte | 0x20)).sum::<usize>();
+            |line: &[u8]| line.iter().map(|&byte| usize::from(weight(byte))).sum::<usize>();
         line.len() == self.line.len()
             && checksum(line) == checksum(&self.line)
             && sorted_names(line) == sorted_names(&self.line)

@@ -60,4 +60,8 @@ impl Command for Reduce {
     fn common(&self) -> &Common {
         &self.common
     }
+
+    fn has_output_dir(&self) -> bool {
+        self.result.directory.output_dir.is_some()
+    }
 }

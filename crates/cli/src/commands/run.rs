@@ -178,4 +178,8 @@ impl Command for Run {
     fn common(&self) -> &Common {
         &self.common
     }
+
+    fn has_output_dir(&self) -> bool {
+        self.result.directory.output_dir.is_some()
+    }
 }

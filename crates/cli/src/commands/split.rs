@@ -82,4 +82,8 @@ impl Command for Split {
     fn common(&self) -> &Common {
         &self.common
     }
+
+    fn has_output_dir(&self) -> bool {
+        self.directory.output_dir.is_some()
+    }
 }

@@ -1,5 +1,6 @@
 //! Finds a job's inputs on the cluster, and puts the local ones there.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -7,9 +8,11 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use itertools::Itertools;
-use mrtools_io::{Codec, Input, Order, ReadPlan, Reader, Sink, is_hidden, through_pipe};
+use mrtools_io::{
+    Codec, Input, Order, ReadPlan, Reader, Sink, is_hidden, sort_oldest_first, through_pipe,
+};
 use mrtools_job::{Job, Scope, Site, Stages};
-use mrtools_record::{Context, Error, Result, fail, show};
+use mrtools_record::{Context, Error, Header, Result, fail, show};
 
 use super::client::{Client, file_uri, literal};
 use super::is_remote;
@@ -26,7 +29,9 @@ pub struct Found {
     pub name: OsString,
     pub size: u64,
     /// Unless it is on the cluster.
-    local: Option<Input>,
+    pub local: Option<Input>,
+    /// Whether Hadoop is to upload the file itself, through a link, and not our copy of it.
+    is_linked: bool,
 }
 
 pub struct Inputs<'a> {
@@ -52,7 +57,7 @@ impl Inputs<'_> {
                     "{error}\nA path on the cluster needs its scheme, as in hdfs:///logs."
                 ))
             };
-            for input in self.site.list_inputs(arguments).map_err(hint)? {
+            for input in self.site.list_inputs(arguments, &self.job.exclusions).map_err(hint)? {
                 found.push(self.gather(&input, found.len(), uploads)?);
             }
         }
@@ -64,7 +69,7 @@ impl Inputs<'_> {
         }
         if found.is_empty() {
             // Without a map task there would be nothing to start the reducers.
-            let nothing = Input::of_file(
+            let nothing = Input::of_pipe(
                 "/dev/null",
                 File::open("/dev/null").context(|| "cannot read /dev/null")?,
             );
@@ -77,7 +82,11 @@ impl Inputs<'_> {
     fn gather(&self, input: &Input, index: usize, uploads: &Path) -> Result<Found> {
         let (resources, cannot_gather) =
             (self.site.resources, || format!("cannot gather {}", input.name()));
-        let has_name = !input.is_live() && input.path != Path::new("-");
+        // Of a file that is being written or has been renamed, Hadoop would upload other lines.
+        let has_name = !input.is_live() && input.path != Path::new("-") && {
+            let file = input.open_file()?;
+            !file.is_being_written() && file.is_at(&input.path).context(cannot_gather)?
+        };
         let input = input.rereadable(self.job.reading.max_line, resources)?.alone();
         let (size, head) = (input.size().unwrap_or(0), input.head()?);
         let extension = match Codec::of_content(&head) {
@@ -87,7 +96,8 @@ impl Inputs<'_> {
         let name = format!("{index:06}{}", extension.filter(|_| has_name).unwrap_or(""));
         let (inputs, plan) = ([input.clone()], self.job.reading.for_records());
 
-        if has_name && extension.is_some() {
+        let is_linked = has_name && extension.is_some();
+        if is_linked {
             // Hadoop would hide that the file's lines end in CR alone.
             Reader::new(&inputs, &plan, Order::Kept, None, resources).peek_line()?;
             std::os::unix::fs::symlink(
@@ -113,6 +123,7 @@ impl Inputs<'_> {
             name: input.path.clone().into(),
             size,
             local: Some(input),
+            is_linked,
         })
     }
 
@@ -136,21 +147,29 @@ impl Inputs<'_> {
             }
         }
         files.sort();
+        let paths = HashSet::<PathBuf>::from_iter(files.iter().map(|(path, ..)| path.clone()));
+        sort_oldest_first(&mut files, |(path, ..)| path, |path| paths.contains(path));
         Ok(files
             .into_iter()
-            .map(|(path, size, name)| Found { path: path.into(), name, size, local: None })
+            .map(|(path, size, name)| Found {
+                path: path.into(),
+                name,
+                size,
+                local: None,
+                is_linked: false,
+            })
             .collect())
     }
 
     /// The header of the first file that has one.
-    pub fn first_header(&self, files: &[Found]) -> Result<Option<OsString>> {
+    pub fn first_header(&self, files: &[Found]) -> Result<Option<Header>> {
         let plan = ReadPlan { is_metered: false, ..self.job.reading.clone() };
         for file in files.iter().filter(|file| plan.has_header && file.size > 0) {
             let header_of = |input: Input, resources: &_| {
                 let inputs = [input];
                 Ok(Reader::new(&inputs, &plan, Order::Kept, None, resources)
                     .first_header()?
-                    .map(|header| header.line.clone()))
+                    .cloned())
             };
             let header = match &file.local {
                 Some(input) => header_of(input.alone(), self.site.resources)?,
@@ -169,7 +188,7 @@ impl Inputs<'_> {
                 }
             };
             if header.is_some() {
-                return Ok(header.map(OsString::from_vec));
+                return Ok(header);
             }
         }
         Ok(None)
@@ -191,6 +210,13 @@ impl Inputs<'_> {
                 "upload the inputs",
                 self.site.resources,
             )?;
+            for input in
+                files.iter().filter(|file| file.is_linked).filter_map(|file| file.local.as_ref())
+            {
+                if !input.open_file()?.is_at(&input.path).context(|| input.cannot_read())? {
+                    fail!("{} was renamed while it was uploaded; run the job again", input.name());
+                }
+            }
             places.push(literal(&place));
         }
         Ok(places)

@@ -15,8 +15,8 @@ pub struct Manifest {
     pub arguments: Vec<OsString>,
     /// Each input in order: its path on the cluster, and what the user would call it.
     pub(super) inputs: Vec<(OsString, OsString)>,
-    /// The first input's header, as it stands there.
-    pub(super) header: Option<OsString>,
+    /// The first input's header, as it stands there, with its separator if it is CSV.
+    pub(super) header: Option<(Bytes, Option<u8>)>,
     /// The client's present in seconds, and its meaning of `--tz`.
     pub(super) clock: (i64, String),
     /// The client's directory, and the absolute paths that commands name and that are shipped.
@@ -24,7 +24,14 @@ pub struct Manifest {
 }
 
 type Bytes = Vec<u8>;
-type Json = (Vec<Bytes>, Vec<(Bytes, Bytes)>, Option<Bytes>, (i64, String), Bytes, Vec<String>);
+type Json = (
+    Vec<Bytes>,
+    Vec<(Bytes, Bytes)>,
+    Option<(Bytes, Option<u8>)>,
+    (i64, String),
+    Bytes,
+    Vec<String>,
+);
 
 impl Manifest {
     pub(super) fn write(self, directory: &Path) -> Result<PathBuf> {
@@ -34,7 +41,7 @@ impl Manifest {
                 .into_iter()
                 .map(|(path, name)| (path.into_vec(), name.into_vec()))
                 .collect(),
-            self.header.map(OsString::into_vec),
+            self.header,
             self.clock,
             self.programs.0.into_os_string().into_vec(),
             self.programs.1,
@@ -58,7 +65,7 @@ impl Manifest {
                 .into_iter()
                 .map(|(path, name)| (OsString::from_vec(path), OsString::from_vec(name)))
                 .collect(),
-            header: header.map(OsString::from_vec),
+            header,
             clock,
             programs: (OsString::from_vec(directory).into(), absolute),
         })

@@ -60,6 +60,11 @@ impl<'a> Plan<'a> {
                 "--trace or --every",
                 "the tasks cannot reach this terminal",
             ),
+            (
+                !job.exclusions.is_empty() && job.inputs.iter().any(|input| is_remote(input)),
+                "--exclude and inputs on the cluster",
+                "Hadoop lists those itself",
+            ),
             (job.inputs_list_splits, "--splits", "Hadoop makes its own"),
         ];
         if let Some((_, what, why)) = refusals.iter().find(|(applies, ..)| *applies) {

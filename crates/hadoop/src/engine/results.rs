@@ -44,7 +44,7 @@ pub fn deliver(
         if is_merged {
             let range = part.stream_position().context(cannot_read)?
                 ..path.metadata().context(cannot_read)?.len();
-            to_merge.push(Input::of_range(index, path, range));
+            to_merge.push(Input::of_path(&path)?.within(index, range));
             continue;
         }
         while let bytes @ [_, ..] = part.fill_buf().context(cannot_read)? {

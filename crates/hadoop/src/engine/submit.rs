@@ -12,7 +12,7 @@ use mrtools_io::{Destination, Sink, SpillDirectory};
 use mrtools_job::tasks::Kind;
 use mrtools_job::{Frame, Job, Report, Site};
 use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT};
-use mrtools_record::{Context, Error, Result, fail, show};
+use mrtools_record::{Context, Dialect, Error, Result, fail, show};
 
 use super::client::{Client, file_uri, literal};
 use super::follow::follow;
@@ -70,7 +70,7 @@ pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
         job.inputs.iter().cloned().partition(|path| is_remote(path));
     let (mut text, mut inputs) = (String::new(), remote.iter().map(OsString::from).collect_vec());
     if !local.is_empty() || remote.is_empty() {
-        text += &mrtools_io::list_inputs(&local, &[])?
+        text += &mrtools_io::list_inputs(&local, &job.exclusions, &[])?
             .iter()
             .map(|input| format!("upload: {}\n", input.name()))
             .join("");
@@ -160,10 +160,14 @@ fn submit(
             DateTimePrinter::new().time_zone_to_string(&map.clock.zone)?,
         ))
     });
+    let header = inputs.first_header(&found)?;
     let manifest = Manifest {
         arguments: submission.arguments.clone(),
         inputs: found.iter().map(|file| (file.path.clone(), file.name.clone())).collect(),
-        header: inputs.first_header(&found)?,
+        header: header.as_ref().map(|header| {
+            let separator = if let Dialect::Csv(byte) = header.dialect { Some(byte) } else { None };
+            (header.line.clone(), separator)
+        }),
         clock: clock
             .transpose()
             .map_err(|_: jiff::Error| {
@@ -175,7 +179,6 @@ fn submit(
             bundle.absolute.clone(),
         ),
     };
-    let header = super::task::header(job, &manifest)?;
     let binary = local.path().join(BINARY);
     std::env::current_exe()
         .and_then(|own| std::fs::copy(own, &binary))
@@ -204,6 +207,7 @@ fn submit(
 
     let (written, mut report) = (listing.bytes_written, Report::of(listing.into_counters()));
     report.counters.add(FILE_INPUT, "Bytes Read", total);
+    report.count_unfinished_lines(found.iter().filter_map(|file| file.local.as_ref()));
     job.check(&report)?;
     let _finishing = site.board.begin(Kind::Reduce, "finish", "the output");
     if let Some(place) = plan.remote_output {

@@ -18,7 +18,7 @@ use mrtools_job::shuffle::RecordKeying;
 use mrtools_job::tasks::{Kind, split_variables};
 use mrtools_job::{End, Flow, Frame, Grouping, Job, Report, Scope, Site, Splitting};
 use mrtools_record::counters::{CHECKS, FILE_INPUT, FRAMEWORK, JOB, LINES, VALUES};
-use mrtools_record::{Context, Error, Header, Result, Text, fail, show};
+use mrtools_record::{Context, Dialect, Error, Header, Result, Text, fail, show};
 use parking_lot::Mutex;
 
 use super::follow::FAILURE_SUFFIX;
@@ -54,12 +54,10 @@ fn number(variable: &str) -> u64 {
 }
 
 /// The header of the job's first input.
-pub(super) fn header(job: &Job, manifest: &Manifest) -> Result<Option<Header>> {
-    manifest
-        .header
-        .as_ref()
-        .map(|line| Header::new(line.as_bytes(), None, &job.reading.dialect).map_err(Error::new))
-        .transpose()
+fn header(job: &Job, manifest: &Manifest) -> Result<Option<Header>> {
+    let Some((line, separator)) = &manifest.header else { return Ok(None) };
+    let dialect = separator.map_or(job.reading.dialect.clone(), Dialect::Csv);
+    Header::new(line, None, &dialect).map(Some).map_err(Error::new)
 }
 
 /// Does one task of `job`, which was built from the manifest's arguments.

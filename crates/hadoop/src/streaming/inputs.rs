@@ -5,10 +5,11 @@ use std::fmt::{self, Display};
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use globset::GlobBuilder;
 use itertools::Itertools;
-use mrtools_io::{Codec, is_hidden};
+use mrtools_io::{Codec, Snapshot, is_hidden};
 use mrtools_record::{Context, Result, fail, show};
 
 use super::spec::{InputFormat, Spec};
@@ -25,6 +26,7 @@ const SLOP: f64 = 1.1;
 #[derive(Clone)]
 pub struct Split {
     pub path: PathBuf,
+    pub file: Arc<Snapshot>,
     pub range: Range<u64>,
     pub codec: Option<Codec>,
 }
@@ -125,9 +127,10 @@ fn add_files(path: PathBuf, is_named: bool, spec: &Spec, files: &mut Vec<PathBuf
 }
 
 fn whole(path: PathBuf) -> Result<Split> {
-    let file = fs::metadata(&path).context(|| format!("cannot read {}", show::path(&path)))?;
+    let cannot_read = || format!("cannot read {}", show::path(&path));
+    let is_file = fs::metadata(&path).context(cannot_read)?.is_file();
     let codec = match path.extension().and_then(|extension| extension.to_str()) {
-        _ if !file.is_file() => fail!("{} is no regular file", show::path(&path)),
+        _ if !is_file => fail!("{} is no regular file", show::path(&path)),
         Some("gz") => Some(Codec::Gzip),
         Some("bz2") => Some(Codec::Bzip2),
         Some("zst") => Some(Codec::Zstd),
@@ -137,7 +140,8 @@ fn whole(path: PathBuf) -> Result<Split> {
         }
         _ => None,
     };
-    Ok(Split { path, range: 0..file.len(), codec })
+    let file = Snapshot::of_path(&path).context(cannot_read)?;
+    Ok(Split { path, range: 0..file.size(), file, codec })
 }
 
 fn by_size(file: &Split, size: u64) -> Vec<Range<u64>> {

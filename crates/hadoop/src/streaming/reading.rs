@@ -1,12 +1,11 @@
 //! A split's records, as Hadoop's LineRecordReader finds them. Our own reader has other rules for
 //! CRs, BOMs, archives and the edges of a split.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 
 use bstr::ByteSlice;
 use mrtools_io::MAX_MAX_LINE;
-use mrtools_record::{Context, Error, Result, fail, show};
+use mrtools_record::{Context, Result, fail, show};
 
 use super::inputs::Split;
 
@@ -79,8 +78,7 @@ impl Split {
         mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let cannot_read = || format!("cannot read {}", show::path(&self.path));
-        let mut file = File::open(&self.path).context(cannot_read)?;
-        file.seek(SeekFrom::Start(self.range.start)).context(cannot_read)?;
+        let file = self.file.open().context(cannot_read)?.reader_at(self.range.start);
         let (mut source, last_start): (Box<dyn Read>, _) =
             match self.codec.filter(|_| self.range.end > 0) {
                 Some(codec) => (codec.decoder(file).context(cannot_read)?, u64::MAX),
@@ -95,10 +93,6 @@ impl Split {
             buffer.reserve_exact(wanted as usize);
             let has_ended =
                 source.by_ref().take(wanted).read_to_end(&mut buffer).context(cannot_read)? == 0;
-            if has_ended && offset + (buffer.len() as u64) < self.range.end && self.codec.is_none()
-            {
-                return Err(Error::truncated(show::path(&self.path)));
-            }
             let mut whole =
                 if has_ended { buffer.len() } else { delimiter.last_end(&buffer).unwrap_or(0) };
             if buffer.len() - whole > MAX_RECORD {

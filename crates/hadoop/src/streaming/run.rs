@@ -3,15 +3,17 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use itertools::Itertools;
 use mrtools_io::{Discard, Output, SUCCESS, Sink, part_name};
 use mrtools_job::shuffle::{Feed, Keyed, Keying, Shuffle, combining};
 use mrtools_job::tasks::{
     Attempt, Kind, Phase, Protocol, Variables, split_variables, under_both_names,
 };
 use mrtools_job::{Report, Site};
-use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT, FRAMEWORK};
+use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT, FRAMEWORK, INPUT, UNFINISHED_LINES};
 use mrtools_record::scan::count_lines;
 use mrtools_record::{Context, Error, Result, Text, show};
 use parking_lot::Mutex;
@@ -31,6 +33,8 @@ struct Runner<'a> {
     spec: &'a Spec,
     /// Where the output is gathered.
     staged: PathBuf,
+    /// Where the attempts write. No other run has this name, so none gets their files.
+    attempts: PathBuf,
 }
 
 pub fn run(spec: &mut Spec, splits: &[Split], site: &Site<'_>) -> Result<Report> {
@@ -55,13 +59,19 @@ pub fn run(spec: &mut Spec, splits: &[Split], site: &Site<'_>) -> Result<Report>
         }
     }
     let staged = normalized(site.output.directory().expect("the output is a directory"));
-    let runner = Runner { spec, staged };
+    let attempts = staged.join(TEMPORARY).join(site.board.id());
+    let runner = Runner { spec, staged, attempts };
     // Which part files there are is for the tasks to say.
     fs::remove_file(runner.staged.join(part_name(0))).context(|| runner.cannot_write())?;
     // Directories are made one level at a time, lest one that a signal has removed come back.
     fs::create_dir(runner.staged.join(TEMPORARY)).context(|| runner.cannot_write())?;
-    let report = runner.run_tasks(splits, site)?;
-    _ = fs::remove_dir_all(runner.staged.join(TEMPORARY));
+    fs::create_dir(&runner.attempts).context(|| runner.cannot_write())?;
+    let mut report = runner.run_tasks(splits, site)?;
+    let files = splits.iter().unique_by(|split| Arc::as_ptr(&split.file));
+    let unfinished = files.filter(|split| split.file.unfinished_bytes() > 0).count();
+    report.counters.add_if_any(INPUT, UNFINISHED_LINES, unfinished as u64);
+    fs::remove_dir_all(&runner.attempts).context(|| runner.cannot_write())?;
+    _ = fs::remove_dir(runner.staged.join(TEMPORARY));
     if !spec.conf.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true) {
         fs::remove_file(runner.staged.join(SUCCESS)).context(|| runner.cannot_write())?;
     }
@@ -137,7 +147,7 @@ impl Runner<'_> {
         attempt: &Attempt<'_>,
         work: impl FnOnce(&Path, Variables) -> Result<()>,
     ) -> Result<()> {
-        let directory = self.staged.join(TEMPORARY).join(attempt.name());
+        let directory = self.attempts.join(attempt.name());
         fs::create_dir(&directory).context(|| self.cannot_write())?;
         work(
             &directory,

@@ -1,12 +1,19 @@
 //! The compression formats: known by content when read, and by extension when written.
 
 mod gzip;
+mod members;
 
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
+use flate2::{Decompress, FlushDecompress, Status};
 use liblzma::stream::{Check, MtStreamBuilder};
+use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
 use zstd::stream::raw::CParameter;
+
+use crate::Input;
+use crate::binary::is_binary;
+use members::{Member, Members, Source};
 
 /// A compression format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +26,9 @@ pub enum Codec {
     Bzip2,
     /// `.xz`.
     Xz,
-    /// Hadoop's `.deflate`. Its start could be that of a text, so it is never known by content.
+    /// `.lz4`.
+    Lz4,
+    /// Hadoop's `.deflate`.
     Zlib,
 }
 
@@ -30,11 +39,12 @@ pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 
 /// How each format starts, with `?` for any byte. `BZh9` could start a text, so for bzip2 the mark
 /// of the first block, or of the end, is required too.
-const SIGNATURES: [(Codec, &[u8]); 6] = [
+const SIGNATURES: [(Codec, &[u8]); 7] = [
     (Codec::Gzip, b"\x1f\x8b"),
     (Codec::Zstd, b"\x28\xb5\x2f\xfd"),
-    // A skippable frame, with which pzstd begins.
-    (Codec::Zstd, b"\x50\x2a\x4d\x18"),
+    (Codec::Lz4, b"\x04\x22\x4d\x18"),
+    // The legacy frame, which `lz4 -l` writes.
+    (Codec::Lz4, b"\x02\x21\x4c\x18"),
     (Codec::Bzip2, b"BZh?1AY&SY"),
     (Codec::Bzip2, b"BZh?\x17\x72\x45\x38\x50\x90"),
     (Codec::Xz, b"\xfd7zXZ\0"),
@@ -42,6 +52,41 @@ const SIGNATURES: [(Codec, &[u8]); 6] = [
 
 fn agrees(signature: &[u8], head: &[u8]) -> bool {
     signature.iter().zip(head).all(|(&wanted, &found)| wanted == found || wanted == b'?')
+}
+
+const SKIPPABLE_HEADER_LEN: usize = 8;
+
+/// If `bytes` start with a frame that zstd and lz4 pass over, its length after the header.
+fn skippable_len(bytes: &[u8]) -> Option<usize> {
+    match *bytes {
+        [0x50..=0x5F, 0x2A, 0x4D, 0x18, a, b, c, d, ..] => {
+            Some(u32::from_le_bytes([a, b, c, d]) as usize)
+        }
+        _ => None,
+    }
+}
+
+/// Whether `head` starts with zlib's two bytes. So does a text that starts with `x^`.
+fn has_zlib_header(head: &[u8]) -> bool {
+    let [method, flags, ..] = *head else { return false };
+    let needs_dictionary = flags & 0x20 != 0;
+    method & 0x8F == 8
+        && !needs_dictionary
+        && u16::from_be_bytes([method, flags]).is_multiple_of(31)
+}
+
+/// Whether `head` is a whole zlib stream, or inflates further than a text would by chance.
+fn inflates(head: &[u8]) -> bool {
+    let mut inflater = Decompress::new(true);
+    let mut discarded = [0; 4096];
+    while inflater.total_in() < 1024 {
+        let rest = &head[inflater.total_in() as usize..];
+        match inflater.decompress(rest, &mut discarded, FlushDecompress::None) {
+            Ok(Status::Ok) => {}
+            ended => return matches!(ended, Ok(Status::StreamEnd)),
+        }
+    }
+    true
 }
 
 /// A compressor, which must be told when the data ends.
@@ -52,19 +97,38 @@ pub trait Encoder: Write + Send {
 impl Codec {
     /// The format of the data that starts with `head`.
     pub fn of_content(head: &[u8]) -> Option<Codec> {
+        // Damaged data does not inflate. Nearly all zlib has the window that `x` stands for.
+        let is_zlib =
+            || has_zlib_header(head) && (inflates(head) || (head[0] == b'x' && is_binary(head)));
+        Codec::of_signature(head).or_else(|| is_zlib().then_some(Codec::Zlib))
+    }
+
+    /// As [`Codec::of_content`], for the formats whose first bytes cannot be those of a text.
+    pub(crate) fn of_signature(mut head: &[u8]) -> Option<Codec> {
+        let is_framed = skippable_len(head).is_some();
+        while let Some(len) = skippable_len(head) {
+            head = head.get(SKIPPABLE_HEADER_LEN + len..).unwrap_or_default();
+        }
         let whole = SIGNATURES.iter().filter(|(_, signature)| signature.len() <= head.len());
-        whole.into_iter().find(|(_, signature)| agrees(signature, head)).map(|&(codec, _)| codec)
+        let found = whole.into_iter().find(|(_, signature)| agrees(signature, head));
+        found.map(|&(codec, _)| codec).or(is_framed.then_some(Codec::Zstd))
     }
 
     /// Whether more bytes than `head` are needed to tell.
     pub fn is_undecided(head: &[u8]) -> bool {
-        SIGNATURES
-            .iter()
-            .any(|(_, signature)| signature.len() > head.len() && agrees(signature, head))
+        let is_started = |(_, signature): &(Codec, &[u8])| {
+            signature.len() > head.len() && agrees(signature, head)
+        };
+        SIGNATURES.iter().any(is_started)
+            || (has_zlib_header(head) && str::from_utf8(head).is_err())
     }
 
     /// The format of which `content` is too short a start, if that or its file's name is unlike text's.
     pub(crate) fn of_stump(content: &[u8], path: &Path) -> Option<Codec> {
+        // A checksum follows zlib's header and first block, so no stream is shorter than this.
+        if Codec::of_extension(path) == Some(Codec::Zlib) && content.len() < 8 {
+            return (!content.ends_with(b"\n")).then_some(Codec::Zlib);
+        }
         let is_odd = content.len() >= 4 || content.iter().any(|byte| !byte.is_ascii_graphic());
         let is_likely = |codec| {
             (is_odd && !content.contains(&b'\n')) || Codec::of_extension(path) == Some(codec)
@@ -82,6 +146,8 @@ impl Codec {
             "zst" | "zstd" => Some(Codec::Zstd),
             "bz2" => Some(Codec::Bzip2),
             "xz" => Some(Codec::Xz),
+            "lz4" => Some(Codec::Lz4),
+            "deflate" | "zz" => Some(Codec::Zlib),
             _ => None,
         }
     }
@@ -93,8 +159,14 @@ impl Codec {
             Codec::Zstd => "zstd",
             Codec::Bzip2 => "bzip2",
             Codec::Xz => "xz",
+            Codec::Lz4 => "lz4",
             Codec::Zlib => "zlib",
         }
+    }
+
+    /// The start of a message about an input in this format that is not sound.
+    pub(crate) fn cannot_decode(self, input: &Input) -> String {
+        format!("{}: its {} data is truncated or corrupt", input.cannot_read(), self.name())
     }
 
     /// Decompresses every member of `source`.
@@ -102,16 +174,21 @@ impl Codec {
         self,
         source: impl Read + Send + 'a,
     ) -> io::Result<Box<dyn Read + Send + 'a>> {
-        let source = BufReader::with_capacity(128 << 10, source);
+        let source: Source<'a> = Box::new(BufReader::with_capacity(128 << 10, source));
         Ok(match self {
-            Codec::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(source)),
+            Codec::Gzip => Box::new(Members(flate2::bufread::GzDecoder::new(source))),
             Codec::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(source)?;
                 // Admits what `zstd --long` writes.
                 decoder.window_log_max(if usize::BITS == 64 { 31 } else { 30 })?;
                 Box::new(decoder)
             }
-            Codec::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(source)),
+            Codec::Zlib => Box::new(Members(flate2::bufread::ZlibDecoder::new(source))),
+            Codec::Lz4 => {
+                let mut decoder = FrameDecoder::new(source);
+                decoder.skip_padding()?;
+                Box::new(Members(decoder))
+            }
             Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(source)),
             Codec::Xz => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(source)),
         })
@@ -133,6 +210,10 @@ impl Codec {
                 Box::new(encoder)
             }
             Codec::Zlib => Box::new(flate2::write::ZlibEncoder::new(target, Default::default())),
+            Codec::Lz4 => {
+                let frame = FrameInfo::new().block_size(BlockSize::Max256KB).content_checksum(true);
+                Box::new(FrameEncoder::with_frame_info(frame, target))
+            }
             Codec::Bzip2 => Box::new(bzip2::write::BzEncoder::new(target, Default::default())),
             // Preset 1 takes 9 MB. The usual 6 takes 94, which no small budget allows.
             Codec::Xz => {
@@ -152,13 +233,14 @@ macro_rules! encoder {
     ($type:ty, $finish:ident) => {
         impl<W: Write + Send> Encoder for $type {
             fn end(&mut self) -> io::Result<()> {
-                self.$finish()
+                Ok(self.$finish()?)
             }
         }
     };
 }
 
 encoder!(zstd::Encoder<'static, W>, do_finish);
+encoder!(FrameEncoder<W>, try_finish);
 encoder!(bzip2::write::BzEncoder<W>, try_finish);
 encoder!(liblzma::write::XzEncoder<W>, try_finish);
 encoder!(flate2::write::ZlibEncoder<W>, try_finish);

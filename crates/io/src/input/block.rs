@@ -6,8 +6,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use mrtools_record::counters::LineCounts;
 use mrtools_record::marks::ABORT;
-use mrtools_record::scan::Lines;
 use mrtools_record::scan::csv::Quotes;
+use mrtools_record::scan::{Lines, MIN_HOLE};
 use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 
 use super::bad::BadLineLog;
@@ -39,9 +39,10 @@ impl<'a> Block<'a> {
         bad_lines: &'a BadLineLog,
         plan: &ReadPlan,
     ) -> Result<Block<'a>> {
-        lines.keeps_boms = plan.is_verbatim;
+        lines.is_verbatim = plan.is_verbatim;
         place.index(text, lines);
         counts.read += lines.spans.len() as u64;
+        counts.dropped_nuls += lines.dropped_nuls + place.hole.len + place.trailing_nuls;
         if !plan.is_verbatim || place.is_cut_short {
             check(&place, text, lines, plan.max_line)?;
         }
@@ -67,9 +68,11 @@ impl<'a> Block<'a> {
     /// The offset of a line in its input, after decoding. The first line's is 0, BOM or none.
     pub fn offset(&self, index: usize) -> u64 {
         let start = self.lines.spans[index].start;
-        let is_first =
-            self.place.offset == 0 && !self.text.padded()[1..start as usize].contains(&b'\n');
-        if is_first { 0 } else { self.place.offset_of(start) }
+        let offset = self.place.offset_of(start);
+        let follows_bom = offset < MIN_HOLE as u64
+            && self.place.offset == 0
+            && !self.text.padded()[1..start as usize].contains(&b'\n');
+        if follows_bom { 0 } else { offset }
     }
 
     /// What the reader has learnt about the quotes of CSV.
@@ -143,7 +146,9 @@ fn check(place: &Place<'_>, text: &Text, lines: &Lines, max_line: usize) -> Resu
             |needle, is_near: bool| is_near.then(|| text[span].split_once_str(needle)).flatten();
         let codec = match text[span].first() {
             _ if find(GZIP_MAGIC, has_gzip).is_some() => Some(Codec::Gzip),
-            Some(b'(' | b'B' | 0xFD) => Codec::of_content(&text[span]),
+            Some(b'(' | b'B' | b'P'..=b'_' | 0x02 | 0x04 | 0xFD) => {
+                Codec::of_signature(&text[span])
+            }
             _ => None,
         };
         if let Some(codec) = codec {

@@ -5,9 +5,10 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use mrtools_record::{Context, Result, Text};
+use mrtools_record::{Result, Text};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::file::Opened;
 use super::place::Place;
 use super::ranged::RangedFile;
 use super::stream::Stream;
@@ -219,10 +220,12 @@ impl<'a> Dealer<'a> {
     }
 
     fn open(&self, input: &'a Input) -> Result<Source<'a>> {
-        let file = input.open().context(|| input.cannot_read())?;
-        Ok(match RangedFile::new(input, &file, &self.setting)? {
-            Some(file) => Source::Ranged(file.range.start, file),
-            None => Source::Stream(Stream::new(input, file, Arc::clone(&self.setting))?),
-        })
+        let opened = input.open()?;
+        if let Opened::File(file) = &opened
+            && let Some(file) = RangedFile::new(input, file, &self.setting)?
+        {
+            return Ok(Source::Ranged(file.range.start, file));
+        }
+        Stream::new(input, opened, Arc::clone(&self.setting)).map(Source::Stream)
     }
 }

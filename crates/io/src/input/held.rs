@@ -2,52 +2,42 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::fs::FileExt;
-use std::sync::Arc;
 
-use mrtools_record::{Context, Result};
+use mrtools_record::scan::{count_lines, leading_nuls};
+use mrtools_record::{Context, Result, fail};
 
-use super::{Input, LINE_MARGIN, is_encoded};
+use super::file::Opened;
+use super::{Input, LINE_MARGIN, is_encoded, too_long};
 use crate::Resources;
 use crate::spill::cannot_spill;
 
 impl Input {
     /// The input as a file that can be cut and read again. A pipe is copied to the spill directory.
     pub fn rereadable(&self, max_line: usize, resources: &Resources) -> Result<Input> {
-        if !self.shares_offset() && !self.is_live() {
+        if !self.is_live() {
             return Ok(self.clone());
         }
-        let mut file = self.open().context(|| self.cannot_read())?;
-        if self.is_live() || file.stream_position().context(|| self.cannot_read())? > 0 {
-            let directory = &resources.spill_directory;
-            let mut copy = tempfile::tempfile_in(directory).context(|| cannot_spill(directory))?;
-            let failure = || format!("{}, or {}", self.cannot_read(), cannot_spill(directory));
-            copy_lines(&file, &mut copy, max_line).context(failure)?;
-            file = copy.into();
+        let opened = self.open()?;
+        let Opened::Live(pipe) = &opened else { unreachable!("the input is live") };
+        let directory = &resources.spill_directory;
+        let mut copy = tempfile::tempfile_in(directory).context(|| cannot_spill(directory))?;
+        let failure = || format!("{}, or {}", self.cannot_read(), cannot_spill(directory));
+        let is_whole = copy_lines(pipe, &mut copy, max_line, opened.max_nuls()).context(failure)?;
+        if let Err(lines) = is_whole {
+            fail!("{}:{}: {}", self.name(), lines + 1, too_long(max_line));
         }
-        Ok(Input { held: Some(file), ..self.clone() })
-    }
-
-    /// The input with its file open, so that a rotation cannot put another in its place.
-    pub fn opened(&self) -> Result<Input> {
-        Ok(Input { held: Some(self.file()?), ..self.clone() })
-    }
-
-    fn file(&self) -> Result<Arc<File>> {
-        self.held.clone().map_or_else(|| self.open(), Ok).context(|| self.cannot_read())
+        Ok(Input { origin: Input::of_file(&self.path, copy)?.origin, ..self.clone() })
     }
 
     /// Enough of a file's start to tell its encoding.
     pub fn head(&self) -> Result<Vec<u8>> {
-        let mut head = [0; 16];
-        let count = self.file()?.read_at(&mut head, 0).context(|| self.cannot_read())?;
-        Ok(head[..count].into())
+        Ok(self.open_file()?.head().context(|| self.cannot_read())?.bytes.to_vec())
     }
 
     /// Visits the bytes on which its lines depend, as they are stored: those of its range, the
-    /// one before it, and the rest of a last line that has grown past it since.
+    /// one before it, and the rest of a last line that reaches past it.
     pub fn for_each_stored(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let (file, mut buffer) = (self.file()?, vec![0; 128 << 10]);
+        let (file, mut buffer) = (self.open_file()?, vec![0; 128 << 10]);
         let range = self.range.clone().unwrap_or(0..u64::MAX);
         let mut at = range.start.saturating_sub(1);
         loop {
@@ -63,18 +53,40 @@ impl Input {
     }
 }
 
-/// Stops in a line that is sure to be refused, which could otherwise fill the disk.
-fn copy_lines(mut from: &File, to: &mut File, max_line: usize) -> io::Result<()> {
-    let (mut piece, mut unfinished, mut is_text) = (Vec::new(), 0, None);
-    while unfinished <= max_line + LINE_MARGIN
-        && Read::by_ref(&mut from).take(1 << 20).read_to_end(&mut piece)? > 0
-    {
-        to.write_all(&piece)?;
+/// Stops in a line that is sure to be refused, which could otherwise fill the disk. It then gives
+/// the number of lines before that one.
+fn copy_lines(
+    mut from: &File,
+    to: &mut File,
+    max_line: usize,
+    max_nuls: u64,
+) -> io::Result<Result<(), u64>> {
+    let mut piece = Vec::new();
+    let mut is_text = None;
+    // The whole lines, and of the unfinished one the leading NULs and the other bytes.
+    let (mut lines, mut nuls, mut unfinished) = (0, 0, 0);
+    while Read::by_ref(&mut from).take(1 << 20).read_to_end(&mut piece)? > 0 {
+        if leading_nuls(&piece) == piece.len() {
+            let end = to.seek(io::SeekFrom::Current(piece.len() as i64))?;
+            to.set_len(end)?;
+        } else {
+            to.write_all(&piece)?;
+        }
         if *is_text.get_or_insert_with(|| !is_encoded(&piece)) {
-            unfinished = memchr::memrchr(b'\n', &piece)
-                .map_or(unfinished + piece.len(), |newline| piece.len() - newline - 1);
+            let mut last = &piece[..];
+            if let Some(newline) = memchr::memrchr(b'\n', &piece) {
+                lines += count_lines(&piece);
+                (nuls, unfinished) = (0, 0);
+                last = &piece[newline + 1..];
+            }
+            let hole = if unfinished == 0 && nuls < max_nuls { leading_nuls(last) } else { 0 };
+            nuls += hole as u64;
+            unfinished += last.len() - hole;
+        }
+        if unfinished > max_line + LINE_MARGIN {
+            return Ok(Err(lines));
         }
         piece.clear();
     }
-    Ok(())
+    Ok(Ok(()))
 }

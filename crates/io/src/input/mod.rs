@@ -6,33 +6,46 @@
 mod bad;
 mod block;
 mod dealer;
-mod fingerprint;
+mod file;
+mod head;
 mod held;
 mod list;
+mod lookahead;
 mod place;
 mod preamble;
 mod ranged;
+mod raw;
+mod rotation;
+mod snapshot;
 mod splits;
 mod stream;
+mod walk;
+mod writer;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use mrtools_record::counters::{Counters, FILE_INPUT, LineCounts};
+use mrtools_record::counters::{Counters, FILE_INPUT, INPUT, LineCounts, UNFINISHED_LINES};
 use mrtools_record::scan::{Lines, Separator};
 use mrtools_record::{Dialect, Header, Result, Text};
 use parking_lot::Mutex;
 
 pub use bad::BadLines;
 pub use block::Block;
-pub use list::{Input, is_hidden, list_inputs, names_input};
+pub use file::Input;
+pub use head::is_encoded;
+pub use list::{list_inputs, names_input};
+pub use preamble::Preamble;
+pub use rotation::sort_oldest_first;
+pub use snapshot::{OpenFile, Snapshot};
 pub use splits::read_splits;
-pub use stream::is_encoded;
+pub use walk::{Exclusions, is_hidden};
 
 use crate::threads::{Failure, side_by_side};
 use crate::{Ordered, Resources, Sink};
 use bad::BadLineLog;
 use dealer::Dealer;
+use file::name_of;
 
 /// How to treat the input's lines.
 #[derive(Clone, Debug)]
@@ -48,6 +61,10 @@ pub struct ReadPlan {
     pub skip_lines: usize,
     /// Whether a header follows them.
     pub has_header: bool,
+    /// Whether each CSV input may show a separator of its own, in place of the dialect's.
+    pub finds_separator: bool,
+    /// Whether to note if each input's first line holds a tab.
+    pub notes_first_tab: bool,
     /// Whether an input that stalls gives empty blocks, so that reading can pause on time.
     pub ticks: bool,
     /// Whether we wrote the lines ourselves. Nothing in them is then taken for a BOM or an archive.
@@ -57,6 +74,12 @@ pub struct ReadPlan {
 }
 
 impl ReadPlan {
+    /// Whether an input's first lines must be read before any others can be.
+    pub fn has_preamble(&self) -> bool {
+        let is_csv = matches!(self.dialect, Dialect::Csv(_));
+        self.skip_lines > 0 || self.has_header || self.notes_first_tab || is_csv
+    }
+
     /// The same plan for tab-separated records with nothing before them, which an earlier step of
     /// the same run has written.
     pub fn for_records(&self) -> ReadPlan {
@@ -64,6 +87,7 @@ impl ReadPlan {
             dialect: Dialect::Separated(Separator::TAB),
             skip_lines: 0,
             has_header: false,
+            notes_first_tab: false,
             is_metered: false,
             ..self.clone()
         }
@@ -99,9 +123,15 @@ struct Setting<'a> {
     resources: &'a Resources,
     plan: &'a ReadPlan,
     bytes_read: AtomicU64,
+    /// CSV records whose quote a writer had not closed yet.
+    unfinished_records: AtomicU64,
 }
 
 impl Setting<'_> {
+    fn count_unfinished_record(&self) {
+        self.unfinished_records.fetch_add(1, Relaxed);
+    }
+
     fn count_read(&self, bytes: usize) {
         self.bytes_read.fetch_add(bytes as u64, Relaxed);
         if self.plan.is_metered {
@@ -131,7 +161,12 @@ impl<'a> Reader<'a> {
         bad_file: Option<&'a dyn Sink>,
         resources: &'a Resources,
     ) -> Reader<'a> {
-        let setting = Arc::new(Setting { resources, plan, bytes_read: AtomicU64::new(0) });
+        let setting = Arc::new(Setting {
+            resources,
+            plan,
+            bytes_read: 0.into(),
+            unfinished_records: 0.into(),
+        });
         let keeps_order = order == Order::Kept || bad_file.is_some();
         let streams_at_once = if keeps_order { 1 } else { resources.threads };
         Reader {
@@ -271,5 +306,6 @@ impl<'a> Reader<'a> {
     pub fn report(&self, counters: &mut Counters) {
         counters.add(FILE_INPUT, "Bytes Read", self.bytes_read());
         self.counts().report(counters);
+        counters.add_if_any(INPUT, UNFINISHED_LINES, self.setting.unfinished_records.load(Relaxed));
     }
 }

@@ -1,15 +1,14 @@
 //! Where in the input a block's bytes come from, and how they divide into lines.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::sync::Arc;
+use std::io::{BufRead, BufReader, Read};
 
-use mrtools_record::scan::csv::Quotes;
-use mrtools_record::scan::{Lines, count_lines};
+use mrtools_record::scan::csv::{Quotes, declared_separator};
+use mrtools_record::scan::{Lines, MIN_HOLE, count_lines, leading_nuls};
 use mrtools_record::{Context, Error, Result, Span, Text};
 
 use super::Input;
+use super::snapshot::OpenFile;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -27,13 +26,24 @@ pub struct Place<'a> {
     pub quotes: Quotes,
     /// Whether reading stopped in the last line because that is too long.
     pub is_cut_short: bool,
+    pub hole: Hole,
+    /// How many NULs were dropped from the end of the input.
+    pub trailing_nuls: u64,
+}
+
+/// NULs before one of a block's lines that are not in its text, since there may be gigabytes.
+#[derive(Clone, Copy)]
+pub struct Hole {
+    /// The index in the text at which they were taken out.
+    pub at: usize,
+    pub len: u64,
 }
 
 /// How many lines of the input come before a block.
 pub enum LinesBefore {
     Counted(u64),
-    /// They are counted only if a message needs it: in this file, from this position on.
-    In(Arc<File>, u64),
+    /// They are counted only if a message needs it, in this file.
+    In(OpenFile),
 }
 
 impl<'a> Place<'a> {
@@ -52,12 +62,25 @@ impl<'a> Place<'a> {
             lines_before,
             quotes: Quotes::new(start),
             is_cut_short: false,
+            hole: Hole { at: start, len: 0 },
+            trailing_nuls: 0,
         }
     }
 
     /// The offset in the input of the byte at `index` in the block's text.
     pub fn offset_of(&self, index: u32) -> u64 {
-        self.offset + u64::from(index) - self.start as u64
+        let hole = if index as usize > self.hole.at { self.hole.len } else { 0 };
+        self.offset + hole + u64::from(index) - self.start as u64
+    }
+
+    /// Takes all but a few of the NULs out of the start of the unfinished line at `line_start`.
+    pub fn shorten_hole(&mut self, text: &mut Text, line_start: usize) {
+        let excess = leading_nuls(&(**text)[line_start..]).saturating_sub(MIN_HOLE);
+        if excess > 0 {
+            text.copy_within(line_start + excess.., line_start);
+            text.truncate(text.len() - excess);
+            self.hole = Hole { at: line_start, len: self.hole.len + excess as u64 };
+        }
     }
 
     /// Finds the block's lines. A CSV record with LFs in quotes is one line.
@@ -76,6 +99,7 @@ impl<'a> Place<'a> {
         let mut reordered = None;
         let count = lines.remove(text, |text, line: Span| {
             self.offset_of(line.start) < preamble.end
+                || (preamble.has_separator_line && declared_separator(&text[line]).is_some())
                 || repeatable.is_some_and(|header| {
                     let is_header = header.is_restated_by(&text[line]);
                     if is_header && header.line != text[line] {
@@ -84,7 +108,7 @@ impl<'a> Place<'a> {
                     is_header
                 })
         });
-        let why = "the header comes again in another order or letter case; name the files as arguments instead of joining them with cat";
+        let why = "the header comes again in another order, letter case or separator; name the files as arguments instead of joining them with cat";
         reordered.map_or(Ok(count), |line| Err(self.error(text, line.start as usize, why)))
     }
 
@@ -93,8 +117,8 @@ impl<'a> Place<'a> {
         let within = count_lines(&text.padded()[self.start..index]);
         let before = match &self.lines_before {
             LinesBefore::Counted(count) => Ok(*count),
-            LinesBefore::In(file, origin) => {
-                lines_in(file, *origin, self.offset).context(|| self.input.cannot_read())
+            LinesBefore::In(file) => {
+                lines_in(file, self.offset).context(|| self.input.cannot_read())
             }
         };
         match before {
@@ -106,7 +130,13 @@ impl<'a> Place<'a> {
     }
 
     /// Ends the last line of the block, where the input ends or reading was cut short.
-    pub fn end_last_line(&self, text: &mut Text) -> Result<()> {
+    pub fn end_last_line(&mut self, text: &mut Text) -> Result<()> {
+        let last_start = memchr::memrchr(b'\n', text).map_or(0, |newline| newline + 1);
+        let nuls = leading_nuls(&(**text)[last_start..]);
+        if nuls >= MIN_HOLE && last_start + nuls == text.len() && !self.is_cut_short {
+            self.trailing_nuls = nuls as u64;
+            text.truncate(last_start);
+        }
         end_last_line(text, self.start, self.offset == 0)
             .map_err(|why| self.error(text, self.start, why))
     }
@@ -134,14 +164,13 @@ pub fn end_last_line(
     Ok(())
 }
 
-fn lines_in(file: &File, origin: u64, length: u64) -> std::io::Result<u64> {
-    const STEP: u64 = 256 << 10;
-    let mut buffer = vec![0; STEP as usize];
+fn lines_in(file: &OpenFile, length: u64) -> std::io::Result<u64> {
+    let mut reader = BufReader::with_capacity(256 << 10, file.reader_at(0).take(length));
     let mut count = 0;
-    for done in (0..length).step_by(STEP as usize) {
-        let piece = &mut buffer[..STEP.min(length - done) as usize];
-        file.read_exact_at(piece, origin + done)?;
+    while let piece @ [_, ..] = reader.fill_buf()? {
         count += count_lines(piece);
+        let len = piece.len();
+        reader.consume(len);
     }
     Ok(count)
 }

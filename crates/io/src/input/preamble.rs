@@ -1,54 +1,76 @@
-//! What stands before an input's records: lines to skip, and the header.
+//! What stands before an input's records, and what its first lines say about all of it.
 
-use mrtools_record::scan::Lines;
-use mrtools_record::scan::csv::Quotes;
-use mrtools_record::{Dialect, Header, Result, Text, fail, marks};
+use bstr::ByteSlice;
+use mrtools_record::scan::csv::{Quotes, declared_separator, header_separator};
+use mrtools_record::scan::{Lines, count_lines};
+use mrtools_record::{Dialect, Header, Result, Span, Text, fail, marks};
 
-use super::{Input, ReadPlan};
+use super::head::{Head, KEPT_NULS};
+use super::{Input, LINE_MARGIN, ReadPlan, too_long};
 
+/// From this length on, a preamble does without the record after it, and takes an open quote for a
+/// stray one. Waiting for their ends could mean holding much of the input.
+const LONG: usize = 1 << 20;
+
+/// The skipped lines and the header of an input.
 #[derive(Clone, Debug, Default)]
 pub struct Preamble {
     /// The offset at which it ends.
     pub end: u64,
+    /// The header, if there is one.
     pub header: Option<Header>,
+    /// The separator of CSV, where the input itself has shown it.
+    pub csv_separator: Option<u8>,
+    /// Whether Excel's `sep=` line is part of it.
+    pub has_separator_line: bool,
+    /// Whether the first line that is neither skipped nor blank holds a tab.
+    pub starts_with_tab: bool,
+}
+
+impl Input {
+    /// The separator, if it is read as CSV. Its preamble must have been read.
+    pub fn csv_separator(&self, plan: &ReadPlan) -> Option<u8> {
+        let Dialect::Csv(planned) = plan.dialect else { return None };
+        Some(self.preamble().and_then(|preamble| preamble.csv_separator).unwrap_or(planned))
+    }
 }
 
 impl Preamble {
-    /// Reads the input's preamble, if the plan has one. `head` is an LF and the start of the input;
-    /// `read_more` appends to it, and returns false at the end.
-    pub fn read(
+    /// Reads the input's preamble, if the plan has one. `read_more` appends up to so many bytes
+    /// after `head`, and returns false at the end. Returns an LF and all that has been read.
+    pub(super) fn read(
         input: &Input,
         plan: &ReadPlan,
-        head: &mut Text,
-        mut read_more: impl FnMut(&mut Text) -> Result<bool>,
-    ) -> Result<()> {
-        if plan.skip_lines == 0 && !plan.has_header {
-            return Ok(());
+        head: Head,
+        mut read_more: impl FnMut(&mut Text, usize) -> Result<bool>,
+    ) -> Result<Text> {
+        let mut text = Text::from(&b"\n"[..]);
+        text.extend(&head.bytes);
+        if !plan.has_preamble() {
+            return Ok(text);
         }
-        let (mut tried, mut has_ended) = (1, false);
+        let mut has_ended = false;
+        // How far it has looked for LFs, where the last line starts, and the length at the last try.
+        let (mut searched, mut line_start, mut tried) = (1, 1, 1);
         loop {
-            if head.len() > 2 * plan.max_line + (1 << 20) {
-                let quote = if let Dialect::Csv(_) = plan.dialect {
-                    ", or a quote is not closed"
-                } else {
-                    ""
-                };
-                fail!(
-                    "{}:1: what stands before the records is longer than the limit of {} bytes{quote}; --max-line raises it",
-                    input.name(),
-                    plan.max_line
-                );
+            if let Some(newline) = (*text)[searched..].rfind_byte(b'\n') {
+                line_start = searched + newline + 1;
             }
+            searched = text.len();
             // Each try starts from the top, so a long head must have grown by some share.
-            let has_grown = head.len() < 1 << 16 || head.len() > tried + tried / 4;
-            if has_ended || (has_grown && (**head)[tried..].contains(&b'\n')) {
-                if let Some(preamble) = Preamble::parse(input, plan, head.clone(), has_ended)? {
+            let has_grown = text.len() < 1 << 16 || text.len() > tried + tried / 4;
+            let has_become_long = tried <= LONG && text.len() > LONG;
+            if has_ended || has_become_long || (has_grown && line_start > tried) {
+                if let Some(mut preamble) = Preamble::parse(input, plan, text.clone(), has_ended)? {
+                    preamble.end += if preamble.end > 0 { head.skipped_nuls } else { 0 };
                     _ = input.preamble.set(preamble);
-                    return Ok(());
+                    return Ok(text);
                 }
-                tried = head.len();
+                tried = text.len();
             }
-            has_ended = !read_more(head)?;
+            check_length(input, plan, &text, line_start)?;
+            let most = text.len().clamp(4096, LONG);
+            has_ended = !read_more(&mut text, most)?;
         }
     }
 
@@ -56,53 +78,119 @@ impl Preamble {
     fn parse(
         input: &Input,
         plan: &ReadPlan,
-        mut head: Text,
+        mut text: Text,
         is_all: bool,
     ) -> Result<Option<Preamble>> {
         if is_all {
-            super::place::end_last_line(&mut head, 1, true)
+            super::place::end_last_line(&mut text, 1, true)
                 .or_else(|why| fail!("{}:1: {why}", input.name()))?;
         }
-        let mut quotes = Quotes::new(1);
-        let mut whole = memchr::memrchr(b'\n', &head).unwrap_or(0) + 1;
-        if let Dialect::Csv(separator) = plan.dialect {
-            quotes.scan(&head, whole, separator);
-            if is_all {
-                quotes.finish(&head, separator);
-            }
-            whole = quotes.whole;
-        }
-        head.truncate(whole);
+        let is_long = text.len() > LONG;
+        let whole = text.rfind_byte(b'\n').unwrap_or(0) + 1;
+        let unfinished_has_tab = (*text)[whole..].contains(&b'\t');
+        text.truncate(whole);
+        // Finding the lines overwrites any BOM, which the search for quotes needs to see.
+        let stored = text.clone();
         let mut lines = Lines::default();
-        lines.index(&mut head, 1);
-        lines.join_at(&quotes.quoted_newlines);
+        lines.index(&mut text, 1);
 
-        let (skipped, rest) = lines.spans.split_at(plan.skip_lines.min(lines.spans.len()));
-        let mut filled = rest.iter().filter(|&&line| !plan.dialect.is_blank(&head[line]));
-        let (header, record) = (filled.next().filter(|_| plan.has_header), filled.next());
-        let is_complete =
-            if plan.has_header { record.is_some() } else { skipped.len() == plan.skip_lines };
+        let mut preamble = Preamble::default();
+        let mut dialect = plan.dialect.clone();
+        let mut quotes = Quotes::new(1);
+        let mut skipped = plan.skip_lines;
+        if let Dialect::Csv(separator) = &mut dialect {
+            let mut physical = lines.spans.iter().map(|&line| &text[line]);
+            // Excel writes the line first, and people may or may not count it in --skip.
+            let first = physical.clone().next().and_then(declared_separator);
+            let after_skipped = physical.nth(skipped).and_then(declared_separator);
+            skipped += usize::from(after_skipped.is_some());
+            let declared = first.or(after_skipped);
+            preamble.has_separator_line = declared.is_some();
+            if plan.finds_separator {
+                let start = lines.spans.get(skipped).map_or(whole, |line| line.start as usize);
+                let shown = match declared {
+                    None if plan.has_header => header_separator(&(*text)[start..]),
+                    _ => Ok(declared),
+                };
+                match shown {
+                    Ok(shown) => preamble.csv_separator = shown,
+                    Err(doubt) if doubt.has_seen_record || is_all || is_long => {
+                        fail!("{}:{}: {doubt}", input.name(), skipped + 1)
+                    }
+                    Err(_) => return Ok(None),
+                }
+            }
+            *separator = preamble.csv_separator.unwrap_or(*separator);
+            quotes.scan(&stored, whole, *separator);
+            if is_all || is_long {
+                quotes.finish(&stored, *separator);
+            }
+            lines.spans.retain(|line| (line.start as usize) < quotes.whole);
+            lines.join_at(&quotes.quoted_newlines);
+        }
+
+        let (skipped_lines, rest) = lines.spans.split_at(skipped.min(lines.spans.len()));
+        let mut filled = rest.iter().copied().filter(|&line| !dialect.is_blank(&text[line]));
+        let (first, second) = (filled.next(), filled.next());
+        let has_all_skipped = skipped_lines.len() == skipped;
+        let is_complete = if plan.has_header {
+            second.is_some() || (is_long && first.is_some())
+        } else {
+            has_all_skipped && (first.is_some() || is_long)
+        };
         if !is_complete && !is_all {
             return Ok(None);
         }
+        preamble.starts_with_tab =
+            first.map_or(unfinished_has_tab, |line| text[line].contains(&b'\t'));
+        let header = first.filter(|_| plan.has_header);
         // Index 1 is offset 0, so a line's end is the offset after its first terminating byte.
-        let end = header.or(skipped.last()).map_or(0, |line| u64::from(line.end));
+        preamble.end = header.or(skipped_lines.last().copied()).map_or(0, |line| line.end.into());
         // A failed stage's abort line is no header, and its block will say so.
-        let is_data = |line: &[u8]| !line.contains(&marks::MARK);
-        let Some(&line) = header.filter(|&&line| !head[line].starts_with(marks::ABORT)) else {
-            return Ok(Some(Preamble { end, header: None }));
-        };
-        let record = record.map(|&record| &head[record]).filter(|record| is_data(record));
-        let header = if marks::is_partial(&head[line]) {
-            Err("this is a partial result, not a header; leave out -H, or give it to mr-combine too".into())
-        } else if quotes.flaws.first().is_some_and(|&flaw| (line.start..line.end).contains(&flaw)) {
-            Header::new(&head[line], record, &plan.dialect)
-                .and(Err("a quote in the header is not closed at the end of its field".into()))
-        } else {
-            Header::new(&head[line], record, &plan.dialect)
-        };
-        let number = memchr::memchr_iter(b'\n', &(*head)[..line.start as usize]).count();
-        let header = header.or_else(|why| fail!("{}:{number}: {why}", input.name()))?;
-        Ok(Some(Preamble { end, header: Some(header) }))
+        if let Some(line) = header.filter(|&line| !text[line].starts_with(marks::ABORT)) {
+            let number = count_lines(&(*text)[..line.start as usize]);
+            let header = read_header(&text, line, second, &quotes, &dialect);
+            preamble.header =
+                Some(header.or_else(|why| fail!("{}:{number}: {why}", input.name()))?);
+        }
+        Ok(Some(preamble))
     }
+}
+
+/// Refuses a head that has outgrown the limit. Its unfinished last line starts at `line_start`.
+fn check_length(input: &Input, plan: &ReadPlan, text: &Text, line_start: usize) -> Result<()> {
+    let max_line = plan.max_line;
+    let nuls = mrtools_record::scan::leading_nuls(&(**text)[line_start..]).min(4 * KEPT_NULS);
+    if text.len() - line_start - nuls > max_line + LINE_MARGIN {
+        let number = count_lines(&(**text)[..line_start]);
+        fail!("{}:{number}: {}", input.name(), too_long(max_line));
+    }
+    if line_start > max_line + LONG {
+        fail!(
+            "{}:1: what stands before the records is longer than the limit of {max_line} bytes; --max-line raises it",
+            input.name()
+        );
+    }
+    Ok(())
+}
+
+fn read_header(
+    text: &Text,
+    line: Span,
+    record: Option<Span>,
+    quotes: &Quotes,
+    dialect: &Dialect,
+) -> Result<Header, String> {
+    if marks::is_partial(&text[line]) {
+        return Err(
+            "this is a partial result, not a header; leave out -H, or give it to mr-combine too"
+                .into(),
+        );
+    }
+    let record = record.map(|record| &text[record]).filter(|record| !record.contains(&marks::MARK));
+    let header = Header::new(&text[line], record, dialect)?;
+    if quotes.flaws.iter().any(|flaw| (line.start..line.end).contains(flaw)) {
+        return Err("a quote in the header is not closed at the end of its field".into());
+    }
+    Ok(header)
 }

@@ -3,54 +3,43 @@
 //! `pread` keeps each block in its thread's cache, and unlike `mmap` it survives a log that is
 //! truncated meanwhile.
 
-use std::fs::File;
-use std::io::{Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::sync::Arc;
 
-use memchr::memchr;
-use mrtools_record::{Context, Dialect, Error, Result, Text, fail};
+use memchr::{memchr, memrchr};
+use mrtools_record::{Context, Dialect, Result, Text, fail};
 
-use super::fingerprint::Fingerprint;
+use super::head::{Encoding, Head};
 use super::place::{LinesBefore, Place};
 use super::preamble::Preamble;
-use super::stream::is_encoded;
+use super::snapshot::OpenFile;
 use super::{Input, LINE_MARGIN, Setting};
 
 #[derive(Clone)]
 pub struct RangedFile<'a> {
     pub input: &'a Input,
-    file: Arc<File>,
-    fingerprint: Fingerprint,
-    /// Where the input starts: standard input may have been read from before.
-    origin: u64,
-    /// The lines that start here are read. It ends where the file did when it was opened, so lines
-    /// appended later are left for the next run.
+    file: OpenFile,
+    /// The lines that start here are read.
     pub range: Range<u64>,
 }
 
 impl<'a> RangedFile<'a> {
     /// `None` if the file must be streamed. Small ones are, which takes in those of `/proc` and
     /// `/sys`, whose sizes mean nothing.
-    pub fn new(input: &'a Input, file: &Arc<File>, setting: &Setting<'_>) -> Result<Option<Self>> {
-        let cannot_read = || input.cannot_read();
-        let metadata = file.metadata().context(cannot_read)?;
-        let is_small = metadata.len() <= setting.resources.block_size as u64;
-        if input.range.is_none() && (is_small || !metadata.is_file()) {
+    pub fn new(input: &'a Input, file: &OpenFile, setting: &Setting<'_>) -> Result<Option<Self>> {
+        let plan = setting.plan;
+        let len = file.size();
+        if input.range.is_none() && len <= setting.resources.block_size as u64 {
             return Ok(None);
         }
-        let origin = input.shares_offset().then(|| (&**file).stream_position());
-        let origin = origin.unwrap_or(Ok(0)).context(cannot_read)?;
-        let len = metadata.len().saturating_sub(origin);
         let range = input.range.clone().unwrap_or(0..len);
-        if range.end > len {
-            fail!("{} has {len} bytes, and a range of it ends at {}", input.name(), range.end);
+        let stored = len + file.snapshot.unfinished_bytes();
+        if range.end > stored {
+            fail!("{} has {stored} bytes, and a range of it ends at {}", input.name(), range.end);
         }
-        let mut head = [0; 16];
-        let count = file.read_at(&mut head, origin).context(cannot_read)?;
-        let is_encoded = !setting.plan.is_verbatim && is_encoded(&head[..count]);
-        if is_encoded || matches!(setting.plan.dialect, Dialect::Csv(_)) {
+        let range = range.start.min(len)..range.end.min(len);
+        let head = file.head().context(|| input.cannot_read())?;
+        let is_encoded = !plan.is_verbatim && head.encoding(input, false)? != Encoding::Plain;
+        if is_encoded || matches!(plan.dialect, Dialect::Csv(_)) {
             if range != (0..len) {
                 fail!(
                     "{} can only be read whole, as any CSV, compressed or UTF-16 file; give mr-split --ranges a larger size",
@@ -59,14 +48,11 @@ impl<'a> RangedFile<'a> {
             }
             return Ok(None);
         }
-        if input.shares_offset() {
-            // Whoever shares standard input with us should find it consumed.
-            (&**file).seek(SeekFrom::End(0)).context(cannot_read)?;
-        }
-        let fingerprint = Fingerprint::of(file).context(cannot_read)?;
-        let ranged = RangedFile { input, file: Arc::clone(file), fingerprint, origin, range };
-        let read_more = |head: &mut Text| Ok(ranged.append(0, head, 2 * head.len() + 4096)? > 0);
-        Preamble::read(input, setting.plan, &mut Text::from(&b"\n"[..]), read_more)?;
+        let ranged = RangedFile { input, file: file.clone(), range };
+        let from = head.skipped_nuls;
+        let read_more =
+            |text: &mut Text, most| Ok(ranged.append(from, text, text.len() + most)? > 0);
+        Preamble::read(input, plan, head, read_more)?;
         Ok(Some(ranged))
     }
 
@@ -88,7 +74,7 @@ impl<'a> RangedFile<'a> {
         let mut overhang = (size / 256).max(1);
         self.append(from, text, 1 + size + overhang)?;
         let start = memchr(b'\n', &text.padded()[..size]).map_or(size + 1, |newline| newline + 1);
-        let lines_before = LinesBefore::In(Arc::clone(&self.file), self.origin);
+        let lines_before = LinesBefore::In(self.file.clone());
         let mut place =
             Place::new(self.input, number, start, from + start as u64 - 1, lines_before);
 
@@ -97,15 +83,21 @@ impl<'a> RangedFile<'a> {
             return Ok(place);
         }
 
+        let last_start = memrchr(b'\n', &text.padded()[..size]).map_or(start, |at| at + 1);
         let mut searched = size;
         loop {
             if let Some(newline) = memchr(b'\n', &(**text)[searched..]) {
                 text.truncate(searched + newline + 1);
                 return Ok(place);
             }
+            if !setting.plan.is_verbatim {
+                place.shorten_hole(text, last_start);
+            }
             searched = text.len();
             overhang = (overhang * 4).min(4 << 20);
-            place.is_cut_short = searched - size > setting.plan.max_line + LINE_MARGIN;
+            place.is_cut_short =
+                searched.saturating_sub(size) > setting.plan.max_line + LINE_MARGIN;
+            let from = from + place.hole.len;
             if place.is_cut_short || self.append(from, text, searched + overhang)? == 0 {
                 place.end_last_line(text)?;
 
@@ -119,16 +111,23 @@ impl<'a> RangedFile<'a> {
         let before = text.len();
         while text.len() < wanted {
             let (offset, lacking) = (from + text.len() as u64 - 1, wanted - text.len());
-            let read = self.file.read_at(&mut text.spare(lacking)[..lacking], self.origin + offset);
+            let read = self.file.read_at(&mut text.spare(lacking)[..lacking], offset);
             match read.context(|| self.input.cannot_read())? {
-                0 if offset < self.range.end => return Err(Error::truncated(self.input.name())),
                 0 => break,
                 count => text.advance(count),
             }
         }
-        if !self.fingerprint.fits(&self.file).context(|| self.input.cannot_read())? {
-            return Err(Error::truncated(self.input.name()));
-        }
         Ok(text.len() - before)
+    }
+}
+
+impl OpenFile {
+    /// The start of the file. Each range asks for it, so a hole there is passed over only once.
+    pub(super) fn head(&self) -> std::io::Result<Head> {
+        let known = self.snapshot.skipped_nuls.get().copied().unwrap_or(0);
+        let mut head = Head::read(&mut self.reader_at(known), false, u64::MAX)?;
+        head.skipped_nuls += known;
+        _ = self.snapshot.skipped_nuls.set(head.skipped_nuls);
+        Ok(head)
     }
 }

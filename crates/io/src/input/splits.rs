@@ -1,18 +1,16 @@
 //! Byte ranges of files: how `mr-split --ranges` finds them, and how `--splits` reads their list.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
-use std::sync::OnceLock;
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use mrtools_record::scan::leading_nuls;
 use mrtools_record::{Context, Result, fail};
 
-use super::fingerprint::Fingerprint;
-use super::stream::is_encoded;
-use super::{Input, LINE_MARGIN, Reader, too_long};
-use crate::descriptor::identity;
+use super::{Input, LINE_MARGIN, Reader, is_encoded, too_long};
 
 impl Input {
     /// Fails unless a list of ranges can name it for another process.
@@ -23,26 +21,20 @@ impl Input {
         if self.path.as_os_str().as_bytes().contains(&b'\n') {
             fail!("{} has a newline in its name, which a list of ranges cannot hold", self.name());
         }
+        if !self.open_file()?.is_at(&self.path).context(|| self.cannot_read())? {
+            fail!("{} was renamed after the job began; run the job again", self.name());
+        }
         Ok(())
-    }
-
-    /// The input as the only one of a task.
-    pub fn alone(&self) -> Input {
-        Input { index: 0, preamble: OnceLock::new(), ..self.clone() }
     }
 
     /// The input's ranges of about `size` as inputs of their own, if it can be cut.
     pub fn cut(&self, size: u64, max_line: usize) -> Result<Vec<Input>> {
-        let is_cuttable = self.range.is_none() && !self.shares_offset();
-        if !is_cuttable || self.size().is_none_or(|len| len <= size) {
+        if self.range.is_some() || self.size().is_none_or(|len| len <= size) {
             return Ok(vec![self.alone()]);
         }
-        let known =
-            self.open().and_then(|file| Ok((identity(&file.metadata()?), Fingerprint::of(&file)?)));
-        let cut_from = Some(known.context(|| self.cannot_read())?);
-        let (whole, mut splits) = (Input { cut_from, ..self.alone() }, Vec::new());
-        whole.for_each_range(size, max_line, |range| {
-            splits.push(Input { range: Some(range), ..whole.clone() });
+        let mut splits = Vec::new();
+        self.for_each_range(size, max_line, |range| {
+            splits.push(self.within(0, range));
             Ok(())
         })?;
         Ok(if splits.len() > 1 { splits } else { vec![self.alone()] })
@@ -58,14 +50,14 @@ impl Input {
     ) -> Result<()> {
         let cannot_read = || self.cannot_read();
 
-        let file = self.open().context(cannot_read)?;
-        let len = file.metadata().context(cannot_read)?.len();
+        let file = self.open_file()?;
+        let len = file.size();
         let mut window = [0; 4096];
         let count = file.read_at(&mut window, 0).context(cannot_read)?;
         let size = if is_encoded(&window[..count]) { len } else { size };
         let mut start = 0;
         while start < len {
-            let cut = start.saturating_add(size - 1);
+            let mut cut = start.saturating_add(size - 1);
             let mut end = cut;
             while end < len {
                 if end - cut > (max_line + LINE_MARGIN) as u64 {
@@ -73,6 +65,8 @@ impl Input {
                 }
                 let count = file.read_at(&mut window, end).context(cannot_read)?;
                 let newline = window[..count].find_byte(b'\n');
+                // A hole is no part of the line after it.
+                cut += leading_nuls(&window[..count]) as u64;
                 end = if count == 0 { len } else { end + newline.unwrap_or(count) as u64 };
                 if newline.is_some() {
                     break;
@@ -88,8 +82,8 @@ impl Input {
 
 /// Reads lines of `file<TAB>start<TAB>length` as the inputs that they name.
 pub fn read_splits(list: &Reader<'_>) -> Result<Vec<Input>> {
-    let mut workers = [Vec::new()];
-    list.read_all(&mut workers, |inputs, block| {
+    let mut workers = [(Vec::new(), HashMap::<PathBuf, Input>::new())];
+    list.read_all(&mut workers, |(inputs, files), block| {
         for (index, &line) in
             block.lines.spans.iter().enumerate().filter(|(_, line)| !line.is_empty())
         {
@@ -99,11 +93,19 @@ pub fn read_splits(list: &Reader<'_>) -> Result<Vec<Input>> {
                     "expected a file, a start and a length, as mr-split --ranges prints them",
                 ));
             };
-            inputs.push(Input::of_range(inputs.len(), path.into(), range));
+            // All ranges of a path are of the file that it led to first.
+            let file = match files.entry(path.into()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(Input::of_path(path.as_ref())?),
+            };
+            if file.is_live() {
+                fail!("{} is not a file, so it has no ranges", file.name());
+            }
+            inputs.push(file.within(inputs.len(), range));
         }
         Ok(())
     })?;
-    let [inputs] = workers;
+    let [(inputs, _)] = workers;
     Ok(inputs)
 }
 

@@ -1,43 +1,42 @@
 //! Reads from front to back: pipes, small files, and whatever must be decoded.
 
-use std::fs::File;
-use std::io::{self, BufReader, Cursor, ErrorKind, Read};
-use std::os::fd::AsFd;
+use std::io::{BufReader, Cursor, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memrchr;
 use mrtools_record::scan::count_lines;
-use mrtools_record::{Context, Dialect, Error, Result, Text, fail};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use mrtools_record::scan::csv::FieldEnd;
+use mrtools_record::{Context, Result, Text, fail};
 
-use super::fingerprint::Fingerprint;
+use super::file::Opened;
+use super::head::{Encoding, Head};
+use super::lookahead::Lookahead;
 use super::place::{LinesBefore, Place};
 use super::preamble::Preamble;
+use super::raw::{Raw, has_data};
 use super::{Input, LINE_MARGIN, Setting};
 use crate::codec::Codec;
-use crate::process::widen_pipe;
 use crate::threads::HALT_CHECK;
-
-const UTF_16_BOMS: [&[u8]; 2] = [b"\xFF\xFE", b"\xFE\xFF"];
 
 /// An archive can be made to unpack to itself.
 const MAX_LAYERS: usize = 4;
 
-/// Whether data that starts with `head` must be decoded before its lines can be found.
-pub fn is_encoded(head: &[u8]) -> bool {
-    Codec::of_content(head).is_some() || UTF_16_BOMS.iter().any(|bom| head.starts_with(bom))
-}
+/// A quoted field of CSV is not read past this length before it is known to end properly.
+const LONG_FIELD: usize = 256 << 10;
 
 pub struct Stream<'a> {
     pub input: &'a Input,
+    opened: Opened,
     has_ended: bool,
-    source: Box<dyn Read + Send + 'a>,
+    source: Lookahead<'a>,
     codec: Option<Codec>,
     is_decoded: bool,
-    /// The file, if it is of a kind that can keep us waiting.
-    live: Option<Arc<File>>,
+    /// How many NULs in a row may be passed over.
+    max_nuls: u64,
+    /// Those that were passed over before the first block.
+    skipped_nuls: u64,
     /// The start of a line whose end has not been read.
     unfinished: Vec<u8>,
     offset: u64,
@@ -45,83 +44,65 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(input: &'a Input, file: Arc<File>, setting: Arc<Setting<'a>>) -> Result<Stream<'a>> {
+    pub fn new(input: &'a Input, opened: Opened, setting: Arc<Setting<'a>>) -> Result<Stream<'a>> {
         let plan = setting.plan;
-        let metadata = file.metadata().context(|| input.cannot_read())?;
-        let is_live = !metadata.is_file();
-        if is_live {
-            widen_pipe(file.as_fd());
-        }
-        // The files of /proc and /sys are small, and change with each read.
-        let is_large = !is_live && metadata.len() > 64 << 10;
-        let fingerprint =
-            is_large.then(|| Fingerprint::of(&file)).transpose().context(|| input.cannot_read())?;
         let mut stream = Stream {
             input,
             has_ended: false,
-            live: is_live.then(|| Arc::clone(&file)),
-            source: Box::new(Raw {
-                input,
-                file,
-                is_live,
-                len: metadata.len(),
-                fingerprint,
-                setting,
-            }),
+            source: Lookahead::new(Box::new(Raw::new(input, &opened, setting))),
             codec: None,
             is_decoded: false,
+            max_nuls: if plan.is_verbatim { 0 } else { opened.max_nuls() },
+            skipped_nuls: 0,
             unfinished: Vec::new(),
             offset: 0,
             lines: 0,
+            opened,
         };
-        for _ in 0..=MAX_LAYERS {
-            let head = stream.read_head()?;
-            if let Some(codec) = Codec::of_stump(&head, &input.path)
-                .filter(|_| !plan.is_verbatim && !stream.is_decoded)
-            {
-                fail!("{}", cannot_decode(input, codec));
+        let head = if plan.is_verbatim { Head::default() } else { stream.add_decoders()? };
+        stream.has_ended = head.is_all;
+        stream.skipped_nuls = head.skipped_nuls;
+        let start = Preamble::read(input, plan, head, |text, most| {
+            if !stream.has_ended {
+                stream.append(text, most)?;
             }
-            if plan.is_verbatim || !is_encoded(&head) {
-                let mut head = Text::from(&[b"\n", &head[..]].concat()[..]);
-                Preamble::read(input, plan, &mut head, |head| {
-                    if !stream.has_ended {
-                        stream.append(head, head.len() + 4096)?;
-                    }
-                    Ok(!stream.has_ended)
-                })?;
-                stream.unfinished = (*head)[1..].to_vec();
-                return Ok(stream);
-            }
-            let codec = Codec::of_content(&head);
-            let encoded = Cursor::new(head).chain(stream.source);
-            stream.source = match codec {
-                Some(codec) => codec.decoder(encoded).context(|| input.cannot_read())?,
-                // Asked for under four bytes at the end, the decoder would lose the rest of a character.
-                None => Box::new(BufReader::new(
-                    DecodeReaderBytesBuilder::new().strip_bom(true).build(encoded),
-                )),
-            };
-            stream.codec = codec.or(stream.codec);
-            (stream.is_decoded, stream.has_ended) = (true, false);
-        }
-        fail!("{}: it is compressed more than {MAX_LAYERS} times over", input.cannot_read())
+            Ok(!stream.has_ended)
+        })?;
+        stream.unfinished = (*start)[1..].to_vec();
+        Ok(stream)
     }
 
-    /// Reads just enough to tell the encoding, so that one short line from a live pipe gets through.
-    fn read_head(&mut self) -> Result<Vec<u8>> {
-        let mut head = Text::default();
-        while !self.has_ended && (Codec::is_undecided(&head) || matches!(*head, [0xFE | 0xFF])) {
-            self.append(&mut head, 16)?;
+    /// Takes off each layer of encoding. Returns the head of the text.
+    fn add_decoders(&mut self) -> Result<Head> {
+        for _ in 0..=MAX_LAYERS {
+            let head = Head::read(&mut self.source, self.input.is_live(), self.max_nuls)
+                .context(|| self.cannot_read())?;
+            let encoding = head.encoding(self.input, self.is_decoded)?;
+            if encoding == Encoding::Plain {
+                return Ok(head);
+            }
+            let source = std::mem::replace(&mut self.source.source, Box::new(std::io::empty()));
+            let encoded = Cursor::new(head.bytes.to_vec()).chain(source);
+            self.is_decoded = true;
+            self.source.source = if let Encoding::Compressed(codec) = encoding {
+                self.codec = Some(codec);
+                codec.decoder(encoded).context(|| self.cannot_read())?
+            } else {
+                // Asked for under four bytes at the end, the decoder would lose the rest of a character.
+                let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(encoded);
+                Box::new(BufReader::new(decoder))
+            };
         }
-        Ok(head.to_vec())
+        fail!("{}: it is compressed more than {MAX_LAYERS} times over", self.input.cannot_read())
+    }
+
+    fn cannot_read(&self) -> String {
+        self.codec.map_or_else(|| self.input.cannot_read(), |codec| codec.cannot_decode(self.input))
     }
 
     fn append(&mut self, text: &mut Text, most: usize) -> Result<()> {
-        let count =
-            self.source.read(&mut text.spare(most)[..most]).context(|| match self.codec {
-                Some(codec) => cannot_decode(self.input, codec),
-                None => self.input.cannot_read(),
-            })?;
+        let read = self.source.read(&mut text.spare(most)[..most]);
+        let count = read.context(|| self.cannot_read())?;
         text.advance(count);
         self.has_ended = count == 0;
         Ok(())
@@ -134,7 +115,8 @@ impl<'a> Stream<'a> {
 
     /// Whether a read would still be waiting after `patience`.
     fn stalls(&self, patience: Duration) -> bool {
-        self.live.as_ref().is_some_and(|file| !has_data(file, patience))
+        let Opened::Live(pipe) = &self.opened else { return false };
+        !self.source.is_ahead() && !has_data(pipe, patience)
     }
 
     /// Reads a block of whole lines. It is a short one if the input stalls.
@@ -146,7 +128,9 @@ impl<'a> Stream<'a> {
     ) -> Result<Place<'a>> {
         let mut place =
             Place::new(self.input, number, 1, self.offset, LinesBefore::Counted(self.lines));
+        place.hole.len = std::mem::take(&mut self.skipped_nuls);
         let (plan, block_size) = (setting.plan, setting.resources.block_size);
+        let csv_separator = self.input.csv_separator(plan);
         text.clear();
         text.push(b'\n');
         text.extend(&self.unfinished);
@@ -158,14 +142,20 @@ impl<'a> Stream<'a> {
             if let Some(at) = (**text).get(searched..).and_then(|new| memrchr(b'\n', new)) {
                 whole = searched + at + 1;
             }
-            searched = text.len();
-            if let Dialect::Csv(separator) = plan.dialect {
+            if let Some(separator) = csv_separator {
                 place.quotes.scan(text, whole, separator);
+                let is_long = text.len() - place.quotes.whole > LONG_FIELD;
                 if self.has_ended {
-                    place.quotes.finish(text, separator);
+                    self.end_csv(&mut place, text, separator, setting);
+                } else if is_long && place.quotes.is_open() && place.quotes.whole == 1 {
+                    self.look_ahead(&mut place, text, separator, setting)?;
                 }
                 whole = place.quotes.whole;
             }
+            if whole == 1 && place.hole.len < self.max_nuls && !place.quotes.is_open() {
+                place.shorten_hole(text, 1);
+            }
+            searched = text.len();
             if self.has_ended
                 || (whole > 1 && (searched > block_size || self.stalls(Duration::ZERO)))
             {
@@ -173,12 +163,7 @@ impl<'a> Stream<'a> {
             }
             if searched - whole > plan.max_line + LINE_MARGIN {
                 if place.quotes.is_open() {
-                    let limit = format!("--max-line ({} bytes)", plan.max_line);
-                    return Err(place.error(
-                        text,
-                        whole,
-                        format_args!("a quote in this record is not closed within {limit}"),
-                    ));
+                    return Err(place.error(text, whole, unclosed_quote(plan.max_line)));
                 }
                 (place.is_cut_short, self.has_ended) = (true, true);
                 continue;
@@ -194,70 +179,55 @@ impl<'a> Stream<'a> {
 
         self.unfinished = (**text)[whole..].to_vec();
         text.truncate(whole);
-        self.offset += whole as u64 - 1;
+        self.offset += whole as u64 - 1 + place.hole.len;
         self.lines += count_lines(text) - 1;
         Ok(place)
     }
-}
 
-fn cannot_decode(input: &Input, codec: Codec) -> String {
-    format!("{}: its {} data is truncated or corrupt", input.cannot_read(), codec.name())
-}
-
-/// Whether a read would return at once. A failure of `poll` is left for that read to report.
-fn has_data(file: &File, within: Duration) -> bool {
-    let timeout = Timespec::try_from(within).unwrap_or_default();
-    poll(&mut [PollFd::new(file, PollFlags::IN)], Some(&timeout)) != Ok(0)
-}
-
-/// The bytes of an input before any decoding.
-struct Raw<'a> {
-    input: &'a Input,
-    file: Arc<File>,
-    is_live: bool,
-    /// The file's length when it was opened.
-    len: u64,
-    fingerprint: Option<Fingerprint>,
-    setting: Arc<Setting<'a>>,
-}
-
-impl Raw<'_> {
-    fn has_lost_data(&self) -> io::Result<bool> {
-        let fits = self.fingerprint.as_ref().map_or(Ok(true), |known| known.fits(&self.file))?;
-        Ok(!fits || self.file.metadata()?.len() < self.len)
-    }
-}
-
-impl Read for Raw<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            // An idle `tail -f` must not keep us from ending when another thread has failed.
-            if self.is_live && !has_data(&self.file, HALT_CHECK) {
-                if self.setting.resources.is_halted() {
-                    return Err(io::Error::other(Error::Cancelled));
-                }
-                continue;
-            }
-            match self.file.read(buffer) {
-                // The writer may have stopped because it failed, so this is no proper end.
-                Ok(0) if self.is_live && self.setting.resources.is_halted() => {
-                    return Err(io::Error::other(Error::Cancelled));
-                }
-                Ok(0) if !self.is_live && self.has_lost_data()? => {
-                    return Err(io::Error::other(Error::truncated(self.input.name())));
-                }
-                Ok(count) => {
-                    self.setting.count_read(count);
-                    return Ok(count);
-                }
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}
-                Err(error) => {
-                    return Err(io::Error::other(Error::from_io(error, || {
-                        self.input.cannot_read()
-                    })));
-                }
-            }
+    /// Settles a quote that is open at the end of the input: its record is unfinished or bad.
+    fn end_csv(
+        &self,
+        place: &mut Place<'_>,
+        text: &mut Text,
+        separator: u8,
+        setting: &Setting<'_>,
+    ) {
+        let is_being_written =
+            || matches!(&self.opened, Opened::File(file) if file.is_being_written());
+        let is_short = text.len() - place.quotes.whole <= LONG_FIELD;
+        if place.quotes.is_open() && is_short && !self.is_decoded && is_being_written() {
+            text.truncate(place.quotes.whole);
+            setting.count_unfinished_record();
+        } else {
+            place.quotes.finish(text, separator);
         }
     }
+
+    /// Reads ahead to the end of the open field of the block's first record. If that is no proper
+    /// end, the record ends with the field's first line.
+    fn look_ahead(
+        &mut self,
+        place: &mut Place<'_>,
+        text: &Text,
+        separator: u8,
+        setting: &Setting<'_>,
+    ) -> Result<()> {
+        let max_line = setting.plan.max_line;
+        let Some(mut field) = place.quotes.unconfirmed_field(separator) else { return Ok(()) };
+        let mut end = field.scan(place.quotes.unscanned(text));
+        if end.is_none() {
+            let found = self.source.find_end(field, max_line, setting.resources);
+            end = found.context(|| self.cannot_read())?;
+        }
+        match end {
+            Some(FieldEnd::Closed) => place.quotes.confirm_field(),
+            Some(FieldEnd::Flawed) => place.quotes.give_up_and_rescan(text, separator),
+            None => return Err(place.error(text, 1, unclosed_quote(max_line))),
+        }
+        Ok(())
+    }
+}
+
+fn unclosed_quote(max_line: usize) -> String {
+    format!("a quote in this record is not closed within --max-line ({max_line} bytes)")
 }

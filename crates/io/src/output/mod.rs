@@ -1,5 +1,6 @@
 //! The one writer. A file appears whole or not at all.
 
+mod access;
 mod ordered;
 mod target;
 mod turns;
@@ -18,11 +19,13 @@ use rustix::io::Errno;
 
 pub use ordered::{Ordered, Part};
 use target::Target;
+pub(crate) use target::is_marker_or_temporary;
 pub use target::{SUCCESS, part_name};
 pub use turns::{Draft, Turns};
 
 use crate::codec::{Codec, Encoder};
-use crate::process;
+use crate::descriptor::is_stdout;
+use crate::{Input, process};
 
 /// Where bytes go, from any thread.
 pub trait Sink: Sync {
@@ -62,6 +65,27 @@ pub enum Destination {
     },
 }
 
+impl Destination {
+    fn path(&self) -> Option<&Path> {
+        match self {
+            Destination::Stdout => None,
+            Destination::File(path) | Destination::Directory { path, .. } => Some(path),
+        }
+    }
+
+    /// Whether it is standard output, under any name.
+    pub fn is_stdout(&self) -> bool {
+        self.path().is_none_or(|path| path.metadata().is_ok_and(|file| is_stdout(&file)))
+    }
+
+    /// Whether publishing it would replace `other`, or a directory that `other` is in.
+    pub fn replaces(&self, other: &Destination) -> bool {
+        let Some(ours) = self.path().and_then(target::replaced_path) else { return false };
+        let theirs = other.path().and_then(target::replaced_path);
+        theirs.map_or_else(|| self.is_stdout() && other.is_stdout(), |path| path.starts_with(ours))
+    }
+}
+
 /// An open destination. Dropping it leaves any earlier file as it was.
 pub struct Output {
     name: String,
@@ -90,7 +114,7 @@ impl Output {
         let (name, codec, target) = match destination {
             Destination::Stdout => ("standard output".into(), None, Target::stdout()),
             Destination::File(path) => {
-                (show::path(path), Codec::of_extension(path), Target::file(path))
+                (show::path(path), Codec::of_extension(path), Target::file(path, false))
             }
             Destination::Directory { path, overwrites } => {
                 (show::path(path), None, Target::directory(path, *overwrites))
@@ -98,6 +122,20 @@ impl Output {
         };
         let target = target.context(|| cannot_write(&name))?;
         Output::onto(target, name, codec, threads)
+    }
+
+    /// As [`Output::open`], for lines of the input. Only its owner may read the file, until
+    /// [`Output::open_to_readers`] is called.
+    pub fn open_private(destination: &Destination) -> Result<Output> {
+        let Destination::File(path) = destination else { return Output::open(destination) };
+        let name = show::path(path);
+        let target = Target::file(path, true).context(|| cannot_write(&name))?;
+        Output::onto(target, name, Codec::of_extension(path), 1)
+    }
+
+    /// Lets those read a private file who may read all of `inputs`.
+    pub fn open_to_readers(&self, inputs: &[Input]) -> Result<()> {
+        self.target.open_to_readers(inputs).context(|| cannot_write(&self.name))
     }
 
     /// Writes to a file or pipe that is open already.
@@ -156,6 +194,13 @@ impl Output {
     /// The device and inode of what is being written or will be replaced.
     pub fn own_files(&self) -> Vec<(u64, u64)> {
         self.target.own_files()
+    }
+
+    /// If it is a named pipe, has it ended with an abort line should this process be killed.
+    pub fn watch_for_kill(&self) {
+        if self.target.is_named_pipe() {
+            process::start_watchdog(self.target.file.as_fd());
+        }
     }
 
     /// Ends a named pipe with an abort line. Standard output gets its own, from the command.

@@ -4,18 +4,19 @@ use std::ffi::OsString;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::hash::BuildHasher;
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mrtools_record::show;
-use rustix::fs::Access;
+use rustix::fs::{Access, Mode, OFlags, openat};
 use walkdir::WalkDir;
 
+use super::access::{PRIVATE, open_to_readers, take_access, take_access_of_parts};
 use crate::claim::{Claim, Kind, clear_leftovers};
 use crate::codec::Codec;
-use crate::descriptor::{duplicate, identity};
-use crate::process;
+use crate::descriptor::{duplicate, identity, is_stdout, parent_of};
+use crate::{Input, process};
 
 const STAGED: &str = ".mrtools-tmp";
 const PREVIEW: &str = ".mrtools-preview";
@@ -36,8 +37,15 @@ pub fn part_name(index: usize) -> String {
     format!("part-{index:05}")
 }
 
-fn parent_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+/// Whether a file of this name holds no data: a job's mark of success, Hadoop's checksum of that,
+/// or an output that is being written.
+pub(crate) fn is_marker_or_temporary(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name == SUCCESS || name == "._SUCCESS.crc" || is_temporary(name.as_encoded_bytes())
+}
+
+fn is_temporary(name: &[u8]) -> bool {
+    name.starts_with(b".") && [STAGED, PREVIEW].iter().any(|end| name.ends_with(end.as_bytes()))
 }
 
 impl Target {
@@ -49,20 +57,23 @@ impl Target {
         duplicate(io::stdout()).map(Target::of_file)
     }
 
-    pub fn file(path: &Path) -> io::Result<Target> {
+    /// If it `is_private`, only its owner may read it until [`Target::open_to_readers`] is called.
+    pub fn file(path: &Path, is_private: bool) -> io::Result<Target> {
         let old = match fs::metadata(path) {
             Ok(old) => Some(old),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
         match (follow_links(path), old) {
-            (Some(place), None) => Target::replacing(place, None),
-            (Some(place), Some(old)) if old.is_file() => Target::replacing(place, Some(old)),
+            (Some(place), None) => Target::replacing(place, None, is_private),
+            (Some(place), Some(old)) if old.is_file() => {
+                Target::replacing(place, Some(old), is_private)
+            }
             (_, old) => Target::direct(path, old),
         }
     }
 
-    fn replacing(place: PathBuf, old: Option<Metadata>) -> io::Result<Target> {
+    fn replacing(place: PathBuf, old: Option<Metadata>, is_private: bool) -> io::Result<Target> {
         if place.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(ErrorKind::IsADirectory.into());
         }
@@ -71,7 +82,11 @@ impl Target {
             rustix::fs::access(&place, Access::WRITE_OK)?;
         }
         clear_leftovers_beside(&place);
-        let claim = stage_file(&place, STAGED, old)?;
+        let claim = if is_private {
+            stage(&place, STAGED, Kind::File(PRIVATE))?
+        } else {
+            stage_file(&place, STAGED, old)?
+        };
         let file = Arc::clone(claim.handle());
         Ok(Target { staging: Some((claim, place)), ..Target::of_file(file) })
     }
@@ -100,8 +115,19 @@ impl Target {
         let beside = beside.map_or(place.clone(), |beside| beside.with_file_name(hashed(&place)));
         let old = replaceable(&place, overwrites)?;
         clear_leftovers_beside(&beside);
-        let claim = stage(&beside, STAGED, Kind::Directory(0o777))?;
-        old.map_or(Ok(()), |old| take_access(&claim, &old))?;
+        let claim =
+            stage(&beside, STAGED, Kind::Directory(if old.is_some() { 0o700 } else { 0o777 }))?;
+        if let Some(old) = old {
+            if old.dev() != claim.handle().metadata()?.dev() {
+                return Err(io::Error::other(
+                    "it is a mount point, which --overwrite cannot replace; name a directory in it",
+                ));
+            }
+            claim.check_exchange()?;
+            // It stays private until its files have the modes of the old ones.
+            take_access(claim.handle(), &old)?;
+            claim.handle().set_permissions(fs::Permissions::from_mode(old.mode() & !0o077))?;
+        }
         File::create_new(claim.path().join(SUCCESS))?;
         let part = File::create_new(claim.path().join(part_name(0)))?;
         Ok(Target {
@@ -122,8 +148,14 @@ impl Target {
 
     /// Opens one of a directory's part files for appending.
     pub fn open_part(&self, index: usize) -> io::Result<File> {
-        let directory = self.staged_directory().ok_or(ErrorKind::NotADirectory)?;
-        OpenOptions::new().append(true).create(true).open(directory.join(part_name(index)))
+        // By the handle, since where locks fail, the name may have gone to another run's directory.
+        let (claim, _) = self.staging.as_ref().ok_or(ErrorKind::NotADirectory)?;
+        let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::CLOEXEC;
+        Ok(openat(claim.handle(), part_name(index), flags, Mode::from_raw_mode(0o666))?.into())
+    }
+
+    pub fn open_to_readers(&self, inputs: &[Input]) -> io::Result<()> {
+        self.staging.iter().try_for_each(|(_, place)| open_to_readers(&self.file, place, inputs))
     }
 
     pub fn preview(&self, content: &[u8]) -> io::Result<()> {
@@ -140,14 +172,16 @@ impl Target {
     }
 
     pub fn is_named_pipe(&self) -> bool {
-        let of = |file: &File| file.metadata().ok().as_ref().map(identity);
-        process::is_pipe(&self.file)
-            && duplicate(io::stdout()).is_ok_and(|out| of(&out) != of(&self.file))
+        process::is_pipe(&self.file) && !self.file.metadata().is_ok_and(|file| is_stdout(&file))
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        let Some((claim, _)) = &self.staging else { return Ok(()) };
+        let Some((claim, place)) = &self.staging else { return Ok(()) };
         if self.is_directory {
+            if let Some(old) = replaceable(place, self.overwrites)? {
+                take_access_of_parts(claim.path(), place)?;
+                take_access(claim.handle(), &old)?;
+            }
             for entry in WalkDir::new(claim.path()).min_depth(1) {
                 let entry = entry?;
                 if entry.file_type().is_file() || entry.file_type().is_dir() {
@@ -204,17 +238,20 @@ fn is_written_by_jobs(name: &str) -> bool {
 }
 
 fn stage_file(place: &Path, suffix: &str, old: Option<Metadata>) -> io::Result<Claim> {
-    let claim = stage(place, suffix, Kind::File(if old.is_some() { 0o600 } else { 0o666 }))?;
-    old.map_or(Ok(()), |old| take_access(&claim, &old))?;
+    let claim = stage(place, suffix, Kind::File(if old.is_some() { PRIVATE } else { 0o666 }))?;
+    old.map_or(Ok(()), |old| take_access(claim.handle(), &old))?;
     Ok(claim)
 }
 
-/// Gives a new file the owner and mode of the one that it is to replace.
-fn take_access(claim: &Claim, old: &Metadata) -> io::Result<()> {
-    // Only root may give a file away, and others only to a group of theirs.
-    _ = fchown(claim.handle(), Some(old.uid()), Some(old.gid()))
-        .or_else(|_| fchown(claim.handle(), None, Some(old.gid())));
-    claim.handle().set_permissions(old.permissions())
+/// The absolute path that writing to `path` would replace. `None` for what is written in place.
+pub fn replaced_path(path: &Path) -> Option<PathBuf> {
+    if fs::metadata(path).is_ok_and(|old| !old.is_file() && !old.is_dir()) {
+        return None;
+    }
+    let place = std::path::absolute(follow_links(path)?).ok()?;
+    place.ancestors().find_map(|existing| {
+        Some(existing.canonicalize().ok()?.join(place.strip_prefix(existing).ok()?))
+    })
 }
 
 /// Where the symbolic links from `path` end, even if nothing is there yet. `None` if they lead to
@@ -235,9 +272,7 @@ fn follow_links(path: &Path) -> Option<PathBuf> {
 fn clear_leftovers_beside(place: &Path) {
     /// Bounds the cost to a job that is one of very many in a directory.
     const MOST_ENTRIES: usize = 10_000;
-    clear_leftovers(parent_of(place), MOST_ENTRIES, |name| {
-        name.starts_with(b".") && [STAGED, PREVIEW].iter().any(|end| name.ends_with(end.as_bytes()))
-    });
+    clear_leftovers(parent_of(place), MOST_ENTRIES, is_temporary);
 }
 
 fn hashed(path: &Path) -> String {
@@ -256,7 +291,7 @@ fn stage(place: &Path, suffix: &str, kind: Kind) -> io::Result<Claim> {
     }
     dotted.push(suffix);
     Claim::new(place.with_file_name(dotted), kind).map_err(|error| match error.kind() {
-        ErrorKind::WouldBlock => io::Error::other("another run, or another option, is writing it"),
+        ErrorKind::WouldBlock => io::Error::other("another run is writing it"),
         _ => error,
     })
 }

@@ -3,7 +3,7 @@
 //! A handler may do almost nothing, so it wakes a thread, the *watcher*, which clears up.
 
 use std::fs;
-use std::io::{self, stderr, stdout};
+use std::io::{self, stderr};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ use parking_lot::{Mutex, MutexGuard};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 use signal_hook::low_level::{emulate_default_handler, exit, register};
 
-use super::{identity, is_pipe};
+use super::{identity, pipes_result, stop_watchdog};
 use crate::child::{SHELL, groups, signal_name};
 use crate::output::write_fully;
 
@@ -119,7 +119,8 @@ fn leave_abort_line(message: &str) {
     let mark = String::from_utf8_lossy(ABORT);
     printer.args(["-c", r#"printf '%s\n' "$0""#, &format!("{mark}{message}")]);
     printer.stdin(Stdio::null()).stderr(Stdio::null()).process_group(0);
-    let Some(Ok(mut printer)) = is_pipe(stdout()).then(|| printer.spawn()) else { return };
+    let Some(Ok(mut printer)) = pipes_result().then(|| printer.spawn()) else { return };
+    stop_watchdog();
     let deadline = Instant::now() + Duration::from_millis(200);
     while matches!(printer.try_wait(), Ok(None)) && Instant::now() < deadline {
         thread::sleep(Duration::from_millis(1));
@@ -136,9 +137,9 @@ pub(crate) fn end_without_memory() -> ! {
         let message = [name, ": out of memory; try a smaller -S, -j or --max-line\n"];
         message.iter().for_each(|part| _ = write_fully(stderr().as_fd(), part.as_bytes()));
         // Asking `std` for standard output would allocate its buffer.
-        let stdout = rustix::stdio::stdout();
-        if is_pipe(stdout) {
-            _ = write_fully(stdout, b"\x1fabort:out of memory\n");
+        if pipes_result() {
+            _ = write_fully(rustix::stdio::stdout(), b"\x1fabort:out of memory\n");
+            stop_watchdog();
         }
         watcher.inspect(|watcher| watcher.unpark());
     }
@@ -182,6 +183,7 @@ fn die_by(signal: i32) -> ! {
 
 /// Ends the process as `cat` ends when its reader has left.
 pub fn end_by_sigpipe() -> ! {
+    stop_watchdog();
     clear_up();
     die_by(SIGPIPE)
 }

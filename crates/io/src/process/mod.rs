@@ -1,9 +1,11 @@
 //! The process as a whole: how it starts, its pipes, and what it has used.
 
 mod ending;
+mod watchdog;
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, io};
 
 use mrtools_record::marks::ABORT;
@@ -13,6 +15,11 @@ use rustix::fs::FileType;
 pub use crate::child::groups::dismiss_keeper;
 pub use ending::{OnSignal, clear_up, end_by_sigpipe, give_way_to_signal};
 pub(crate) use ending::{end_without_memory, remove, temporaries, watch_signals};
+pub(crate) use watchdog::start_watchdog;
+pub use watchdog::stop_watchdog;
+
+/// Whether standard output is a pipe that carries the result, and so is owed an abort line.
+static PIPES_RESULT: AtomicBool = AtomicBool::new(false);
 
 /// The command's name, and the status with which it fails.
 static IDENTITY: OnceLock<(&str, u8)> = OnceLock::new();
@@ -48,14 +55,31 @@ static KEEP_CLOSED_STREAMS_UNUSABLE: extern "C" fn() = {
 pub fn prepare(name: &'static str, failure: u8) {
     _ = IDENTITY.set((name, failure));
     crate::allocator::tune();
-    if is_pipe(io::stdout()) {
-        watch_signals();
-    }
     // With this, a write past `ulimit -f` is an error that can be reported.
     // Children would inherit an ignored signal, but not a handler.
     extern "C" fn do_nothing(_: i32) {}
     // SAFETY: a handler that does nothing is safe wherever it interrupts.
     unsafe { libc::signal(libc::SIGXFSZ, do_nothing as *const () as libc::sighandler_t) };
+}
+
+/// Says that the result goes to standard output. If that is a pipe, any failure from now on ends it
+/// with an abort line.
+pub fn use_stdout_for_result() {
+    if is_pipe(io::stdout()) && !PIPES_RESULT.swap(true, Relaxed) {
+        start_watchdog(io::stdout().as_fd());
+        watch_signals();
+    }
+}
+
+fn pipes_result() -> bool {
+    PIPES_RESULT.load(Relaxed)
+}
+
+/// Tells the next stage that its input is incomplete, if standard output pipes the result to one.
+pub fn abort_stdout(message: &str) {
+    if pipes_result() {
+        write_abort_line(io::stdout(), message);
+    }
 }
 
 /// Lowers the priority of this thread, and of the threads and children that it starts.
@@ -76,7 +100,7 @@ pub(crate) fn widen_pipe(file: BorrowedFd<'_>) {
 }
 
 /// Tells the next stage that its input is incomplete, if `output` is a pipe.
-pub fn write_abort_line(output: impl AsFd, message: &str) {
+pub(crate) fn write_abort_line(output: impl AsFd, message: &str) {
     if is_pipe(&output) {
         let summary = show::visible(message.lines().next().unwrap_or_default().as_bytes());
         // If this cannot be written, nobody is left to tell.
@@ -84,6 +108,7 @@ pub fn write_abort_line(output: impl AsFd, message: &str) {
             output.as_fd(),
             &[ABORT, summary.as_bytes(), b"\n"].concat(),
         );
+        stop_watchdog();
     }
 }
 

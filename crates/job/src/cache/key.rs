@@ -7,7 +7,7 @@ use std::io::Write;
 
 use blake3::{Hash, Hasher};
 use jiff::Timestamp;
-use mrtools_io::{Input, Order, ReadPlan, Reader};
+use mrtools_io::{Input, Order, Preamble, ReadPlan, Reader};
 use mrtools_map::{Clock, MapPlan, MapSpec};
 use mrtools_record::{Context, Result};
 
@@ -67,10 +67,11 @@ impl KeyMaker {
             &mut hasher,
             (start == 0, self.uses_offset.then_some(start), self.uses_file.then_some(&split.path)),
         );
-        if split.range.is_some() && (plan.has_header || plan.skip_lines > 0) {
+        if split.range.is_some() && plan.has_preamble() {
             let (inputs, plan) = ([split.alone()], ReadPlan { is_metered: false, ..plan.clone() });
             Reader::new(&inputs, &plan, Order::Kept, None, run.resources).peek_line()?;
-            add(&mut hasher, (inputs[0].header(), inputs[0].preamble_end().saturating_sub(start)));
+            let preamble = inputs[0].preamble().cloned().unwrap_or_default();
+            add(&mut hasher, Preamble { end: preamble.end.saturating_sub(start), ..preamble });
         }
         split.for_each_stored(|bytes| {
             hasher.update(bytes);

@@ -88,7 +88,7 @@ impl<'a> Cache<'a> {
             return map(self.flow, input, run);
         };
 
-        let (input, mut flow) = (input.opened()?, self.flow.clone());
+        let mut flow = self.flow.clone();
         let guesses = Arc::default();
         flow.map.iter_mut().for_each(|map| map.clock.guesses = Arc::clone(&guesses));
         let bad_lines = Mutex::new(Spool::new(run.resources, run.resources.buffer_size()));
@@ -97,7 +97,7 @@ impl<'a> Cache<'a> {
             run.output.write(records)
         };
         let bad_file = run.bad_file.map(|_| &bad_lines as &dyn Sink);
-        let report = map(&flow, &input, &Run { output: &output, bad_file, ..*run })?;
+        let report = map(&flow, input, &Run { output: &output, bad_file, ..*run })?;
         let mut new = new.into_inner();
         new.writer.end_records();
         bad_lines.into_inner().replay(|lines| {
@@ -105,7 +105,7 @@ impl<'a> Cache<'a> {
             run.bad_file.map_or(Ok(()), |file| file.write(lines))
         })?;
         // If the file has changed since it was hashed, this is not the result of that content.
-        if self.maker.key(&input, run)? == key {
+        if self.maker.key(input, run)? == key {
             self.store
                 .keep(new, &Summary { counters: report.counters.clone(), valid: guesses.valid() });
         }

@@ -134,7 +134,7 @@ impl RecordKeying {
     pub fn index(lines: &[u8]) -> (Text, Vec<Span>, bool) {
         let (mut text, mut found) = (Text::from(&b"\n"[..]), Lines::default());
         text.extend(lines);
-        found.keeps_boms = true;
+        found.is_verbatim = true;
         found.index(&mut text, 1);
         found.spans.retain(|line| !line.is_empty());
         (text, found.spans, found.has_control)

@@ -7,10 +7,21 @@ use crate::{Span, Text};
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
+/// So many NULs before a line are a hole, such as `copytruncate` or a crash leaves, and no data.
+pub const MIN_HOLE: usize = 16;
+
+/// How many NULs `bytes` start with.
+#[inline]
+pub fn leading_nuls(bytes: &[u8]) -> usize {
+    let whole =
+        16 * bytes.as_chunks::<16>().0.iter().take_while(|&&chunk| chunk == [0; 16]).count();
+    whole + bytes[whole..].iter().take_while(|&&byte| byte == 0).count()
+}
+
 /// The lines of a block, and what is known about their bytes.
 #[derive(Default)]
 pub struct Lines {
-    /// Each line, without its LF or CRLF and without a BOM.
+    /// Each line, without its LF or CRLF and without a BOM or a hole.
     pub spans: Vec<Span>,
     /// How many lines are empty.
     pub empty: usize,
@@ -19,8 +30,10 @@ pub struct Lines {
     /// False if no line holds a control byte other than tab. Then none is a partial result or an
     /// abort line, which saves looking.
     pub has_control: bool,
-    /// Set by the owner, for lines in which a BOM is data.
-    pub keeps_boms: bool,
+    /// How many NULs stood in holes before the lines.
+    pub dropped_nuls: u64,
+    /// Set by the owner, for lines in which BOMs and holes are data.
+    pub is_verbatim: bool,
     ends: Positions,
 }
 
@@ -34,7 +47,7 @@ struct Seen {
 impl Lines {
     /// Finds the lines of `text` from `start` on. The text ends in LF.
     ///
-    /// A BOM is dropped from the start of any line, since `cat a b` puts one there. It is
+    /// A BOM is dropped from the start of any line, since `cat a b` puts one there, and so is a hole. They are
     /// overwritten with spaces, so that a scan across lines finds nothing between them.
     pub fn index(&mut self, text: &mut Text, start: usize) {
         self.index_with(Level::new(), text, start);
@@ -51,7 +64,11 @@ impl Lines {
                 carriage_returns += usize::from(has_cr);
             }
         }
-        if seen.bom_leads != 0 && !self.keeps_boms {
+        self.dropped_nuls = 0;
+        if seen.controls >= carriage_returns + MIN_HOLE && !self.is_verbatim {
+            self.drop_holes(text);
+        }
+        if seen.bom_leads != 0 && !self.is_verbatim {
             for line in &mut self.spans {
                 while text[*line].starts_with(BOM) {
                     (**text)[line.range()][..BOM.len()].fill(b' ');
@@ -62,6 +79,17 @@ impl Lines {
         self.count_empty();
         self.has_tab = seen.tabs != 0;
         self.has_control = seen.controls > carriage_returns;
+    }
+
+    fn drop_holes(&mut self, text: &mut Text) {
+        for line in &mut self.spans {
+            let nuls = leading_nuls(&text[*line]);
+            if nuls >= MIN_HOLE {
+                (**text)[line.range()][..nuls].fill(b' ');
+                line.start += nuls as u32;
+                self.dropped_nuls += nuls as u64;
+            }
+        }
     }
 
     fn count_empty(&mut self) {

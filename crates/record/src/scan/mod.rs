@@ -12,7 +12,7 @@ mod tests;
 mod words;
 
 pub use fields::{Separator, quoted_columns};
-pub use lines::Lines;
+pub use lines::{Lines, MIN_HOLE, leading_nuls};
 pub use sequence::{ByteClass, MAX_SEQUENCE, Sequence};
 pub use words::{Words, is_whitespace};
 

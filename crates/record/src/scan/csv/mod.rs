@@ -1,10 +1,13 @@
 //! CSV as in RFC 4180: where its records end, and their fields.
 
+mod separator;
+
 use csv_core::{ReadRecordResult, ReaderBuilder, Terminator};
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::{Window, low_bits};
 use crate::{Span, Text};
+pub use separator::{Ambiguity, declared_separator, header_separator};
 
 /// Follows the quotes through a block, to tell which LFs end records. That cannot be known from
 /// the middle of a file, so one thread does this much, and the fields are cut in parallel.
@@ -24,6 +27,8 @@ pub struct Quotes {
     /// Where the latest quoted field starts, and its latest closing quote.
     opened_at: usize,
     closed_at: usize,
+    /// Where the latest field starts that is known to end properly, though its end is not in sight.
+    confirmed_at: usize,
 }
 
 impl Quotes {
@@ -113,9 +118,76 @@ impl Quotes {
     /// The input ends at the end of `text`, so a quote that is still open will never be closed.
     pub fn finish(&mut self, text: &Text, separator: u8) {
         while self.is_open {
-            self.give_up_field(text);
-            self.scan(text, text.len(), separator);
+            self.give_up_and_rescan(text, separator);
         }
+    }
+
+    /// Takes the open field for a flawed one, and goes through the lines after its first again.
+    pub fn give_up_and_rescan(&mut self, text: &Text, separator: u8) {
+        let end = self.scanned;
+        self.give_up_field(text);
+        self.scan(text, end, separator);
+    }
+
+    /// A search for the end of the open field, unless that is known to be a proper one.
+    pub fn unconfirmed_field(&self, separator: u8) -> Option<QuotedField> {
+        (self.confirmed_at != self.opened_at)
+            .then_some(QuotedField { separator, state: State::Text })
+    }
+
+    /// Notes that the open field ends properly.
+    pub fn confirm_field(&mut self) {
+        self.confirmed_at = self.opened_at;
+    }
+
+    /// The part of `text` that has not been gone through.
+    pub fn unscanned<'t>(&self, text: &'t Text) -> &'t [u8] {
+        &(**text)[self.scanned..]
+    }
+}
+
+/// How a quoted field ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FieldEnd {
+    /// At a quote that a separator or the end of a line follows.
+    Closed,
+    /// At a quote with more text after it, or not at all.
+    Flawed,
+}
+
+/// Looks for the end of an open field, in bytes that come in pieces and are not kept.
+pub struct QuotedField {
+    separator: u8,
+    state: State,
+}
+
+/// What a [`QuotedField`] has seen last.
+#[derive(Clone, Copy)]
+enum State {
+    Text,
+    Quote,
+    QuoteAndCr,
+}
+
+impl QuotedField {
+    /// Goes through the next bytes. `None` if the field goes on after them.
+    pub fn scan(&mut self, bytes: &[u8]) -> Option<FieldEnd> {
+        for &byte in bytes {
+            self.state = match (self.state, byte) {
+                (State::Text, b'"') => State::Quote,
+                (State::Text, _) | (State::Quote, b'"') => State::Text,
+                (State::Quote, b'\r') => State::QuoteAndCr,
+                (State::Quote, _) if byte == self.separator => return Some(FieldEnd::Closed),
+                (_, b'\n') => return Some(FieldEnd::Closed),
+                _ => return Some(FieldEnd::Flawed),
+            };
+        }
+        None
+    }
+
+    /// How the field ends if the input ends here.
+    pub fn finish(mut self) -> FieldEnd {
+        self.scan(b"\n").unwrap_or(FieldEnd::Flawed)
     }
 }
 

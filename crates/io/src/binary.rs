@@ -1,0 +1,83 @@
+//! Tells text from other data by a sample of it, and names the formats that we do not read.
+
+use file_format::{FileFormat, Kind};
+
+/// Formats that lie among logs and that `file_format` lacks: signature, name and remedy.
+const OTHER_FORMATS: [(&[u8], &str, &str); 5] = [
+    (b"LPKSHHRH", "a systemd journal", "pipe it through journalctl --file"),
+    (b"SEQ\x06", "a Hadoop sequence file", "pipe it through hadoop fs -text"),
+    (b"ORC", "an ORC file", EXPORT),
+    (b"\xFF\xFE\0\0", "UTF-32 text", ICONV),
+    (b"\0\0\xFE\xFF", "UTF-32 text", ICONV),
+];
+
+const EXPORT: &str = "export its data as CSV or JSON Lines";
+const ICONV: &str = "pipe it through iconv -f UTF-32 -t UTF-8";
+
+/// Whether text has no use for this byte. It has for the control bytes of terminals, and for those
+/// that Hive, FIX and ASCII put between fields.
+fn is_foreign(byte: &u8) -> bool {
+    matches!(byte, 0 | 4..=6 | 0x0E..=0x1A | 0x7F)
+}
+
+/// Whether `sample` has more than a stray byte that text would not have. That is no proof of
+/// binary data, but enough to believe a signature or an extension.
+pub fn has_foreign_bytes(sample: &[u8]) -> bool {
+    sample.iter().filter(|byte| is_foreign(byte)).count() >= 2
+}
+
+/// Whether `sample` is binary data on its own evidence. Of random bytes, one in 14 is foreign. A
+/// run of NULs counts as one byte, since a crash can leave one in a log.
+pub fn is_binary(sample: &[u8]) -> bool {
+    if !has_foreign_bytes(sample) {
+        return false;
+    }
+    let bytes = Vec::from_iter(sample.chunk_by(|a, b| a | b == 0).map(|run| run[0]));
+    has_foreign_bytes(&bytes)
+        && 32 * bytes.iter().filter(|byte| is_foreign(byte)).count() > bytes.len()
+}
+
+/// If the data that starts with `head` is in a known format other than text: what it is, and how
+/// to get text from it.
+pub fn describe_format(head: &[u8]) -> Option<String> {
+    // Many signatures, such as `MZ` and `0707`, can also start a text.
+    let start = &head[..head.len().min(2)];
+    let is_unlike_text = has_foreign_bytes(head)
+        || str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
+        || matches!(head, [b'%', b'P', b'D', b'F', b'-', _, b'.', ..])
+        || head.starts_with(b"!<arch>\n");
+    if !is_unlike_text {
+        return None;
+    }
+    if let Some((_, name, remedy)) =
+        OTHER_FORMATS.iter().find(|(start, ..)| head.starts_with(start))
+    {
+        return Some(format!("{name}; {remedy}"));
+    }
+    let format = FileFormat::from_bytes(head);
+    let (name, extension) = (format.name(), format.extension());
+    (format != FileFormat::ArbitraryBinaryData)
+        .then(|| format!("in the format {name} (.{extension}), and not text; {}", remedy(format)))
+}
+
+fn remedy(format: FileFormat) -> String {
+    let command = match format {
+        FileFormat::TapeArchive => "tar -xO -f",
+        FileFormat::Zip => "unzip -p",
+        FileFormat::SevenZip => "7z x -so",
+        FileFormat::RoshalArchive => "unrar p -inul",
+        FileFormat::Cpio => "cpio -i --to-stdout -F",
+        FileFormat::UnixArchiver => "ar p",
+        FileFormat::LempelZivMarkovChainAlgorithm => "xz -dc",
+        FileFormat::UnixCompress => "gzip -dc",
+        FileFormat::Lzip => "lzip -dc",
+        FileFormat::Lzop => "lzop -dc",
+        FileFormat::PcapDump | FileFormat::PcapNextGenerationDump => "tcpdump -r",
+        FileFormat::PortableDocumentFormat => return "convert it with pdftotext".into(),
+        _ if matches!(format.kind(), Kind::Archive | Kind::Compressed) => {
+            return "unpack it first".into();
+        }
+        _ => return format!("{EXPORT}, or leave it out with --exclude"),
+    };
+    format!("pipe it in, as from {command} FILE")
+}

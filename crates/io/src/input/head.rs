@@ -1,0 +1,123 @@
+//! The first bytes of an input, and what they say about its encoding.
+
+use std::io::{self, Read};
+
+use mrtools_record::scan::leading_nuls;
+use mrtools_record::{Result, Text, fail, show};
+
+use super::Input;
+use crate::binary::{describe_format, has_foreign_bytes, is_binary};
+use crate::codec::Codec;
+
+/// How many bytes are looked at, after any NULs.
+const SAMPLE: usize = 4096;
+
+/// How many leading NULs a head keeps. A disk image has its signature after 32 KiB of them.
+pub const KEPT_NULS: usize = 64 << 10;
+
+const UTF_16_BOMS: [&[u8]; 2] = [b"\xFF\xFE", b"\xFE\xFF"];
+
+/// Extensions of compressed files that have no [`Codec`]. Not all of those have a signature.
+const OTHER_EXTENSIONS: [&str; 9] = ["7z", "br", "lz", "lzma", "lzo", "snappy", "tgz", "z", "zip"];
+
+/// Whether data that starts with `head` must be decoded before its lines can be found.
+pub fn is_encoded(head: &[u8]) -> bool {
+    Codec::of_content(head).is_some() || is_utf_16(head)
+}
+
+fn is_utf_16(head: &[u8]) -> bool {
+    UTF_16_BOMS.iter().any(|bom| head.starts_with(bom)) && !head.starts_with(b"\xFF\xFE\0\0")
+}
+
+/// How an input's bytes stand for its lines.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Encoding {
+    Plain,
+    Utf16,
+    Compressed(Codec),
+}
+
+/// The start of an input.
+#[derive(Default)]
+pub struct Head {
+    /// How many NULs came before `bytes`, and were not kept.
+    pub skipped_nuls: u64,
+    pub bytes: Text,
+    /// Whether the input ends here.
+    pub is_all: bool,
+}
+
+impl Head {
+    /// Reads a sample, passing over at most `max_nuls` before it. If the source `is_live`, it stops
+    /// at a whole line, so that one short line gets through a pipe.
+    pub fn read(source: &mut dyn Read, is_live: bool, max_nuls: u64) -> io::Result<Head> {
+        let mut head = Head::default();
+        loop {
+            let nuls = leading_nuls(&head.bytes);
+            let may_skip = nuls == head.bytes.len() && head.skipped_nuls < max_nuls;
+            if may_skip && nuls > KEPT_NULS {
+                head.skipped_nuls += (nuls - KEPT_NULS) as u64;
+                head.bytes.truncate(KEPT_NULS);
+            }
+            let is_enough = head.bytes.len() >= nuls.min(2 * KEPT_NULS) + SAMPLE
+                || (is_live && head.bytes.contains(&b'\n') && !Codec::is_undecided(&head.bytes));
+            if is_enough || head.is_all {
+                return Ok(head);
+            }
+            let room = head.bytes.len().max(SAMPLE);
+            let count = source.read(&mut head.bytes.spare(room)[..room])?;
+            head.bytes.advance(count);
+            head.is_all = count == 0;
+        }
+    }
+
+    /// The encoding, or an error if the data is neither text nor a form of it that we read. If it
+    /// `is_decoded` already, the input's extension says nothing about it.
+    pub fn encoding(&self, input: &Input, is_decoded: bool) -> Result<Encoding> {
+        let nuls = leading_nuls(&self.bytes);
+        let head = &(*self.bytes)[..self.bytes.len().min(nuls + SAMPLE)];
+        if let Some(codec) = Codec::of_content(head) {
+            return Ok(Encoding::Compressed(codec));
+        }
+        if is_utf_16(head) {
+            return Ok(Encoding::Utf16);
+        }
+        if let Some(codec) = Codec::of_stump(head, &input.path).filter(|_| !is_decoded) {
+            fail!("{}", codec.cannot_decode(input));
+        }
+        let leave_out = || {
+            let name = input.path.file_name().unwrap_or_default().as_encoded_bytes();
+            let name = globset::escape(&String::from_utf8_lossy(name));
+            format!("leave it out with --exclude {}", show::word(name.as_bytes()))
+        };
+        if let Some(format) = describe_format(head) {
+            let remedy = if input.is_walked { format!(", or {}", leave_out()) } else { "".into() };
+            fail!("{} is {format}{remedy}", input.name());
+        }
+        if !is_decoded && has_foreign_bytes(head) {
+            check_extension(input)?;
+        }
+        if input.is_walked && is_binary(&head[nuls..]) {
+            fail!("{} is a binary file; {}", input.name(), leave_out());
+        }
+        Ok(Encoding::Plain)
+    }
+}
+
+/// Fails if the name of an input that is not text promises compressed data.
+fn check_extension(input: &Input) -> Result<()> {
+    let extension = input.path.extension().unwrap_or_default().to_ascii_lowercase();
+    match Codec::of_extension(&input.path) {
+        Some(Codec::Lz4) => fail!(
+            "{}, or in Hadoop's own framing, which hadoop fs -text reads",
+            Codec::Lz4.cannot_decode(input)
+        ),
+        Some(codec) => fail!("{}", codec.cannot_decode(input)),
+        None if OTHER_EXTENSIONS.iter().any(|other| extension == *other) => fail!(
+            "{} is damaged, or compressed as .{}, which cannot be read; unpack it first",
+            input.name(),
+            extension.display()
+        ),
+        None => Ok(()),
+    }
+}

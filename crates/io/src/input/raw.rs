@@ -1,0 +1,89 @@
+//! The bytes of a stream before any decoding.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mrtools_record::Error;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::file::Opened;
+use super::{Input, Setting};
+use crate::process::{is_pipe, widen_pipe};
+use crate::threads::HALT_CHECK;
+
+/// How many NULs in a row a pipe may hold. Beyond that they are a line, and may be endless.
+const MAX_PIPED_NULS: u64 = 1 << 30;
+
+impl Opened {
+    /// How many NULs before a line are passed over without counting towards its length.
+    pub(super) fn max_nuls(&self) -> u64 {
+        match self {
+            Opened::File(_) => u64::MAX,
+            Opened::Live(pipe) if is_pipe(pipe) => MAX_PIPED_NULS,
+            Opened::Live(_) => 0,
+        }
+    }
+}
+
+/// Counts what it reads, and names the input in its errors.
+pub struct Raw<'a> {
+    input: &'a Input,
+    opened: Opened,
+    offset: u64,
+    setting: Arc<Setting<'a>>,
+}
+
+impl<'a> Raw<'a> {
+    pub(super) fn new(input: &'a Input, opened: &Opened, setting: Arc<Setting<'a>>) -> Raw<'a> {
+        if let Opened::Live(pipe) = opened {
+            widen_pipe(pipe.as_fd());
+        }
+        Raw { input, opened: opened.clone(), offset: 0, setting }
+    }
+
+    fn read_live(&self, mut pipe: &File, buffer: &mut [u8]) -> io::Result<usize> {
+        let is_halted = || self.setting.resources.is_halted();
+        loop {
+            // An idle `tail -f` must not keep us from ending when another thread has failed.
+            let read = if has_data(pipe, HALT_CHECK) {
+                pipe.read(buffer)
+            } else {
+                Err(ErrorKind::WouldBlock.into())
+            };
+            match read {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}
+                // The writer may have stopped because it failed, so this is no proper end.
+                Ok(0) if is_halted() => {}
+                read => return read,
+            }
+            if is_halted() {
+                return Err(io::Error::other(Error::Cancelled));
+            }
+        }
+    }
+}
+
+impl Read for Raw<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = match &self.opened {
+            Opened::File(file) => file.read_at(buffer, self.offset),
+            Opened::Live(pipe) => self.read_live(pipe, buffer),
+        };
+        let count = read.map_err(|error| {
+            io::Error::other(Error::from_io(error, || self.input.cannot_read()))
+        })?;
+        self.offset += count as u64;
+        self.setting.count_read(count);
+        Ok(count)
+    }
+}
+
+/// Whether a read would return at once. A failure of `poll` is left for that read to report.
+pub fn has_data(file: &File, within: Duration) -> bool {
+    let timeout = Timespec::try_from(within).unwrap_or_default();
+    poll(&mut [PollFd::new(file, PollFlags::IN)], Some(&timeout)) != Ok(0)
+}

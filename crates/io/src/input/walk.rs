@@ -1,0 +1,137 @@
+//! Finds the files in a directory.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet};
+use mrtools_record::{Error, Result, fail, show};
+use walkdir::WalkDir;
+
+use super::file::cannot_read;
+use super::list::Listed;
+use super::rotation::sort_oldest_first;
+use crate::descriptor::identity;
+use crate::output::is_marker_or_temporary;
+
+/// The patterns of `--exclude`.
+#[derive(Clone, Debug, Default)]
+pub struct Exclusions(Option<GlobSet>);
+
+impl Exclusions {
+    /// Compiles the patterns. Each matches the end of a path, from any slash on.
+    pub fn new(patterns: &[String]) -> Result<Exclusions> {
+        if patterns.is_empty() {
+            return Ok(Exclusions(None));
+        }
+        let glob = |pattern: &String| {
+            let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+            let before = if pattern.starts_with('/') { "" } else { "**/" };
+            GlobBuilder::new(&format!("{before}{pattern}")).literal_separator(true).build()
+        };
+        let globs = patterns.iter().map(glob).collect::<Result<Vec<_>, _>>();
+        match globs.and_then(GlobSet::new) {
+            Ok(globs) => Ok(Exclusions(Some(globs))),
+            Err(error) => fail!("--exclude: {}", error.kind()),
+        }
+    }
+
+    /// Whether there is no pattern.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub(super) fn excludes(&self, path: &Path) -> bool {
+        self.0.as_ref().is_some_and(|globs| globs.is_match(path.components().as_path()))
+    }
+}
+
+/// Whether a walk of a directory passes over this name, as Hadoop's does.
+pub fn is_hidden(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
+}
+
+/// What a walk leaves out, besides hidden names.
+pub(super) struct Walk<'a> {
+    pub exclusions: &'a Exclusions,
+    /// The devices and inodes of the run's outputs.
+    pub own_files: &'a [(u64, u64)],
+}
+
+impl Walk<'_> {
+    /// The regular files under `root`, each once, in name order but with rotated logs oldest first.
+    /// It fails if it has passed over all that the directory holds.
+    pub fn files(&self, root: &Path, argument: usize) -> Result<Vec<Listed>> {
+        let mut files = Vec::new();
+        // The first thing that was passed over, and what to say if there is nothing else.
+        let mut passed_over: Option<(PathBuf, &str)> = None;
+        let mut entries =
+            WalkDir::new(root).follow_links(true).min_depth(1).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
+            let path = entry.as_ref().map_or_else(|error| error.path(), |entry| Some(entry.path()));
+            let path = path.unwrap_or(root).to_owned();
+            let is_directory = entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
+            // The name comes first, since an editor's lock is a hidden link that leads nowhere.
+            let mut objection = self.objection_to_name(&path).filter(|_| path != root);
+            if objection.is_none() {
+                let metadata = entry.and_then(|entry| entry.metadata());
+                let metadata = metadata.map_err(|error| walk_error(error, &path))?;
+                let identity = identity(&metadata);
+                if !self.own_files.contains(&identity) {
+                    let file = Listed { path, identity, is_file: true, is_walked: true, argument };
+                    files.extend(metadata.is_file().then_some(file));
+                    continue;
+                }
+                objection = (metadata.is_file() && metadata.len() > 0)
+                    .then_some("is an output and would not be read; to read it, name it");
+            }
+            if is_directory {
+                entries.skip_current_dir();
+            }
+            if passed_over.is_none() && !is_marker_or_temporary(&path) {
+                passed_over = objection.map(|objection| (path, objection));
+            }
+        }
+        if let Some((path, objection)) = passed_over.filter(|_| files.is_empty()) {
+            fail!("{} has no file to read: {} {objection}", show::path(root), show::path(&path));
+        }
+        let mut files = without_repeats(files, root);
+        sort_oldest_first(&mut files, |file| &file.path, Path::is_file);
+        Ok(files)
+    }
+
+    fn objection_to_name(&self, path: &Path) -> Option<&'static str> {
+        if self.exclusions.excludes(path) {
+            Some("is left out by --exclude")
+        } else if is_hidden(path) {
+            Some("is passed over, as is any name that starts with . or _; to read it, name it")
+        } else {
+            None
+        }
+    }
+}
+
+fn walk_error(error: walkdir::Error, path: &Path) -> Error {
+    let looped = || io::Error::other("a symbolic link leads back to a directory above it");
+    Error::from_io(error.into_io_error().unwrap_or_else(looped), || cannot_read(path))
+}
+
+/// Keeps one path to each file: one without a symbolic link below `root`, or else the first.
+fn without_repeats(files: Vec<Listed>, root: &Path) -> Vec<Listed> {
+    let is_linked = |file: &Listed| {
+        file.path.ancestors().take_while(|&path| path != root).any(Path::is_symlink)
+    };
+    let mut chosen = HashMap::with_capacity(files.len());
+    for (index, file) in files.iter().enumerate() {
+        let earlier = chosen.entry(file.identity).or_insert(index);
+        if *earlier != index && is_linked(&files[*earlier]) && !is_linked(file) {
+            *earlier = index;
+        }
+    }
+    let numbered = files.into_iter().enumerate();
+    numbered
+        .filter(|(index, file)| chosen[&file.identity] == *index)
+        .map(|(_, file)| file)
+        .collect()
+}

@@ -1,0 +1,67 @@
+//! Tells a file that is still being written from a finished one that lacks its last LF.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::time::{Duration, Instant};
+
+use rustix::fs::{OFlags, fcntl_getfl, fstatfs};
+
+/// Where the kernel will not tell, a file counts as finished once it has not changed for so long.
+const QUIET_TIME: Duration = Duration::from_secs(2);
+
+/// NFS, CIFS and SMB2. They know nothing of other machines' writers, and may refuse any lease.
+const NETWORK_FILE_SYSTEMS: [u32; 3] = [0x6969, 0xFF53_4D42, 0xFE53_4D42];
+
+/// Whether `file`, which had this metadata, has a writer or has grown since.
+pub fn is_being_written(file: &File, metadata: &Metadata) -> bool {
+    // A descriptor that can write is a temporary file, filled before it was handed over.
+    if fcntl_getfl(file).is_ok_and(|flags| flags.contains(OFlags::RDWR)) {
+        return false;
+    }
+    let patience = match has_writer(file) {
+        Some(true) => return true,
+        Some(false) => Duration::ZERO,
+        None => {
+            let age = metadata.modified().ok().and_then(|modified| modified.elapsed().ok());
+            age.map_or(Duration::ZERO, |age| QUIET_TIME.saturating_sub(age))
+        }
+    };
+    grows_within(file, metadata.len(), patience)
+}
+
+/// Whether the file is longer than `len`, or becomes so within `patience`.
+pub fn grows_within(file: &File, len: u64, patience: Duration) -> bool {
+    let deadline = Instant::now() + patience;
+    while !file.metadata().is_ok_and(|now| now.len() > len) {
+        if Instant::now() >= deadline {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    true
+}
+
+/// Whether any process has the file open for writing. Linux grants a read lease only if none has.
+/// `None` if it will not say, as to anyone but root and the file's owner.
+#[allow(unsafe_code)]
+fn has_writer(file: &File) -> Option<bool> {
+    /// Not in the `libc` crate.
+    const F_SETSIG: libc::c_int = 10;
+    if NETWORK_FILE_SYSTEMS.contains(&(fstatfs(file).ok()?.f_type as u32)) {
+        return None;
+    }
+    let control = |command, argument: libc::c_int| {
+        // SAFETY: these commands take a number, and touch none of our memory.
+        match unsafe { libc::fcntl(file.as_raw_fd(), command, argument) } {
+            -1 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        }
+    };
+    // A writer that comes while we hold the lease would otherwise end us with SIGIO.
+    control(F_SETSIG, libc::SIGURG).ok()?;
+    match control(libc::F_SETLEASE, libc::F_RDLCK) {
+        Ok(()) => control(libc::F_SETLEASE, libc::F_UNLCK).ok().map(|()| false),
+        Err(error) => (error.kind() == io::ErrorKind::WouldBlock).then_some(true),
+    }
+}

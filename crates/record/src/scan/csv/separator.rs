@@ -1,0 +1,88 @@
+//! Finds the separator that a CSV file shows in its first lines.
+
+use std::fmt::{self, Display};
+
+use crate::show;
+
+const CANDIDATES: [u8; 4] = *b",;\t|";
+
+/// How often each candidate stands outside quotes in a record.
+type Counts = [usize; CANDIDATES.len()];
+
+/// A header that fits two separators.
+pub struct Ambiguity {
+    separators: [u8; 2],
+    /// Whether the record after it has been seen. If not, that may yet settle it.
+    pub has_seen_record: bool,
+}
+
+impl Display for Ambiguity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [one, other] = self.separators.map(|separator| show::excerpt(&[separator]));
+        write!(
+            f,
+            "the header could be separated by {one} or by {other}; say which with -d {one} or -d {other}"
+        )
+    }
+}
+
+/// The separator that Excel's line `sep=;` names.
+#[inline]
+pub fn declared_separator(line: &[u8]) -> Option<u8> {
+    let line = line.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(line);
+    match *line {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator] if separator != b'"' => {
+            Some(separator)
+        }
+        _ => None,
+    }
+}
+
+/// The separator of the header that is the first filled record of `lines`. `None` if it has one
+/// column. Of several in the header, it is the one that gives the next record as many fields.
+pub fn header_separator(mut lines: &[u8]) -> Result<Option<u8>, Ambiguity> {
+    let Some(header) = next_filled_record(&mut lines) else { return Ok(None) };
+    let record = next_filled_record(&mut lines);
+    let mut found = Vec::from_iter((0..CANDIDATES.len()).filter(|&index| header[index] > 0));
+    let fits = |index: &usize| record.is_some_and(|record| record[*index] == header[*index]);
+    if found.iter().any(fits) {
+        found.retain(fits);
+    }
+    // A comma is the rule, so another separator competes only if it gives as many columns.
+    if found.first() == Some(&0) {
+        found.retain(|&index| header[index] >= header[0]);
+    }
+    match found[..] {
+        [] => Ok(None),
+        [only] => Ok(Some(CANDIDATES[only])),
+        [one, other, ..] => Err(Ambiguity {
+            separators: [CANDIDATES[one], CANDIDATES[other]],
+            has_seen_record: record.is_some(),
+        }),
+    }
+}
+
+/// Takes whole records off `lines`, up to one that holds more than separators and blanks.
+fn next_filled_record(lines: &mut &[u8]) -> Option<Counts> {
+    let mut counts = Counts::default();
+    let (mut is_filled, mut is_quoted) = (false, false);
+    // A quote opens a field only at its start, or as the second of a doubled one.
+    let mut may_open = true;
+    while let Some(&byte) = lines.split_off_first() {
+        let candidate = CANDIDATES.iter().position(|&candidate| candidate == byte);
+        match (byte, candidate) {
+            (b'"', _) if is_quoted || may_open => {
+                is_quoted = !is_quoted;
+                may_open = true;
+                continue;
+            }
+            _ if is_quoted => is_filled = true,
+            (b'\n', _) if is_filled => return Some(counts),
+            (b'\n', _) => counts = Counts::default(),
+            (_, Some(index)) => counts[index] += 1,
+            _ => is_filled |= !byte.is_ascii_whitespace(),
+        }
+        may_open = byte == b'\n' || candidate.is_some();
+    }
+    None
+}
