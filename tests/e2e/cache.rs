@@ -185,7 +185,7 @@ fn keys_that_look_like_framing_and_a_cache_among_the_inputs() {
     let shell = Shell::new();
     shell.write("in", b"x \xff\xfea\ny \xef\xbb\xbfb\nz BZh91AY&SY\n");
     for _ in 0..2 {
-        compare(&shell, "-e '$2' --reduce sum --sort-by 2 . < /dev/null");
+        compare(&shell, "-e '$2' --reduce sum,last --sort-by 2 . < /dev/null");
         compare(&shell, "-w '$1 == \"x\"' -e '$2' --reduce first --sort-by 2 . < /dev/null");
     }
 }

@@ -39,7 +39,7 @@ fn json_has_exact_numbers_and_keeps_keys_apart() {
         b"1.10\t9007199254740993\t\"q\"\n\xe8\t-\n\xe9\t1\t7\n",
         "mr-reduce sum,set:3 --format json",
     );
-    let expected = r#"{"key":"1.10","sum":9007199254740993,"set:3":"\"q\""}
+    let expected = r#"{"key":"1.10","sum":9007199254740993,"set:3":"\"\"\"q\"\"\""}
 {"key":"\\xe8","sum":null,"set:3":null}
 {"key":"\\xe9","sum":1,"set:3":"7"}
 "#;

@@ -141,8 +141,7 @@ fn a_spreadsheet_gives_the_clean_result_however_it_is_saved() {
 #[test]
 fn what_is_ambiguous_is_named_and_the_remedy_works() {
     let shell = Shell::with("city;amount\nKöln;1,5\nKöln;10\n");
-    shell.fails(SUMS, &["in:1: the header 'city;amount' seems to be separated by ';'", "-d ';'"]);
-    shell.fails(&format!("{SUMS} -d ';'"), &["in:2:", "'1,5'", "decimal comma"]);
+    shell.fails(SUMS, &["in:2:", "'1,5'", "decimal comma"]);
     assert_eq!(
         shell.ok("mr-run --csv -d ';' -e '$city, replace($amount, /,/, \".\")' --reduce sum in"),
         "Köln\t11.5\n"

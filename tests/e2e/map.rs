@@ -24,7 +24,10 @@ fn fields_by_number_name_and_from_the_end() {
 
 #[test]
 fn text_cannot_shift_a_column_or_pose_as_a_partial_result() {
-    assert_eq!(piped("a\tb\rc \x1fd\n", "mr-map -e '$0, $-1, \"x\\ny\"'"), "a␉b␍c ␟d\t␟d\tx␊y\n");
+    assert_eq!(
+        piped("a\tb\rc \x1fd\n", "mr-map --blanks -e '$0, $-1, \"x\\ny\"'"),
+        "a␉b␍c ␟d\t␟d\tx␊y\n"
+    );
     Shell::with("a\t\x1fd\n").fails("mr-map in", &["in:1:", "would pass for a partial result"]);
     Shell::with("a\n").fails(
         "mr-combine count in | mr-map --words",

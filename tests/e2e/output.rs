@@ -75,7 +75,10 @@ fn a_failed_write_is_named_and_publishes_nothing() {
     shell.fails("ulimit -f 1; mr-sort in -o out", &["cannot write out: File too large"]);
     shell.fails("mr-sort in -o absent/out", &["cannot write absent/out"]);
     shell.fails("mr-sort in -o tmp", &["cannot write tmp: Is a directory"]);
-    shell.fails("mr-sort in -o out --stats-json out", &["another run, or another option"]);
+    shell.fails(
+        "mr-sort in -o out --stats-json out",
+        &["-o and --stats-json would write to the same place"],
+    );
     shell.fails("mr-map in >&-", &["cannot write standard output: Bad file descriptor"]);
     shell.fails("mr-map -o out <&-", &["cannot read standard input: Bad file descriptor"]);
     shell.fails("mr-map in > /dev/full", &["cannot write standard output: No space left"]);
@@ -139,7 +142,7 @@ fn a_directorys_parents_are_made_only_on_success() {
 fn a_directorys_only_file_is_not_replaced_by_the_result_of_nothing() {
     let shell = Shell::new();
     shell.write("d/a", "b\na\n");
-    shell.fails("mr-sort d -o d/a", &["the only file in d is d/a"]);
+    shell.fails("mr-sort d -o d/a", &["d has no file to read: d/a is an output"]);
     assert_eq!(shell.read("d/a"), "b\na\n");
 }
 

@@ -66,7 +66,7 @@ fn top_is_largest_first_with_ties_by_key() {
 
 #[test]
 fn a_field_that_no_record_has_points_to_the_separator() {
-    let shell = Shell::with("a 1\nb 2\n");
+    let shell = Shell::with("a,1\nb,2\n");
     for command in ["mr-reduce sum", "mr-reduce sum --sorted", "mr-combine mean"] {
         shell.fails(&format!("{command} in"), &["no record has a field 2", "tabs"]);
     }
@@ -139,7 +139,8 @@ fn spreads_lose_nothing_to_large_values() {
 fn texts_are_bytes_and_only_an_empty_one_is_skipped() {
     let values = ["b", "", "1.10", "-", "1.1", "b", "a b,%*;é", "-"];
     check("distinct,mode,first,last", &values, "5\t-\tb\t-");
-    check("list,set", &values, "b,1.10,-,1.1,b,a b,%*;é,-\t-,1.1,1.10,a b,%*;é,b");
+    check("list,set", &values, "b,1.10,-,1.1,b,\"a b,%*;é\",-\t-,1.1,1.10,\"a b,%*;é\",b");
+    check("list", &["\"x", "5\" disk", "a,\"b\""], r#""""x",5" disk,"a,""b""""#);
     check("distinct,approx-distinct,mode,first,list,set", &[""], "0\t0\t\t\t\t");
 }
 

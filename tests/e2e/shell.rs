@@ -111,6 +111,12 @@ impl Shell {
         message
     }
 
+    /// Checks that each script prints its text, and nothing on standard error.
+    #[track_caller]
+    pub fn prints(&self, cases: &[(&str, &str)]) {
+        cases.iter().for_each(|(script, text)| assert_eq!(self.ok(script), *text, "{script}"));
+    }
+
     /// A counter from the file `stats.json`, in whichever group has it.
     #[track_caller]
     pub fn counter(&self, name: &str) -> u64 {
@@ -169,7 +175,7 @@ pub fn piped(input: impl AsRef<[u8]>, script: &str) -> BString {
     Shell::with(input).ok(&format!("cat in | {script}"))
 }
 
-pub const CODECS: [&str; 4] = ["gz", "zst", "bz2", "xz"];
+pub const CODECS: [&str; 6] = ["gz", "zst", "bz2", "xz", "lz4", "deflate"];
 
 pub fn compress(codec: &str, bytes: &[u8]) -> Vec<u8> {
     use std::io::Read;
@@ -177,6 +183,12 @@ pub fn compress(codec: &str, bytes: &[u8]) -> Vec<u8> {
         "gz" => Box::new(flate2::read::GzEncoder::new(bytes, Default::default())),
         "zst" => Box::new(zstd::stream::read::Encoder::new(bytes, 1).unwrap()),
         "bz2" => Box::new(bzip2::read::BzEncoder::new(bytes, bzip2::Compression::fast())),
+        "deflate" => Box::new(flate2::read::ZlibEncoder::new(bytes, Default::default())),
+        "lz4" => {
+            let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
+            encoder.write_all(bytes).unwrap();
+            return encoder.finish().unwrap();
+        }
         _ => Box::new(liblzma::read::XzEncoder::new(bytes, 0)),
     };
     let mut compressed = Vec::new();

@@ -127,3 +127,32 @@ fn threads_memory_and_splits_leave_the_result_as_it_is() {
         assert_eq!(shell.ok("mr-sort out; rm -r out"), expected);
     }
 }
+
+#[test]
+fn tasks_get_the_variables_and_files_that_properties_name() {
+    let shell = Shell::with("x\n");
+    shell.write("tools/list", "shipped\n");
+    let show = "\"sh -c 'cat; echo \\$A \\$B \\$mapreduce_task_io_sort_factor'\"";
+    for (properties, of_mapper, of_reducer) in [
+        ("-D mapred.child.env=A=1,B=2", "1 2 10", "1 2 10"),
+        ("-D mapred.child.env=B=2 -D mapreduce.map.env='A=$OURS/x,A=y'", "o/x:y 10", "2 10"),
+        ("-D mapred.reduce.child.env=A=1,B=2 -D mapreduce.reduce.env.A=3,4", "10", "3,4 2 10"),
+        ("-D io.sort.factor=12345 -D stream.jobconf.truncate.limit=3", "123", "123"),
+    ] {
+        let job = format!("{properties} -input in -output out -mapper {show} -reducer {show}");
+        let (printed, _) =
+            shell.both(&format!("rm -rf out; OURS=o mr-streaming {job}; cat out/p*"));
+        assert_eq!(printed, format!("{of_mapper}\t\nx\t\n{of_reducer}\t\n"), "{properties}");
+    }
+    let job = "-D mapred.cache.files=tools/list#l -input in -output shipped -mapper 'cat l'";
+    assert_eq!(shell.both(&format!("mr-streaming {job}; cat shipped/p*")).0, "shipped\t\n");
+}
+
+#[test]
+fn no_list_of_inputs_is_too_long_to_start_a_task() {
+    let shell = Shell::new();
+    let directory = vec!["d".repeat(250); 12].join("/");
+    (0..50).for_each(|index| shell.write(&format!("{directory}/{index}"), "x\n"));
+    let job = format!("mr-streaming -input {directory}/* -output out -mapper cat -reducer 'wc -l'");
+    assert_eq!(shell.both(&format!("{job}; cat out/p*")).0, "50\t\n");
+}

@@ -163,7 +163,8 @@ impl<'a> Group<'a> {
         Ok(())
     }
 
-    /// Writes the texts of a [`Cell::Joined`] with commas between them.
+    /// Writes the texts of a [`Cell::Joined`] with commas between them. One that holds a comma or
+    /// starts with a quote is quoted as in CSV.
     pub fn write_joined(&self, state: usize, part: &mut Part<'_>) -> Result<()> {
         let spool = if let Accumulator::List(list) = &self.states[state] {
             list
@@ -176,6 +177,10 @@ impl<'a> Group<'a> {
             if !std::mem::take(&mut is_first) {
                 part.flush_if_full()?;
                 part.text.push(b',');
+            }
+            if memchr::memchr2(b',', b'"', texts).is_some() {
+                write_quoting(texts, &mut part.text);
+                return Ok(());
             }
             let added = part.text.build(|out| out.extend(texts));
             (*part.text)[added.range()]
@@ -197,5 +202,22 @@ impl<'a> Group<'a> {
                 Accumulator::Values(_) | Accumulator::Registers(_) => {}
             }
         }
+    }
+}
+
+/// Writes `texts`, which have LFs between them, as the fields of a CSV record.
+fn write_quoting(texts: &[u8], out: &mut Text) {
+    for (index, text) in texts.split(|&byte| byte == b'\n').enumerate() {
+        out.extend(if index == 0 { b"" } else { b"," });
+        if !text.starts_with(b"\"") && !text.contains(&b',') {
+            out.extend(text);
+            continue;
+        }
+        out.push(b'"');
+        for piece in text.split_inclusive(|&byte| byte == b'"') {
+            out.extend(piece);
+            out.extend(if piece.ends_with(b"\"") { b"\"" } else { b"" });
+        }
+        out.push(b'"');
     }
 }

@@ -143,7 +143,7 @@ impl Common {
             }
             Some(Bad::Fail) => BadLines::Fail,
             None if !implies_skipping => BadLines::Fail,
-            _ => BadLines::Skip(self.max_bad.unwrap_or(u64::MAX)),
+            _ => self.max_bad.map_or(BadLines::SKIP_ALL, BadLines::Skip),
         };
         if self.max_line > MAX_MAX_LINE {
             fail!("--max-line can be at most {}M", MAX_MAX_LINE >> 20);

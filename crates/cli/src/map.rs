@@ -6,22 +6,26 @@ use std::os::unix::ffi::OsStrExt;
 use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use mrtools_job::{Flow, Job};
-use mrtools_map::{Clock, CounterSpec, LogFormat, MapSpec, SourceSpec};
+use mrtools_job::{End, Flow, Job};
+use mrtools_map::{Clock, CounterSpec, LogFormat, MapSpec, SourceSpec, parse_zone};
 use mrtools_record::scan::Separator;
-use mrtools_record::{Result, fail, show};
+use mrtools_record::{Dialect, Result, fail, show};
 
 use crate::common::{Common, chosen, parse_separator};
 
 #[derive(Args, Debug)]
 #[command(group = ArgGroup::new("source").multiple(false))]
 pub struct MapFlags {
-    /// Fields are separated by tabs [default: by runs of blanks, as in awk]
+    /// Fields are separated by runs of blanks, as in awk; the default, unless the input may be a table
+    #[arg(long, group = "source", help_heading = "Source")]
+    blanks: bool,
+
+    /// Fields are separated by tabs
     #[arg(long, group = "source", help_heading = "Source")]
     tsv: bool,
 
     /// Fields are separated by the literal text SEP, also in --csv; '\t' is a tab
-    #[arg(short, long, value_name = "SEP", conflicts_with_all = ["tsv", "words", "regex", "json", "logfmt", "access_log", "syslog"],
+    #[arg(short, long, value_name = "SEP", conflicts_with_all = ["blanks", "tsv", "words", "regex", "json", "logfmt", "access_log", "syslog"],
         allow_hyphen_values = true,
         help_heading = "Source"
     )]
@@ -42,7 +46,7 @@ pub struct MapFlags {
     )]
     regex: Option<OsString>,
 
-    /// CSV with a header, whose columns are $name or $1
+    /// CSV with a header, whose columns are $name or $1 and which shows the separator
     #[arg(long, group = "source", help_heading = "Source")]
     csv: bool,
 
@@ -92,6 +96,10 @@ pub struct MapFlags {
     #[arg(short, long, value_name = "EXPR,...", allow_hyphen_values = true, help_heading = "Map")]
     emit: Vec<OsString>,
 
+    /// Write a header, without reading one
+    #[arg(long, help_heading = "Map")]
+    names: bool,
+
     /// Count the lines for which COND holds, for --stats
     #[arg(long, num_args = 2, value_names = ["GROUP,NAME", "COND"], allow_hyphen_values = true, help_heading = "Map")]
     counter: Vec<OsString>,
@@ -115,8 +123,20 @@ impl MapFlags {
             _ if self.no_header => fail!("--no-header goes with --csv"),
             // These name their fields in every line, so -H only writes a header.
             SourceSpec::Log(_) => false,
+            SourceSpec::Words | SourceSpec::Regex(_) if common.header => fail!(
+                "with -r or --words, -H would take a line of data for a header. To write a header, use --names; to pass over one, --skip 1"
+            ),
             _ => common.header,
         };
+        let only_maps = matches!(flow.end, End::Print);
+        let names_its_records =
+            !self.emit.is_empty() || matches!(source, SourceSpec::Words | SourceSpec::Regex(_));
+        if self.names && !has_header && !names_its_records && !matches!(flow.end, End::Reduce(..)) {
+            fail!("--names has no names to write; say which fields to emit, with -e");
+        }
+        let writes_header = common.header || self.names;
+        let has_no_source_flag =
+            !self.blanks && source.dialect() == Dialect::Separated(Separator::Blanks);
         let dialect = source.dialect();
         let map = MapSpec {
             source,
@@ -137,12 +157,15 @@ impl MapFlags {
                 .map(parse_counter)
                 .collect::<Result<_>>()?,
             trace,
+            prints_under_header: writes_header && only_maps,
         };
         let has_work = !(map.filters.is_empty() && map.emits.is_empty() && map.counters.is_empty());
         let map = (flow.mapper.is_none() || has_work || trace).then_some(map);
         let mut job = common.job(Flow { map, ..flow }.into())?;
         (job.reading.dialect, job.reading.has_header, job.inputs_list_splits) =
             (dialect, has_header, self.splits);
+        job.writes_header = writes_header;
+        job.reading.notes_first_tab = has_no_source_flag && has_work;
         job.reading.finds_separator = self.delimiter.is_none();
         Ok(job)
     }
@@ -169,14 +192,6 @@ impl MapFlags {
             _ => SourceSpec::Separated(if self.tsv { Separator::TAB } else { Separator::Blanks }),
         })
     }
-}
-
-fn parse_zone(name: &str) -> Result<TimeZone, String> {
-    let zone = match name {
-        "local" => TimeZone::try_system(),
-        _ => jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name),
-    };
-    zone.map_err(|_| "expected a zone such as Europe/Berlin, UTC, +05:30 or local".into())
 }
 
 fn parse_counter([label, condition]: &[OsString; 2]) -> Result<CounterSpec> {

@@ -150,7 +150,20 @@ impl ResultFlags {
             ),
             (None, Some(reducer)) => End::Program(reducer),
         };
-        Ok(Flow::new(end, grouping))
+        let flow = Flow::new(end, grouping);
+        let key_fields = flow.grouping.key_fields;
+        if !self.sort_by.is_empty() && !flow.depends_on_order() {
+            fail!(
+                "--sort-by orders each key's records, which matters only to first, last, list and programs; to order the rows, use --top or mr-sort"
+            );
+        }
+        if !self.sort_by.is_empty() && self.sort_by.iter().all(|order| order.is_within(key_fields))
+        {
+            fail!(
+                "--sort-by names only the key, which is the same in each key's records; fields count from the start of the record"
+            );
+        }
+        Ok(flow)
     }
 
     fn view(&self, ops: &Ops) -> Result<View> {

@@ -5,7 +5,16 @@ use mrtools_record::counters::FRAMEWORK;
 use mrtools_record::{Header, Result};
 use mrtools_sort::{JoinKind, Joiner, Loader, Side, Sorter, load_side};
 
+use crate::csv_check::{self, Evidence};
 use crate::{Report, Run, check_columns};
+
+/// What a thread has seen of one side.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    /// The most values in a record.
+    width: usize,
+    evidence: Evidence,
+}
 
 /// The right side is read first.
 fn side_of(input: &Input) -> Side {
@@ -22,24 +31,38 @@ pub fn join(
         run.reader.inputs().iter().filter(|input| side_of(input) == side).find_map(Input::header)
     };
     let sorter = Sorter::new(run.resources, run.resources.sort_share());
-    let mut workers = run.workers(|| (Loader::new(&sorter), [0; 2]));
-    let load = |(loader, widths): &mut (Loader, [usize; 2]), block: &mut Block<'_>| {
+    let mut workers = run.workers(|| (Loader::new(&sorter), [Seen::default(); 2]));
+    let load = |(loader, seen): &mut (Loader, [Seen; 2]), block: &mut Block<'_>| {
         let side = side_of(block.input());
         check_columns(block, block.input().header().and_then(|_| header_of(side)))?;
-        widths[side as usize] =
-            widths[side as usize].max(load_side(block, side, key_fields, loader)?);
+        let seen = &mut seen[side as usize];
+        seen.evidence.add_block(block);
+        seen.width = seen.width.max(load_side(block, side, key_fields, loader)?);
         Ok(())
     };
     while !run.reader.read_until(&mut workers, || sorter.is_full(), load)? {
         sorter.spill(&mut loaders(&mut workers))?;
     }
 
-    let [left, right] = [Side::Left, Side::Right].map(header_of);
+    let sides = [Side::Left, Side::Right];
+    let evidence = |side| {
+        let parts = workers.iter().map(|(_, seen)| seen[side as usize].evidence);
+        parts.fold(Evidence::default(), Evidence::merge)
+    };
+    let name = |side| {
+        let first = run.reader.inputs().iter().find(|input| side_of(input) == side);
+        first.map_or_else(String::new, Input::name)
+    };
+    if key_fields > 0 {
+        csv_check::check(sides.map(evidence), sides.map(name))?;
+    }
+
+    let [left, right] = sides.map(header_of);
     let values = |header: Option<&Header>| {
         header.map_or(Vec::new(), |header| header.names.iter().skip(key_fields).cloned().collect())
     };
     let widest =
-        |side: Side| workers.iter().map(|(_, widths)| widths[side as usize]).max().unwrap_or(0);
+        |side: Side| workers.iter().map(|(_, seen)| seen[side as usize].width).max().unwrap_or(0);
     let widths =
         [widest(Side::Left).max(values(left).len()), widest(Side::Right).max(values(right).len())];
     if matches!(kind, JoinKind::Semi | JoinKind::Anti) {

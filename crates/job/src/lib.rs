@@ -8,6 +8,7 @@ pub mod tasks;
 
 mod board;
 mod cache;
+mod csv_check;
 mod dealing;
 mod dry_run;
 mod flow;

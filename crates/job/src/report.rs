@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use mrtools_io::Input;
 use mrtools_io::process::peak_memory_and_cpu_time;
-use mrtools_map::Mapper;
 use mrtools_record::counters::{CHECKS, Counters, INPUT, LINES, UNFINISHED_LINES, VALUES};
 use mrtools_record::show;
 use serde_json::{Map, Value, json};
@@ -41,7 +40,7 @@ impl Report {
             let warning = |name: &str| {
                 format!("no line has a field called {}", show::excerpt(name.as_bytes()))
             };
-            self.warnings.extend(Mapper::unseen_names(&self.counters).map(warning));
+            self.warnings.extend(mrtools_map::unseen_names(&self.counters).map(warning));
         }
         self.counters.retain(|group, _| group != CHECKS);
         self.counters.put_steps_in_order();

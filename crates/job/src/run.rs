@@ -33,10 +33,19 @@ impl Rules {
         {
             fail!("the input has {bad} bad lines, which is more than --max-bad {most} allows");
         }
-        let records = counters.get(LINES, "Filtered lines") + counters.get(LINES, "Used lines");
+        let good = counters.get(LINES, "Filtered lines") + counters.get(LINES, "Used lines");
+        let records = good.saturating_sub(mrtools_map::lines_without_record(counters));
         if self.fail_empty && records == 0 {
-            fail!("the input holds no record (--fail-empty)");
+            let cause = if good > 0 { ": none of its lines is a match" } else { "" };
+            fail!("the input holds no record{cause} (--fail-empty)");
         }
+        if self.bad == BadLines::SKIP_ALL && bad > 0 && good == 0 {
+            fail!(
+                "every line of the input is bad ({} in all). Run without skipping to see why, or allow it with --max-bad {bad}",
+                show::counted(bad, "bad line")
+            );
+        }
+        mrtools_map::check_names(counters)?;
         mrtools_aggregate::check_fields(counters)
     }
 }

@@ -4,6 +4,7 @@
 //! batch of lines at a time: the source cuts them into rows with a column for each field in use,
 //! and each node of an expression then runs one loop over all rows.
 
+mod checks;
 mod expr;
 mod mapper;
 mod pattern;
@@ -13,11 +14,12 @@ mod source;
 mod time;
 mod trace;
 
+pub use checks::{check_names, lines_without_record, unseen_names};
 pub use mapper::Mapper;
 pub use plan::{CounterSpec, MapPlan, MapSpec};
 pub use print::Printer;
 pub use source::{LogFormat, SourceSpec};
-pub use time::Clock;
+pub use time::{Clock, parse_zone};
 
 /// How deep an expression, a regex or JSON may be nested. All are gone through by recursion.
 const MAX_NESTING: usize = 128;

@@ -3,24 +3,26 @@
 use std::ops::Range;
 
 use mrtools_io::Block;
-use mrtools_record::counters::{CHECKS, Counters, FRAMEWORK};
-use mrtools_record::{RecordSink, Records, Reject, Result, Span, marks};
+use mrtools_record::counters::{Counters, FRAMEWORK};
+use mrtools_record::{RecordSink, Records, Reject, Result, Span, Text, marks};
 
 use crate::expr::{Expr, Scope};
 use crate::pattern::Matcher;
 use crate::plan::{Column, Emit, Escape, MapPlan};
-use crate::source::{Cutter, Piece, Rows};
-use crate::trace;
+use crate::source::{Cutter, Field, Piece, Rows};
+use crate::{checks, trace};
 
 /// The bytes of lines in a batch.
 const BATCH: usize = 32 << 10;
 
-/// Starts the name of the counter of the mappers that have seen a name.
-const SEEN: &str = "Seen $";
+/// How many records are passed on at a time, where a row stands for many.
+const REPEATS_AT_ONCE: usize = 4096;
 
 /// What has become of a line.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fate {
+    /// The source has found no row in it.
+    Unmatched,
     Filtered,
     Used,
     Blank,
@@ -43,6 +45,7 @@ pub struct Mapper<'a> {
     hits: Vec<Vec<u32>>,
     counts: Vec<u64>,
     emitted: u64,
+    unmatched: u64,
     /// For each field, whether a row has had it.
     has_occurred: Vec<bool>,
 }
@@ -61,6 +64,7 @@ impl<'a> Mapper<'a> {
             hits: vec![Vec::new(); plan.counters.len()],
             counts: vec![0; plan.counters.len()],
             emitted: 0,
+            unmatched: 0,
             has_occurred: vec![false; plan.fields.len()],
         }
     }
@@ -94,34 +98,35 @@ impl<'a> Mapper<'a> {
         for (counter, &count) in self.plan.counters.iter().zip(&self.counts) {
             counters.add(&counter.spec.group, &counter.spec.name, count);
         }
-        let fields = self
-            .plan
-            .fields
-            .iter()
-            .zip(&self.has_occurred)
-            .filter(|_| self.plan.source.has_free_names());
-        for (name, has_occurred) in fields.filter_map(|(field, &has)| Some((field.name()?, has))) {
-            counters.add(CHECKS, &format!("{SEEN}{name}"), has_occurred.into());
+        checks::note_lines_without_record(self.unmatched, counters);
+        if !self.plan.source.has_free_names() {
+            return;
         }
-    }
-
-    /// The names that the expressions use and, by these counters, no line has had.
-    pub fn unseen_names(counters: &Counters) -> impl Iterator<Item = &str> {
-        let unseen = counters.iter().filter(|&(group, _, count)| group == CHECKS && count == 0);
-        unseen.filter_map(|(_, name, _)| name.strip_prefix(SEEN))
+        let names = Vec::from_iter(self.plan.fields.iter().filter_map(Field::name));
+        // A job that uses both spellings, as in `default($level, $Level)`, means both.
+        let is_used = |similar: &String| {
+            let mut rests = names.iter().filter_map(|name| name.strip_prefix(similar));
+            rests.any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        for (index, (name, &is_seen)) in names.iter().zip(&self.has_occurred).enumerate() {
+            let similar =
+                self.cutter.similar_name(index).filter(|similar| !is_seen && !is_used(similar));
+            checks::note_name(name, is_seen, similar, counters);
+        }
     }
 
     /// Does the work that is about lines and not rows.
     fn start_batch(&mut self, block: &mut Block<'_>, batch: Range<usize>) {
         let (plan, lines, text) = (self.plan, &block.lines.spans[batch.clone()], &*block.text);
         self.fates.clear();
-        self.fates.resize(lines.len(), Fate::Filtered);
+        let fate = if plan.source.may_find_no_row() { Fate::Unmatched } else { Fate::Filtered };
+        self.fates.resize(lines.len(), fate);
         self.has_unusable = false;
-        let [separator, quote] = plan.source.blank_starts();
+        let [separator, quote] = plan.source.blank_starts(block.csv_separator);
         for (&line, fate) in lines.iter().zip(&mut self.fates) {
             let first = text.padded()[line.start as usize];
             if (first <= b' ' || first == separator || first == quote)
-                && plan.source.is_blank(&text[line])
+                && plan.source.is_blank(&text[line], block.csv_separator)
             {
                 (*fate, self.has_unusable) = (Fate::Blank, true);
             }
@@ -180,8 +185,12 @@ impl<'a> Mapper<'a> {
                 let lines = kept.iter().map(|&row| self.rows.lines[row as usize] as usize);
                 trace::show(block, batch, &self.fates, lines, &records);
             }
-            sink.commit(block.text, &records)?;
-            self.emitted += (kept.len() * records.len()) as u64;
+            if self.rows.repeats.is_empty() {
+                sink.commit(block.text, &records)?;
+                self.emitted += (kept.len() * records.len()) as u64;
+            } else {
+                self.commit_repeated(block.text, &kept, &records, sink)?;
+            }
             if kept.len() == self.rows.lines.len() {
                 self.rows.lines.iter().for_each(|&line| self.fates[line as usize] = Fate::Used);
             } else {
@@ -194,6 +203,34 @@ impl<'a> Mapper<'a> {
         Ok(next)
     }
 
+    /// Passes on the records of the `kept` rows, each as often as its row is repeated.
+    fn commit_repeated(
+        &mut self,
+        text: &mut Text,
+        kept: &[u32],
+        records: &[Records],
+        sink: &mut dyn RecordSink,
+    ) -> Result<()> {
+        let repeats = &self.rows.repeats;
+        let count =
+            |row| repeats.binary_search_by_key(row, |&(row, _)| row).map_or(1, |at| repeats[at].1);
+        let mut indexes =
+            kept.iter().enumerate().flat_map(|(index, row)| std::iter::repeat_n(index, count(row)));
+        let text_len = text.len();
+        // A sink may copy each record's fields, so long rows go fewer at a time.
+        let longest = records.iter().map(Records::longest).sum::<usize>();
+        let at_once = REPEATS_AT_ONCE.min(8 * BATCH / longest.max(1)).max(1);
+        while let some @ [_, ..] = &Vec::from_iter(indexes.by_ref().take(at_once))[..] {
+            let copies = Vec::from_iter(records.iter().map(|records| records.select(some)));
+            // These rows have passed once, but the sink takes only what it has checked last.
+            sink.check(text, &copies);
+            sink.commit(text, &copies)?;
+            self.emitted += (some.len() * records.len()) as u64;
+            text.truncate(text_len);
+        }
+        Ok(())
+    }
+
     fn cut(
         &mut self,
         block: &mut Block<'_>,
@@ -201,8 +238,13 @@ impl<'a> Mapper<'a> {
         piece: Option<Piece>,
     ) -> Option<usize> {
         self.rows.lines.clear();
+        self.rows.repeats.clear();
         self.rows.fields.iter_mut().for_each(Vec::clear);
         let next = self.cutter.cut(block, &block.lines.spans[batch], piece, &mut self.rows);
+        for &line in self.rows.lines.iter().take_while(|_| self.plan.source.may_find_no_row()) {
+            let fate = &mut self.fates[line as usize];
+            *fate = if *fate == Fate::Unmatched { Fate::Filtered } else { *fate };
+        }
         self.rejects.extend(
             self.rows.rejects.drain(..).filter(|reject| self.fates[reject.row] != Fate::Blank),
         );
@@ -234,7 +276,7 @@ impl<'a> Mapper<'a> {
             rows.retain(|&row| {
                 matches!(
                     self.fates[self.rows.lines[row as usize] as usize],
-                    Fate::Filtered | Fate::Used
+                    Fate::Unmatched | Fate::Filtered | Fate::Used
                 )
             });
         }
@@ -267,7 +309,9 @@ impl<'a> Mapper<'a> {
         block.reject_all(batch.start, std::mem::take(&mut self.rejects))?;
         let count = |wanted| self.fates.iter().filter(|&&fate| fate == wanted).count() as u64;
         block.counts.blank += count(Fate::Blank);
-        block.counts.filtered += count(Fate::Filtered);
+        let unmatched = count(Fate::Unmatched);
+        self.unmatched += unmatched;
+        block.counts.filtered += unmatched + count(Fate::Filtered);
         block.counts.used += count(Fate::Used);
         for (hits, count) in self.hits.iter_mut().zip(&mut self.counts) {
             *count += hits.drain(..).filter(|&line| self.fates[line as usize] != Fate::Bad).count()

@@ -27,6 +27,8 @@ pub struct MapSpec {
     pub counters: Vec<CounterSpec>,
     /// Whether to show each line and its records on standard error.
     pub trace: bool,
+    /// Whether its records are printed under a header, for which none of them may then be taken.
+    pub prints_under_header: bool,
 }
 
 /// Counts the lines that meet a condition.
@@ -101,7 +103,7 @@ impl MapPlan {
                     .into(),
             ),
         };
-        let mut compiler = Compiler::new(&source);
+        let mut compiler = Compiler::new(&source, &spec.clock);
         let for_rows = |mut expr: Expr| {
             if source.has_many_rows() {
                 expr.hoist_per_line();

@@ -2,22 +2,28 @@
 
 use std::ops::Range;
 
+use bstr::ByteSlice;
 use mrtools_io::Part;
-use mrtools_record::{RecordSink, Records, Result, Span, Text};
+use mrtools_record::{Header, RecordSink, Records, Result, Span, Text};
 
 /// Rows are printed so many at a time, unless they come to more than so many bytes.
 const ROWS_AT_ONCE: usize = 512;
 const BYTES_AT_ONCE: usize = 256 << 10;
 
 /// Prints records into a part of the output.
-pub struct Printer<'p, 'a>(pub &'p mut Part<'a>);
+pub struct Printer<'p, 'a> {
+    /// Where they go.
+    pub part: &'p mut Part<'a>,
+    /// The header above them, if a later stage would look for repeats of it.
+    pub header: Option<&'p Header>,
+}
 
 /// A field of every row, and the byte that follows it.
 type Column<'a> = (&'a [Span], u8);
 
 impl RecordSink for Printer<'_, '_> {
     fn commit(&mut self, text: &Text, records: &[Records]) -> Result<()> {
-        let part = &mut *self.0;
+        let (part, header) = (&mut *self.part, self.header);
         let mut columns: Vec<Column<'_>> = Vec::new();
         for records in records {
             match records {
@@ -25,6 +31,9 @@ impl RecordSink for Printer<'_, '_> {
                 Records::Lines(lines) => {
                     return lines.iter().try_for_each(|&line| {
                         part.text.extend_from(text, line);
+                        if header.is_some_and(|header| header.is_restated_by(&text[line])) {
+                            part.text.push(b'\t');
+                        }
                         part.text.end_line();
                         part.flush_if_full()
                     });
@@ -38,7 +47,7 @@ impl RecordSink for Printer<'_, '_> {
         }
         let count = records[0].len();
         (0..count).step_by(ROWS_AT_ONCE).try_for_each(|first| {
-            print(text, &columns, first..count.min(first + ROWS_AT_ONCE), part)
+            print(text, &columns, first..count.min(first + ROWS_AT_ONCE), header, part)
         })
     }
 }
@@ -47,6 +56,7 @@ fn print(
     text: &Text,
     columns: &[Column<'_>],
     rows: Range<usize>,
+    header: Option<&Header>,
     part: &mut Part<'_>,
 ) -> Result<()> {
     let size_of = |(fields, _): &Column<'_>| {
@@ -54,7 +64,9 @@ fn print(
     };
     let size = columns.iter().map(size_of).sum();
     if size > BYTES_AT_ONCE && rows.len() > 1 {
-        return rows.into_iter().try_for_each(|row| print(text, columns, row..row + 1, part));
+        return rows
+            .into_iter()
+            .try_for_each(|row| print(text, columns, row..row + 1, header, part));
     }
     let (room, padded, mut at) = (part.text.spare(size), text.padded(), 0);
     if let [(keys, between), (values, end)] = *columns {
@@ -70,7 +82,22 @@ fn print(
         }
     }
     part.text.advance(size);
+    header.iter().for_each(|header| keep_from_header(header, &mut part.text, size));
     part.flush_if_full()
+}
+
+/// Gives an empty last field to each row in the last `size` bytes that is the same as the header.
+/// The next stage would drop it for the header of a second file, as `cat a b` brings.
+fn keep_from_header(header: &Header, text: &mut Text, size: usize) {
+    let start = text.len() - size;
+    if (**text)[start..].lines().any(|row| header.is_restated_by(row)) {
+        let rows = (**text)[start..].to_vec();
+        text.truncate(start);
+        for row in rows.lines() {
+            text.extend(row);
+            text.extend(if header.is_restated_by(row) { b"\t\n" } else { b"\n" });
+        }
+    }
 }
 
 /// Writes a field and the byte after it at `at`, and returns where the next one goes.

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::number::NumberColumn;
+use bstr::ByteSlice;
+
+use crate::number::{Decimal, NumberColumn};
 use crate::scan::Separator;
 use crate::{Result, Span, Text};
 
@@ -30,6 +32,24 @@ impl Records {
         match self {
             Records::Lines(lines) => lines.len(),
             Records::Columns(columns) => columns[0].len(),
+        }
+    }
+
+    /// A bound on the bytes of any one of them.
+    pub fn longest(&self) -> usize {
+        let longest = |spans: &Vec<Span>| spans.iter().map(|span| span.len()).max().unwrap_or(0);
+        match self {
+            Records::Lines(lines) => longest(lines),
+            Records::Columns(columns) => columns.iter().map(longest).sum(),
+        }
+    }
+
+    /// Those with these indexes, which may repeat.
+    pub fn select(&self, indexes: &[usize]) -> Records {
+        let select = |spans: &Vec<Span>| indexes.iter().map(|&index| spans[index]).collect();
+        match self {
+            Records::Lines(lines) => Records::Lines(select(lines)),
+            Records::Columns(columns) => Records::Columns(columns.iter().map(select).collect()),
         }
     }
 }
@@ -117,6 +137,13 @@ impl Layout {
         let mut columns = Separator::TAB.columns(text, lines, &wanted);
         let place = |field| wanted.binary_search(&field).ok();
         let mut batch = self.read_values(text, |field| &columns[place(field).unwrap_or_default()]);
+        if batch.numbers.iter().any(|column| column.absent > 0) {
+            let spaced =
+                lines.iter().enumerate().filter(|(_, line)| has_space_for_tab(&text[**line]));
+            batch
+                .rejects
+                .extend(spaced.map(|(row, _)| Reject { row, reason: SPACE_FOR_TAB.into() }));
+        }
         batch.keys = match place(self.key_fields) {
             None => lines.iter().map(|line| line.part(0..0)).collect(),
             Some(at) => columns.swap_remove(at),
@@ -184,6 +211,15 @@ impl Layout {
             (fields..self.key_fields).for_each(|_| text.push(b'\t'));
         })
     }
+}
+
+const SPACE_FOR_TAB: &str = "a space stands before its number, but fields are separated by tabs \
+    (pick them out first, as with mr-map -e '$1, $2')";
+
+/// Whether a line has no tab and ends in a space and a number, which would pass for part of its key.
+fn has_space_for_tab(line: &[u8]) -> bool {
+    let last_word = line.trim_ascii().rsplit_once_str(" ").map(|(_, word)| word);
+    last_word.is_some_and(|word| Decimal::parse(word).is_ok()) && !line.contains(&b'\t')
 }
 
 /// Builds some of a row's fields, counted from 0, with tabs between them.

@@ -46,6 +46,13 @@ fn giant_group() -> (Shell, u64, u64) {
 }
 
 #[test]
+fn with_a_quote_that_is_never_closed() {
+    let shell = Shell::with("k,v\n\"stray,1\n".to_owned() + &"x,1\n".repeat(5_000_000));
+    let command = "2> said mr-run --csv --reduce sum --bad skip";
+    assert_eq!(within_budget(&shell, command, "cat"), "x\t5000000\n");
+}
+
+#[test]
 fn with_all_keys_distinct() {
     let shell = input(|number| format!("a-key-of-some-length-{number:07}\t{number}"));
     let last = "a-key-of-some-length-1999999\t1999999\n";

@@ -18,6 +18,11 @@ fn an_endless_line() {
         let pipe = format!("{QUICKLY} ulimit -f 1000000; mr-map {flags} < /dev/zero");
         shell.fails(&pipe, &["longer than the limit"]);
     }
+    for flags in ["--cache cache -H", "-H", "--csv"] {
+        let pipe =
+            format!("ulimit -t 5; ulimit -v 600000; yes | tr -d '\\n' | mr-run -j 2 {flags}");
+        shell.fails(&pipe, &["standard input:1: the line is longer than the limit"]);
+    }
     for flags in ["--csv", "--csv --no-header"] {
         shell.fails(&format!("{QUICKLY} (echo '\"'; yes) | mr-map {flags}"), &["not closed"]);
     }
@@ -79,7 +84,7 @@ fn keys_chosen_to_collide() {
         &|key| spell(key, ["Aa", "BB"]),
         // A hash or a sort that looks only at the ends cannot tell these apart.
         &|key| format!("{0}{key:07}{0}", "x".repeat(70)),
-        &|key| spell(key, ["\0", "\u{1}"]),
+        &|key| "k".to_owned() + &spell(key, ["\0", "\u{1}"]),
     ];
     for family in families {
         let shell = Shell::with((0..count).map(|key| family(key) + "\n").join(""));

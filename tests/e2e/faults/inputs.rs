@@ -74,13 +74,25 @@ fn an_input_that_is_truncated_while_it_is_read() {
 }
 
 #[test]
+fn an_input_that_is_overwritten_under_the_same_start() {
+    let changes = [
+        "printf X | dd of=in bs=1 seek=3000001 conv=notrunc 2> /dev/null",
+        "(head -n 9000 in; seq 3000000) > new; cat new 1<> in",
+    ];
+    for (job, change) in PRINTERS.into_iter().cartesian_product(changes) {
+        let said = change_midway(&with_records(500_000), job, change).unwrap_err();
+        assert!(said.contains("or overwritten"), "{job}: {said}");
+    }
+}
+
+#[test]
 fn an_input_that_grows_or_is_rotated_while_it_is_read() {
     for (job, change) in
-        PRINTERS.into_iter().cartesian_product(["echo z >> in", "mv in old; : > in"])
+        PRINTERS.into_iter().cartesian_product(["echo z >> in", "mv in old; : > in", "rm in"])
     {
         let shell = with_records(500_000);
         let before = shell.read("in");
         let printed = change_midway(&shell, job, change).unwrap();
-        assert!(matches!(printed.strip_prefix(&before[..]), Some(b"" | b"z\n")), "{job}");
+        assert!(printed == *before, "{job}");
     }
 }

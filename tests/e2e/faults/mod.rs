@@ -4,6 +4,8 @@ mod budget;
 mod hostile;
 mod inputs;
 mod limits;
+mod publishing;
+mod rotation;
 mod signals;
 mod surroundings;
 mod writes;
@@ -49,6 +51,14 @@ fn with_records(count: usize) -> Shell {
 }
 
 impl Shell {
+    /// Compiles `file_system.c` with this fault. Returns the setting that loads it into a command.
+    fn preload(&self, fault: &str) -> String {
+        self.ok(&format!(
+            "cc -shared -fPIC -D{fault} -o {fault} \"$PROJECT\"/tests/e2e/faults/file_system.c"
+        ));
+        format!("env LD_PRELOAD=$PWD/{fault}")
+    }
+
     /// Puts an earlier result in the job's way, if it may replace one. Returns [`Shell::result`].
     fn with_earlier_result(&self, job: &str) -> String {
         self.ok("rm -rf out cache");

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::model::{Line, Reduce};
+use super::model::{Line, Reduce, has_space_for_tab};
 use crate::shell::{Shell, seeds};
 
 /// Runs `check` for each seed. A failure shows its seed.
@@ -100,7 +100,8 @@ impl Case {
             if self.rng.u8(..12) == 0 {
                 fields.truncate(self.rng.usize(..fields.len()));
             }
-            lines.push(bstr::join("\t", fields));
+            let line = bstr::join("\t", fields);
+            lines.extend((bad_percent > 0 || !has_space_for_tab(&line)).then_some(line));
         }
         lines
     }

@@ -55,7 +55,8 @@ impl Reduce {
 
     pub fn accepts(&self, line: &[u8]) -> bool {
         self.ops.iter().all(|&(name, at)| {
-            name == "count" || reads_text(name) || number(field(line, at)).is_ok()
+            let is_sound = number(field(line, at)).is_ok() && !has_space_for_tab(line);
+            name == "count" || reads_text(name) || is_sound
         })
     }
 
@@ -81,6 +82,21 @@ impl Reduce {
     }
 }
 
+/// Whether a line without a tab ends in a space and a number.
+pub fn has_space_for_tab(line: &[u8]) -> bool {
+    let is_number = |word| matches!(number(word), Ok(Some(_)));
+    !line.contains(&b'\t') && matches!(pieces(line, b" ")[..], [_, .., last] if is_number(last))
+}
+
+fn quoted(text: &[u8]) -> Vec<u8> {
+    let needs_quotes = text.contains(&b',') || text.starts_with(b"\"");
+    if needs_quotes {
+        [b"\"", &text.replace("\"", "\"\"")[..], b"\""].concat()
+    } else {
+        text.into()
+    }
+}
+
 pub fn reads_text(name: &str) -> bool {
     ["distinct", "approx-distinct", "mode", "set", "first", "last", "list"].contains(&name)
 }
@@ -95,10 +111,10 @@ fn aggregate_texts(name: &str, texts: Vec<&[u8]>) -> Vec<u8> {
             .max_by_key(|(count, _)| count)
             .map(|(_, text)| text.to_vec())
             .unwrap_or_default(),
-        "set" => bstr::join(",", counted.iter().map(|(_, text)| text)),
+        "set" => bstr::join(",", counted.iter().map(|(_, text)| quoted(text))),
         "first" => texts.first().copied().unwrap_or_default().into(),
         "last" => texts.last().copied().unwrap_or_default().into(),
-        _ => bstr::join(",", texts),
+        _ => bstr::join(",", texts.into_iter().map(quoted)),
     }
 }
 
@@ -218,7 +234,7 @@ pub const MAPS: [Map; 6] = [
         },
     },
     Map {
-        flags: "-e '$-1' -e 'cols(2,9), len($2)'",
+        flags: "--blanks -e '$-1' -e 'cols(2,9), len($2)'",
         apply: |line| {
             let fields = pieces(line, b" \t");
             unless_blank(fields.is_empty(), || {

@@ -1,4 +1,4 @@
-//! Line ends, BOMs, compression, the number of files and the way in make no difference.
+//! Line ends, BOMs, holes, compression, the number of files and the way in make no difference.
 
 use itertools::Itertools;
 
@@ -9,7 +9,16 @@ use crate::shell::{CODECS, compress};
 /// The lines as some editor or archiver might have saved them.
 fn saved(case: &mut Case, lines: &[Line], ends_whole: bool, codec: Option<&str>) -> Vec<u8> {
     let ending = case.pick(&["\n", "\r\n"]);
-    let mut bytes = bstr::concat(lines.iter().flat_map(|line| [line, ending.as_bytes()]));
+    let holes = [0, 0, 0, 0, 0, 0, 16, 700].map(|len| vec![0; len]);
+    let has_holes = case.rng.bool();
+    let mut bytes = Vec::new();
+    for line in lines {
+        // NULs at the start of the line itself would become part of the hole.
+        if has_holes && !bytes.is_empty() && line.first().is_some_and(|&byte| byte != 0) {
+            bytes.extend(&holes[case.rng.usize(..holes.len())]);
+        }
+        bytes.extend([line, ending.as_bytes()].concat());
+    }
     if !ends_whole && lines.len() > 1 && !lines[lines.len() - 1].is_empty() && case.rng.bool() {
         bytes.truncate(bytes.len() - ending.len());
     }
@@ -50,13 +59,13 @@ fn every_command() {
             // What `cat` joins must be of one kind, and end its lines.
             let is_joined = way == 4;
             if index == 0 || !is_joined {
-                codec = CODECS.get(case.rng.usize(..8)).copied();
+                codec = CODECS.get(case.rng.usize(..11)).copied();
             }
             let bytes = saved(case, &lines[start..end], is_joined, codec);
-            case.shell.write(&format!("logs/{index}"), bytes);
+            case.shell.write(&format!("logs/part-{index}"), bytes);
         }
         let script = match way {
-            0 => format!("{command} < logs/0"),
+            0 => format!("{command} < logs/part-0"),
             1 | 4 => format!("cat logs/* | {command}"),
             2 => format!("{command} logs/*"),
             _ => format!("{command} logs"),

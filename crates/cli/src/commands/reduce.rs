@@ -24,6 +24,9 @@ pub struct Reduce {
     /// The input is in key order: stream it, and fail at the first key that is not
     #[arg(long, conflicts_with_all = ["every", "sort_by"])]
     sorted: bool,
+    /// Write a header, without reading one
+    #[arg(long, conflicts_with = "exec")]
+    names: bool,
     /// In place of OPS, feed the records to CMD, stably sorted by key
     #[arg(long, value_name = "CMD", value_parser = command(), help_heading = "Programs")]
     exec: Option<OsString>,
@@ -53,6 +56,7 @@ impl Command for Reduce {
         }
         let flow = Flow { is_sorted: self.sorted, retries: self.programs.retries(), ..flow };
         let mut job = self.result.directory.redirect(self.common.job(flow.into())?);
+        job.writes_header |= self.names;
         job.inputs.splice(..0, input);
         Ok(job)
     }

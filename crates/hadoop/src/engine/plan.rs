@@ -117,6 +117,8 @@ impl<'a> Plan<'a> {
             "mapreduce.input.fileinputformat.input.dir.recursive=true".into(),
             "mapreduce.output.fileoutputformat.compress=false".into(),
             "mapreduce.fileoutputcommitter.marksuccessfuljobs=true".into(),
+            // Hadoop puts the list of inputs in a variable, and Linux limits those to 128 KiB.
+            "stream.jobconf.truncate.limit=40000".into(),
             "stream.non.zero.exit.is.failure=true".into(),
             format!(
                 "stream.map.output={}",

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use mrtools_job::tasks::Variables;
 use mrtools_record::{Context, Result, fail, show};
 
 use super::options::Options;
 
 /// Each present name that matters here, with its old one.
 #[rustfmt::skip]
-const RENAMED: [(&str, &str); 37] = [
+const RENAMED: [(&str, &str); 44] = [
     ("fs.defaultFS", "fs.default.name"),
+    ("mapreduce.cluster.local.dir", "mapred.local.dir"),
     ("mapreduce.fieldsel.data.field.separator", "mapred.data.field.separator"),
     ("mapreduce.fieldsel.map.output.key.value.fields.spec", "map.output.key.value.fields.spec"),
     ("mapreduce.fieldsel.reduce.output.key.value.fields.spec", "reduce.output.key.value.fields.spec"),
@@ -20,6 +20,8 @@ const RENAMED: [(&str, &str); 37] = [
     ("mapreduce.input.keyvaluelinerecordreader.key.value.separator", "key.value.separator.in.input.line"),
     ("mapreduce.input.lineinputformat.linespermap", "mapred.line.input.format.linespermap"),
     ("mapreduce.input.linerecordreader.line.maxlength", "mapred.linerecordreader.maxlength"),
+    ("mapreduce.job.cache.archives", "mapred.cache.archives"),
+    ("mapreduce.job.cache.files", "mapred.cache.files"),
     ("mapreduce.job.maps", "mapred.map.tasks"),
     ("mapreduce.job.name", "mapred.job.name"),
     ("mapreduce.job.output.group.comparator.class", "mapred.output.value.groupfn.class"),
@@ -29,6 +31,8 @@ const RENAMED: [(&str, &str); 37] = [
     ("mapreduce.job.priority", "mapred.job.priority"),
     ("mapreduce.job.queuename", "mapred.job.queue.name"),
     ("mapreduce.job.reduces", "mapred.reduce.tasks"),
+    ("mapreduce.jobtracker.address", "mapred.job.tracker"),
+    ("mapreduce.map.env", "mapred.map.child.env"),
     ("mapreduce.map.failures.maxpercent", "mapred.max.map.failures.percent"),
     ("mapreduce.map.maxattempts", "mapred.map.max.attempts"),
     ("mapreduce.map.output.compress", "mapred.compress.map.output"),
@@ -42,9 +46,11 @@ const RENAMED: [(&str, &str); 37] = [
     ("mapreduce.output.textoutputformat.separator", "mapred.textoutputformat.separator"),
     ("mapreduce.partition.keycomparator.options", "mapred.text.key.comparator.options"),
     ("mapreduce.partition.keypartitioner.options", "mapred.text.key.partitioner.options"),
+    ("mapreduce.reduce.env", "mapred.reduce.child.env"),
     ("mapreduce.reduce.failures.maxpercent", "mapred.max.reduce.failures.percent"),
     ("mapreduce.reduce.maxattempts", "mapred.reduce.max.attempts"),
     ("mapreduce.reduce.skip.maxgroups", "mapred.skip.reduce.max.skip.groups"),
+    ("mapreduce.task.io.sort.factor", "io.sort.factor"),
     ("mapreduce.task.io.sort.mb", "io.sort.mb"),
     ("mapreduce.task.timeout", "mapred.task.timeout"),
 ];
@@ -152,19 +158,10 @@ impl Conf {
         }
     }
 
-    /// All properties, under both of their names, as programs get them.
-    pub fn variables(&self) -> Variables {
-        let old = RENAMED.iter().filter_map(|&(present, old)| Some((old, self.0.get(present)?)));
-        let all = self
-            .0
-            .iter()
-            .map(|(name, value)| (&**name, value))
-            .chain(old)
-            .filter(|(name, _)| !name.is_empty());
-        all.map(|(name, value)| {
-            (name.replace(|c: char| !c.is_ascii_alphanumeric(), "_").into(), value.into())
-        })
-        .collect()
+    /// All properties, under their present names and then their old ones.
+    pub fn under_both_names(&self) -> impl Iterator<Item = (&str, &str)> {
+        let old = RENAMED.iter().filter_map(|&(present, old)| Some((old, self.get(present)?)));
+        self.0.iter().map(|(name, value)| (&**name, &**value)).chain(old)
     }
 }
 

@@ -3,6 +3,7 @@
 mod aggregate;
 mod command;
 mod conf;
+mod environment;
 mod fields;
 mod histogram;
 mod inputs;

@@ -21,10 +21,10 @@ use parking_lot::Mutex;
 use super::command::find_program;
 use super::inputs::Split;
 use super::keying::Passage;
-use super::shipping;
 use super::spec::{InputFormat, Spec};
 use super::step::Action;
 use super::syntax::{Syntax, lines};
+use super::{environment, shipping};
 use crate::places::normalized;
 
 const TEMPORARY: &str = "_temporary";
@@ -41,17 +41,16 @@ pub fn run(spec: &mut Spec, splits: &[Split], site: &Site<'_>) -> Result<Report>
     let shipped = shipping::prepare(&spec.shipped, site.resources)?;
     let directory = normalized(shipped.as_ref().map_or(Path::new("."), |shipped| shipped.path()));
     spec.conf.set("mapreduce.job.maps", splits.len());
-    let own = [("TMPDIR".into(), site.resources.spill_directory.clone().into())];
-    let variables = [
-        spec.conf.variables(),
-        vec![("HADOOP_ROOT_LOGGER".into(), "".into())],
-        spec.variables.clone(),
-        own.into(),
-    ]
-    .concat();
-    for step in [Some(&mut spec.mapper), spec.combiner.as_mut(), spec.reducer.as_mut()]
-        .into_iter()
-        .flatten()
+    let temporary = &site.resources.spill_directory;
+    let of_map = environment::variables(spec, Kind::Map, temporary)?;
+    let of_reduce = environment::variables(spec, Kind::Reduce, temporary)?;
+    let steps = [
+        (Some(&mut spec.mapper), &of_map),
+        (spec.combiner.as_mut(), &of_map),
+        (spec.reducer.as_mut(), &of_reduce),
+    ];
+    for (step, variables) in
+        steps.into_iter().filter_map(|(step, variables)| Some((step?, variables)))
     {
         if let Action::Program { program, .. } = &mut step.action {
             program.words[0] = find_program(Path::new(&program.words[0]), &directory);

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use mrtools_io::{Codec, Resources, SpillDirectory};
 use mrtools_record::{Context, Result, fail, show};
 
+use super::conf::Conf;
 use super::inputs::local_path;
 use super::options::Options;
 
@@ -22,13 +23,19 @@ pub struct Shipped {
     is_archive: bool,
 }
 
-pub fn shipped(options: &Options) -> Result<Vec<Shipped>> {
-    let listed = |generic| options.get(generic).into_iter();
-    let files = listed("files")
+pub fn shipped(options: &Options, conf: &Conf) -> Result<Vec<Shipped>> {
+    // Hadoop stores each option in a property, so a property counts only if its option is not given.
+    let lists = |option, property| {
+        let stored = conf.get(property).filter(|list| !options.has(option) && !list.is_empty());
+        options.all(option).chain(stored)
+    };
+    let files = (lists("files", "tmpfiles").take(1))
         .chain(options.all("file"))
-        .chain(options.all("cacheFile"))
+        .chain(lists("cacheFile", "mapreduce.job.cache.files"))
         .map(|list| (list, false));
-    let archives = listed("archives").chain(options.all("cacheArchive")).map(|list| (list, true));
+    let archives = (lists("archives", "tmparchives").take(1))
+        .chain(lists("cacheArchive", "mapreduce.job.cache.archives"))
+        .map(|list| (list, true));
     let mut all: Vec<Shipped> = Vec::new();
     for (list, is_archive) in files.chain(archives) {
         for uri in list.split(',') {

@@ -153,7 +153,7 @@ impl Spec {
                 .filter(|(name, _)| !name.is_empty())
                 .map(|(name, value)| (name.into(), value.into()))
                 .collect(),
-            shipped: shipped(options)?,
+            shipped: shipped(options, &conf)?,
             conf,
         })
     }

@@ -98,13 +98,25 @@ impl Codec {
     /// The format of the data that starts with `head`.
     pub fn of_content(head: &[u8]) -> Option<Codec> {
         // Damaged data does not inflate. Nearly all zlib has the window that `x` stands for.
-        let is_zlib =
-            || has_zlib_header(head) && (inflates(head) || (head[0] == b'x' && is_binary(head)));
+        let is_damaged = || {
+            let is_utf_8 = !str::from_utf8(head).is_err_and(|error| error.error_len().is_some());
+            head[0] == b'x' && (is_binary(head) || (!head[1].is_ascii() && !is_utf_8))
+        };
+        let is_zlib = || has_zlib_header(head) && (inflates(head) || is_damaged());
         Codec::of_signature(head).or_else(|| is_zlib().then_some(Codec::Zlib))
     }
 
+    /// The format of the data, if any, that starts where a line should. `rest` runs from there on.
+    pub(crate) fn in_place_of_line(rest: &[u8]) -> Option<Codec> {
+        match rest {
+            [b'(' | b'B' | b'P'..=b'_' | 0x02 | 0x04 | 0xFD, ..] => Codec::of_signature(rest),
+            [b'x', 0x9C | 0xDA, ..] => inflates(rest).then_some(Codec::Zlib),
+            _ => None,
+        }
+    }
+
     /// As [`Codec::of_content`], for the formats whose first bytes cannot be those of a text.
-    pub(crate) fn of_signature(mut head: &[u8]) -> Option<Codec> {
+    fn of_signature(mut head: &[u8]) -> Option<Codec> {
         let is_framed = skippable_len(head).is_some();
         while let Some(len) = skippable_len(head) {
             head = head.get(SKIPPABLE_HEADER_LEN + len..).unwrap_or_default();
@@ -233,7 +245,7 @@ macro_rules! encoder {
     ($type:ty, $finish:ident) => {
         impl<W: Write + Send> Encoder for $type {
             fn end(&mut self) -> io::Result<()> {
-                Ok(self.$finish()?)
+                self.$finish().map_err(Into::into)
             }
         }
     };

@@ -15,6 +15,11 @@ pub enum BadLines {
     Skip(u64),
 }
 
+impl BadLines {
+    /// Any number are skipped, as long as some line is good.
+    pub const SKIP_ALL: BadLines = BadLines::Skip(u64::MAX);
+}
+
 pub struct BadLineLog {
     policy: BadLines,
     count: AtomicU64,

@@ -24,6 +24,8 @@ pub struct Block<'a> {
     pub lines: &'a Lines,
     /// The stage counts each line here as blank, filtered or used, unless it rejects it.
     pub counts: &'a mut LineCounts,
+    /// The separator of its input, if that is CSV.
+    pub csv_separator: Option<u8>,
     place: Place<'a>,
     bad_lines: &'a BadLineLog,
     /// The indexes of the rejected lines.
@@ -47,7 +49,8 @@ impl<'a> Block<'a> {
             check(&place, text, lines, plan.max_line)?;
         }
         counts.header += place.drop_headers(text, lines)? as u64;
-        Ok(Block { text, lines, counts, place, bad_lines, rejected: Vec::new() })
+        let csv_separator = place.input.csv_separator(plan);
+        Ok(Block { text, lines, counts, csv_separator, place, bad_lines, rejected: Vec::new() })
     }
 
     /// The block's number. A run's blocks count from 0 without a gap.
@@ -144,12 +147,9 @@ fn check(place: &Place<'_>, text: &Text, lines: &Lines, max_line: usize) -> Resu
         // Either may stand in mid-line, after a log or a row that was not ended.
         let find =
             |needle, is_near: bool| is_near.then(|| text[span].split_once_str(needle)).flatten();
-        let codec = match text[span].first() {
-            _ if find(GZIP_MAGIC, has_gzip).is_some() => Some(Codec::Gzip),
-            Some(b'(' | b'B' | b'P'..=b'_' | 0x02 | 0x04 | 0xFD) => {
-                Codec::of_signature(&text[span])
-            }
-            _ => None,
+        let codec = match find(GZIP_MAGIC, has_gzip) {
+            Some(_) => Some(Codec::Gzip),
+            None => Codec::in_place_of_line(&(**text)[span.start as usize..]),
         };
         if let Some(codec) = codec {
             let remedy = "name the files as arguments instead of joining them with cat";

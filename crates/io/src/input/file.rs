@@ -6,10 +6,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use mrtools_record::{Context, Header, Result, show};
+use mrtools_record::{Context, Header, Result, fail, show};
 
 use super::preamble::Preamble;
 use super::snapshot::{OpenFile, Snapshot};
+use super::too_long;
 use crate::descriptor::duplicate;
 
 /// A file to read, or standard input.
@@ -179,6 +180,14 @@ impl Input {
             Origin::Live(None) => File::open(&self.path).map(Arc::new),
         };
         live.map(Opened::Live).context(|| self.cannot_read())
+    }
+
+    /// Refuses at once a file that the file system knows to be one long hole.
+    pub(super) fn check_has_data(&self, file: &OpenFile, max_line: usize) -> Result<()> {
+        if file.size() > max_line as u64 && file.next_data(0) == file.size() {
+            fail!("{}:1: {}", self.name(), too_long(max_line));
+        }
+        Ok(())
     }
 
     /// Opens an input that must be a regular file.

@@ -8,6 +8,7 @@ use mrtools_record::{Result, Text, fail, show};
 use super::Input;
 use crate::binary::{describe_format, has_foreign_bytes, is_binary};
 use crate::codec::Codec;
+use crate::output::is_written_by_jobs;
 
 /// How many bytes are looked at, after any NULs.
 const SAMPLE: usize = 4096;
@@ -97,7 +98,10 @@ impl Head {
         if !is_decoded && has_foreign_bytes(head) {
             check_extension(input)?;
         }
-        if input.is_walked && is_binary(&head[nuls..]) {
+        // Keys may be any bytes, so a job's own output is never taken for binary.
+        let is_part =
+            input.path.file_name().and_then(|name| name.to_str()).is_some_and(is_written_by_jobs);
+        if input.is_walked && !is_part && is_binary(&head[nuls..]) {
             fail!("{} is a binary file; {}", input.name(), leave_out());
         }
         Ok(Encoding::Plain)

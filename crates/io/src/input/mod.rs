@@ -45,7 +45,6 @@ use crate::threads::{Failure, side_by_side};
 use crate::{Ordered, Resources, Sink};
 use bad::BadLineLog;
 use dealer::Dealer;
-use file::name_of;
 
 /// How to treat the input's lines.
 #[derive(Clone, Debug)]

@@ -129,13 +129,18 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// Ends the last line of the block, where the input ends or reading was cut short.
-    pub fn end_last_line(&mut self, text: &mut Text) -> Result<()> {
+    /// Ends the last line of the block, where the input ends or reading was cut short. NULs
+    /// with no line after them are dropped too, but only as many as a line may have.
+    pub fn end_last_line(&mut self, text: &mut Text, max_line: usize) -> Result<()> {
         let last_start = memchr::memrchr(b'\n', text).map_or(0, |newline| newline + 1);
         let nuls = leading_nuls(&(**text)[last_start..]);
-        if nuls >= MIN_HOLE && last_start + nuls == text.len() && !self.is_cut_short {
-            self.trailing_nuls = nuls as u64;
-            text.truncate(last_start);
+        if nuls >= MIN_HOLE && last_start + nuls == text.len() {
+            let taken_out = if self.hole.at == last_start { self.hole.len } else { 0 };
+            self.is_cut_short |= taken_out + nuls as u64 > max_line as u64;
+            if !self.is_cut_short {
+                self.trailing_nuls = nuls as u64;
+                text.truncate(last_start);
+            }
         }
         end_last_line(text, self.start, self.offset == 0)
             .map_err(|why| self.error(text, self.start, why))

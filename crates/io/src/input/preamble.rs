@@ -23,13 +23,13 @@ pub struct Preamble {
     pub csv_separator: Option<u8>,
     /// Whether Excel's `sep=` line is part of it.
     pub has_separator_line: bool,
-    /// Whether the first line that is neither skipped nor blank holds a tab.
+    /// Whether the first line that is neither skipped nor blank holds a tab, if the plan asks.
     pub starts_with_tab: bool,
 }
 
 impl Input {
     /// The separator, if it is read as CSV. Its preamble must have been read.
-    pub fn csv_separator(&self, plan: &ReadPlan) -> Option<u8> {
+    pub(super) fn csv_separator(&self, plan: &ReadPlan) -> Option<u8> {
         let Dialect::Csv(planned) = plan.dialect else { return None };
         Some(self.preamble().and_then(|preamble| preamble.csv_separator).unwrap_or(planned))
     }
@@ -141,8 +141,8 @@ impl Preamble {
         if !is_complete && !is_all {
             return Ok(None);
         }
-        preamble.starts_with_tab =
-            first.map_or(unfinished_has_tab, |line| text[line].contains(&b'\t'));
+        preamble.starts_with_tab = plan.notes_first_tab
+            && first.map_or(unfinished_has_tab, |line| text[line].contains(&b'\t'));
         let header = first.filter(|_| plan.has_header);
         // Index 1 is offset 0, so a line's end is the offset after its first terminating byte.
         preamble.end = header.or(skipped_lines.last().copied()).map_or(0, |line| line.end.into());

@@ -6,9 +6,10 @@
 use std::ops::Range;
 
 use memchr::{memchr, memrchr};
+use mrtools_record::scan::MIN_HOLE;
 use mrtools_record::{Context, Dialect, Result, Text, fail};
 
-use super::head::{Encoding, Head};
+use super::head::{Encoding, Head, KEPT_NULS};
 use super::place::{LinesBefore, Place};
 use super::preamble::Preamble;
 use super::snapshot::OpenFile;
@@ -28,6 +29,7 @@ impl<'a> RangedFile<'a> {
     pub fn new(input: &'a Input, file: &OpenFile, setting: &Setting<'_>) -> Result<Option<Self>> {
         let plan = setting.plan;
         let len = file.size();
+        input.check_has_data(file, plan.max_line)?;
         if input.range.is_none() && len <= setting.resources.block_size as u64 {
             return Ok(None);
         }
@@ -72,8 +74,11 @@ impl<'a> RangedFile<'a> {
             text.push(b'\n');
         }
         let mut overhang = (size / 256).max(1);
-        self.append(from, text, 1 + size + overhang)?;
-        let start = memchr(b'\n', &text.padded()[..size]).map_or(size + 1, |newline| newline + 1);
+        if from == 0 || self.file.next_data(from - 1) < from + size as u64 {
+            self.append(from, text, 1 + size + overhang)?;
+        }
+        let start = memchr(b'\n', &(**text)[..size.min(text.len())])
+            .map_or(size + 1, |newline| newline + 1);
         let lines_before = LinesBefore::In(self.file.clone());
         let mut place =
             Place::new(self.input, number, start, from + start as u64 - 1, lines_before);
@@ -92,6 +97,10 @@ impl<'a> RangedFile<'a> {
             }
             if !setting.plan.is_verbatim {
                 place.shorten_hole(text, last_start);
+                if place.hole.len > 0 && text.len() == last_start + MIN_HOLE {
+                    let offset = from + place.hole.len + text.len() as u64 - 1;
+                    place.hole.len += self.file.next_data(offset) - offset;
+                }
             }
             searched = text.len();
             overhang = (overhang * 4).min(4 << 20);
@@ -99,7 +108,7 @@ impl<'a> RangedFile<'a> {
                 searched.saturating_sub(size) > setting.plan.max_line + LINE_MARGIN;
             let from = from + place.hole.len;
             if place.is_cut_short || self.append(from, text, searched + overhang)? == 0 {
-                place.end_last_line(text)?;
+                place.end_last_line(text, setting.plan.max_line)?;
 
                 return Ok(place);
             }
@@ -124,7 +133,8 @@ impl<'a> RangedFile<'a> {
 impl OpenFile {
     /// The start of the file. Each range asks for it, so a hole there is passed over only once.
     pub(super) fn head(&self) -> std::io::Result<Head> {
-        let known = self.snapshot.skipped_nuls.get().copied().unwrap_or(0);
+        let known = self.snapshot.skipped_nuls.get().copied();
+        let known = known.unwrap_or_else(|| self.next_data(0).saturating_sub(KEPT_NULS as u64));
         let mut head = Head::read(&mut self.reader_at(known), false, u64::MAX)?;
         head.skipped_nuls += known;
         _ = self.snapshot.skipped_nuls.set(head.skipped_nuls);

@@ -13,10 +13,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use mrtools_record::Error;
+use rustix::io::Errno;
 use walkdir::WalkDir;
 
+use super::file::{is_stdin, name_of};
 use super::writer::{grows_within, is_being_written};
-use super::{MAX_MAX_LINE, is_encoded, name_of};
+use super::{MAX_MAX_LINE, is_encoded};
 use crate::descriptor::{identity, parent_of};
 use crate::limits;
 
@@ -159,6 +161,21 @@ impl OpenFile {
             return Ok(count);
         }
         Ok(self.size().saturating_sub(offset).min(count as u64) as usize)
+    }
+
+    /// The first offset from `offset` on that the file system does not know to hold a NUL. A hole
+    /// that `copytruncate` has left can so be passed over without reading it.
+    pub(super) fn next_data(&self, offset: u64) -> u64 {
+        let Snapshot { metadata, start, .. } = &*self.snapshot;
+        // Seeking would move the offset that standard input shares with other programs.
+        if 512 * metadata.blocks() >= metadata.len() || is_stdin(&self.snapshot.path) {
+            return offset;
+        }
+        match rustix::fs::seek(&self.file, rustix::fs::SeekFrom::Data(start + offset)) {
+            Ok(data) => (data - start).min(self.size()).max(offset),
+            Err(Errno::NXIO) => self.size().max(offset),
+            Err(_) => offset,
+        }
     }
 
     /// A reader from `offset` to the end.

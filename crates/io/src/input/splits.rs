@@ -52,6 +52,7 @@ impl Input {
 
         let file = self.open_file()?;
         let len = file.size();
+        self.check_has_data(&file, max_line)?;
         let mut window = [0; 4096];
         let count = file.read_at(&mut window, 0).context(cannot_read)?;
         let size = if is_encoded(&window[..count]) { len } else { size };
@@ -66,7 +67,11 @@ impl Input {
                 let count = file.read_at(&mut window, end).context(cannot_read)?;
                 let newline = window[..count].find_byte(b'\n');
                 // A hole is no part of the line after it.
-                cut += leading_nuls(&window[..count]) as u64;
+                if count > 0 && leading_nuls(&window[..count]) == count {
+                    end = file.next_data(end + count as u64);
+                    cut = end;
+                    continue;
+                }
                 end = if count == 0 { len } else { end + newline.unwrap_or(count) as u64 };
                 if newline.is_some() {
                     break;

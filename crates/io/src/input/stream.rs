@@ -137,7 +137,7 @@ impl<'a> Stream<'a> {
         let (mut searched, mut whole) = (1, 1);
         loop {
             if self.has_ended {
-                place.end_last_line(text)?;
+                place.end_last_line(text, plan.max_line)?;
             }
             if let Some(at) = (**text).get(searched..).and_then(|new| memrchr(b'\n', new)) {
                 whole = searched + at + 1;
@@ -156,12 +156,13 @@ impl<'a> Stream<'a> {
                 place.shorten_hole(text, 1);
             }
             searched = text.len();
-            if self.has_ended
-                || (whole > 1 && (searched > block_size || self.stalls(Duration::ZERO)))
-            {
+            // The last line may only seem too long, for a hole. That shows in a block of its own.
+            let is_too_long = searched - whole > plan.max_line + LINE_MARGIN;
+            let is_full = searched > block_size || is_too_long;
+            if self.has_ended || (whole > 1 && (is_full || self.stalls(Duration::ZERO))) {
                 break;
             }
-            if searched - whole > plan.max_line + LINE_MARGIN {
+            if is_too_long {
                 if place.quotes.is_open() {
                     return Err(place.error(text, whole, unclosed_quote(plan.max_line)));
                 }

@@ -19,8 +19,8 @@ use rustix::io::Errno;
 
 pub use ordered::{Ordered, Part};
 use target::Target;
-pub(crate) use target::is_marker_or_temporary;
 pub use target::{SUCCESS, part_name};
+pub(crate) use target::{is_marker_or_temporary, is_written_by_jobs};
 pub use turns::{Draft, Turns};
 
 use crate::codec::{Codec, Encoder};

@@ -230,7 +230,7 @@ fn replaceable(place: &Path, overwrites: bool) -> io::Result<Option<Metadata>> {
 }
 
 /// Whether we or Hadoop, with its checksums and codecs, give this name to a file of a job's output.
-fn is_written_by_jobs(name: &str) -> bool {
+pub(crate) fn is_written_by_jobs(name: &str) -> bool {
     let name = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name);
     let stem = Codec::of_extension(name.as_ref()).and(name.rsplit_once('.'));
     let number = stem.map_or(name, |(stem, _)| stem).strip_prefix("part-");

@@ -44,12 +44,22 @@ impl KeyMaker {
         let spec = flow.map.as_ref().expect("only built-in mappers are cached");
         // Every field is named, so that a new one cannot be forgotten. The present is not hashed:
         // an entry says for which times it holds.
-        let MapSpec { source, has_header, clock, filters, emits, counters, trace: _ } = spec;
+        let MapSpec {
+            source,
+            has_header,
+            clock,
+            filters,
+            emits,
+            counters,
+            trace: _,
+            prints_under_header,
+        } = spec;
         let Clock { zone, year, now: _, guesses: _ } = clock;
         add(
             &mut job,
             (source, has_header, filters, emits, counters, year, zone.to_offset(Timestamp::MIN)),
         );
+        add(&mut job, prints_under_header);
         for change in zone
             .following(Timestamp::MIN)
             .take_while(|change| change.timestamp() < LAST_ZONE_CHANGE)

@@ -132,11 +132,25 @@ impl Flow {
                 "file() and offset() cannot tell where a program's record came from; it can print $mapreduce_map_input_file"
             );
         }
+        self.check_sort_by(&map)?;
         match &self.end {
             End::Reduce(spec, _) if self.combiner.is_none() && !self.sorts_values() => {
                 aggregation::check_without_input(&map, spec)
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Fails if `--sort-by` starts at a field that the mapper does not emit.
+    fn check_sort_by(&self, map: &MapPlan) -> Result<()> {
+        // A single field gets the value 1.
+        let width = map.written_fields().max().map(|written| written.max(2));
+        let Some(width) = width.filter(|_| self.combiner.is_none()) else { return Ok(()) };
+        match self.grouping.sort_by.iter().find(|order| order.first_field() > width) {
+            Some(order) => {
+                fail!("--sort-by names field {}, and -e emits only {width}", order.first_field())
+            }
+            None => Ok(()),
         }
     }
 
@@ -180,14 +194,17 @@ impl Flow {
                 return programs::reduce(self, reducer, run, report);
             }
             (None, End::Print, _) => return crate::split::lines(run, false),
-            (Some(map), ..) => run.chain(
-                own_records(
-                    "the mapper's output",
-                    self.mapped_header(run.first_header()?)?.as_ref(),
-                ),
-                |run, report| map::map(run, map, report),
-                |run, report| self.after_map().run(run, report),
-            )?,
+            (Some(map), ..) => {
+                self.check()?;
+                run.chain(
+                    own_records(
+                        "the mapper's output",
+                        self.mapped_header(run.first_header()?)?.as_ref(),
+                    ),
+                    |run, report| map::map(run, map, report),
+                    |run, report| self.after_map().run(run, report),
+                )?
+            }
             (None, End::Reduce(..), _) => {
                 let grouping = Grouping { sort_by: Vec::new(), ..self.grouping.clone() };
                 run.chain(

@@ -2,11 +2,14 @@
 
 use std::cmp::Ordering;
 
+use jiff::Timestamp;
 use mrtools_record::number::{Decimal, NotNumber};
-use mrtools_record::{Span, Text};
+use mrtools_record::{Span, show};
 
 use super::eval::rows_where;
-use super::{Comparison, Expr, Scope, Type};
+use super::quantity::{self, is_quantity};
+use super::{Comparison, Expr, Function, Scope, Type};
+use crate::time::spells_date;
 
 impl Comparison {
     #[inline]
@@ -23,7 +26,7 @@ impl Comparison {
         accepted >> (ordering as i8 + 1) & 1 == 1
     }
 
-    fn is_ordering(self) -> bool {
+    pub(super) fn is_ordering(self) -> bool {
         !matches!(self, Comparison::Equal | Comparison::Unequal)
     }
 }
@@ -68,13 +71,70 @@ impl Scope<'_, '_, '_> {
         } else if matches!(left, Expr::Text(_)) || matches!(right, Expr::Text(_)) {
             rows_where(rows, pairs.map(|(a, b)| comparison.holds(text[a].cmp(&text[b]))))
         } else {
-            rows_where(
-                rows,
-                pairs.map(|(a, b)| {
-                    order_fields(text, a, b).is_some_and(|order| comparison.holds(order))
-                }),
-            )
+            let verdict = |((a, b), &row)| {
+                self.order_fields(a, b, row).is_some_and(|order| comparison.holds(order))
+            };
+            rows_where(rows, pairs.zip(rows).map(verdict))
         }
+    }
+
+    /// Two numbers order as numbers, a number and a missing one not at all, two dates as times, and
+    /// the rest by bytes. Two quantities make their line bad.
+    fn order_fields(&mut self, left: Span, right: Span, row: u32) -> Option<Ordering> {
+        let text = &*self.block.text;
+        if let (Ok(left), Ok(right)) =
+            (Decimal::parse_field(text, left), Decimal::parse_field(text, right))
+        {
+            return Some(left?.cmp(&right?));
+        }
+        let (left, right) = (&text[left], &text[right]);
+        let instant = |stamp| spells_date(stamp).then(|| self.clock.read(stamp, None).ok()?)?;
+        if let Some(left) = instant(left)
+            && let Some(right) = instant(right)
+        {
+            return Some(left.cmp(&right));
+        }
+        if is_quantity(left) && is_quantity(right) {
+            let [left, right] = [left, right].map(show::excerpt);
+            self.reject(
+                row,
+                format!("{left} and {right} would be ordered as texts; {}", quantity::REMEDY),
+            );
+            return None;
+        }
+        Some(left.cmp(right))
+    }
+
+    pub(super) fn compare_times(
+        &mut self,
+        comparison: Comparison,
+        sides: &[Expr; 2],
+        rows: &[u32],
+    ) -> Vec<u32> {
+        let [left, right] = sides.each_ref().map(|side| self.moments(comparison, side, rows));
+        let verdict = |pair| match pair {
+            (Moment::At(left), Moment::At(right)) => comparison.holds(left.cmp(&right)),
+            (Moment::Missing, _) | (_, Moment::Missing) => false,
+            _ => comparison == Comparison::Unequal,
+        };
+        rows_where(rows, left.into_iter().zip(right).map(verdict))
+    }
+
+    /// One side of a comparison of times. In an ordering, what is no stamp makes its line bad.
+    fn moments(&mut self, comparison: Comparison, side: &Expr, rows: &[u32]) -> Vec<Moment> {
+        let moment = |instant: Option<Timestamp>| instant.map_or(Moment::Missing, Moment::At);
+        let bare = if let Expr::PerLine(inner) = side { inner } else { side };
+        if comparison.is_ordering()
+            || matches!(bare, Expr::Instant(_) | Expr::Call(Function::Time(_), _))
+        {
+            return self.instants(side, rows).into_iter().map(moment).collect();
+        }
+        let texts = self.texts(side, rows).into_iter();
+        texts
+            .map(|text| {
+                self.clock.read(&self.block.text[text], None).map_or(Moment::NoStamp, moment)
+            })
+            .collect()
     }
 
     fn compare_with_number(
@@ -110,10 +170,9 @@ impl Scope<'_, '_, '_> {
     }
 }
 
-/// Two numbers order as numbers, a number and a missing one not at all, and the rest by bytes.
-fn order_fields(text: &Text, left: Span, right: Span) -> Option<Ordering> {
-    match (Decimal::parse_field(text, left), Decimal::parse_field(text, right)) {
-        (Ok(left), Ok(right)) => Some(left?.cmp(&right?)),
-        _ => Some(text[left].cmp(&text[right])),
-    }
+/// A value that is compared with a time.
+enum Moment {
+    At(Timestamp),
+    Missing,
+    NoStamp,
 }

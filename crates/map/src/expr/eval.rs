@@ -161,13 +161,22 @@ impl Scope<'_, '_, '_> {
     }
 
     /// The value as a point in time. A text that is no stamp makes its line bad.
-    fn instants(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Option<Timestamp>> {
+    pub(super) fn instants(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Option<Timestamp>> {
         let (stamps, format) = match expr {
             Expr::Call(Function::Bucket(width), arguments) => {
                 let instants = self.instants(&arguments[0], rows).into_iter();
                 return instants.map(|instant| self.clock.bucket(instant?, *width)).collect();
             }
-            Expr::Call(Function::Time(format), arguments) => (&arguments[0], format.as_deref()),
+            Expr::Instant(instant) => return vec![Some(*instant); rows.len()],
+            Expr::PerLine(inner) => {
+                return self.per_line(rows, |scope, firsts| scope.instants(inner, firsts));
+            }
+            Expr::Choice(parts) => return self.choose(parts, rows, Self::instants),
+            Expr::Call(Function::Default, values) => return self.instants_or_default(values, rows),
+            Expr::Call(Function::Time(None), arguments) => {
+                return self.instants(&arguments[0], rows);
+            }
+            Expr::Call(Function::Time(format), arguments) => (&arguments[0], format.as_ref()),
             _ => (expr, None),
         };
         let stamps = self.texts(stamps, rows).into_iter().zip(rows);
@@ -178,6 +187,14 @@ impl Scope<'_, '_, '_> {
             })
         };
         stamps.map(read).collect()
+    }
+
+    fn instants_or_default(&mut self, values: &[Expr], rows: &[u32]) -> Vec<Option<Timestamp>> {
+        let mut instants = self.instants(&values[0], rows);
+        let lacking = rows_where(rows, instants.iter().map(Option::is_none));
+        let defaults = self.instants(&values[1], &lacking);
+        instants.retain(Option::is_some);
+        interleave(rows, &lacking, defaults, instants)
     }
 
     #[inline]
@@ -212,6 +229,7 @@ impl Scope<'_, '_, '_> {
     pub fn select(&mut self, expr: &Expr, rows: &[u32]) -> Vec<u32> {
         match expr {
             Expr::Compare(comparison, sides) => self.compare(*comparison, sides, rows),
+            Expr::CompareTimes(comparison, sides) => self.compare_times(*comparison, sides, rows),
             Expr::Matches(subject, pattern) => self.matching(subject, *pattern, rows),
             Expr::Not(inner) => without(rows, &self.select(inner, rows)),
             Expr::All(parts) => {

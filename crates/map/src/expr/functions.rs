@@ -59,10 +59,10 @@ impl Scope<'_, '_, '_> {
                 Some(Span::new(start, text.len()))
             }),
             Function::Extract(pattern) => self.each(columns.remove(0), rows, |scope, field, _| {
-                let matcher = &mut scope.matchers[*pattern];
-                let group = matcher
-                    .find(&scope.block.text[field], 0)
-                    .and_then(|_| matcher.group(matcher.pattern.groups().min(1)));
+                let matcher = scope.matchers[*pattern].for_text(&scope.block.text[field]);
+                let wanted = matcher.groups().min(1);
+                let group =
+                    matcher.find(&scope.block.text[field], 0).and_then(|_| matcher.group(wanted));
                 Some(group.map_or(Span::ABSENT, |group| field.part(group)))
             }),
             Function::Replace(pattern, pieces) => {
@@ -138,6 +138,7 @@ fn replace(
     matcher: &mut Matcher<'_>,
     pieces: &[Replacement],
 ) -> Option<Span> {
+    let matcher = matcher.for_text(&text[field]);
     let start = text.len();
     let (mut at, mut last_end) = (0, None);
     while let Some(found) = matcher.find(&text[field], at) {

@@ -3,12 +3,15 @@
 mod compare;
 mod eval;
 mod functions;
+mod operands;
 mod parse;
+mod quantity;
 mod scan;
 
+use jiff::Timestamp;
 use mrtools_record::number::Decimal;
 
-use crate::time::Width;
+use crate::time::{Format, Width};
 pub(crate) use eval::Scope;
 pub use parse::{Compiler, caret_error};
 
@@ -17,11 +20,14 @@ pub use parse::{Compiler, caret_error};
 pub(crate) enum Expr {
     Text(Vec<u8>),
     Number(Decimal),
+    /// A literal that is compared with a time.
+    Instant(Timestamp),
     Line,
     Field(usize),
     /// A first operand and the steps that follow it, so that a long sum is not a deep tree.
     Arithmetic(Box<Expr>, Vec<(Operator, Expr)>),
     Compare(Comparison, Box<[Expr; 2]>),
+    CompareTimes(Comparison, Box<[Expr; 2]>),
     Matches(Box<Expr>, usize),
     Not(Box<Expr>),
     All(Vec<Expr>),
@@ -70,7 +76,7 @@ pub(crate) enum Function {
     File,
     Offset,
     /// With its format, if it has one.
-    Time(Option<Vec<u8>>),
+    Time(Option<Format>),
     Epoch,
     Bucket(Width),
 }
@@ -100,11 +106,14 @@ impl Expr {
             }
         };
         match self {
-            Expr::Text(_) | Expr::Line | Expr::Field(_) => Type::Text,
+            Expr::Text(_) | Expr::Instant(_) | Expr::Line | Expr::Field(_) => Type::Text,
             Expr::Number(_) | Expr::Arithmetic(..) => Type::Number,
-            Expr::Compare(..) | Expr::Matches(..) | Expr::Not(_) | Expr::All(_) | Expr::Any(_) => {
-                Type::Truth
-            }
+            Expr::Compare(..)
+            | Expr::CompareTimes(..)
+            | Expr::Matches(..)
+            | Expr::Not(_)
+            | Expr::All(_)
+            | Expr::Any(_) => Type::Truth,
             Expr::Choice(parts) => numeric_if_all(&parts[1..]),
             Expr::Call(Function::Len | Function::Num | Function::Offset | Function::Epoch, _) => {
                 Type::Number
@@ -117,11 +126,13 @@ impl Expr {
 
     fn children(&mut self) -> Vec<&mut Expr> {
         match self {
-            Expr::Text(_) | Expr::Number(_) | Expr::Line | Expr::Field(_) => Vec::new(),
+            Expr::Text(_) | Expr::Number(_) | Expr::Instant(_) | Expr::Line | Expr::Field(_) => {
+                Vec::new()
+            }
             Expr::Arithmetic(first, steps) => std::iter::once(&mut **first)
                 .chain(steps.iter_mut().map(|(_, step)| step))
                 .collect(),
-            Expr::Compare(_, parts) => parts.iter_mut().collect(),
+            Expr::Compare(_, parts) | Expr::CompareTimes(_, parts) => parts.iter_mut().collect(),
             Expr::Choice(parts) => parts.iter_mut().collect(),
             Expr::Matches(inner, _) | Expr::Not(inner) | Expr::PerLine(inner) => vec![inner],
             Expr::All(parts) | Expr::Any(parts) | Expr::Call(_, parts) => {
@@ -144,7 +155,7 @@ impl Expr {
     pub fn hoist_per_line(&mut self) {
         if self.uses_fields() {
             self.children().into_iter().for_each(Expr::hoist_per_line);
-        } else if !matches!(self, Expr::Text(_) | Expr::Number(_)) {
+        } else if !matches!(self, Expr::Text(_) | Expr::Number(_) | Expr::Instant(_)) {
             *self = Expr::PerLine(Box::new(std::mem::replace(self, Expr::Line)));
         }
     }

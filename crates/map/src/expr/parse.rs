@@ -9,7 +9,7 @@ use super::{Comparison, Expr, Function, Operator, Replacement};
 use crate::MAX_NESTING;
 use crate::pattern::Pattern;
 use crate::source::{Field, Source};
-use crate::time::Width;
+use crate::time::{Clock, Format, Width};
 
 const FUNCTIONS: &str = "cols, rest, lower, upper, trim, len, num, concat, default, replace, extract, file, offset, time, epoch and bucket";
 
@@ -27,18 +27,23 @@ pub fn caret_error(option: &str, text: &[u8], at: usize, message: &str) -> Error
 
 /// Compiles the expressions of one plan, and gathers the fields and patterns that they use.
 pub struct Compiler<'a> {
-    source: &'a Source,
+    pub(super) source: &'a Source,
+    pub(super) clock: &'a Clock,
     pub fields: Vec<Field>,
+    /// For each field, how many expressions use it.
+    pub(super) uses: Vec<usize>,
     pub patterns: Vec<Pattern>,
     pub uses_file: bool,
     pub uses_offset: bool,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(source: &'a Source) -> Compiler<'a> {
+    pub fn new(source: &'a Source, clock: &'a Clock) -> Compiler<'a> {
         Compiler {
             source,
+            clock,
             fields: Vec::new(),
+            uses: Vec::new(),
             patterns: Vec::new(),
             uses_file: false,
             uses_offset: false,
@@ -64,10 +69,13 @@ impl<'a> Compiler<'a> {
     /// A field that the source has.
     pub fn field(&mut self, field: Field) -> Expr {
         let known = self.fields.iter().position(|known| *known == field);
-        Expr::Field(known.unwrap_or_else(|| {
+        let index = known.unwrap_or_else(|| {
             self.fields.push(field);
+            self.uses.push(0);
             self.fields.len() - 1
-        }))
+        });
+        self.uses[index] += 1;
+        Expr::Field(index)
     }
 
     fn whole<T>(
@@ -138,6 +146,7 @@ impl Parser<'_, '_> {
 
     fn comparison(&mut self) -> Parsed {
         use Comparison::*;
+        let left_at = self.scanner.position();
         let left = self.sum()?;
         if self.scanner.eat("~") {
             return Ok(Expr::Matches(left.into(), self.pattern()?));
@@ -160,7 +169,9 @@ impl Parser<'_, '_> {
         if self.scanner.peek() == Some(b'/') {
             return mistake(self.scanner.position(), "to match a regex, write ~");
         }
-        Ok(Expr::Compare(comparison, Box::new([left, self.sum()?])))
+        let right_at = self.scanner.position();
+        let right = self.sum()?;
+        self.compiler.comparison(comparison, [(left, left_at), (right, right_at)])
     }
 
     fn sum(&mut self) -> Parsed {
@@ -268,8 +279,11 @@ impl Parser<'_, '_> {
                 (Function::Replace(pattern, self.replacement(pattern)?), vec![text])
             }
             "time" => {
-                let stamp = self.expression()?;
-                let format = self.scanner.eat(",").then(|| self.scanner.string()).transpose()?;
+                let mut stamp = self.expression()?;
+                let format = self.scanner.eat(",").then(|| self.format()).transpose()?;
+                if format.is_none() {
+                    self.compiler.use_stamps(&mut stamp);
+                }
                 (Function::Time(format), vec![stamp])
             }
             "epoch" => (Function::Epoch, vec![self.stamp()?]),
@@ -301,16 +315,16 @@ impl Parser<'_, '_> {
         Ok(Expr::Call(function, arguments))
     }
 
-    /// An argument that is read as a time. If it is `$time`, printing it first would be wasted.
+    /// An argument that is read as a time.
     fn stamp(&mut self) -> Parsed {
-        let known = self.compiler.fields.len();
-        match self.expression()? {
-            Expr::Field(index) if self.compiler.source.is_time(&self.compiler.fields[index]) => {
-                self.compiler.fields.truncate(known);
-                Ok(self.compiler.field(Field::Stamp))
-            }
-            other => Ok(other),
-        }
+        let mut stamp = self.expression()?;
+        self.compiler.use_stamps(&mut stamp);
+        Ok(stamp)
+    }
+
+    fn format(&mut self) -> Parsed<Format> {
+        let at = self.scanner.position();
+        Format::new(&self.scanner.string()?).or_else(|why| mistake(at, why))
     }
 
     fn before_comma(&mut self) -> Parsed {

@@ -1,10 +1,13 @@
-//! Parses a regex with our conventions: it works on bytes, and its classes are ASCII.
-
-use std::ops::Range;
+//! Parses a regex with our conventions. It works on bytes, and `\d` and `\s` are ASCII. What names
+//! characters beyond ASCII is read as UTF-8, and so are `\w` and `\b`.
 
 use mrtools_record::show;
-use regex_syntax::ast::{self, Ast, ClassSetItem};
-use regex_syntax::hir::Hir;
+use regex_syntax::ast::{
+    self, AssertionKind, Ast, ClassAscii, ClassAsciiKind, ClassPerlKind, ClassSet, ClassSetItem,
+    Flag, Flags, FlagsItem, FlagsItemKind, Group, GroupKind,
+};
+use regex_syntax::hir::translate::TranslatorBuilder;
+use regex_syntax::hir::{ErrorKind, Hir};
 
 /// What is wrong with a regex, and at which byte if that is known.
 #[derive(Debug)]
@@ -13,75 +16,150 @@ pub struct SyntaxError {
     pub at: usize,
 }
 
-pub fn parse(pattern: &[u8]) -> Result<Hir, SyntaxError> {
-    let mut text = show::as_utf8(pattern).into_owned();
+/// The letters that `\w` and `\b` know.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Words {
+    Ascii,
+    Unicode,
+}
+
+/// Also returns whether `words` makes a difference.
+pub fn parse(pattern: &[u8], words: Words) -> Result<(Hir, bool), SyntaxError> {
+    let text = show::as_utf8(pattern);
     let located =
         |message: String, span: &ast::Span| SyntaxError { message, at: span.start.offset };
     let ast =
         ast::parse::ParserBuilder::new().nest_limit(crate::MAX_NESTING as u32).build().parse(&text);
-    let ast = ast.map_err(|error| located(error.kind().to_string(), error.span()))?;
-
-    // `é`, `[äöü]` and `\p{Greek}` mean nothing on single bytes, so they are read as UTF-8.
-    let stretches = ast::visit(&ast, UnicodeStretches::default()).unwrap_or_default();
-    for stretch in stretches.iter().rev() {
-        text.insert(stretch.end, ')');
-        text.insert_str(stretch.start, "(?u:");
-    }
-    let parsed = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build().parse(&text);
-    parsed.map_err(|error| match error {
-        regex_syntax::Error::Translate(error) => {
-            let mut at = error.span().start.offset;
-            for stretch in &stretches {
-                at -= if at > stretch.start { (at - stretch.start).min("(?u:)".len()) } else { 0 };
-            }
-            let needs_flag = *error.kind() == regex_syntax::hir::ErrorKind::UnicodeNotAllowed;
-            let remedy = if needs_flag { "; put (?u) first to match UTF-8 only" } else { "" };
-            SyntaxError { message: format!("{}{remedy}", error.kind()), at }
-        }
-        other => SyntaxError { message: other.to_string(), at: 0 },
-    })
+    let mut ast = ast.map_err(|error| located(error.kind().to_string(), error.span()))?;
+    let mut rewriter = Rewriter { words, has_words: false, has_flag: false };
+    rewriter.rewrite(&mut ast);
+    let hir = TranslatorBuilder::new().unicode(false).utf8(false).build().translate(&text, &ast);
+    let hir = hir.map_err(|error| {
+        let needs_flag = *error.kind() == ErrorKind::UnicodeNotAllowed;
+        let remedy = if needs_flag { "; put (?u) first to match UTF-8 only" } else { "" };
+        located(format!("{}{remedy}", error.kind()), error.span())
+    })?;
+    Ok((hir, rewriter.has_words))
 }
 
-/// Finds the literals and classes that name characters beyond ASCII. A negated class is left
-/// alone: as UTF-8 it would stop at invalid bytes, which the user must ask for.
+/// Puts `(?u:…)` around the parts of a regex that are to be read as UTF-8.
+struct Rewriter {
+    words: Words,
+    has_words: bool,
+    /// Whether the user's own `(?u)` or `(?-u)` is in force.
+    has_flag: bool,
+}
+
+/// What stands in a bracketed class.
 #[derive(Default)]
-struct UnicodeStretches {
-    found: Vec<Range<usize>>,
-    class_has_unicode: bool,
+struct Members {
+    has_word_class: bool,
+    has_unicode: bool,
+    /// Such as `\x80`, which as UTF-8 would be another thing.
+    has_high_byte: bool,
+}
+
+impl Rewriter {
+    fn rewrite(&mut self, ast: &mut Ast) {
+        let sets_flag = |flags: &Flags| flags.flag_state(Flag::Unicode).is_some();
+        let needs_unicode = match ast {
+            Ast::Flags(set) => return self.has_flag |= sets_flag(&set.flags),
+            Ast::Group(group) => {
+                let outside = self.has_flag;
+                self.has_flag |= group.flags().is_some_and(sets_flag);
+                self.rewrite(&mut group.ast);
+                return self.has_flag = outside;
+            }
+            Ast::Repetition(repetition) => return self.rewrite(&mut repetition.ast),
+            Ast::Concat(concat) => return concat.asts.iter_mut().for_each(|ast| self.rewrite(ast)),
+            Ast::Alternation(choice) => {
+                return choice.asts.iter_mut().for_each(|ast| self.rewrite(ast));
+            }
+            Ast::Literal(literal) => is_unicode(literal),
+            Ast::ClassUnicode(_) => true,
+            Ast::ClassPerl(class) => class.kind == ClassPerlKind::Word && self.meet_word(),
+            Ast::Assertion(assertion) => {
+                use AssertionKind::{EndLine, EndText, StartLine, StartText};
+                !matches!(assertion.kind, StartLine | EndLine | StartText | EndText)
+                    && self.meet_word()
+            }
+            Ast::ClassBracketed(class) => self.rewrite_class(class),
+            Ast::Empty(_) | Ast::Dot(_) => false,
+        };
+        if needs_unicode {
+            let span = *ast.span();
+            let items = vec![FlagsItem { span, kind: FlagsItemKind::Flag(Flag::Unicode) }];
+            let inner = Box::new(std::mem::replace(ast, Ast::empty(span)));
+            *ast = Ast::group(Group {
+                span,
+                kind: GroupKind::NonCapturing(Flags { span, items }),
+                ast: inner,
+            });
+        }
+    }
+
+    /// Notes a `\w` or `\b`, and returns whether it is to be read as UTF-8.
+    fn meet_word(&mut self) -> bool {
+        self.has_words |= !self.has_flag;
+        !self.has_flag && self.words == Words::Unicode
+    }
+
+    /// Returns whether the class is to be read as UTF-8. A negated one is so only for the sake of
+    /// `\w`: as UTF-8 it stops at invalid bytes, which the user must otherwise ask for.
+    fn rewrite_class(&mut self, class: &mut ast::ClassBracketed) -> bool {
+        let mut members = Members::default();
+        for_each_item(&mut class.kind, &mut |item| match item {
+            ClassSetItem::Literal(last)
+            | ClassSetItem::Range(ast::ClassSetRange { end: last, .. }) => {
+                members.has_unicode |= is_unicode(last);
+                members.has_high_byte |= last.byte().is_some_and(|byte| !byte.is_ascii());
+            }
+            ClassSetItem::Unicode(_) => members.has_unicode = true,
+            ClassSetItem::Perl(perl) => members.has_word_class |= perl.kind == ClassPerlKind::Word,
+            _ => {}
+        });
+        let has_word = members.has_word_class && (members.has_unicode || !members.has_high_byte);
+        let has_unicode_word = has_word && self.meet_word();
+        if !self.has_flag {
+            for_each_item(&mut class.kind, &mut |item| {
+                let ClassSetItem::Perl(perl) = item else { return };
+                let kind = match perl.kind {
+                    ClassPerlKind::Digit => ClassAsciiKind::Digit,
+                    ClassPerlKind::Space => ClassAsciiKind::Space,
+                    ClassPerlKind::Word if has_unicode_word => return,
+                    ClassPerlKind::Word => ClassAsciiKind::Word,
+                };
+                *item = ClassSetItem::Ascii(ClassAscii {
+                    span: perl.span,
+                    kind,
+                    negated: perl.negated,
+                });
+            });
+        }
+        has_unicode_word || (members.has_unicode && (has_word || !class.negated))
+    }
 }
 
 fn is_unicode(literal: &ast::Literal) -> bool {
     !literal.c.is_ascii() && literal.byte().is_none()
 }
 
-impl ast::Visitor for UnicodeStretches {
-    type Output = Vec<Range<usize>>;
-    type Err = ();
-
-    fn finish(self) -> Result<Self::Output, ()> {
-        Ok(self.found)
-    }
-
-    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), ()> {
-        self.class_has_unicode |= match item {
-            ClassSetItem::Literal(literal) => is_unicode(literal),
-            ClassSetItem::Range(range) => is_unicode(&range.end),
-            ClassSetItem::Unicode(_) => true,
-            _ => false,
-        };
-        Ok(())
-    }
-
-    fn visit_post(&mut self, node: &Ast) -> Result<(), ()> {
-        let needs_unicode = match node {
-            Ast::Literal(literal) => is_unicode(literal),
-            Ast::ClassUnicode(_) => true,
-            Ast::ClassBracketed(class) => {
-                std::mem::take(&mut self.class_has_unicode) && !class.negated
+/// Visits the innermost items of a class.
+fn for_each_item(set: &mut ClassSet, visit: &mut dyn FnMut(&mut ClassSetItem)) {
+    fn within(item: &mut ClassSetItem, visit: &mut dyn FnMut(&mut ClassSetItem)) {
+        match item {
+            ClassSetItem::Bracketed(inner) => for_each_item(&mut inner.kind, visit),
+            ClassSetItem::Union(union) => {
+                union.items.iter_mut().for_each(|item| within(item, visit))
             }
-            _ => false,
-        };
-        self.found.extend(needs_unicode.then(|| node.span().start.offset..node.span().end.offset));
-        Ok(())
+            _ => visit(item),
+        }
+    }
+    match set {
+        ClassSet::Item(item) => within(item, visit),
+        ClassSet::BinaryOp(operation) => {
+            for_each_item(&mut operation.lhs, visit);
+            for_each_item(&mut operation.rhs, visit);
+        }
     }
 }

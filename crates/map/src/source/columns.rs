@@ -6,7 +6,7 @@ use mrtools_record::scan::csv::CsvFields;
 use mrtools_record::scan::{Separator, quoted_columns};
 use mrtools_record::{Dialect, Header, Reject, Result, Span, Text, fail, marks};
 
-use super::{Cutter, Field, Piece, Rows};
+use super::{Cutter, Field, Piece, Rows, table_check};
 
 pub struct Columns<'a> {
     separator: Separator,
@@ -107,11 +107,22 @@ impl<'a> Columns<'a> {
 impl Cutter for Columns<'_> {
     fn start(&mut self, block: &Block<'_>) -> Result<()> {
         let input = block.input();
-        if let Some(header) = input.header().filter(|_| self.input != Some(input.index)) {
-            self.bind(header).or_else(|why| fail!("{}: {why}", input.name()))?;
-            self.input = Some(input.index);
+        let may_be_table = input.preamble().is_some_and(|preamble| preamble.starts_with_tab);
+        if self.input.replace(input.index) != Some(input.index) {
+            if let Some(separator) =
+                block.csv_separator.filter(|&byte| self.separator != Separator::Byte(byte))
+            {
+                self.separator = Separator::Byte(separator);
+                self.csv = Some(CsvFields::new(separator));
+            }
+            if let Some(header) = input.header() {
+                if may_be_table {
+                    table_check::check_header(header, self.asked, &input.name())?;
+                }
+                self.bind(header).or_else(|why| fail!("{}: {why}", input.name()))?;
+            }
         }
-        Ok(())
+        if may_be_table { table_check::check_lines(block, &self.fields) } else { Ok(()) }
     }
 
     fn cut(

@@ -10,8 +10,13 @@ use crate::time::Clock;
 pub(super) trait LineFormat: Send {
     /// Prepares for a block's lines.
     fn start(&mut self, _block: &Block<'_>) {}
-    /// Sets those of the plan's fields that `line` has, or says what is wrong with it.
-    fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<(), String>;
+    /// Sets those of the plan's fields that `line` has, or says what is wrong with it. Returns how
+    /// many records the line stands for. If none, it leaves `row` as it is.
+    fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<usize, String>;
+    /// As [`Cutter::similar_name`].
+    fn similar_name(&self, _field: usize) -> Option<String> {
+        None
+    }
 }
 
 pub(super) struct EachLine<F>(pub F);
@@ -21,6 +26,11 @@ impl<F: LineFormat> Cutter for EachLine<F> {
         self.0.start(block);
         Ok(())
     }
+
+    fn similar_name(&self, field: usize) -> Option<String> {
+        self.0.similar_name(field)
+    }
+
     fn cut(
         &mut self,
         block: &mut Block<'_>,
@@ -28,16 +38,19 @@ impl<F: LineFormat> Cutter for EachLine<F> {
         _: Option<Piece>,
         rows: &mut Rows,
     ) -> Option<usize> {
-        rows.lines.extend(0..lines.len() as u32);
         let width = rows.fields.len();
         let mut found = vec![Span::ABSENT; lines.len() * width];
         for (index, &line) in lines.iter().enumerate() {
-            if let Err(reason) =
-                self.0.parse(block.text, line, &mut found[index * width..][..width])
-            {
-                rows.rejects.push(Reject { row: index, reason });
+            let row = &mut found[rows.lines.len() * width..][..width];
+            match self.0.parse(block.text, line, row) {
+                Ok(1) => {}
+                Ok(0) => continue,
+                Ok(count) => rows.repeats.push((rows.lines.len() as u32, count)),
+                Err(reason) => rows.rejects.push(Reject { row: index, reason }),
             }
+            rows.lines.push(index as u32);
         }
+        found.truncate(rows.lines.len() * width);
         // Reading a span straight after its halves were stored would stall.
         for (field, column) in rows.fields.iter_mut().enumerate() {
             column.extend(found.chunks_exact(width).map(|row| row[field]));
@@ -74,14 +87,15 @@ pub(super) fn pick_fields(
 }
 
 /// Reads a line from the front.
+#[derive(Clone, Copy)]
 pub(super) struct Cursor<'t> {
     pub text: &'t Text,
     pub rest: Span,
 }
 
-impl Cursor<'_> {
+impl<'t> Cursor<'t> {
     #[inline]
-    pub fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &'t [u8] {
         &self.text[self.rest]
     }
 
@@ -90,6 +104,12 @@ impl Cursor<'_> {
         let taken = self.rest.part(0..len);
         self.rest.start = taken.end;
         taken
+    }
+
+    /// Passes any spaces.
+    #[inline]
+    pub fn skip_spaces(&mut self) {
+        while self.eat(b" ").is_some() {}
     }
 
     /// Passes `expected` if it is next.

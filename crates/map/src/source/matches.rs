@@ -69,6 +69,7 @@ impl Cutter for MatchCutter<'_> {
         let piece = piece.unwrap_or(Piece { start: 0, len: usize::MAX });
         for index in matcher.sieve.candidates(text, lines) {
             let (line, mut at) = (lines[index as usize], piece.start);
+            let matcher = matcher.for_text(&text[line]);
             while let Some(found) = matcher.find_in_line(text, line, at) {
                 at = found.end + usize::from(found.is_empty());
                 if !found.is_empty() {

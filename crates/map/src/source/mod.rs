@@ -6,7 +6,9 @@ mod json;
 mod line_format;
 mod logfmt;
 mod matches;
+mod similar;
 mod syslog;
+mod table_check;
 
 use mrtools_io::Block;
 use mrtools_record::scan::{Separator, is_whitespace};
@@ -124,33 +126,37 @@ impl Source {
         matches!(self, Source::Words | Source::Regex(_))
     }
 
+    /// Whether a line that is neither blank nor bad can give no row.
+    pub fn may_find_no_row(&self) -> bool {
+        matches!(self, Source::Regex(_) | Source::Log(LogFormat::Syslog))
+    }
+
     /// Whether a field is a part of its line as it stands.
     pub fn has_fields_in_place(&self) -> bool {
         !matches!(self, Source::Log(_) | Source::Columns { dialect: Dialect::Csv(_), .. })
     }
 
-    /// The bytes with which a blank line can start, besides whitespace.
-    pub fn blank_starts(&self) -> [u8; 2] {
-        match *self {
-            Source::Columns { dialect: Dialect::Csv(separator), .. } => [separator, b'"'],
-            Source::Columns { dialect: Dialect::Separated(Separator::Byte(separator)), .. } => {
-                [separator; 2]
-            }
+    /// The bytes with which a blank line can start, besides whitespace. In CSV, each input has a
+    /// separator of its own.
+    pub fn blank_starts(&self, csv_separator: Option<u8>) -> [u8; 2] {
+        match (self, csv_separator) {
+            (_, Some(separator)) => [separator, b'"'],
+            (
+                Source::Columns { dialect: Dialect::Separated(Separator::Byte(separator)), .. },
+                _,
+            ) => [*separator; 2],
             _ => [b' '; 2],
         }
     }
 
     /// Whether a line has nothing on it for this source.
-    pub fn is_blank(&self, line: &[u8]) -> bool {
+    pub fn is_blank(&self, line: &[u8], csv_separator: Option<u8>) -> bool {
         match self {
+            _ if let Some(separator) = csv_separator => Dialect::Csv(separator).is_blank(line),
             Source::Columns { dialect: Dialect::Separated(Separator::Blanks), .. } => {
                 line.iter().all(|byte| matches!(byte, b' ' | b'\t'))
             }
-            Source::Columns { dialect, has_header }
-                if *has_header || matches!(dialect, Dialect::Csv(_)) =>
-            {
-                dialect.is_blank(line)
-            }
+            Source::Columns { dialect, has_header: true } => dialect.is_blank(line),
             Source::Words | Source::Log(_) => line.iter().all(|&byte| is_whitespace(byte)),
             _ => line.is_empty(),
         }
@@ -245,7 +251,7 @@ impl Source {
             Source::Words => Box::new(matches::WordCutter::default()),
             Source::Regex(pattern) => Box::new(matches::MatchCutter::new(pattern, fields)),
             Source::Log(LogFormat::Json) => Box::new(EachLine(json::Json::new(fields))),
-            Source::Log(LogFormat::Logfmt) => Box::new(EachLine(logfmt::Logfmt { fields })),
+            Source::Log(LogFormat::Logfmt) => Box::new(EachLine(logfmt::Logfmt::new(fields))),
             Source::Log(LogFormat::AccessLog) => {
                 Box::new(EachLine(access_log::AccessLog::new(fields, clock)))
             }
@@ -261,6 +267,8 @@ pub(crate) struct Rows {
     pub lines: Vec<u32>,
     /// A column for each field that the plan uses.
     pub fields: Vec<Vec<Span>>,
+    /// The rows that stand for several records, in order, each with how many.
+    pub repeats: Vec<(u32, usize)>,
     /// The lines that are not in the source's format. Their rows mean nothing.
     pub rejects: Vec<Reject>,
 }
@@ -277,6 +285,11 @@ pub(crate) trait Cutter: Send {
     /// Prepares for a block's lines.
     fn start(&mut self, _block: &Block<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// A name that a line has had, and that this field's may be a misspelling of.
+    fn similar_name(&self, _field: usize) -> Option<String> {
+        None
     }
 
     /// Fills the empty `rows` from `lines`, or from a piece of the only line. Returns where the

@@ -1,8 +1,11 @@
 //! Time stamps and buckets.
 
 mod bucket;
+mod digits;
+mod format;
 mod read;
 mod write;
+mod zone;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,8 +15,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 pub(crate) use bucket::Width;
-pub(crate) use read::month_named;
+pub(crate) use format::Format;
+pub(crate) use read::{month_named, spells_date};
 pub(crate) use write::write;
+pub use zone::parse_zone;
 
 const DAY: i64 = 24 * 60 * 60;
 

@@ -2,14 +2,14 @@
 
 use bstr::ByteSlice;
 use jiff::civil::DateTime;
-use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use mrtools_record::number::{Decimal, is_missing};
 use mrtools_record::show;
 
-use super::{Clock, DAY};
+use super::digits::starts_with_year;
+use super::{Clock, DAY, Format};
 
 /// The number, from 1, of a month's three-letter English name.
 #[inline]
@@ -19,17 +19,53 @@ pub(crate) fn month_named(name: &[u8]) -> Option<i8> {
     Some(1 + names.iter().position(|known| *known == name)? as i8)
 }
 
+/// Whether `text` looks like a date with separators, be it one that can be read or not.
+pub(crate) fn spells_date(text: &[u8]) -> bool {
+    let text = text.trim_ascii();
+    let mut parts = text.strip_prefix(b"[").unwrap_or(text).split(|byte| b"-/., :T".contains(byte));
+    let mut next = || parts.find(|part| !part.is_empty()).unwrap_or_default();
+    let (first, second, third) = (next(), next(), next());
+    let is_small = |part: &[u8]| matches!(part.len(), 1 | 2) && digits(part).is_some();
+    let is_year = |part: &[u8]| part.len() == 4 && starts_with_year(part) && digits(part).is_some();
+    let is_month = |part: &[u8]| part.get(..3).and_then(month_named).is_some() && part.len() <= 9;
+    let is_date = if is_year(first) {
+        is_month(second)
+            || (is_small(second) && (is_small(third) || matches!(digits(second), Some(1..=12))))
+    } else if is_month(first) {
+        is_small(second) && (is_year(third) || (is_small(third) && text.contains(&b':')))
+    } else {
+        is_small(first) && (is_small(second) || is_month(second)) && is_year(third)
+    };
+    is_date && Decimal::parse(text).is_err()
+}
+
 #[inline]
-fn digits(text: &[u8]) -> Option<i32> {
+pub(super) fn digits(text: &[u8]) -> Option<i32> {
     let add = |number: i32, digit: &u8| {
         digit.is_ascii_digit().then(|| number * 10 + i32::from(digit - b'0'))
     };
     text.iter().try_fold(0, add)
 }
 
+/// The digits of a fraction of a second. Those after the ninth are dropped.
+pub(super) fn nanoseconds(fraction: &[u8]) -> Option<i32> {
+    let kept = &fraction[..fraction.len().min(9)];
+    let is_all_digits = fraction.iter().all(u8::is_ascii_digit);
+    is_all_digits.then(|| Some(digits(kept)? * 10_i32.pow(9 - kept.len() as u32)))?
+}
+
+/// `civil` with the fraction that `text` may start with, and what follows that.
+#[inline]
+fn with_fraction(civil: DateTime, text: &[u8]) -> Option<(DateTime, &[u8])> {
+    let [b'.' | b',', after @ ..] = text else { return Some((civil, text)) };
+    let (fraction, rest) =
+        after.split_at(after.find_not_byteset(b"0123456789").unwrap_or(after.len()));
+    Some((civil.with().subsec_nanosecond(nanoseconds(fraction)?).build().ok()?, rest))
+}
+
 /// A date with the time `HH:MM:SS`. A leap second counts as the one before it.
 #[inline(always)]
-fn at_time(year: i32, month: i8, day: i32, time: &[u8]) -> Option<DateTime> {
+pub(super) fn at_time(year: i32, month: i8, day: i32, time: &[u8]) -> Option<DateTime> {
     let [h, hh, b':', m, mm, b':', s, ss] = *time else { return None };
     let [hour, minute, second] =
         [digits(&[h, hh])?, digits(&[m, mm])?, digits(&[s, ss])?].map(|part| part as i8);
@@ -52,7 +88,7 @@ impl Clock {
     pub(crate) fn read(
         &self,
         text: &[u8],
-        format: Option<&[u8]>,
+        format: Option<&Format>,
     ) -> Result<Option<Timestamp>, String> {
         let stamp = text.trim_ascii();
         let instant = match format {
@@ -84,19 +120,12 @@ impl Clock {
                 )?;
                 Offset::UTC.to_timestamp(civil).ok()
             }
-            [b'0'..=b'9', _, _, _, b'-' | b'/', ..] => self.iso(stamp),
+            [b'0'..=b'9', _, _, _, b'-' | b'/', ..] | [_, _, _, _, b'.', _, _, b'.', ..] => {
+                self.iso(stamp)
+            }
             [_, _, b'/', _, _, _, b'/', ..] => self.apache(stamp),
             [b'A'..=b'z', ..] => self.syslog(stamp),
-            // As an epoch, 20270102 would be in 1970, and 20270102051000 in 2612.
-            [b'1', b'9', ..] | [b'2', b'0', ..]
-                if stamp.len() == 8 || stamp.get(8) == Some(&b'T') =>
-            {
-                self.iso(stamp).or_else(|| epoch(stamp))
-            }
-            [b'1', b'9', ..] | [b'2', b'0', ..] if matches!(stamp.len(), 12 | 14) => {
-                self.formatted(stamp, &b"%Y%m%d%H%M%S"[..stamp.len() - 2]).or_else(|| epoch(stamp))
-            }
-            _ => epoch(stamp),
+            _ => self.number(stamp),
         }
     }
 
@@ -107,7 +136,7 @@ impl Clock {
             .ok()
     }
 
-    fn iso(&self, stamp: &[u8]) -> Option<Timestamp> {
+    pub(super) fn iso(&self, stamp: &[u8]) -> Option<Timestamp> {
         let strict = |stamp: &[u8]| {
             let pieces = Pieces::parse(stamp).ok()?;
             let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
@@ -119,21 +148,30 @@ impl Clock {
         // Go, Ruby, git and nginx write slashes, a space before the offset, or the zone's name.
         let tidied = || {
             let mut words = stamp.splitn_str(4, " ");
-            let (date, time, zone) =
-                (words.next()?.replace("/", "-"), words.next(), words.next().unwrap_or_default());
-            let zone = if matches!(zone, b"UTC" | b"GMT") { b"Z" } else { zone };
-            let is_whole = matches!(zone, [] | [b'Z'] | [b'+' | b'-', ..])
-                && words.next().is_none_or(|name| name.iter().all(u8::is_ascii_uppercase));
-            strict(&time.map_or(date.clone(), |time| [&date, &b"T"[..], time, zone].concat()))
-                .filter(|_| is_whole)
+            let date = words.next()?.replace("/", "-").replace(".", "-");
+            let Some(time) = words.next() else {
+                // A month stands for its start.
+                return strict(&[&date[..], if date.len() == 7 { b"-01" } else { b"" }].concat());
+            };
+            let zone = match (words.next(), words.next()) {
+                (None, _) => &b""[..],
+                (Some(b"UTC" | b"GMT" | b"Z"), None) => b"Z",
+                // A name after the offset adds nothing to it.
+                (Some(offset @ [b'+' | b'-', ..]), name) if name.is_none_or(is_zone_name) => offset,
+                _ => return None,
+            };
+            strict(&[&date, &b"T"[..], time, zone].concat())
         };
         strict(stamp).or_else(tidied)
     }
 
-    /// `02/Jan/2027:05:10:00 +0100`.
+    /// `02/Jan/2027:05:10:00 +0100`, or as much of it as there is up to the seconds.
     #[inline]
     fn apache(&self, stamp: &[u8]) -> Option<Timestamp> {
-        let (stamp, zone) =
+        if matches!(stamp.len(), 11 | 14 | 17) {
+            return self.apache(&[stamp, &b":00:00:00"[stamp.len() - 11..]].concat());
+        }
+        let (stamp, rest) =
             stamp.split_at_checked(20).filter(|(stamp, _)| matches!(stamp[11], b':' | b' '))?;
         let civil = at_time(
             digits(&stamp[7..11])?,
@@ -141,9 +179,11 @@ impl Clock {
             digits(&stamp[..2])?,
             &stamp[12..],
         )?;
+        let (civil, zone) = with_fraction(civil, rest)?;
         let offset = match *zone {
             [] => None,
-            [b' ', sign @ (b'+' | b'-'), h, hh, m, mm] => {
+            [b' ', sign @ (b'+' | b'-'), h, hh, m @ b'0'..=b'5', mm]
+            | [b' ', sign @ (b'+' | b'-'), h, hh, b':', m @ b'0'..=b'5', mm] => {
                 let seconds = digits(&[h, hh])? * 3600 + digits(&[m, mm])? * 60;
                 Some(Offset::from_seconds(if sign == b'-' { -seconds } else { seconds }).ok()?)
             }
@@ -152,7 +192,7 @@ impl Clock {
         self.place(civil, offset)
     }
 
-    /// `Jan  2 05:10:00`, perhaps with a fraction, which is dropped.
+    /// `Jan  2 05:10:00`, perhaps with a fraction.
     #[inline]
     fn syslog(&self, stamp: &[u8]) -> Option<Timestamp> {
         let mut words = stamp.split(|&byte| byte == b' ').filter(|word| !word.is_empty());
@@ -160,17 +200,17 @@ impl Clock {
             (month_named(words.next()?)?, digits(words.next().filter(|day| day.len() <= 2)?)?);
         let (time, fraction) =
             words.next().filter(|_| words.next().is_none())?.split_at_checked(8)?;
-        fraction
-            .strip_prefix(b".")
-            .unwrap_or(fraction)
-            .iter()
-            .all(u8::is_ascii_digit)
-            .then_some(())?;
-        self.in_likely_year(|year| self.place(at_time(year.into(), month, day, time)?, None))
+        self.in_likely_year(|year| {
+            let (civil, rest) = with_fraction(at_time(year.into(), month, day, time)?, fraction)?;
+            rest.is_empty().then(|| self.place(civil, None))?
+        })
     }
 
     #[inline]
-    fn in_likely_year(&self, in_year: impl Fn(i16) -> Option<Timestamp>) -> Option<Timestamp> {
+    pub(super) fn in_likely_year(
+        &self,
+        in_year: impl Fn(i16) -> Option<Timestamp>,
+    ) -> Option<Timestamp> {
         if let Some(year) = self.year {
             return in_year(year);
         }
@@ -182,63 +222,28 @@ impl Clock {
         self.guesses.note(guess);
         guess
     }
+}
 
-    fn formatted(&self, stamp: &[u8], format: &[u8]) -> Option<Timestamp> {
-        let mut parsed = BrokenDownTime::parse(format, stamp).ok()?;
-        // A month or a year stands for its start.
-        if parsed.year().is_some()
-            && parsed.day().is_none()
-            && parsed.to_date().is_err()
-            && parsed.weekday().is_none()
-        {
-            parsed
-                .set_month(parsed.month().or(Some(1)))
-                .and_then(|()| parsed.set_day(Some(1)))
-                .ok()?;
-        }
-        let placed = |parsed: &BrokenDownTime| match (parsed.timestamp(), parsed.iana_time_zone()) {
-            (Some(instant), _) => Some(instant),
-            (_, Some(zone)) if parsed.offset().is_none() => {
-                jiff::tz::db().get(zone).ok()?.to_timestamp(parsed.to_datetime().ok()?).ok()
-            }
-            _ => self.place(parsed.to_datetime().ok()?, parsed.offset()),
-        };
-        let in_year = |year| {
-            let mut parsed = BrokenDownTime::parse(format, stamp).ok()?;
-            parsed.set_year(Some(year)).ok()?;
-            placed(&parsed)
-        };
-        placed(&parsed).or_else(|| parsed.year().is_none().then(|| self.in_likely_year(in_year))?)
-    }
+/// Such as `CET`, or `+03` where a zone has no letters.
+fn is_zone_name(name: &[u8]) -> bool {
+    let is_name_byte = |byte: &u8| byte.is_ascii_uppercase() || b"+-0123456789".contains(byte);
+    name.iter().all(is_name_byte) && !matches!(name, b"AM" | b"PM")
 }
 
 #[cold]
-fn refusal(text: &[u8], format: Option<&[u8]>) -> String {
-    let text = show::excerpt(text);
+fn refusal(stamp: &[u8], format: Option<&Format>) -> String {
+    let text = show::excerpt(stamp);
     match format {
-        Some(format) => format!("{text} is not a time in the format {}", show::excerpt(format)),
+        Some(format) => {
+            format!("{text} is not a time in the format {}", show::excerpt(&format.text))
+        }
+        None if Decimal::parse(stamp).is_ok() => format!(
+            "{text} is not a time that exists, or could mean two; give its format, as in time($1, \"%Y%m%d\"), or \"%s\" for seconds since 1970"
+        ),
         None => format!(
             "{text} is not a time that exists, in a known form (time($1, \"%d.%m.%Y\") reads others)"
         ),
     }
-}
-
-/// Seconds, or by their size milliseconds, microseconds or nanoseconds.
-fn epoch(stamp: &[u8]) -> Option<Timestamp> {
-    let number = Decimal::parse(stamp).ok()?;
-    let whole_digits = number.whole()?.unsigned_abs().checked_ilog10().map_or(1, |log| log + 1);
-    let per_unit = match whole_digits {
-        ..=11 => 1_000_000_000,
-        12..=14 => 1_000_000,
-        15..=17 => 1_000,
-        _ => 1,
-    };
-    let nanoseconds = (&number * &per_unit.into()).whole()?;
-    Timestamp::new(
-        nanoseconds.div_euclid(1_000_000_000).try_into().ok()?,
-        nanoseconds.rem_euclid(1_000_000_000) as i32,
-    )
-    .ok()
 }
 
 #[test]

@@ -77,6 +77,16 @@ pub struct KeyDefinition {
 }
 
 impl KeyDefinition {
+    /// The first field that it looks at, counted from 1.
+    pub fn first_field(&self) -> usize {
+        self.start.field
+    }
+
+    /// Whether it looks at no field after the first so many.
+    pub fn is_within(&self, fields: usize) -> bool {
+        self.end.is_some_and(|end| end.field <= fields)
+    }
+
     /// The key, with `options` if it has none of its own.
     pub(super) fn or(self, options: KeyOptions) -> KeyDefinition {
         let with_blanks = |position| Position { skips_blanks: options.skips_blanks, ..position };

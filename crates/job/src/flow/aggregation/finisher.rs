@@ -35,8 +35,13 @@ impl Totals {
 }
 
 /// Makes the checks that are due once everything has been read, before any row is printed.
-pub fn check_records(run: &Run<'_, '_>, plan: &ReducePlan, records: &RecordCounts) -> Result<()> {
-    let mut counters = Counters::default();
+/// `counters` are those of any mappers.
+pub fn check_records(
+    run: &Run<'_, '_>,
+    plan: &ReducePlan,
+    records: &RecordCounts,
+    mut counters: Counters,
+) -> Result<()> {
     records.report_fields(plan, &mut counters);
     run.check_input(&counters)
 }
@@ -103,7 +108,7 @@ impl Finisher<'_, '_> {
             run.reader
                 .read_all(&mut workers, |worker, block| reducer.reduce(worker, block, &output))?;
             let records = RecordCounts::total(workers.iter().map(SortedWorker::counts));
-            check_records(run, plan, &records)?;
+            check_records(run, plan, &records, Counters::default())?;
             self.write_last_part(sink, |part| reducer.finish(&mut groupers[0], part))?;
             Ok(records)
         })

@@ -5,6 +5,7 @@ use std::time::Instant;
 use mrtools_aggregate::{Collector, Grouper, RecordCounts, ReducePlan, Rows, refold};
 use mrtools_io::{Block, Discard, Ordered, threads};
 use mrtools_map::Mapper;
+use mrtools_record::counters::Counters;
 use mrtools_record::{Header, Result};
 use mrtools_sort::{Consumer, Loader, PageWriter, Sorter};
 
@@ -127,7 +128,10 @@ impl<'a> Gathering<'a, '_> {
 
     fn finish_reading(&mut self) -> Result<RecordCounts> {
         let records = self.records();
-        check_records(self.run, self.plan, &records)?;
+        let mut counters = Counters::default();
+        let mappers = self.workers.iter().filter_map(|worker| worker.mapper.as_ref());
+        mappers.for_each(|mapper| mapper.report(&mut counters));
+        check_records(self.run, self.plan, &records, counters)?;
         self.empty_tables()?;
         Ok(records)
     }

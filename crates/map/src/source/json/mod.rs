@@ -3,6 +3,7 @@
 
 mod shape;
 
+use std::cell::OnceCell;
 use std::fmt;
 
 use mrtools_io::Block;
@@ -12,6 +13,7 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use serde_json::value::RawValue;
 
 use super::line_format::LineFormat;
+use super::similar::is_similar;
 use super::{Field, Step};
 use crate::MAX_NESTING;
 use shape::Shape;
@@ -30,6 +32,8 @@ struct Wanted {
     /// The plan's fields that are this value.
     fields: Vec<usize>,
     children: Vec<(Step, Wanted)>,
+    /// A key that a line has had in this place, and that is nearly the wanted one.
+    similar_key: OnceCell<Vec<u8>>,
 }
 
 impl Wanted {
@@ -42,6 +46,40 @@ impl Wanted {
             .iter_mut()
             .filter(|(known, _)| known == step)
             .for_each(|(_, child)| child.add(later, field));
+    }
+
+    /// The index of the child with this key.
+    #[inline]
+    fn child_at(&self, key: &[u8]) -> Option<usize> {
+        let mut found = None;
+        for (index, (step, child)) in self.children.iter().enumerate() {
+            match step {
+                Step::Key(known) if known == key => found = Some(index),
+                Step::Key(known) if child.similar_key.get().is_none() && is_similar(known, key) => {
+                    _ = child.similar_key.set(key.into());
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// Whether `field` is this value or one under it.
+    fn holds(&self, field: usize) -> bool {
+        self.fields.contains(&field) || self.children.iter().any(|(_, child)| child.holds(field))
+    }
+
+    /// The path to `field`, if a key on it has been seen in another spelling, with that spelling.
+    fn similar_path(&self, field: usize) -> Option<String> {
+        let mut towards = self.children.iter().filter(|(_, child)| child.holds(field));
+        towards.find_map(|(step, child)| {
+            let below = child.similar_path(field).map(|below| match step {
+                Step::Key(key) => format!("{}.{below}", String::from_utf8_lossy(key)),
+                Step::Index(index) => format!("[{index}].{below}"),
+            });
+            let here = || Some(String::from_utf8_lossy(child.similar_key.get()?).into_owned());
+            below.map(|path| path.replace(".[", "[")).or_else(here)
+        })
     }
 }
 
@@ -113,8 +151,12 @@ impl LineFormat for Json {
         self.is_ascii = block.text.is_ascii();
     }
 
+    fn similar_name(&self, field: usize) -> Option<String> {
+        self.wanted.similar_path(field)
+    }
+
     #[inline]
-    fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<(), String> {
+    fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<usize, String> {
         self.find(text, line, row)?;
         for field in row {
             *field = match text[*field] {
@@ -123,7 +165,7 @@ impl LineFormat for Json {
                 _ => *field,
             };
         }
-        Ok(())
+        Ok(1)
     }
 }
 
@@ -171,16 +213,27 @@ fn is_too_deep(line: &[u8]) -> bool {
     })
 }
 
-/// The text of a string in double quotes. One with an escape that JSON lacks keeps its backslashes.
+/// The text of a sound string in double quotes.
 #[inline]
-pub fn unquoted(text: &mut Text, quoted: Span) -> Span {
+fn unquoted(text: &mut Text, quoted: Span) -> Span {
     let inner = quoted.part(1..quoted.len() - 1);
     if !text[inner].contains(&b'\\') {
         return inner;
     }
     let decoded =
         Bytes(<[u8]>::to_vec).deserialize(&mut serde_json::Deserializer::from_slice(&text[quoted]));
-    decoded.map_or(inner, |decoded| text.build(|text| text.extend(&decoded)))
+    decoded.map_or(inner, |decoded| text.build(|text| append_utf8(&decoded, text)))
+}
+
+/// Half a surrogate pair, as a string cut in JavaScript has, comes from `serde_json` as three
+/// bytes that are not UTF-8. It becomes the replacement character.
+fn append_utf8(mut decoded: &[u8], text: &mut Text) {
+    while let Err(error) = str::from_utf8(decoded) {
+        text.extend(&decoded[..error.valid_up_to()]);
+        text.extend("\u{fffd}".as_bytes());
+        decoded = decoded.get(error.valid_up_to() + 3..).unwrap_or_default();
+    }
+    text.extend(decoded);
 }
 
 /// Gives a string to a function as bytes, which need not be UTF-8.
@@ -238,15 +291,23 @@ impl<'de> Visitor<'de> for Walk<'_> {
 
     #[inline]
     fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<(), A::Error> {
-        let children = &self.wanted.children;
-        let child = |key: &[u8]| {
-            children.iter().find(|(step, _)| matches!(step, Step::Key(known) if known == key))
-        };
-        while let Some(child) = object.next_key_seed(Bytes(child))? {
-            match child {
-                Some((_, wanted)) => self.take(wanted, object.next_value()?)?,
-                None => _ = object.next_value::<IgnoredAny>()?,
+        let wanted = self.wanted;
+        // A bit for each child that has come. Beyond 64 they share bits, which only costs time.
+        let mut seen = 0_u64;
+        while let Some(found) = object.next_key_seed(Bytes(|key: &[u8]| wanted.child_at(key)))? {
+            let Some(index) = found else {
+                object.next_value::<IgnoredAny>()?;
+                continue;
+            };
+            let (child, bit) = (&wanted.children[index].1, 1 << (index % 64));
+            // Of a repeated key the last value counts, so nothing inside an earlier one does.
+            if seen & bit != 0 {
+                let inside =
+                    self.row.iter_mut().enumerate().filter(|(field, _)| child.holds(*field));
+                inside.for_each(|(_, span)| *span = Span::ABSENT);
             }
+            seen |= bit;
+            self.take(child, object.next_value()?)?;
         }
         Ok(())
     }

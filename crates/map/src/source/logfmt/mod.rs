@@ -1,58 +1,162 @@
-//! `key=value` pairs, with the value in double quotes if it holds a space.
+//! `key=value` pairs, with the value in quotes if it holds a space.
 
+mod console;
+mod quoting;
+
+use bstr::ByteSlice;
+use mrtools_io::Block;
 use mrtools_record::{Span, Text};
 
+use super::Field;
 use super::line_format::{Cursor, LineFormat};
-use super::{Field, json};
+use super::similar::is_similar;
+use quoting::{json_len, single_quoted_len, unquoted};
 
-pub struct Logfmt<'a> {
-    pub fields: &'a [Field],
-}
+const ESCAPE: u8 = 0x1B;
 
 /// In place of the value of a key that has none.
 const BARE: Span = Span { start: u32::MAX, end: u32::MAX };
 
-impl LineFormat for Logfmt<'_> {
-    #[inline]
-    fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<(), String> {
-        let (mut cursor, mut has_pair) = (Cursor { text, rest: line }, false);
-        while !cursor.rest.is_empty() {
-            let key = cursor.until_either(b'=', b' ');
-            let value = match cursor.bytes() {
-                [b'=', b'"', ..] => {
-                    cursor.take(1);
-                    let inner = cursor.quoted().ok_or("a quote is never closed")?;
-                    Span { start: inner.start - 1, end: inner.end + 1 }
-                }
-                [b'=', ..] => {
-                    cursor.take(1);
-                    cursor.until_either(b' ', b'\t')
-                }
-                _ => BARE,
-            };
-            has_pair |= value != BARE && !key.is_empty();
-            // A word of a message in front of the pairs must not hide the key of that name.
-            for (field, slot) in self
-                .fields
-                .iter()
-                .zip(&mut *row)
-                .filter(|(_, slot)| value != BARE || **slot == Span::ABSENT)
-            {
-                if field.name().is_some_and(|name| *name.as_bytes() == text[key]) {
-                    *slot = value;
-                }
-            }
-            cursor.take(
-                cursor.bytes().iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count(),
-            );
+pub struct Logfmt<'a> {
+    names: Vec<&'a [u8]>,
+    /// For each name, whether a line has had it, or else a key that is nearly it.
+    has_occurred: Vec<bool>,
+    similar_keys: Vec<Option<Vec<u8>>>,
+    may_have_colours: bool,
+}
+
+impl<'a> Logfmt<'a> {
+    pub fn new(fields: &'a [Field]) -> Logfmt<'a> {
+        Logfmt {
+            names: fields.iter().filter_map(Field::name).map(str::as_bytes).collect(),
+            has_occurred: vec![false; fields.len()],
+            similar_keys: vec![None; fields.len()],
+            may_have_colours: false,
         }
-        for field in row {
-            if *field == BARE {
-                *field = text.build(|text| text.extend(b"true"));
-            } else if text[*field].starts_with(b"\"") {
-                *field = json::unquoted(text, *field);
-            }
-        }
-        if has_pair { Ok(()) } else { Err("it has no key=value pair".into()) }
     }
+
+    /// Gives `value` to the fields called `key`.
+    #[inline(always)]
+    fn set(&mut self, key: &[u8], value: Span, row: &mut [Span]) {
+        for (index, (&name, slot)) in self.names.iter().zip(row).enumerate() {
+            if name.len() != key.len() {
+                continue;
+            }
+            // A word of a message in front of the pairs must not hide the key of that name.
+            if name == key && (value != BARE || *slot == Span::ABSENT) {
+                *slot = value;
+                self.has_occurred[index] = true;
+            } else if !self.has_occurred[index] && value != BARE && is_similar(name, key) {
+                self.similar_keys[index].get_or_insert_with(|| key.into());
+            }
+        }
+    }
+
+    /// Reads the pairs. Returns whether there was one.
+    #[inline]
+    fn read_pairs(&mut self, mut cursor: Cursor<'_>, row: &mut [Span]) -> Result<bool, String> {
+        let mut has_pair = false;
+        while !cursor.rest.is_empty() {
+            let key = read_key(&mut cursor);
+            let value = if cursor.eat(b"=").is_some() { read_value(&mut cursor)? } else { BARE };
+            has_pair |= value != BARE && !key.is_empty();
+            self.set(key, value, row);
+            cursor.take(cursor.bytes().iter().take_while(|byte| is_blank(byte)).count());
+        }
+        Ok(has_pair)
+    }
+}
+
+impl LineFormat for Logfmt<'_> {
+    fn start(&mut self, block: &Block<'_>) {
+        self.may_have_colours = block.lines.has_control;
+    }
+
+    fn similar_name(&self, field: usize) -> Option<String> {
+        Some(self.similar_keys[field].as_ref()?.to_str_lossy().into_owned())
+    }
+
+    #[inline]
+    fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<usize, String> {
+        let is_coloured = self.may_have_colours && text[line].contains(&ESCAPE);
+        let line = if is_coloured { without_colours(text, line) } else { line };
+        if text[line].starts_with(b"{\"") {
+            return Err("this is JSON, which --json reads".into());
+        }
+        let mut cursor = Cursor { text, rest: line };
+        let prefix = console::split(&mut cursor);
+        if !self.read_pairs(cursor, row)? && prefix.is_none() {
+            return Err("it has no key=value pair".into());
+        }
+        for (field, name) in row.iter_mut().zip(&self.names) {
+            *field = match *field {
+                BARE => text.build(|text| text.extend(b"true")),
+                Span::ABSENT => prefix.as_ref().map_or(Span::ABSENT, |prefix| prefix.get(name)),
+                value => unquoted(text, value),
+            };
+        }
+        Ok(1)
+    }
+}
+
+fn is_blank(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+/// A word, or what stands before its `=`. slog puts a key in quotes if it holds a space.
+#[inline(always)]
+fn read_key<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
+    let text = cursor.text;
+    let mut after_quotes = *cursor;
+    if let Some(key) = after_quotes.quoted() {
+        *cursor = after_quotes;
+        return if cursor.bytes().starts_with(b"=") { &text[key] } else { b"" };
+    }
+    let word = cursor.until_either(b'=', b' ');
+    match text[word].iter().position(|&byte| byte == b'\t') {
+        Some(tab) => {
+            cursor.rest.start = word.start + tab as u32;
+            &text[word][..tab]
+        }
+        None => &text[word],
+    }
+}
+
+/// A value, with any quotes.
+#[inline(always)]
+fn read_value(cursor: &mut Cursor<'_>) -> Result<Span, String> {
+    let len = match cursor.bytes() {
+        [b'"', ..] => {
+            let inner = cursor.quoted().ok_or("a quote is never closed")?;
+            // Punctuation may follow, but a pair there would be lost.
+            if cursor.bytes().first().is_some_and(|byte| !is_blank(byte)) {
+                let after = cursor.until_either(b' ', b'\t');
+                if cursor.text[after].find_byteset(b"=\"").is_some() {
+                    return Err("a space must follow the closing quote of a value".into());
+                }
+            }
+            return Ok(Span { start: inner.start - 1, end: inner.end + 1 });
+        }
+        rest @ [b'\'', ..] => single_quoted_len(rest),
+        rest @ [b'{' | b'[', ..] => json_len(rest),
+        _ => None,
+    };
+    Ok(match len {
+        Some(len) => cursor.take(len),
+        None => cursor.until_either(b' ', b'\t'),
+    })
+}
+
+/// A copy of the line without the sequences that set a terminal's colours.
+fn without_colours(text: &mut Text, mut line: Span) -> Span {
+    text.build(|text| {
+        while let Some(at) = text[line].find(b"\x1b[") {
+            let after = &text[line][at + 2..];
+            let digits = after.iter().take_while(|byte| b"0123456789;:".contains(byte)).count();
+            let is_colour = matches!(after.get(digits), Some(b'm' | b'K'));
+            text.extend_within(line.part(0..if is_colour { at } else { at + 2 }));
+            line = line.part(at + 2 + if is_colour { digits + 1 } else { 0 }..line.len());
+        }
+        text.extend_within(line);
+    })
 }

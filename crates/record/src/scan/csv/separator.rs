@@ -47,6 +47,9 @@ pub fn header_separator(mut lines: &[u8]) -> Result<Option<u8>, Ambiguity> {
     let fits = |index: &usize| record.is_some_and(|record| record[*index] == header[*index]);
     if found.iter().any(fits) {
         found.retain(fits);
+    } else if let Some(record) = record.filter(|&record| record != Counts::default()) {
+        // A separator that only the header has may stand in a title.
+        found.retain(|&index| index == 0 || record[index] > 0);
     }
     // A comma is the rule, so another separator competes only if it gives as many columns.
     if found.first() == Some(&0) {
