@@ -10,7 +10,7 @@ use crate::shell::{Shell, compress, wait_until};
 /// Each counts the lines of `logs`. It first reads standard input, and so waits after its listing.
 const JOBS: [&str; 4] = [
     "mr-run --reduce count - logs",
-    "mr-run --reduce count --cache cache --split-size 1 - logs/*",
+    "mr-run --reduce count --cache cache - logs/*",
     "mr-run --map-exec cat --reduce count --retries 1 - logs",
     "mr-sort - logs | mr-reduce count",
 ];

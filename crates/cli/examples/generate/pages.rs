@@ -21,7 +21,7 @@ const DESCRIPTIONS: [(&str, &str, &[Source]); 8] = [
     (
         "mr-map",
         "turn lines into key/value records",
-        &[("mapping", &["", "Sources", "Filters, records and counters"])],
+        &[("mapping", &["", "Sources", "Formats", "Filters, records and counters"])],
     ),
     ("mr-combine", "shrink records into partial results", &[("partial-results", &[""])]),
     ("mr-sort", "order records, at any size", &[("split-sort-join", &["mr-sort"])]),
@@ -43,6 +43,9 @@ const SHARED: [(&str, Source); 5] = [
             &[
                 "Records",
                 "Inputs",
+                "Directories",
+                "Compressed and binary files",
+                "Files that change",
                 "Headers",
                 "Outputs",
                 "Bad lines",
