@@ -52,6 +52,14 @@ fn a_long_quoted_field_is_told_from_a_stray_quote() {
 }
 
 #[test]
+fn a_stray_quote_is_one_bad_line_however_far_the_next_is() {
+    let shell = Shell::with(format!("k,v\n\"y,1\n{}", "x,1\n".repeat(500_000)));
+    assert_eq!(shell.both(&format!("{SUMS} --max-line 600K --bad skip in")).0, "x\t500000\n");
+    shell.ok("echo '\",1' >> in");
+    shell.fails(&format!("{SUMS} --max-line 600K --bad skip in"), &["in:2:", "--max-line"]);
+}
+
+#[test]
 fn a_table_is_not_cut_at_blanks_unasked() {
     let rows = "GET\t1\n".repeat(50);
     for (odd, fields) in [("HTTP 500\t2", "$2"), ("\t2", "$1"), ("a\t\t2", "$2"), ("a\tb c", "$-1")]

@@ -17,13 +17,15 @@ const ICONV: &str = "pipe it through iconv -f UTF-32 -t UTF-8";
 /// Whether text has no use for this byte. It has for the control bytes of terminals, and for those
 /// that Hive, FIX and ASCII put between fields.
 fn is_foreign(byte: &u8) -> bool {
-    matches!(byte, 0 | 4..=6 | 0x0E..=0x1A | 0x7F)
+    // Without a branch, so that a sample is searched many bytes at a time.
+    (*byte == 0) | (4..=6).contains(byte) | (0x0E..=0x1A).contains(byte) | (*byte == 0x7F)
 }
 
 /// Whether `sample` has more than a stray byte that text would not have. That is no proof of
 /// binary data, but enough to believe a signature or an extension.
 pub fn has_foreign_bytes(sample: &[u8]) -> bool {
-    sample.iter().filter(|byte| is_foreign(byte)).count() >= 2
+    let has_any = sample.iter().fold(false, |has_any, byte| has_any | is_foreign(byte));
+    has_any && sample.iter().filter(|byte| is_foreign(byte)).count() >= 2
 }
 
 /// Whether `sample` is binary data on its own evidence. Of random bytes, one in 14 is foreign. A

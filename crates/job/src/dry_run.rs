@@ -80,8 +80,10 @@ impl Job {
     /// Checks the job's flags and inputs, and describes it. It starts no program and writes nothing.
     pub fn describe(&self) -> Result<String> {
         let resources = Resources::new(self.frame.resources.clone());
-        let inputs =
-            self.follow_splits(list_inputs(&self.inputs, &self.exclusions, &[])?, &resources)?;
+        let inputs = self.follow_splits(
+            list_inputs(&self.inputs, &self.exclusions, &[], &resources)?,
+            &resources,
+        )?;
         let size = inputs.iter().map(Input::size).sum::<Option<u64>>();
         let size = size.map_or(String::new(), |size| format!(", {}", show::counted(size, "byte")));
         let mut text = format!(

@@ -178,7 +178,7 @@ impl<'a> Site<'a> {
         let own_files = Vec::from_iter(
             self.others.iter().chain([&self.output]).flat_map(|output| output.own_files()),
         );
-        list_inputs(arguments, exclusions, &own_files)
+        list_inputs(arguments, exclusions, &own_files, self.resources)
     }
 
     /// Runs `work`, which writes the result to the sink that it is given, under a progress line.

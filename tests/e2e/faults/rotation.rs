@@ -106,3 +106,20 @@ fn without_a_lease_a_file_that_has_just_changed_is_watched_for_a_moment() {
         format!("printf 'a\\nb' > in; touch -d '3 seconds ago' in; {preload} mr-split in");
     assert_eq!(shell.ok(&finished), "a\nb\n");
 }
+
+#[test]
+fn a_log_and_its_unfinished_copy_are_not_both_counted() {
+    for (copy, fill) in [("log.1", "head -c 9000"), ("log-20270102", "cat"), ("log.gz", "gzip <")] {
+        let shell = Shell::new();
+        let copying = format!("mkdir -p d; seq 5000 > d/log; exec 3> d/{copy}; {fill} d/log >&3");
+        for inputs in ["d", "d/*"] {
+            let job = format!("{copying}; mr-reduce -K 0 count {inputs}");
+            shell.fails(&job, &[&format!("d/log is being copied to d/{copy}")]);
+        }
+    }
+    let not_yet_reopened =
+        "mkdir d; seq 9 > d/log; exec 3> d/log.1; seq 5 7 >&3; mr-split d | wc -l";
+    assert_eq!(Shell::new().ok(not_yet_reopened), "12\n");
+    let finished = "mkdir d; seq 9 > d/log; cp d/log d/log.1; mr-split d | wc -l";
+    assert_eq!(Shell::new().ok(finished), "18\n");
+}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::fmt::temporal::DateTimePrinter;
 use mrtools_io::process::OnSignal;
-use mrtools_io::{Destination, Sink, SpillDirectory};
+use mrtools_io::{Destination, Resources, Sink, SpillDirectory};
 use mrtools_job::tasks::Kind;
 use mrtools_job::{Frame, Job, Report, Site};
 use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT};
@@ -70,7 +70,8 @@ pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
         job.inputs.iter().cloned().partition(|path| is_remote(path));
     let (mut text, mut inputs) = (String::new(), remote.iter().map(OsString::from).collect_vec());
     if !local.is_empty() || remote.is_empty() {
-        text += &mrtools_io::list_inputs(&local, &job.exclusions, &[])?
+        let resources = Resources::new(job.frame.resources.clone());
+        text += &mrtools_io::list_inputs(&local, &job.exclusions, &[], &resources)?
             .iter()
             .map(|input| format!("upload: {}\n", input.name()))
             .join("");

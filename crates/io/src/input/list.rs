@@ -7,12 +7,17 @@ use std::path::{Path, PathBuf};
 
 use mrtools_record::{Context, Result, fail};
 
+use super::copies::check_no_copy_in_progress;
 use super::file::{Input, cannot_read, is_stdin, metadata_of, name_of};
 use super::walk::{Exclusions, Walk};
 use crate::descriptor::{duplicate, identity};
+use crate::{Resources, threads};
 
 /// How often the files are listed before a directory that keeps changing is taken as it is.
 const MAX_LISTINGS: usize = 4;
+
+/// How many files a thread takes snapshots of at a time.
+const BATCH: usize = 256;
 
 /// A file that an argument has led to.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -32,6 +37,7 @@ pub fn list_inputs(
     arguments: &[PathBuf],
     exclusions: &Exclusions,
     own_files: &[(u64, u64)],
+    resources: &Resources,
 ) -> Result<Vec<Input>> {
     let stdin = [PathBuf::from("-")];
     let arguments = if arguments.is_empty() { &stdin } else { arguments };
@@ -45,9 +51,9 @@ pub fn list_inputs(
     // the snapshots count only if a second listing, made after them, is the same.
     let mut listed = list(arguments, &walk, stdout)?;
     for attempt in 1..=MAX_LISTINGS {
-        let inputs = take_snapshots(&listed)?;
+        let inputs = take_snapshots(&listed, resources);
         if matches!(&listed[..], [only] if !only.is_walked) {
-            return Ok(inputs);
+            return inputs;
         }
         let again = list(arguments, &walk, stdout)?;
         let has_only_gained = || {
@@ -55,6 +61,8 @@ pub fn list_inputs(
             listed.iter().all(|file| again.contains(file))
         };
         if again == listed || (attempt == MAX_LISTINGS && has_only_gained()) {
+            let inputs = inputs?;
+            check_no_copy_in_progress(&inputs)?;
             return Ok(inputs);
         }
         listed = again;
@@ -94,14 +102,18 @@ fn list(arguments: &[PathBuf], walk: &Walk<'_>, stdout: Option<(u64, u64)>) -> R
 }
 
 /// Goes from the last to the first. Only some files can be kept open, and the last wait longest.
-fn take_snapshots(listed: &[Listed]) -> Result<Vec<Input>> {
+fn take_snapshots(listed: &[Listed], resources: &Resources) -> Result<Vec<Input>> {
     let input = |(index, file): (usize, &Listed)| {
         let Listed { argument, is_walked, .. } = *file;
         Ok(Input { index, argument, is_walked, ..Input::of_kind(&file.path, file.is_file)? })
     };
-    let mut inputs = Vec::from_iter(listed.iter().enumerate().rev().map(input));
-    inputs.reverse();
-    inputs.into_iter().collect()
+    let numbered = Vec::from_iter(listed.iter().enumerate().rev());
+    let mut batches = Vec::from_iter(numbered.chunks(BATCH).map(|files| (files, Vec::new())));
+    threads::for_each(resources, &mut batches, |(files, inputs)| {
+        inputs.extend(files.iter().copied().map(input));
+        Ok(())
+    })?;
+    batches.into_iter().flat_map(|(_, inputs)| inputs).rev().collect()
 }
 
 /// Whether `file` is one of the files that `arguments` name outright, as for [`list_inputs`].

@@ -5,6 +5,7 @@
 
 mod bad;
 mod block;
+mod copies;
 mod dealer;
 mod file;
 mod head;

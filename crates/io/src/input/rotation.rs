@@ -6,7 +6,7 @@ use crate::Codec;
 
 /// A file's place among the copies of its log. The variants are in order from the oldest.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Age {
+pub enum Age {
     /// `app.log.2`, with its number negated, since higher ones are older.
     Numbered(i64),
     /// `app.log-20270102` or `app-2027-01-02-10.log`: the date's digits, then any counter.
@@ -30,7 +30,7 @@ pub fn sort_oldest_first<T>(
 }
 
 /// Each log of which `path` could be a copy by its name, with the copy's age.
-fn logs_of(path: &Path) -> Vec<(PathBuf, Age)> {
+pub fn logs_of(path: &Path) -> Vec<(PathBuf, Age)> {
     let name =
         if Codec::of_extension(path).is_some() { path.file_stem() } else { path.file_name() };
     let name = name.and_then(|name| name.to_str()).unwrap_or_default();

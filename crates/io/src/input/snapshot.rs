@@ -103,6 +103,16 @@ impl Snapshot {
         &self.metadata
     }
 
+    /// Whether the file starts with all that `other` held, as far as samples show. That must be
+    /// something.
+    pub(super) fn starts_with(self: &Arc<Self>, other: &Snapshot) -> io::Result<bool> {
+        let len = other.metadata.len();
+        if len == 0 || len > self.metadata.len() {
+            return Ok(false);
+        }
+        Ok(sample(&self.open()?.file, len)?.0 == other.digest)
+    }
+
     /// Opens the file, under its name or else under the one that a rotation has given it.
     pub fn open(self: &Arc<Self>) -> io::Result<OpenFile> {
         let file = self.kept.clone().map_or_else(|| self.reopen().map(Arc::new), Ok)?;
@@ -156,6 +166,9 @@ impl OpenFile {
     /// Reads from `offset`. Returns 0 at the end, also if the file has grown since.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let count = self.file.read_at(buffer, self.snapshot.start + offset)?;
+        if count == 0 && offset >= self.size() {
+            return Ok(0);
+        }
         // The files of /proc give more bytes than their length says, and keep that length.
         if !self.has_grown()? && self.snapshot.unfinished_bytes() == 0 {
             return Ok(count);

@@ -26,6 +26,9 @@ const MAX_LAYERS: usize = 4;
 /// A quoted field of CSV is not read past this length before it is known to end properly.
 const LONG_FIELD: usize = 256 << 10;
 
+/// How far the end of such a field is looked for. A pipe may never bring it.
+const MAX_LOOKAHEAD: usize = 1 << 30;
+
 pub struct Stream<'a> {
     pub input: &'a Input,
     opened: Opened,
@@ -217,7 +220,7 @@ impl<'a> Stream<'a> {
         let Some(mut field) = place.quotes.unconfirmed_field(separator) else { return Ok(()) };
         let mut end = field.scan(place.quotes.unscanned(text));
         if end.is_none() {
-            let found = self.source.find_end(field, max_line, setting.resources);
+            let found = self.source.find_end(field, MAX_LOOKAHEAD, setting.resources);
             end = found.context(|| self.cannot_read())?;
         }
         match end {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 use mrtools_record::{Error, Result, fail, show};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::file::cannot_read;
 use super::list::Listed;
@@ -66,8 +66,10 @@ impl Walk<'_> {
         let mut files = Vec::new();
         // The first thing that was passed over, and what to say if there is nothing else.
         let mut passed_over: Option<(PathBuf, &str)> = None;
+        // The paths differ only in their names, which would take longer to find than to compare.
+        let by_name = |a: &DirEntry, b: &DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
         let mut entries =
-            WalkDir::new(root).follow_links(true).min_depth(1).sort_by_file_name().into_iter();
+            WalkDir::new(root).follow_links(true).min_depth(1).sort_by(by_name).into_iter();
         while let Some(entry) = entries.next() {
             let path = entry.as_ref().map_or_else(|error| error.path(), |entry| Some(entry.path()));
             let path = path.unwrap_or(root).to_owned();

@@ -5,6 +5,7 @@ mod quoting;
 
 use bstr::ByteSlice;
 use mrtools_io::Block;
+use mrtools_record::scan::has_control;
 use mrtools_record::{Span, Text};
 
 use super::Field;
@@ -113,13 +114,12 @@ fn read_key<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
         return if cursor.bytes().starts_with(b"=") { &text[key] } else { b"" };
     }
     let word = cursor.until_either(b'=', b' ');
-    match text[word].iter().position(|&byte| byte == b'\t') {
-        Some(tab) => {
-            cursor.rest.start = word.start + tab as u32;
-            &text[word][..tab]
-        }
-        None => &text[word],
+    if has_control(text.padded(), word.start as usize..word.end as usize) {
+        cursor.rest.start = word.start;
+        let word = Cursor { text, rest: word }.until_either(b'\t', b'\t');
+        return &text[cursor.take(word.len())];
     }
+    &text[word]
 }
 
 /// A value, with any quotes.

@@ -101,6 +101,7 @@ fn split_3164(mut cursor: Cursor<'_>) -> Option<(Stamp, [Span; 4])> {
     loop {
         let mut after = cursor;
         let word = after.until(b' ');
+        let next_word = after;
         // A message sent to the local socket has no host, nor has macOS's `--- last message`.
         let is_tag = matches!(text[word], [.., b':' | b']']) && !text[word].ends_with(b"::");
         if is_tag || word.is_empty() || text[word] == *b"---" {
@@ -115,7 +116,7 @@ fn split_3164(mut cursor: Cursor<'_>) -> Option<(Stamp, [Span; 4])> {
             }
             host = word;
         }
-        cursor.until(b' ');
+        cursor = next_word;
     }
     let untagged = [Span::ABSENT, Span::ABSENT, cursor.rest];
     let [app, pid, message] = split_tag(cursor).unwrap_or(untagged);
@@ -126,14 +127,16 @@ fn split_3164(mut cursor: Cursor<'_>) -> Option<(Stamp, [Span; 4])> {
 #[inline]
 fn split_tag(mut cursor: Cursor<'_>) -> Option<[Span; 3]> {
     let (text, start) = (cursor.text, cursor);
-    let word = cursor.until_either(b' ', b' ');
-    let bytes = &text[word];
     // The name may hold a colon, as a container's image does, so a pid is looked for first.
-    let mut tag = match bytes.find("]:") {
-        Some(end) => word.part(0..end + 1),
-        None if bytes.ends_with(b"]") => word,
-        None if bytes.ends_with(b":") => word.part(0..word.len() - 1),
-        None => match bytes.find_byte(b':') {
+    cursor.until_either(b']', b' ');
+    while cursor.eat(b"]").is_some() && !cursor.bytes().starts_with(b":") {
+        cursor.until_either(b']', b' ');
+    }
+    let word = Span { start: start.rest.start, end: cursor.rest.start };
+    let mut tag = match &text[word] {
+        [.., b']'] => word,
+        [.., b':'] => word.part(0..word.len() - 1),
+        bytes => match bytes.find_byte(b':') {
             Some(colon) if bytes[0].is_ascii_digit() || bytes[colon..].starts_with(b"://") => {
                 return None;
             }
@@ -143,7 +146,8 @@ fn split_tag(mut cursor: Cursor<'_>) -> Option<[Span; 3]> {
     };
     cursor.rest.start = tag.end;
     let mut pid = Span::ABSENT;
-    if let Some(open) = text[tag].strip_suffix(b"]").and_then(|rest| rest.rfind_byte(b'[')) {
+    let find_bracket = |rest: &[u8]| rest.iter().rposition(|&byte| byte == b'[');
+    if let Some(open) = text[tag].strip_suffix(b"]").and_then(find_bracket) {
         pid = tag.part(open + 1..tag.len() - 1);
         tag = tag.part(0..open);
     }

@@ -5,6 +5,8 @@ use mrtools_record::{Span, Text};
 use crate::source::line_format::Cursor;
 use crate::time::month_named;
 
+const RFC_3164_LEN: usize = "Jan  2 05:10:00".len();
+
 /// A stamp as it stands in its line.
 pub enum Stamp {
     /// In a form that the clock reads.
@@ -55,6 +57,24 @@ fn word_if(cursor: &mut Cursor<'_>, test: impl Fn(&[u8]) -> bool) -> Option<Span
 /// Passes the stamp and the spaces after it.
 #[inline]
 pub fn split(cursor: &mut Cursor<'_>) -> Option<Stamp> {
+    if !starts_with_plain_3164(cursor.bytes()) {
+        return split_by_words(cursor);
+    }
+    let stamp = cursor.take(RFC_3164_LEN);
+    cursor.take(1);
+    Some(Stamp::Whole(stamp))
+}
+
+/// Whether the line starts as most do: `Jan  2 05:10:00`, a space, and no year or zone.
+#[inline]
+fn starts_with_plain_3164(line: &[u8]) -> bool {
+    let Some((stamp, after)) = line.split_at_checked(RFC_3164_LEN) else { return false };
+    matches!(stamp[3..], [b' ', _, b'0'..=b'9', b' ', _, _, b':', _, _, b':', _, b'0'..=b'9'])
+        && matches!(after, [b' ', next, ..] if !matches!(next, b' ' | b'1' | b'2' | b'U'))
+        && month_named(&stamp[..3]).is_some()
+}
+
+fn split_by_words(cursor: &mut Cursor<'_>) -> Option<Stamp> {
     if let Some(month) = word_if(cursor, |word| month_named(word).is_some()) {
         return split_after_month(cursor, month);
     }
