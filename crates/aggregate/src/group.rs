@@ -4,7 +4,7 @@ use mrtools_io::{Part, Resources, Spool};
 use mrtools_record::number::Decimal;
 use mrtools_record::{Batch, Result, Text};
 
-use crate::op::Kind;
+use crate::op::OpKind;
 use crate::plan::{PlannedOp, ReducePlan};
 use crate::state::Accumulator;
 
@@ -19,7 +19,7 @@ pub enum Cell {
     Joined(usize),
 }
 
-pub struct Group<'a> {
+pub struct GroupState<'a> {
     plan: &'a ReducePlan,
     /// One for each of the plan's states.
     pub states: Vec<Accumulator<'a>>,
@@ -28,11 +28,11 @@ pub struct Group<'a> {
     sets: Vec<Spool<'a>>,
 }
 
-impl<'a> Group<'a> {
-    pub fn new(plan: &'a ReducePlan, resources: &'a Resources, memory: usize) -> Group<'a> {
+impl<'a> GroupState<'a> {
+    pub fn new(plan: &'a ReducePlan, resources: &'a Resources, memory: usize) -> GroupState<'a> {
         let large = plan.states.iter().filter(|state| !state.kind.is_scalar()).count();
         let memory = memory / large.max(1);
-        Group {
+        GroupState {
             plan,
             states: plan
                 .states
@@ -68,7 +68,7 @@ impl<'a> Group<'a> {
         }
     }
 
-    /// Sets `cells` to each op's result. [`Group::clear`] must follow, once they are written.
+    /// Sets `cells` to each op's result. [`GroupState::clear`] must follow, once they are written.
     #[inline]
     pub fn finish(&mut self, cells: &mut [Cell]) -> Result<()> {
         for (op, cell) in self.plan.ops.iter().zip(&mut *cells) {
@@ -85,15 +85,15 @@ impl<'a> Group<'a> {
     fn scalar_result(&self, op: &PlannedOp) -> Option<Decimal> {
         let number = |index: usize| self.states[op.states[index]].number();
         match op.asked.kind {
-            Kind::Count => number(0).cloned().or(Some(Decimal::ZERO)),
-            Kind::Sum | Kind::Min | Kind::Max => number(0).cloned(),
-            Kind::Mean => number(0)?.divided_by(number(1)?),
-            Kind::Var | Kind::Stdev => {
+            OpKind::Count => number(0).cloned().or(Some(Decimal::ZERO)),
+            OpKind::Sum | OpKind::Min | OpKind::Max => number(0).cloned(),
+            OpKind::Mean => number(0)?.divided_by(number(1)?),
+            OpKind::Var | OpKind::Stdev => {
                 // Exact arithmetic loses nothing in this subtraction, as floats would.
                 let (sum, count, squares) = (number(0)?, number(1)?, number(2)?);
                 let (spread, pairs) =
                     (&(count * squares) - &(sum * sum), count * &(count - &1.into()));
-                if op.asked.kind == Kind::Var {
+                if op.asked.kind == OpKind::Var {
                     spread.divided_by(&pairs)
                 } else {
                     spread.root_of_quotient(&pairs)
@@ -118,19 +118,21 @@ impl<'a> Group<'a> {
             Accumulator::Scalar(..) => {}
             Accumulator::Values(values) => {
                 let percents = kinds().filter_map(|kind| match kind {
-                    Kind::Percentile(percent) | Kind::ApproxPercentile(percent) => Some(percent),
+                    OpKind::Percentile(percent) | OpKind::ApproxPercentile(percent) => {
+                        Some(percent)
+                    }
                     _ => None,
                 });
                 cells
                     .zip(values.percentiles(&percents.collect::<Vec<_>>())?)
                     .for_each(|(cell, number)| *cell = Cell::Number(number));
             }
-            Accumulator::Tally(tally) => {
+            Accumulator::FrequencyTable(frequencies) => {
                 let mut set =
-                    kinds().any(|kind| *kind == Kind::Set).then_some(&mut self.sets[state]);
-                let wants_mode = kinds().any(|kind| *kind == Kind::Mode);
+                    kinds().any(|kind| *kind == OpKind::Set).then_some(&mut self.sets[state]);
+                let wants_mode = kinds().any(|kind| *kind == OpKind::Mode);
                 let (mut distinct, mut mode, mut most) = (0, Vec::new(), 0);
-                tally.drain(set.is_some(), |text, count| {
+                frequencies.drain(set.is_some(), |text, count| {
                     distinct += 1;
                     if wants_mode && (count > most || (count == most && text < &mode[..])) {
                         most = count;
@@ -143,8 +145,8 @@ impl<'a> Group<'a> {
                 })?;
                 for (kind, cell) in kinds().zip(&mut cells) {
                     *cell = match kind {
-                        Kind::Distinct => Cell::Number(distinct.into()),
-                        Kind::Mode => Cell::Text(mode.clone()),
+                        OpKind::Distinct => Cell::Number(distinct.into()),
+                        OpKind::Mode => Cell::Text(mode.clone()),
                         _ => Cell::Joined(state),
                     };
                 }
@@ -153,7 +155,7 @@ impl<'a> Group<'a> {
                 let estimate = registers.estimate();
                 cells.for_each(|cell| *cell = Cell::Number(estimate.into()));
             }
-            Accumulator::Edge(_, position, text) => {
+            Accumulator::KeptText(_, position, text) => {
                 cells
                     .filter(|_| position.is_some())
                     .for_each(|cell| *cell = Cell::Text(text.clone()));
@@ -190,15 +192,15 @@ impl<'a> Group<'a> {
         })
     }
 
-    /// Empties what [`Group::finish`] has left.
+    /// Empties what [`GroupState::finish`] has left.
     #[inline]
     pub fn clear(&mut self) {
         for (state, set) in self.states.iter_mut().zip(&mut self.sets) {
             match state {
                 Accumulator::Scalar(_, number) => *number = None,
-                Accumulator::Edge(_, position, _) => *position = None,
+                Accumulator::KeptText(_, position, _) => *position = None,
                 Accumulator::List(list) => list.clear(),
-                Accumulator::Tally(_) => set.clear(),
+                Accumulator::FrequencyTable(_) => set.clear(),
                 Accumulator::Values(_) | Accumulator::Registers(_) => {}
             }
         }

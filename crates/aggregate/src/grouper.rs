@@ -5,7 +5,7 @@ use mrtools_record::number::Decimal;
 use mrtools_record::{Batch, Result, Text};
 use mrtools_sort::{Candidates, Consumer, OpenKey, PageWriter, Record};
 
-use crate::group::{Cell, Group};
+use crate::group::{Cell, GroupState};
 use crate::item::{self, Items, TRACE, Value};
 use crate::partial::PartialWriter;
 use crate::plan::ReducePlan;
@@ -18,7 +18,7 @@ const PARTIAL_BYTES: usize = 512 << 10;
 const MERGED_BYTES: usize = 4 << 10;
 
 /// What becomes of the groups.
-pub enum Rows<'a> {
+pub enum GroupOutput<'a> {
     /// Final rows, in key order.
     Final,
     /// Final rows, as candidates for the largest by the first op.
@@ -32,14 +32,14 @@ pub enum Rows<'a> {
 /// The key whose records are arriving, and its state.
 pub(crate) struct OpenGroup<'a> {
     pub key: OpenKey,
-    group: Group<'a>,
+    group: GroupState<'a>,
 }
 
 impl<'a> OpenGroup<'a> {
     pub fn new(plan: &'a ReducePlan, resources: &'a Resources) -> OpenGroup<'a> {
         OpenGroup {
             key: OpenKey::default(),
-            group: Group::new(plan, resources, resources.thread_share()),
+            group: GroupState::new(plan, resources, resources.thread_share()),
         }
     }
 }
@@ -50,7 +50,7 @@ pub struct Grouper<'a> {
     pub(crate) plan: &'a ReducePlan,
     pub(crate) resources: &'a Resources,
     pub(crate) open: OpenGroup<'a>,
-    rows: Rows<'a>,
+    rows: GroupOutput<'a>,
     partials: PartialWriter,
     partial_bytes: usize,
     cells: Vec<Cell>,
@@ -65,7 +65,11 @@ pub struct Grouper<'a> {
 
 impl<'a> Grouper<'a> {
     /// A grouper with no group open.
-    pub fn new(plan: &'a ReducePlan, rows: Rows<'a>, resources: &'a Resources) -> Grouper<'a> {
+    pub fn new(
+        plan: &'a ReducePlan,
+        rows: GroupOutput<'a>,
+        resources: &'a Resources,
+    ) -> Grouper<'a> {
         Grouper {
             plan,
             resources,
@@ -84,7 +88,7 @@ impl<'a> Grouper<'a> {
     /// Makes the key in the first `len` bytes of `padded` the open one, closing any other.
     #[inline]
     pub(crate) fn enter(&mut self, padded: &[u8], len: usize, part: &mut Part<'_>) -> Result<()> {
-        let is_partial = matches!(self.rows, Rows::Partial);
+        let is_partial = matches!(self.rows, GroupOutput::Partial);
         if !self.open.key.is(padded, len) {
             self.close(part)?;
             self.open.key.open(padded, len);
@@ -120,7 +124,11 @@ impl<'a> Grouper<'a> {
 
     #[inline]
     fn spill_if_full(&mut self) -> Result<()> {
-        if matches!(self.rows, Rows::Partial) { Ok(()) } else { self.open.group.spill_if_full() }
+        if matches!(self.rows, GroupOutput::Partial) {
+            Ok(())
+        } else {
+            self.open.group.spill_if_full()
+        }
     }
 
     /// Writes what becomes of the open group, if a group is open.
@@ -130,9 +138,9 @@ impl<'a> Grouper<'a> {
             return Ok(());
         }
         match self.rows {
-            Rows::Final | Rows::Partial => self.write_row(part, true),
-            Rows::Top(_) => self.offer_row(part),
-            Rows::Merged(_) => self.write_items(part),
+            GroupOutput::Final | GroupOutput::Partial => self.write_row(part, true),
+            GroupOutput::Top(_) => self.offer_row(part),
+            GroupOutput::Merged(_) => self.write_items(part),
         }
     }
 
@@ -143,14 +151,14 @@ impl<'a> Grouper<'a> {
     }
 
     /// Gives any candidates to their [`mrtools_sort::Top`].
-    pub fn hand_in(&mut self) -> Result<()> {
-        if let Rows::Top(candidates) = &mut self.rows { candidates.hand_in() } else { Ok(()) }
+    pub fn submit(&mut self) -> Result<()> {
+        if let GroupOutput::Top(candidates) = &mut self.rows { candidates.submit() } else { Ok(()) }
     }
 
     /// `is_last` is false for a partial result that more of the same key will follow.
     #[inline]
     fn write_row(&mut self, part: &mut Part<'_>, is_last: bool) -> Result<()> {
-        if !matches!(self.rows, Rows::Partial) {
+        if !matches!(self.rows, GroupOutput::Partial) {
             self.open.group.finish(&mut self.cells)?;
         }
         if self.plan.trace {
@@ -173,7 +181,7 @@ impl<'a> Grouper<'a> {
             part.text.push(b'\t');
         }
         let values_start = part.text.len();
-        if let Rows::Partial = self.rows {
+        if let GroupOutput::Partial = self.rows {
             self.partials.write(group, is_last, &mut part.text)?;
         } else {
             for (index, cell) in self.cells.iter().enumerate() {
@@ -207,7 +215,7 @@ impl<'a> Grouper<'a> {
         }
         let mut row = part.held_back();
         self.print(&mut row, true)?;
-        let Rows::Top(candidates) = &mut self.rows else { return Ok(()) };
+        let GroupOutput::Top(candidates) = &mut self.rows else { return Ok(()) };
         candidates.push_with(self.scratch.len(), |record| {
             record.extend(&self.scratch);
             record.extend(&row.text);
@@ -223,7 +231,7 @@ impl<'a> Grouper<'a> {
         }
         write_rank(&self.cells[0], self.open.key.text(), &mut self.scratch);
         let is_beaten = !self.plan.trace
-            && matches!(&self.rows, Rows::Top(candidates) if !candidates.admits(&self.scratch));
+            && matches!(&self.rows, GroupOutput::Top(candidates) if !candidates.admits(&self.scratch));
         if is_beaten && number.is_some() {
             self.beaten = number.cloned();
         }
@@ -231,7 +239,7 @@ impl<'a> Grouper<'a> {
     }
 
     fn write_items(&mut self, part: &mut Part<'_>) -> Result<()> {
-        let Rows::Merged(pages) = &mut self.rows else { return Ok(()) };
+        let GroupOutput::Merged(pages) = &mut self.rows else { return Ok(()) };
         let (record, key_len) = (&mut self.scratch, self.open.key.text().len());
         record.clear();
         record.extend(self.open.key.text());
@@ -259,7 +267,7 @@ impl Consumer for Grouper<'_> {
 
     fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
         self.close(part)?;
-        if let Rows::Merged(pages) = &mut self.rows { pages.end_range(part) } else { Ok(()) }
+        if let GroupOutput::Merged(pages) = &mut self.rows { pages.end_range(part) } else { Ok(()) }
     }
 }
 

@@ -6,7 +6,7 @@
 use mrtools_record::number::{Decimal, Short};
 use mrtools_record::{Text, load_u64};
 
-use crate::table::scalar::{self, Beside};
+use crate::table::scalar::{self, OverflowNumbers};
 
 /// In place of a state's index: the value is a record's text, for `--trace`.
 pub const TRACE: usize = 0x7F;
@@ -76,7 +76,7 @@ pub fn write_text(out: &mut Text, state: usize, padded: &[u8], len: usize) {
 
 /// Appends the number in a table's cell, if it has one.
 #[inline(always)]
-pub fn write_cell(out: &mut Text, state: usize, cell: u128, beside: &mut Beside) {
+pub fn write_cell(out: &mut Text, state: usize, cell: u128, beside: &mut OverflowNumbers) {
     if let Some(short) = scalar::short_in(cell) {
         write(out, state, &Value::Short(short));
     } else if let Some(number) = scalar::take(cell, beside) {

@@ -6,27 +6,27 @@
 //! Among very many keys, items that are numbers are first scattered by hash and folded again.
 //! Partial results are the same items as text, and `--sorted` feeds the groupers directly.
 
-mod bags;
+mod aggregator;
 mod collector;
-mod edges;
-mod folder;
+mod first_last;
+mod flush_target;
 mod group;
 mod grouper;
+mod hash_partitions;
 mod item;
+mod item_lists;
 mod op;
-mod outlet;
-mod pacing;
 mod partial;
 mod plan;
 mod records;
-mod scatter;
 mod sorted;
 mod state;
 mod table;
+mod table_policy;
 mod trace;
 
-pub use collector::{Collector, refold};
-pub use grouper::{Grouper, RowPrinter, Rows};
+pub use collector::{Collector, merge_partitions};
+pub use grouper::{GroupOutput, Grouper, RowPrinter};
 pub use op::{Op, parse_ops};
 pub use plan::{ReducePlan, ReduceSpec};
 pub use records::{RecordCounts, check_fields};

@@ -11,7 +11,7 @@ const MAX_OPS: usize = 40;
 
 /// What an op computes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum OpKind {
     Count,
     Sum,
     Min,
@@ -30,26 +30,26 @@ pub(crate) enum Kind {
     Set,
 }
 
-const NAMES: [(&str, Kind); 14] = [
-    ("count", Kind::Count),
-    ("sum", Kind::Sum),
-    ("min", Kind::Min),
-    ("max", Kind::Max),
-    ("mean", Kind::Mean),
-    ("var", Kind::Var),
-    ("stdev", Kind::Stdev),
-    ("distinct", Kind::Distinct),
-    ("approx-distinct", Kind::ApproxDistinct),
-    ("mode", Kind::Mode),
-    ("first", Kind::First),
-    ("last", Kind::Last),
-    ("list", Kind::List),
-    ("set", Kind::Set),
+const NAMES: [(&str, OpKind); 14] = [
+    ("count", OpKind::Count),
+    ("sum", OpKind::Sum),
+    ("min", OpKind::Min),
+    ("max", OpKind::Max),
+    ("mean", OpKind::Mean),
+    ("var", OpKind::Var),
+    ("stdev", OpKind::Stdev),
+    ("distinct", OpKind::Distinct),
+    ("approx-distinct", OpKind::ApproxDistinct),
+    ("mode", OpKind::Mode),
+    ("first", OpKind::First),
+    ("last", OpKind::Last),
+    ("list", OpKind::List),
+    ("set", OpKind::Set),
 ];
 
 /// How an op names its field.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Field {
+pub(crate) enum OpField {
     /// Counted from 1.
     Numbered(usize),
     Named(String),
@@ -58,8 +58,8 @@ pub(crate) enum Field {
 /// One column of a reduced row.
 #[derive(Clone, Debug)]
 pub struct Op {
-    pub(crate) kind: Kind,
-    pub(crate) field: Option<Field>,
+    pub(crate) kind: OpKind,
+    pub(crate) field: Option<OpField>,
     spelled: String,
 }
 
@@ -71,17 +71,20 @@ impl Op {
 
     /// The name by which it asks for its field, if it does.
     pub fn field_name(&self) -> Option<&str> {
-        if let Some(Field::Named(name)) = &self.field { Some(name) } else { None }
+        if let Some(OpField::Named(name)) = &self.field { Some(name) } else { None }
     }
 
     /// Whether its result is always a number.
     pub fn gives_number(&self) -> bool {
-        !matches!(self.kind, Kind::Mode | Kind::First | Kind::Last | Kind::List | Kind::Set)
+        !matches!(
+            self.kind,
+            OpKind::Mode | OpKind::First | OpKind::Last | OpKind::List | OpKind::Set
+        )
     }
 
     /// Whether its result is many texts.
     pub fn gives_list(&self) -> bool {
-        matches!(self.kind, Kind::List | Kind::Set)
+        matches!(self.kind, OpKind::List | OpKind::Set)
     }
 
     /// Whether its result depends on the order of the records.
@@ -90,9 +93,9 @@ impl Op {
     }
 }
 
-impl Kind {
+impl OpKind {
     pub fn depends_on_order(&self) -> bool {
-        matches!(self, Kind::First | Kind::Last | Kind::List)
+        matches!(self, OpKind::First | OpKind::Last | OpKind::List)
     }
 }
 
@@ -111,19 +114,19 @@ fn parse_op(text: &str) -> Result<Op, String> {
     let kind = match (NAMES.iter().find(|(known, _)| *known == name), name.strip_prefix("approx-"))
     {
         (Some((_, kind)), _) => kind.clone(),
-        (None, Some(exact)) => Kind::ApproxPercentile(parse_percent(exact, name)?),
-        (None, None) => Kind::Percentile(parse_percent(name, name)?),
+        (None, Some(exact)) => OpKind::ApproxPercentile(parse_percent(exact, name)?),
+        (None, None) => OpKind::Percentile(parse_percent(name, name)?),
     };
     let field = match field.map(|field| (field, field.parse::<u32>())) {
         None => None,
-        Some(_) if kind == Kind::Count => {
+        Some(_) if kind == OpKind::Count => {
             return Err("count counts records, and takes no field".into());
         }
-        Some((_, Ok(number @ 1..))) => Some(Field::Numbered(number as usize)),
+        Some((_, Ok(number @ 1..))) => Some(OpField::Numbered(number as usize)),
         Some(("", _) | (_, Ok(0))) => {
             return Err(format!("{text} names no field; they count from 1"));
         }
-        Some((name, _)) => Some(Field::Named(name.trim_start_matches('$').into())),
+        Some((name, _)) => Some(OpField::Named(name.trim_start_matches('$').into())),
     };
     Ok(Op { kind, field, spelled: text.into() })
 }
@@ -145,13 +148,13 @@ fn parse_percent(percentile: &str, op: &str) -> Result<Decimal, String> {
     }
 }
 
-impl Display for Kind {
+impl Display for OpKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Kind::Percentile(percent) if *percent == 50.into() => f.write_str("median"),
-            Kind::Percentile(percent) => write!(f, "p{percent}"),
-            Kind::ApproxPercentile(percent) => {
-                write!(f, "approx-{}", Kind::Percentile(percent.clone()))
+            OpKind::Percentile(percent) if *percent == 50.into() => f.write_str("median"),
+            OpKind::Percentile(percent) => write!(f, "p{percent}"),
+            OpKind::ApproxPercentile(percent) => {
+                write!(f, "approx-{}", OpKind::Percentile(percent.clone()))
             }
             _ => NAMES
                 .iter()
@@ -164,7 +167,7 @@ impl Display for Kind {
 /// An op with its field as a number, as partial results name it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Label {
-    pub kind: Kind,
+    pub kind: OpKind,
     pub field: Option<usize>,
 }
 

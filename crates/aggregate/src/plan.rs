@@ -2,7 +2,7 @@
 
 use mrtools_record::{Error, Header, Layout, Result};
 
-use crate::op::{Field, Kind, Label, Op};
+use crate::op::{Label, Op, OpField, OpKind};
 use crate::partial::Stored;
 use crate::state::StateKind;
 
@@ -20,7 +20,7 @@ pub struct ReduceSpec {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct State {
+pub(crate) struct PlannedState {
     pub kind: StateKind,
     /// The field that it is about, as partial results name it.
     pub label: Option<usize>,
@@ -55,7 +55,7 @@ impl PlannedOp {
 pub struct ReducePlan {
     pub(crate) ops: Vec<PlannedOp>,
     /// Ops share a state where they can.
-    pub(crate) states: Vec<State>,
+    pub(crate) states: Vec<PlannedState>,
     pub(crate) layout: Layout,
     pub(crate) decimals: Option<u32>,
     pub(crate) trace: bool,
@@ -100,7 +100,10 @@ impl ReducePlan {
             for &kind in StateKind::needed_by(&op.kind) {
                 let column =
                     field.map_or(0, |field| index_in(columns_for(kind, &mut plan.layout), field));
-                states.push(index_in(&mut plan.states, State { kind, label: label.field, column }));
+                states.push(index_in(
+                    &mut plan.states,
+                    PlannedState { kind, label: label.field, column },
+                ));
             }
             let label_key_fields = stored
                 .as_ref()
@@ -113,15 +116,17 @@ impl ReducePlan {
 
     fn field_of(&self, op: &Op, header: Option<&Header>) -> Result<Option<usize>, String> {
         match (&op.field, header) {
-            _ if op.kind == Kind::Count => Ok(None),
+            _ if op.kind == OpKind::Count => Ok(None),
             (None, _) => Ok(Some(self.key_fields() + 1)),
             // A year can head a column.
-            (Some(Field::Numbered(number)), Some(header)) if *number > header.names.len() => {
+            (Some(OpField::Numbered(number)), Some(header)) if *number > header.names.len() => {
                 Ok(header.position(number.to_string().as_bytes()).ok().or(Some(*number)))
             }
-            (Some(Field::Numbered(number)), _) => Ok(Some(*number)),
-            (Some(Field::Named(name)), Some(header)) => header.position(name.as_bytes()).map(Some),
-            (Some(Field::Named(_)), None) => {
+            (Some(OpField::Numbered(number)), _) => Ok(Some(*number)),
+            (Some(OpField::Named(name)), Some(header)) => {
+                header.position(name.as_bytes()).map(Some)
+            }
+            (Some(OpField::Named(_)), None) => {
                 Err("fields have names only under a header; add -H, or give a number".into())
             }
         }
@@ -132,7 +137,7 @@ impl ReducePlan {
     pub(crate) fn bind(&self, header: Option<&Header>) -> Result<Binding, String> {
         if let Some((header, first)) = header.zip(self.header.as_ref()) {
             let by_number =
-                self.ops.iter().filter(|op| !matches!(op.asked.field, Some(Field::Named(_))));
+                self.ops.iter().filter(|op| !matches!(op.asked.field, Some(OpField::Named(_))));
             header.check_in_place(
                 first,
                 (1..=self.key_fields()).chain(by_number.filter_map(|op| op.field)),

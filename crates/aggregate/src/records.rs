@@ -14,9 +14,9 @@ use crate::plan::ReducePlan;
 const BATCH: usize = 16 << 10;
 
 /// Some good records of a block.
-pub enum Piece {
+pub enum RecordSlice {
     /// Raw records, with the index of each one's line.
-    Rows(Batch, LineIndexes),
+    GroupOutput(Batch, LineIndexes),
     /// A partial result: its line's index, its key, and its items in the block's text.
     Partial(usize, Span, Span),
 }
@@ -150,7 +150,7 @@ impl<'a> RecordReader<'a> {
     pub fn read(
         &mut self,
         block: &mut Block<'_>,
-        mut take: impl FnMut(&Block<'_>, Piece) -> Result<()>,
+        mut take: impl FnMut(&Block<'_>, RecordSlice) -> Result<()>,
     ) -> Result<()> {
         self.bind(block.input())?;
         let lines = block.lines;
@@ -166,7 +166,7 @@ impl<'a> RecordReader<'a> {
                     take(block, piece)?;
                 }
                 if let Some((key, items)) = self.partial(block, index, field)? {
-                    take(block, Piece::Partial(index, key, items))?;
+                    take(block, RecordSlice::Partial(index, key, items))?;
                 }
                 start = index + 1;
             }
@@ -178,7 +178,7 @@ impl<'a> RecordReader<'a> {
         Ok(())
     }
 
-    fn raw(&mut self, block: &mut Block<'_>, stretch: Range<usize>) -> Result<Piece> {
+    fn raw(&mut self, block: &mut Block<'_>, stretch: Range<usize>) -> Result<RecordSlice> {
         let (layout, first, lines) = (&self.layout, stretch.start, &block.lines.spans[stretch]);
         let mut batch = layout.cut_lines(block.text, lines);
         let mut indexes = LineIndexes::From(first);
@@ -209,7 +209,7 @@ impl<'a> RecordReader<'a> {
         }
         block.counts.used += batch.keys.len() as u64;
         self.counts.add_batch(&batch);
-        Ok(Piece::Rows(batch, indexes))
+        Ok(RecordSlice::GroupOutput(batch, indexes))
     }
 
     /// The key and the items of the line at `index`, whose marked field is `field`.

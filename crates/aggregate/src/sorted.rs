@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use crate::grouper::{Grouper, OpenGroup};
 use crate::item::Items;
 use crate::plan::ReducePlan;
-use crate::records::{Piece, RecordCounts, RecordReader};
+use crate::records::{RecordCounts, RecordReader, RecordSlice};
 
 /// What the threads of a sorted reduce share.
 pub struct SortedReducer<'a> {
@@ -48,12 +48,12 @@ pub fn out_of_order(key: &[u8], previous: &[u8]) -> String {
 }
 
 /// A record: a piece of the block and a row in it.
-type Entry<'p> = (&'p Piece, usize);
+type RecordIndex<'p> = (&'p RecordSlice, usize);
 
-fn key_of((piece, row): Entry<'_>) -> Span {
+fn key_of((piece, row): RecordIndex<'_>) -> Span {
     match piece {
-        Piece::Rows(batch, _) => batch.keys[row],
-        Piece::Partial(_, key, _) => *key,
+        RecordSlice::GroupOutput(batch, _) => batch.keys[row],
+        RecordSlice::Partial(_, key, _) => *key,
     }
 }
 
@@ -78,7 +78,8 @@ impl<'a> SortedReducer<'a> {
             Ok(())
         })?;
         let entries = pieces.iter().flat_map(|piece| {
-            let rows = if let Piece::Rows(batch, _) = piece { batch.keys.len() } else { 1 };
+            let rows =
+                if let RecordSlice::GroupOutput(batch, _) = piece { batch.keys.len() } else { 1 };
             (0..rows).map(move |row| (piece, row))
         });
         let mut part = output.part(block.number());
@@ -87,7 +88,7 @@ impl<'a> SortedReducer<'a> {
         };
         // A trace must come out in order, so there all the work waits for its turn.
         let is_head =
-            |&entry: &Entry<'_>| self.plan.trace || block.text[key_of(entry)] == *first_key;
+            |&entry: &RecordIndex<'_>| self.plan.trace || block.text[key_of(entry)] == *first_key;
         let head_len = entries.clone().take_while(is_head).count();
 
         let (grouper, mut later) = (&mut *worker.grouper, part.held_back());
@@ -115,7 +116,7 @@ impl<'a> SortedReducer<'a> {
         &self,
         grouper: &mut Grouper<'_>,
         block: &Block<'_>,
-        mut entries: impl Iterator<Item = Entry<'p>>,
+        mut entries: impl Iterator<Item = RecordIndex<'p>>,
         before: Option<&[u8]>,
         part: &mut Part<'_>,
     ) -> Result<()> {
@@ -126,15 +127,15 @@ impl<'a> SortedReducer<'a> {
                 grouper.open.key.get().or(before).filter(|&previous| previous > &text[key])
             {
                 let index = match piece {
-                    Piece::Rows(_, lines) => lines.of(row),
-                    Piece::Partial(index, ..) => *index,
+                    RecordSlice::GroupOutput(_, lines) => lines.of(row),
+                    RecordSlice::Partial(index, ..) => *index,
                 };
                 return Err(block.error(index, out_of_order(&text[key], previous)));
             }
             grouper.enter(&text.padded()[key.start as usize..], key.len(), part)?;
             match piece {
-                Piece::Rows(batch, _) => grouper.add_row(text, batch, row),
-                Piece::Partial(.., items) => {
+                RecordSlice::GroupOutput(batch, _) => grouper.add_row(text, batch, row),
+                RecordSlice::Partial(.., items) => {
                     grouper.add_items(Items::new(text.padded(), items.range()))
                 }
             }

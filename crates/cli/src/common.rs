@@ -8,7 +8,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
 use mrtools_io::{BadLines, Destination, Exclusions, MAX_MAX_LINE, ReadPlan, ResourcePlan};
-use mrtools_job::{Frame, Job, Stages};
+use mrtools_job::{Job, JobSetup, Stages};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Result, fail};
 
@@ -161,7 +161,7 @@ impl Common {
             is_verbatim: false,
             is_metered: true,
         };
-        let frame = Frame {
+        let setup = JobSetup {
             bad_file: self.bad_file.as_deref().map(destination),
             stats_file: self.stats_json.as_deref().map(destination),
             resources: ResourcePlan {
@@ -171,7 +171,7 @@ impl Common {
                 spill_directory: self.temp_dir.clone(),
                 block_size: self.block_size.map(|size| size.min(MAX_MAX_LINE)),
             },
-            ..Frame::new(self.destination())
+            ..JobSetup::new(self.destination())
         };
         Ok(Job {
             stages,
@@ -181,7 +181,7 @@ impl Common {
             reading,
             fail_empty: self.fail_empty,
             writes_header: self.header,
-            frame,
+            setup,
         })
     }
 }
@@ -200,7 +200,7 @@ pub struct DirectoryFlags {
 impl DirectoryFlags {
     pub fn redirect(&self, mut job: Job) -> Job {
         if let Some(path) = self.output_dir.clone() {
-            job.frame.output = Destination::Directory { path, overwrites: self.overwrite };
+            job.setup.output = Destination::Directory { path, overwrites: self.overwrite };
         }
         job
     }

@@ -22,7 +22,7 @@ use common::Common;
 pub use streaming::{STREAMING_NOTES, STREAMING_USAGE, streaming_main};
 
 #[global_allocator]
-static ALLOCATOR: mrtools_io::Spaced = mrtools_io::Spaced;
+static ALLOCATOR: mrtools_io::PaddedAllocator = mrtools_io::PaddedAllocator;
 
 /// The status of a check that says no.
 const NEGATIVE: u8 = 1;

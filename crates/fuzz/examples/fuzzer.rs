@@ -4,9 +4,9 @@
 
 use std::sync::LazyLock;
 
-use mrtools_fuzz::{TARGETS, Target};
+use mrtools_fuzz::{FuzzTarget, TARGETS};
 
-static CHOSEN: LazyLock<Target> = LazyLock::new(|| {
+static CHOSEN: LazyLock<FuzzTarget> = LazyLock::new(|| {
     let name = std::env::var("FUZZ_TARGET").expect("FUZZ_TARGET names a target");
     TARGETS.iter().find(|(known, _)| *known == name).expect("there is such a target").1
 });

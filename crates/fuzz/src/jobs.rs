@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use bstr::ByteSlice;
 use mrtools_cli::Command;
 use mrtools_io::Input;
-use mrtools_job::Scope;
+use mrtools_job::InputScope;
 use mrtools_record::counters::LINES;
 use mrtools_record::{Error, Result};
 use parking_lot::Mutex;
@@ -20,7 +20,7 @@ const SETTINGS: [&[u8]; 4] = [b"fuzzed", b"--bad=skip", b"-j1", b"-S16M"];
 pub fn try_run<C: Command>(flags: &[&[u8]], input: &[u8], block_size: usize) -> Result<Vec<u8>> {
     let arguments = SETTINGS.iter().chain(flags).map(|word| OsStr::from_bytes(word));
     let mut job = C::try_parse_from(arguments).map_err(|error| Error::new(error.kind()))?.job()?;
-    job.frame.resources.block_size = Some(block_size);
+    job.setup.resources.block_size = Some(block_size);
     let mut file = File::from(memfd_create("input", MemfdFlags::CLOEXEC).expect("there is memory"));
     file.write_all(input).expect("there is memory");
     let (inputs, printed) = ([Input::of_file("input", file)?], Mutex::new(Vec::new()));
@@ -28,9 +28,9 @@ pub fn try_run<C: Command>(flags: &[&[u8]], input: &[u8], block_size: usize) -> 
         printed.lock().extend(bytes);
         Ok(())
     };
-    let report = job
-        .frame
-        .run("fuzzed", &[], |site| job.run_on(site, &inputs, Scope::Whole, None, &keep))?;
+    let report = job.setup.run("fuzzed", &[], |context| {
+        job.run_on(context, &inputs, InputScope::Whole, None, &keep)
+    })?;
     let count = |fate| report.counters.get(LINES, &format!("{fate} lines"));
     let counted: u64 = ["Header", "Blank", "Bad", "Filtered", "Used"].map(count).iter().sum();
     assert_eq!(report.counters.get(LINES, "Lines read"), counted);

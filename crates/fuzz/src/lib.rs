@@ -16,10 +16,10 @@ use mrtools_record::{Span, Text};
 use jobs::{same_in_any_blocks, try_run};
 
 /// Panics if the input shows a fault.
-pub type Target = fn(&[u8]);
+pub type FuzzTarget = fn(&[u8]);
 
 /// Each target, after the name of its directory in `cases/`.
-pub const TARGETS: [(&str, Target); 6] = [
+pub const TARGETS: [(&str, FuzzTarget); 6] = [
     ("expressions", expressions),
     ("numbers", numbers),
     ("keys", keys),
@@ -133,7 +133,10 @@ fn streaming(data: &[u8]) {
     let text = data.to_str_lossy().replace(['/', '%'], "_");
     let (options, lines) = text.split_once('\n').unwrap_or((&text, ""));
     let arguments = Vec::from_iter(options.split('|').map(OsString::from));
-    _ = mrtools_hadoop::streaming::rehearse(&arguments, format!("{lines}\n").as_bytes());
+    _ = mrtools_hadoop::streaming::run_without_programs(
+        &arguments,
+        format!("{lines}\n").as_bytes(),
+    );
 }
 
 #[test]

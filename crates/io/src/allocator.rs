@@ -30,7 +30,7 @@ fn granted(block: Option<*mut u8>) -> *mut u8 {
 /// The threads' small buffers and the shared plans are all allocated by the main thread, side by
 /// side. Without the slack, each write to one takes its neighbour out of another core's cache.
 /// The types that workers are made of are aligned for the same reason.
-pub struct Spaced;
+pub struct PaddedAllocator;
 
 fn spaced(size: usize, layout: Layout) -> Option<Layout> {
     Layout::from_size_align(size + CACHE_LINE, layout.align()).ok()
@@ -39,7 +39,7 @@ fn spaced(size: usize, layout: Layout) -> Option<Layout> {
 // SAFETY: each call goes to `System` with its layout lengthened by the same amount, so a block is
 // freed with the layout that it was allocated with, and is at least as large as was asked.
 #[allow(unsafe_code)]
-unsafe impl GlobalAlloc for Spaced {
+unsafe impl GlobalAlloc for PaddedAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the size is not zero.
         granted(spaced(layout.size(), layout).map(|new| unsafe { System.alloc(new) }))

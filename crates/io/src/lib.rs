@@ -9,11 +9,11 @@ pub mod threads;
 mod allocator;
 mod binary;
 mod child;
-mod claim;
 mod codec;
 mod descriptor;
 mod input;
 mod limits;
+mod locked_temp;
 mod meter;
 mod output;
 mod pages;
@@ -23,21 +23,22 @@ mod resources;
 mod spill;
 mod spool;
 
-pub use allocator::Spaced;
-pub use child::{Fed, Heir, Listener, Program, Timeout};
-pub use claim::{Claim, Kind as ClaimKind, clear_leftovers};
+pub use allocator::PaddedAllocator;
+pub use child::{CleanupProcess, InputTaken, Listener, Program, Timeout};
 pub use codec::Codec;
 pub use input::{
     BadLines, Block, Exclusions, Input, MAX_MAX_LINE, OpenFile, Order, Preamble, ReadPlan, Reader,
     Snapshot, is_encoded, is_hidden, list_inputs, names_input, read_splits, sort_oldest_first,
 };
+pub use locked_temp::{LockedTempPath, TempKind, clear_leftovers};
 pub use meter::{Meter, Meters};
 pub use output::{
-    Destination, Discard, Draft, Ordered, Output, Part, SUCCESS, Sealed, Sink, Turns, part_name,
+    AttemptOutput, Destination, Discard, FinishedOutput, Ordered, Output, Part, SUCCESS, Sink,
+    TaskOutputs, part_name,
 };
 pub use pages::{Pages, prefetch};
 pub use pipe::through_pipe;
 pub use progress::{Progress, ProgressForm, say};
 pub use resources::{ResourcePlan, Resources};
 pub use spill::{SpillDirectory, SpillFile};
-pub use spool::{Shelf, Spool};
+pub use spool::{Spool, SpoolStore};

@@ -49,11 +49,11 @@ pub enum ProgressForm {
 pub struct Progress<'a> {
     output: &'a Output,
     shares_terminal: bool,
-    state: Mutex<State>,
+    state: Mutex<ProgressState>,
     ended: Condvar,
 }
 
-enum State {
+enum ProgressState {
     Waiting,
     Shown(ProgressBar),
     Ended,
@@ -79,7 +79,7 @@ impl Progress<'_> {
         let progress = Progress {
             output,
             shares_terminal,
-            state: Mutex::new(State::Waiting),
+            state: Mutex::new(ProgressState::Waiting),
             ended: Condvar::new(),
         };
         thread::scope(|scope| {
@@ -107,17 +107,17 @@ impl Progress<'_> {
         let mut state = self.state.lock();
         loop {
             match &*state {
-                State::Ended => return,
-                State::Waiting if started.elapsed() >= delay && is_ours() => {
+                ProgressState::Ended => return,
+                ProgressState::Waiting if started.elapsed() >= delay && is_ours() => {
                     let bar = ProgressBar::with_draw_target(total, ProgressDrawTarget::stderr());
                     let bar = bar.with_prefix(name.to_owned()).with_elapsed(started.elapsed());
                     *SHOWN.lock() = Some(bar.clone());
-                    *state = State::Shown(bar);
+                    *state = ProgressState::Shown(bar);
 
                     continue;
                 }
-                State::Waiting => {}
-                State::Shown(bar) => {
+                ProgressState::Waiting => {}
+                ProgressState::Shown(bar) => {
                     let read = meters.map.done();
                     let (template, message) = match form {
                         ProgressForm::Phases { reduces } => (PHASES, meters.describe(reduces)),
@@ -141,7 +141,9 @@ impl Progress<'_> {
     }
 
     fn end(&self) {
-        if let State::Shown(bar) = std::mem::replace(&mut *self.state.lock(), State::Ended) {
+        if let ProgressState::Shown(bar) =
+            std::mem::replace(&mut *self.state.lock(), ProgressState::Ended)
+        {
             *SHOWN.lock() = None;
             bar.finish_and_clear();
         }

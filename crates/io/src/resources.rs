@@ -34,7 +34,7 @@ pub struct Resources {
     /// The bytes in a block of input.
     pub block_size: usize,
     /// The bytes that one thread reads before others are started, which takes longer than that.
-    pub solo_bytes: usize,
+    pub local_sort_bytes: usize,
     /// How far the run has come.
     pub meters: Arc<Meters>,
     descriptors: usize,
@@ -79,7 +79,7 @@ impl Resources {
                 .filter(|directory| !directory.as_os_str().is_empty())
                 .unwrap_or("/tmp".into()),
             block_size: plan.block_size.unwrap_or(block_size).max(1),
-            solo_bytes: 4 * plan.block_size.unwrap_or(block_size),
+            local_sort_bytes: 4 * plan.block_size.unwrap_or(block_size),
             meters: Arc::default(),
             descriptors,
             tasks_at_once: descriptors / TASK_DESCRIPTORS,
@@ -117,7 +117,7 @@ impl Resources {
             budget,
             spill_directory: self.spill_directory.clone(),
             block_size: self.block_size.min(block_size(budget, threads)),
-            solo_bytes: self.solo_bytes,
+            local_sort_bytes: self.local_sort_bytes,
             meters: Arc::clone(&self.meters),
             descriptors,
             tasks_at_once: self.tasks_at_once,
@@ -133,7 +133,9 @@ impl Resources {
     /// Uses small blocks if the inputs are small: a page of fresh memory costs more than reading it.
     pub fn fit_to(&mut self, inputs: &[Input]) {
         let size = inputs.iter().take(FEW_INPUTS).map(Input::size).sum::<Option<u64>>();
-        if inputs.len() <= FEW_INPUTS && size.is_some_and(|size| size < self.solo_bytes as u64) {
+        if inputs.len() <= FEW_INPUTS
+            && size.is_some_and(|size| size < self.local_sort_bytes as u64)
+        {
             self.block_size = self.block_size.min(32 << 10);
         }
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use mrtools_record::{Context, Result, Text, show};
 use rustix::fs::{FallocateFlags, fallocate};
 
-use crate::claim::{self, Claim, Kind};
+use crate::locked_temp::{self, LockedTempPath, TempKind};
 use crate::{Resources, Sink};
 
 pub(crate) fn cannot_spill(directory: &Path) -> String {
@@ -71,7 +71,7 @@ impl Sink for SpillFile {
 }
 
 /// A private directory, for a library that insists on naming its files.
-pub struct SpillDirectory(Claim);
+pub struct SpillDirectory(LockedTempPath);
 
 const DIRECTORY_PREFIX: &str = ".mrtools-spill-";
 
@@ -83,7 +83,9 @@ impl SpillDirectory {
         let created = tempfile::Builder::new()
             .prefix(DIRECTORY_PREFIX)
             .disable_cleanup(true)
-            .make_in(parent, |path| Claim::new(path.to_owned(), Kind::Directory(0o700)));
+            .make_in(parent, |path| {
+                LockedTempPath::new(path.to_owned(), TempKind::Directory(0o700))
+            });
         Ok(SpillDirectory(created.context(|| cannot_spill(parent))?.into_file()))
     }
 
@@ -99,7 +101,7 @@ impl SpillDirectory {
 
     /// Removes those of killed runs, among the `first` so many entries of the spill directory.
     pub fn clear_leftovers(resources: &Resources, first: usize) {
-        claim::clear_leftovers(&resources.spill_directory, first, |name| {
+        locked_temp::clear_leftovers(&resources.spill_directory, first, |name| {
             name.starts_with(DIRECTORY_PREFIX.as_bytes())
         });
     }

@@ -12,16 +12,16 @@ use crate::{Resources, Sink, SpillFile};
 
 /// Where spools put what they have gathered: in memory while there is room, and then in one file,
 /// so that any number of them needs one descriptor.
-pub struct Shelf<'a> {
+pub struct SpoolStore<'a> {
     resources: &'a Resources,
     room: AtomicUsize,
     file: Mutex<Weak<SpillFile>>,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> SpoolStore<'a> {
     /// A shelf with room for `memory` bytes.
-    pub fn new(resources: &'a Resources, memory: usize) -> Arc<Shelf<'a>> {
-        Arc::new(Shelf { resources, room: memory.into(), file: Mutex::default() })
+    pub fn new(resources: &'a Resources, memory: usize) -> Arc<SpoolStore<'a>> {
+        Arc::new(SpoolStore { resources, room: memory.into(), file: Mutex::default() })
     }
 
     /// An empty spool on this shelf.
@@ -29,42 +29,42 @@ impl<'a> Shelf<'a> {
         Spool::on(Arc::clone(self), self.resources.buffer_size().min(256 << 10))
     }
 
-    fn store(&self, bytes: &[u8]) -> Result<Piece> {
+    fn store(&self, bytes: &[u8]) -> Result<SpoolChunk> {
         if self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes.len())).is_ok() {
-            return Ok(Piece::Memory(bytes.into()));
+            return Ok(SpoolChunk::Memory(bytes.into()));
         }
         let mut shared = self.file.lock();
         let file =
             shared.upgrade().map_or_else(|| SpillFile::new(self.resources).map(Arc::new), Ok)?;
         *shared = Arc::downgrade(&file);
         drop(shared);
-        Ok(Piece::Disk { offset: file.append(bytes)?, file })
+        Ok(SpoolChunk::Disk { offset: file.append(bytes)?, file })
     }
 }
 
-enum Piece {
+enum SpoolChunk {
     Memory(Text),
     Disk { file: Arc<SpillFile>, offset: u64 },
 }
 
 /// Bytes that are written once and read back in order. They stay in memory while they are few.
 pub struct Spool<'a> {
-    shelf: Arc<Shelf<'a>>,
+    spool_store: Arc<SpoolStore<'a>>,
     memory: usize,
     /// The latest bytes, to be appended to. Any earlier ones are on the shelf.
     pub text: Text,
     /// Those, each with its place among all the bytes.
-    pieces: Vec<(Range<u64>, Piece)>,
+    pieces: Vec<(Range<u64>, SpoolChunk)>,
 }
 
 impl<'a> Spool<'a> {
     /// An empty spool that may hold `memory` bytes.
     pub fn new(resources: &'a Resources, memory: usize) -> Spool<'a> {
-        Spool::on(Shelf::new(resources, 0), memory)
+        Spool::on(SpoolStore::new(resources, 0), memory)
     }
 
-    fn on(shelf: Arc<Shelf<'a>>, memory: usize) -> Spool<'a> {
-        Spool { shelf, memory, text: Text::default(), pieces: Vec::new() }
+    fn on(spool_store: Arc<SpoolStore<'a>>, memory: usize) -> Spool<'a> {
+        Spool { spool_store, memory, text: Text::default(), pieces: Vec::new() }
     }
 
     #[inline]
@@ -106,7 +106,7 @@ impl<'a> Spool<'a> {
     fn shelve(&mut self, bytes: &[u8]) -> Result<()> {
         if !bytes.is_empty() {
             let start = self.shelved();
-            self.pieces.push((start..start + bytes.len() as u64, self.shelf.store(bytes)?));
+            self.pieces.push((start..start + bytes.len() as u64, self.spool_store.store(bytes)?));
         }
         Ok(())
     }
@@ -121,8 +121,8 @@ impl<'a> Spool<'a> {
                 .then(|| (start - place.start) as usize..(end - place.start) as usize)?;
             Some(match piece {
                 None => Ok((*self.text)[within].into()),
-                Some(Piece::Memory(text)) => Ok((**text)[within].into()),
-                Some(Piece::Disk { file, offset }) => {
+                Some(SpoolChunk::Memory(text)) => Ok((**text)[within].into()),
+                Some(SpoolChunk::Disk { file, offset }) => {
                     let mut bytes = vec![0; within.len()];
                     file.read_at(&mut bytes, offset + within.start as u64).map(|()| bytes.into())
                 }
@@ -144,8 +144,8 @@ impl<'a> Spool<'a> {
     pub fn clear(&mut self) {
         self.text.clear();
         while let Some((_, piece)) = self.pieces.pop() {
-            if let Piece::Memory(text) = piece {
-                self.shelf.room.fetch_add(text.len(), Relaxed);
+            if let SpoolChunk::Memory(text) = piece {
+                self.spool_store.room.fetch_add(text.len(), Relaxed);
             }
         }
     }

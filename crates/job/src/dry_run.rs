@@ -5,7 +5,7 @@ use mrtools_io::{Destination, Input, Program, Resources, list_inputs};
 use mrtools_map::MapSpec;
 use mrtools_record::{Result, show};
 
-use crate::{End, Flow, Frame, Job};
+use crate::{End, Flow, Job, JobSetup};
 
 /// So many inputs or splits are named.
 const LISTED: usize = 20;
@@ -63,7 +63,7 @@ impl Flow {
     }
 }
 
-impl Frame {
+impl JobSetup {
     /// A line about where the result goes.
     pub fn describe_output(&self) -> String {
         match &self.output {
@@ -79,7 +79,7 @@ impl Frame {
 impl Job {
     /// Checks the job's flags and inputs, and describes it. It starts no program and writes nothing.
     pub fn describe(&self) -> Result<String> {
-        let resources = Resources::new(self.frame.resources.clone());
+        let resources = Resources::new(self.setup.resources.clone());
         let inputs = self.follow_splits(
             list_inputs(&self.inputs, &self.exclusions, &[], &resources)?,
             &resources,
@@ -104,7 +104,7 @@ impl Job {
                 .join("");
             text += &flow.describe();
         }
-        text += &self.frame.describe_output();
+        text += &self.setup.describe_output();
 
         let threads = show::counted(resources.threads as u64, "thread");
         Ok(text + &format!("resources: {threads}, {} MiB\n", resources.budget >> 20))

@@ -6,11 +6,11 @@ use mrtools_record::{Header, Result};
 use mrtools_sort::{JoinKind, Joiner, Loader, Side, Sorter, load_side};
 
 use crate::csv_check::{self, Evidence};
-use crate::{Report, Run, check_columns};
+use crate::{Report, StageContext, check_columns};
 
 /// What a thread has seen of one side.
 #[derive(Clone, Copy, Default)]
-struct Seen {
+struct SideStats {
     /// The most values in a record.
     width: usize,
     evidence: Evidence,
@@ -22,17 +22,17 @@ fn side_of(input: &Input) -> Side {
 }
 
 pub fn join(
-    run: &Run<'_, '_>,
+    stage: &StageContext<'_, '_>,
     kind: JoinKind,
     key_fields: usize,
     report: &mut Report,
 ) -> Result<()> {
     let header_of = |side| {
-        run.reader.inputs().iter().filter(|input| side_of(input) == side).find_map(Input::header)
+        stage.reader.inputs().iter().filter(|input| side_of(input) == side).find_map(Input::header)
     };
-    let sorter = Sorter::new(run.resources, run.resources.sort_share());
-    let mut workers = run.workers(|| (Loader::new(&sorter), [Seen::default(); 2]));
-    let load = |(loader, seen): &mut (Loader, [Seen; 2]), block: &mut Block<'_>| {
+    let sorter = Sorter::new(stage.resources, stage.resources.sort_share());
+    let mut workers = stage.workers(|| (Loader::new(&sorter), [SideStats::default(); 2]));
+    let load = |(loader, seen): &mut (Loader, [SideStats; 2]), block: &mut Block<'_>| {
         let side = side_of(block.input());
         check_columns(block, block.input().header().and_then(|_| header_of(side)))?;
         let seen = &mut seen[side as usize];
@@ -40,7 +40,7 @@ pub fn join(
         seen.width = seen.width.max(load_side(block, side, key_fields, loader)?);
         Ok(())
     };
-    while !run.reader.read_until(&mut workers, || sorter.is_full(), load)? {
+    while !stage.reader.read_until(&mut workers, || sorter.is_full(), load)? {
         sorter.spill(&mut loaders(&mut workers))?;
     }
 
@@ -50,7 +50,7 @@ pub fn join(
         parts.fold(Evidence::default(), Evidence::merge)
     };
     let name = |side| {
-        let first = run.reader.inputs().iter().find(|input| side_of(input) == side);
+        let first = stage.reader.inputs().iter().find(|input| side_of(input) == side);
         first.map_or_else(String::new, Input::name)
     };
     if key_fields > 0 {
@@ -66,17 +66,17 @@ pub fn join(
     let widths =
         [widest(Side::Left).max(values(left).len()), widest(Side::Right).max(values(right).len())];
     if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
-        run.write_header(left)?;
+        stage.write_header(left)?;
     } else if let Some(keyed) = left.or(right) {
         let mut names: Vec<_> = keyed.names.iter().take(key_fields).cloned().collect();
         names.resize(key_fields, Vec::new());
         names.extend(values(left));
         names.resize(key_fields + widths[0], Vec::new());
         names.extend(values(right));
-        run.write_header(Some(&Header::of_names(names)))?;
+        stage.write_header(Some(&Header::of_names(names)))?;
     }
-    let mut joiners = run.workers(|| Joiner::new(kind, key_fields, widths, run.resources));
-    sorter.drain(&mut loaders(&mut workers), &mut joiners, run.output)?;
+    let mut joiners = stage.workers(|| Joiner::new(kind, key_fields, widths, stage.resources));
+    sorter.drain(&mut loaders(&mut workers), &mut joiners, stage.output)?;
     report.counters.add(FRAMEWORK, "Spilled Records", sorter.spilled_records());
     Ok(())
 }

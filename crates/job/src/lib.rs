@@ -6,23 +6,23 @@
 pub mod shuffle;
 pub mod tasks;
 
-mod board;
 mod cache;
 mod csv_check;
-mod dealing;
 mod dry_run;
 mod flow;
-mod frame;
+mod job_status;
 mod join;
 mod merge;
 mod page;
+mod part_writer;
 mod partition;
 mod parts;
 mod present;
 mod report;
-mod run;
+mod setup;
 mod sort;
 mod split;
+mod stage_context;
 mod stages;
 
 use std::path::PathBuf;
@@ -32,14 +32,14 @@ use mrtools_io::{
 };
 use mrtools_record::{Header, Result};
 
-pub use board::Board;
 pub use cache::CacheSpec;
 pub use flow::{End, Flow, Grouping, Splitting};
-pub use frame::{Frame, Site};
+pub use job_status::JobStatus;
 pub use partition::{Partitioner, java_hash, partition_of};
 pub use report::{BAD_RECORDS, Report};
-pub use run::Scope;
-use run::{Run, check_columns};
+pub use setup::{JobContext, JobSetup};
+pub use stage_context::InputScope;
+use stage_context::{StageContext, check_columns};
 pub use stages::{Division, Format, SortMode, Sorting, Stages, View};
 
 /// What every command is told.
@@ -60,22 +60,23 @@ pub struct Job {
     /// Whether the result starts with a header.
     pub writes_header: bool,
     /// Its outputs and resources.
-    pub frame: Frame,
+    pub setup: JobSetup,
 }
 
 impl Job {
     /// Runs the job for the command of this name. No file is published unless all succeeds.
     pub fn run(&self, command: &str) -> Result<Report> {
-        self.frame.run(command, &self.inputs, |site| {
-            let inputs = self.list_inputs(site)?;
-            let mut resources = site.resources.part(1.0, site.resources.threads);
+        self.setup.run(command, &self.inputs, |context| {
+            let inputs = self.list_inputs(context)?;
+            let mut resources = context.resources.part(1.0, context.resources.threads);
             resources.fit_to(&inputs);
-            let site = site.with(&resources);
-            let work = |sink: &dyn Sink| self.run_on(&site, &inputs, Scope::Whole, None, sink);
+            let context = context.with(&resources);
+            let work =
+                |sink: &dyn Sink| self.run_on(&context, &inputs, InputScope::Whole, None, sink);
             // A trace or a running result has the terminal to itself.
             let is_quiet = self.stages.is_traced() || self.stages.is_live();
             let mut report =
-                if is_quiet { work(site.output) } else { site.with_progress(&inputs, work) }?;
+                if is_quiet { work(context.output) } else { context.with_progress(&inputs, work) }?;
             report.count_unfinished_lines(&inputs);
             Ok(report)
         })
@@ -84,44 +85,46 @@ impl Job {
     /// Runs the stages on `inputs`, into `output`. Any `header` stands for that of the first input.
     pub fn run_on(
         &self,
-        site: &Site<'_>,
+        context: &JobContext<'_>,
         inputs: &[Input],
-        scope: Scope,
+        scope: InputScope,
         header: Option<&Header>,
         output: &dyn Sink,
     ) -> Result<Report> {
-        let resources = site.resources;
+        let resources = context.resources;
         // A program that has had enough stops its reader, and not the job.
         let stoppable = self.stages.streams_into_program().then(|| resources.part(1.0, 1));
         let reading = stoppable.as_ref().unwrap_or(resources);
-        let bad_file = site.bad_file.map(|file| file as &dyn Sink);
+        let bad_file = context.bad_file.map(|file| file as &dyn Sink);
         let reader = Reader::new(inputs, &self.reading, self.stages.order(), bad_file, reading);
-        let run = Run {
+        let stage = StageContext {
             reader: &reader,
             output,
-            site,
+            context,
             resources,
             bad_file,
             header,
             expects_header: self.reading.has_header,
             writes_header: self.writes_header,
             scope,
-            rules: run::Rules { bad: self.reading.bad, fail_empty: self.fail_empty },
+            rules: stage_context::Rules { bad: self.reading.bad, fail_empty: self.fail_empty },
         };
         let mut report = Report::default();
         match &self.stages {
-            Stages::Lines { offsets } => split::lines(&run, *offsets),
-            Stages::Ranges(size) => split::ranges(&run, *size),
-            Stages::Parts(division) => parts::into_files(&run, *division),
+            Stages::Lines { offsets } => split::lines(&stage, *offsets),
+            Stages::Ranges(size) => split::ranges(&stage, *size),
+            Stages::Parts(division) => parts::into_files(&stage, *division),
             Stages::PartPrograms { division, program, retries } => {
-                parts::into_programs(&run, *division, program, *retries, &mut report)
+                parts::into_programs(&stage, *division, program, *retries, &mut report)
             }
-            Stages::Sort(sorting) => sort::sort(&run, sorting, &mut report),
-            Stages::Join { kind, key_fields } => join::join(&run, *kind, *key_fields, &mut report),
-            Stages::Flow(flow) => flow.run(&run, &mut report),
+            Stages::Sort(sorting) => sort::sort(&stage, sorting, &mut report),
+            Stages::Join { kind, key_fields } => {
+                join::join(&stage, *kind, *key_fields, &mut report)
+            }
+            Stages::Flow(flow) => flow.run(&stage, &mut report),
         }?;
         reader.report(&mut report.counters);
-        if scope == Scope::Whole {
+        if scope == InputScope::Whole {
             self.check(&report)?;
         }
         Ok(report)
@@ -129,20 +132,21 @@ impl Job {
 
     /// Makes the checks that need the counts of the whole input.
     pub fn check(&self, report: &Report) -> Result<()> {
-        run::Rules { bad: self.reading.bad, fail_empty: self.fail_empty }.check(&report.counters)
+        stage_context::Rules { bad: self.reading.bad, fail_empty: self.fail_empty }
+            .check(&report.counters)
     }
 
     /// The files that the job reads.
-    pub fn list_inputs(&self, site: &Site<'_>) -> Result<Vec<Input>> {
+    pub fn list_inputs(&self, context: &JobContext<'_>) -> Result<Vec<Input>> {
         let mut arguments = self.inputs.clone();
         if let Stages::Join { .. } = self.stages {
             // The sort is stable, so a key's right records then reach the joiner first.
             arguments.reverse();
         }
-        let inputs =
-            self.follow_splits(site.list_inputs(&arguments, &self.exclusions)?, site.resources)?;
-        site.board.note_inputs(&inputs);
-        site.bad_file.map_or(Ok(()), |file| file.open_to_readers(&inputs))?;
+        let inputs = self
+            .follow_splits(context.list_inputs(&arguments, &self.exclusions)?, context.resources)?;
+        context.job_status.note_inputs(&inputs);
+        context.bad_file.map_or(Ok(()), |file| file.open_to_readers(&inputs))?;
         Ok(inputs)
     }
 
@@ -152,7 +156,7 @@ impl Job {
         }
         let plan = ReadPlan { bad: BadLines::Fail, ..self.reading.for_records() };
         let splits = read_splits(&Reader::new(&inputs, &plan, Order::Kept, None, resources))?;
-        self.frame
+        self.setup
             .check_apart_from(&Vec::from_iter(splits.iter().map(|split| split.path.clone())))?;
         Ok(splits)
     }

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use mrtools_io::{Input, Order, Reader, threads};
 use mrtools_record::Result;
-use mrtools_sort::{Backlog, Consumer, Interleaver, LinePrinter, Sheet, Unique};
+use mrtools_sort::{Backlog, Consumer, Interleaver, LinePrinter, SortedBlock, Unique};
 use parking_lot::Mutex;
 
 use crate::sort::Feeder;
-use crate::{Report, Run, Sorting};
+use crate::{Report, Sorting, StageContext};
 
 /// What an open input may take: a few blocks, and a decoder's usual window.
 const INPUT_MEMORY: usize = 16 << 20;
@@ -16,62 +16,62 @@ const INPUT_MEMORY: usize = 16 << 20;
 const ROUND_BLOCKS: usize = 8;
 
 /// Whether the inputs can all be open. If not, they are checked and sorted one after another.
-pub fn is_possible(run: &Run<'_, '_>) -> bool {
-    let most = (run.resources.budget / INPUT_MEMORY).clamp(2, run.resources.descriptors());
+pub fn is_possible(stage: &StageContext<'_, '_>) -> bool {
+    let most = (stage.resources.budget / INPUT_MEMORY).clamp(2, stage.resources.descriptors());
     // Bad lines are kept in the order of the inputs.
-    run.reader.inputs().len() <= most && run.bad_file.is_none()
+    stage.reader.inputs().len() <= most && stage.bad_file.is_none()
 }
 
-struct Source<'a, 'r> {
+struct MergeInput<'a, 'r> {
     reader: &'a Reader<'r>,
     feeder: Feeder<'a>,
     is_live: bool,
     backlog: Backlog,
 }
 
-pub fn merge(run: &Run<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result<()> {
-    let inputs = run.reader.inputs();
+pub fn merge(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result<()> {
+    let inputs = stage.reader.inputs();
     let reader = |input| {
         Reader::new(
             std::slice::from_ref(input),
-            run.reader.plan(),
+            stage.reader.plan(),
             Order::Kept,
             None,
-            run.resources,
+            stage.resources,
         )
     };
     let readers = Vec::from_iter(inputs.iter().map(reader));
     let header = readers.iter().find_map(|reader| reader.first_header().transpose()).transpose()?;
-    run.write_header(header)?;
-    let source = |(reader, input): (_, &Input)| Source {
+    stage.write_header(header)?;
+    let source = |(reader, input): (_, &Input)| MergeInput {
         reader,
-        feeder: Feeder::new(sorting, header, run.resources),
+        feeder: Feeder::new(sorting, header, stage.resources),
         is_live: input.is_live(),
         backlog: Backlog::default(),
     };
     let mut sources = Vec::from_iter(readers.iter().zip(inputs).map(source));
     if sorting.is_unique {
-        merge_into(run, &mut sources, true, &mut run.workers(|| Unique::new(LinePrinter)))?;
+        merge_into(stage, &mut sources, true, &mut stage.workers(|| Unique::new(LinePrinter)))?;
     } else {
-        merge_into(run, &mut sources, false, &mut run.workers(|| LinePrinter))?;
+        merge_into(stage, &mut sources, false, &mut stage.workers(|| LinePrinter))?;
     }
     readers.iter().for_each(|reader| reader.report(&mut report.counters));
     Ok(())
 }
 
 fn merge_into(
-    run: &Run<'_, '_>,
-    sources: &mut [Source<'_, '_>],
+    stage: &StageContext<'_, '_>,
+    sources: &mut [MergeInput<'_, '_>],
     is_unique: bool,
     consumers: &mut [impl Consumer],
 ) -> Result<()> {
-    let resources = run.resources;
-    let mut interleaver = Interleaver::new(is_unique, run.output, resources);
+    let resources = stage.resources;
+    let mut interleaver = Interleaver::new(is_unique, stage.output, resources);
     let round = ROUND_BLOCKS * resources.threads * resources.block_size;
     let share = (round / sources.len().max(1)).max(2 * resources.block_size);
     while sources.iter().any(|source| !source.backlog.has_ended) {
         // To wait for more of a pipe than is needed could hold up lines, or whoever writes the others.
-        let wanted = |source: &Source<'_, '_>| if source.is_live { 1 } else { share };
+        let wanted = |source: &MergeInput<'_, '_>| if source.is_live { 1 } else { share };
         let mut short =
             Vec::from_iter(sources.iter_mut().filter(|source| {
                 !source.backlog.has_ended && source.backlog.bytes() < wanted(source)
@@ -87,25 +87,31 @@ fn merge_into(
     Ok(())
 }
 
-impl Source<'_, '_> {
+impl MergeInput<'_, '_> {
     /// Reads until the backlog has `wanted` bytes.
-    fn read(&mut self, wanted: usize, threads: usize, spare: &Mutex<Vec<Sheet>>) -> Result<()> {
-        let (bytes, sheets) = (AtomicUsize::new(self.backlog.bytes()), Mutex::new(Vec::new()));
+    fn read(
+        &mut self,
+        wanted: usize,
+        threads: usize,
+        spare: &Mutex<Vec<SortedBlock>>,
+    ) -> Result<()> {
+        let (bytes, sorted_blocks) =
+            (AtomicUsize::new(self.backlog.bytes()), Mutex::new(Vec::new()));
         let mut workers = vec![(); if self.is_live { 1 } else { threads }];
         let is_enough = || bytes.load(Relaxed) >= wanted;
         self.backlog.has_ended = self.reader.read_until(&mut workers, is_enough, |(), block| {
-            let mut sheet = spare.lock().pop().unwrap_or_default();
+            let mut sorted_block = spare.lock().pop().unwrap_or_default();
             self.feeder.feed(block, false, |text, key, line, _| {
-                sheet.push_line(text, key, line);
+                sorted_block.push_line(text, key, line);
                 Ok(())
             })?;
-            bytes.fetch_add(sheet.bytes(), Relaxed);
-            sheets.lock().push((block.number(), sheet));
+            bytes.fetch_add(sorted_block.bytes(), Relaxed);
+            sorted_blocks.lock().push((block.number(), sorted_block));
             Ok(())
         })?;
-        let mut sheets = sheets.into_inner();
-        sheets.sort_unstable_by_key(|&(number, _)| number);
-        sheets.into_iter().for_each(|(_, sheet)| self.backlog.push(sheet));
+        let mut sorted_blocks = sorted_blocks.into_inner();
+        sorted_blocks.sort_unstable_by_key(|&(number, _)| number);
+        sorted_blocks.into_iter().for_each(|(_, sorted_block)| self.backlog.push(sorted_block));
         Ok(())
     }
 }

@@ -7,16 +7,21 @@ use std::sync::mpsc::sync_channel;
 
 use bstr::ByteSlice;
 use mrtools_io::threads::{both, first_cause};
-use mrtools_io::{Program, Shelf, Sink, Spool};
+use mrtools_io::{Program, Sink, Spool, SpoolStore};
 use mrtools_record::{Error, Result};
 use parking_lot::Mutex;
 
-use crate::dealing::{WritePart, deal};
+use crate::part_writer::{WritePart, distribute};
 use crate::tasks::{Kind, Phase, Variables};
-use crate::{Division, Partitioner, Report, Run, split};
+use crate::{Division, Partitioner, Report, StageContext, split};
 
-pub fn into_files(run: &Run<'_, '_>, division: Division) -> Result<()> {
-    divide(run, division, &|part, lines| run.site.output.write_part(part, lines), &|_| Ok(()))
+pub fn into_files(stage: &StageContext<'_, '_>, division: Division) -> Result<()> {
+    divide(
+        stage,
+        division,
+        &|part, lines| stage.context.output.write_part(part, lines),
+        &|_| Ok(()),
+    )
 }
 
 /// A part that is whole.
@@ -30,54 +35,58 @@ impl Display for Filled<'_> {
 
 /// What the programs print comes out in the order of the parts, or goes to their part files.
 pub fn into_programs(
-    run: &Run<'_, '_>,
+    stage: &StageContext<'_, '_>,
     division: Division,
     program: &Program,
     retries: u32,
     report: &mut Report,
 ) -> Result<()> {
-    let (resources, files) = (run.resources, run.site.output.directory().map(|_| run.site.output));
-    let (shelf, open) = (Shelf::new(resources, resources.budget / 8), Mutex::new(BTreeMap::new()));
+    let (resources, files) =
+        (stage.resources, stage.context.output.directory().map(|_| stage.context.output));
+    let (spool_store, open) =
+        (SpoolStore::new(resources, resources.budget / 8), Mutex::new(BTreeMap::new()));
     let (sender, filled) = sync_channel(0);
-    let write =
-        |part, lines: &[u8]| open.lock().entry(part).or_insert_with(|| shelf.spool()).push(lines);
+    let write = |part, lines: &[u8]| {
+        open.lock().entry(part).or_insert_with(|| spool_store.spool()).push(lines)
+    };
     let fill = || {
         let sender = sender;
         let close = |part| {
-            let lines = open.lock().remove(&part).unwrap_or_else(|| shelf.spool());
+            let lines = open.lock().remove(&part).unwrap_or_else(|| spool_store.spool());
             sender.send(Filled(part, lines)).or(Err(Error::Cancelled))
         };
-        divide(run, division, &write, &close).inspect_err(|_| resources.halt())
+        divide(stage, division, &write, &close).inspect_err(|_| resources.halt())
     };
     let deliver = |part, lines: &[u8]| {
-        files.map_or_else(|| run.output.write(lines), |files| files.write_part(part, lines))
+        files.map_or_else(|| stage.output.write(lines), |files| files.write_part(part, lines))
     };
     let phase = Phase {
         retries,
         keeps_order: files.is_none(),
-        ..Phase::new(Kind::Map, run.site.board, resources)
+        ..Phase::new(Kind::Map, stage.context.job_status, resources)
     };
-    let (dealt, counters) = both(fill, || {
+    let (distributed, counters) = both(fill, || {
         phase.run(filled.into_iter(), &deliver, |Filled(part, lines), attempt| {
             deliver(*part, &[])?;
             let feed = |stdin: &dyn Sink| lines.replay(|lines| stdin.write(lines));
             attempt.run(program, &Variables::new(), feed, attempt.output, None).map(drop)
         })
     })?;
-    report.counters.merge(&first_cause(dealt, counters)?.1);
+    report.counters.merge(&first_cause(distributed, counters)?.1);
     Ok(())
 }
 
 /// `close` is told of each part, in order, once it is whole.
 fn divide(
-    run: &Run<'_, '_>,
+    stage: &StageContext<'_, '_>,
     division: Division,
     write: WritePart<'_>,
     close: ClosePart<'_>,
 ) -> Result<()> {
-    let header = run.header_text(run.first_header()?);
-    let lines_into =
-        |output: &dyn Sink| split::lines(&Run { output, writes_header: false, ..*run }, false);
+    let header = stage.header_text(stage.first_header()?);
+    let lines_into = |output: &dyn Sink| {
+        split::lines(&StageContext { output, writes_header: false, ..*stage }, false)
+    };
     let chunker =
         |limit| Chunker { write, close, header: &header, limit, progress: Mutex::default() };
     let chunk = |limit| {
@@ -89,7 +98,7 @@ fn divide(
         Division::Bytes(most) => chunk(Limit::Bytes(most)),
         // The size of what a pipe or an archive holds is known only when all of it has been read.
         Division::Count(parts) => {
-            let spool = Mutex::new(Spool::new(run.resources, run.resources.buffer_size()));
+            let spool = Mutex::new(Spool::new(stage.resources, stage.resources.buffer_size()));
             lines_into(&spool)?;
             let spool = spool.into_inner();
             let chunker = chunker(Limit::Share { parts, total: spool.size() });
@@ -97,11 +106,11 @@ fn divide(
             chunker.finish(parts)
         }
         Division::ByKey { parts, key_fields } => {
-            deal(
+            distribute(
                 Partitioner::new(parts, key_fields, None),
                 &header,
                 write,
-                run.resources,
+                stage.resources,
                 lines_into,
             )?;
             (0..parts).try_for_each(close)
@@ -125,11 +134,11 @@ struct Chunker<'a> {
     close: ClosePart<'a>,
     header: &'a [u8],
     limit: Limit,
-    progress: Mutex<Progress>,
+    progress: Mutex<PartCounts>,
 }
 
 #[derive(Default)]
-struct Progress {
+struct PartCounts {
     part: usize,
     is_open: bool,
     /// The lines or bytes in the part, whichever the limit counts.
@@ -140,7 +149,7 @@ struct Progress {
 
 impl Chunker<'_> {
     /// How many bytes of `lines` belong in the open part.
-    fn fitting(&self, lines: &[u8], progress: &mut Progress) -> usize {
+    fn fitting(&self, lines: &[u8], progress: &mut PartCounts) -> usize {
         let line_end_from = |at: usize| {
             lines[at..].find_byte(b'\n').map_or(lines.len(), |newline| at + newline + 1)
         };
@@ -169,7 +178,7 @@ impl Chunker<'_> {
         }
     }
 
-    fn add(&self, lines: &[u8], is_last: bool, progress: &mut Progress) -> Result<()> {
+    fn add(&self, lines: &[u8], is_last: bool, progress: &mut PartCounts) -> Result<()> {
         if !std::mem::replace(&mut progress.is_open, !is_last) {
             (self.write)(progress.part, self.header)?;
         }

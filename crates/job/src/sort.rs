@@ -9,72 +9,76 @@ use mrtools_sort::{
     BlockOrder, Candidates, First, LinePrinter, Loader, OrderCheck, Sorter, Top, Unique,
 };
 
-use crate::{Report, Run, SortMode, Sorting, check_columns, merge};
+use crate::{Report, SortMode, Sorting, StageContext, check_columns, merge};
 
 /// Sorted input gains nothing from longer runs, so a merge holds no more than this.
 const MERGE_MEMORY: usize = 64 << 20;
 
-pub fn sort(run: &Run<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result<()> {
-    if sorting.mode == SortMode::Merge && sorting.top.is_none() && merge::is_possible(run) {
+pub fn sort(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result<()> {
+    if sorting.mode == SortMode::Merge && sorting.top.is_none() && merge::is_possible(stage) {
         report.counters.add(FRAMEWORK, "Spilled Records", 0);
-        return merge::merge(run, sorting, report);
+        return merge::merge(stage, sorting, report);
     }
-    let feeder = Feeder::new(sorting, run.first_header()?, run.resources);
+    let feeder = Feeder::new(sorting, stage.first_header()?, stage.resources);
     if sorting.mode == SortMode::Check {
-        return run.reader.read_all(&mut run.workers(|| ()), |(), block| {
+        return stage.reader.read_all(&mut stage.workers(|| ()), |(), block| {
             feeder.feed(block, false, |_, _, _, _| Ok(()))
         });
     }
-    run.write_header(feeder.header)?;
+    stage.write_header(feeder.header)?;
     let spilled = match sorting.top {
         // Candidates cannot be dropped for `-u`, since the lines that beat them may all be equal.
-        Some(limit) if !sorting.is_unique => keep_top(run, &feeder, limit)?,
-        _ => sort_all(run, &feeder)?,
+        Some(limit) if !sorting.is_unique => keep_top(stage, &feeder, limit)?,
+        _ => sort_all(stage, &feeder)?,
     };
     report.counters.add(FRAMEWORK, "Spilled Records", spilled);
     Ok(())
 }
 
 /// Returns how many records were spilled.
-fn sort_all(run: &Run<'_, '_>, feeder: &Feeder<'_>) -> Result<u64> {
+fn sort_all(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>) -> Result<u64> {
     let most = if feeder.sorting.mode == SortMode::Merge { MERGE_MEMORY } else { usize::MAX };
-    let sorter = Sorter::new(run.resources, run.resources.sort_share().min(most));
-    let mut loaders = run.workers(|| Loader::new(&sorter));
+    let sorter = Sorter::new(stage.resources, stage.resources.sort_share().min(most));
+    let mut loaders = stage.workers(|| Loader::new(&sorter));
     let load = |loader: &mut Loader, block: &mut Block<'_>| {
         loader.set_order(block.number())?;
         feeder.feed(block, false, |text, key, line, _| loader.push_line(text, key, line))
     };
-    while !run.reader.read_until(&mut loaders, || sorter.is_full(), load)? {
+    while !stage.reader.read_until(&mut loaders, || sorter.is_full(), load)? {
         sorter.spill(&mut Vec::from_iter(&mut loaders))?;
     }
     let mut loaders = Vec::from_iter(&mut loaders);
     match (feeder.sorting.is_unique, feeder.sorting.top) {
-        (false, _) => sorter.drain(&mut loaders, &mut run.workers(|| LinePrinter), run.output)?,
-        (true, None) => {
-            sorter.drain(&mut loaders, &mut run.workers(|| Unique::new(LinePrinter)), run.output)?
+        (false, _) => {
+            sorter.drain(&mut loaders, &mut stage.workers(|| LinePrinter), stage.output)?
         }
+        (true, None) => sorter.drain(
+            &mut loaders,
+            &mut stage.workers(|| Unique::new(LinePrinter)),
+            stage.output,
+        )?,
         (true, Some(limit)) => {
             sorter.drain(
                 &mut loaders,
                 &mut [Unique::new(First::new(limit, &mut LinePrinter))],
-                run.output,
+                stage.output,
             )?;
         }
     }
     Ok(sorter.spilled_records())
 }
 
-fn keep_top(run: &Run<'_, '_>, feeder: &Feeder<'_>, limit: usize) -> Result<u64> {
-    let top = Top::new(limit, run.resources);
-    let mut workers = run.workers(|| top.candidates());
-    run.reader.read_all(&mut workers, |candidates, block| {
+fn keep_top(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>, limit: usize) -> Result<u64> {
+    let top = Top::new(limit, stage.resources);
+    let mut workers = stage.workers(|| top.candidates());
+    stage.reader.read_all(&mut workers, |candidates, block| {
         let first = block.first_position();
         feeder.feed(block, true, |text, key, line, index| {
             candidates.offer_line(text, key, line, first + index as u64)
         })
     })?;
-    workers.iter_mut().try_for_each(Candidates::hand_in)?;
-    top.drain(&mut LinePrinter, run.output)
+    workers.iter_mut().try_for_each(Candidates::submit)?;
+    top.drain(&mut LinePrinter, stage.output)
 }
 
 /// Finds the keys of a block's lines, and makes the checks that the flags ask for.

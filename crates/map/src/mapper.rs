@@ -9,7 +9,7 @@ use mrtools_record::{RecordSink, Records, Reject, Result, Span, Text, marks};
 use crate::expr::{Expr, Scope};
 use crate::pattern::Matcher;
 use crate::plan::{Column, Emit, Escape, MapPlan};
-use crate::source::{Cutter, Field, Piece, Rows};
+use crate::source::{Field, Piece, Rows, SourceParser};
 use crate::{checks, trace};
 
 /// The bytes of lines in a batch.
@@ -20,7 +20,7 @@ const REPEATS_AT_ONCE: usize = 4096;
 
 /// What has become of a line.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum LineOutcome {
     /// The source has found no row in it.
     Unmatched,
     Filtered,
@@ -33,11 +33,11 @@ pub(crate) enum Fate {
 #[repr(align(128))]
 pub struct Mapper<'a> {
     plan: &'a MapPlan,
-    cutter: Box<dyn Cutter + 'a>,
+    parser: Box<dyn SourceParser + 'a>,
     matchers: Vec<Matcher<'a>>,
     rows: Rows,
     /// For each line of the batch.
-    fates: Vec<Fate>,
+    outcomes: Vec<LineOutcome>,
     /// Whether any of them is blank or bad.
     has_unusable: bool,
     rejects: Vec<Reject>,
@@ -55,10 +55,10 @@ impl<'a> Mapper<'a> {
     pub fn new(plan: &'a MapPlan) -> Mapper<'a> {
         Mapper {
             plan,
-            cutter: plan.source.cutter(&plan.fields, &plan.clock),
+            parser: plan.source.parser(&plan.fields, &plan.clock),
             matchers: plan.patterns.iter().map(Matcher::new).collect(),
             rows: Rows { fields: vec![Vec::new(); plan.fields.len()], ..Rows::default() },
-            fates: Vec::new(),
+            outcomes: Vec::new(),
             has_unusable: false,
             rejects: Vec::new(),
             hits: vec![Vec::new(); plan.counters.len()],
@@ -71,7 +71,7 @@ impl<'a> Mapper<'a> {
 
     /// Gives the records of a block to `sink`, in order. A line gives all its records or none.
     pub fn map(&mut self, block: &mut Block<'_>, sink: &mut dyn RecordSink) -> Result<()> {
-        self.cutter.start(block)?;
+        self.parser.start(block)?;
         for batch in block.batches(BATCH) {
             self.start_batch(block, batch.clone());
             let first_len = block.lines.spans[batch.start].len();
@@ -79,7 +79,7 @@ impl<'a> Mapper<'a> {
                 // No piece of a long line may be committed before the last one is known to be good.
                 for commits in [false, true] {
                     let mut next = Some(0);
-                    while let Some(start) = next.filter(|_| self.fates[0] != Fate::Bad) {
+                    while let Some(start) = next.filter(|_| self.outcomes[0] != LineOutcome::Bad) {
                         let piece = Piece { start, len: BATCH.max(first_len / 64) };
                         next = self.map_rows(block, batch.clone(), Some(piece), sink, commits)?;
                     }
@@ -110,7 +110,7 @@ impl<'a> Mapper<'a> {
         };
         for (index, (name, &is_seen)) in names.iter().zip(&self.has_occurred).enumerate() {
             let similar =
-                self.cutter.similar_name(index).filter(|similar| !is_seen && !is_used(similar));
+                self.parser.similar_name(index).filter(|similar| !is_seen && !is_used(similar));
             checks::note_name(name, is_seen, similar, counters);
         }
     }
@@ -118,17 +118,21 @@ impl<'a> Mapper<'a> {
     /// Does the work that is about lines and not rows.
     fn start_batch(&mut self, block: &mut Block<'_>, batch: Range<usize>) {
         let (plan, lines, text) = (self.plan, &block.lines.spans[batch.clone()], &*block.text);
-        self.fates.clear();
-        let fate = if plan.source.may_find_no_row() { Fate::Unmatched } else { Fate::Filtered };
-        self.fates.resize(lines.len(), fate);
+        self.outcomes.clear();
+        let outcome = if plan.source.may_find_no_row() {
+            LineOutcome::Unmatched
+        } else {
+            LineOutcome::Filtered
+        };
+        self.outcomes.resize(lines.len(), outcome);
         self.has_unusable = false;
         let [separator, quote] = plan.source.blank_starts(block.csv_separator);
-        for (&line, fate) in lines.iter().zip(&mut self.fates) {
+        for (&line, outcome) in lines.iter().zip(&mut self.outcomes) {
             let first = text.padded()[line.start as usize];
             if (first <= b' ' || first == separator || first == quote)
                 && plan.source.is_blank(&text[line], block.csv_separator)
             {
-                (*fate, self.has_unusable) = (Fate::Blank, true);
+                (*outcome, self.has_unusable) = (LineOutcome::Blank, true);
             }
         }
         if block.lines.has_control {
@@ -178,12 +182,14 @@ impl<'a> Mapper<'a> {
             if !self.mark_bad_lines() {
                 break records;
             }
-            kept.retain(|&row| self.fates[self.rows.lines[row as usize] as usize] != Fate::Bad);
+            kept.retain(|&row| {
+                self.outcomes[self.rows.lines[row as usize] as usize] != LineOutcome::Bad
+            });
         };
         if commits {
             if plan.trace {
                 let lines = kept.iter().map(|&row| self.rows.lines[row as usize] as usize);
-                trace::show(block, batch, &self.fates, lines, &records);
+                trace::show(block, batch, &self.outcomes, lines, &records);
             }
             if self.rows.repeats.is_empty() {
                 sink.commit(block.text, &records)?;
@@ -192,10 +198,13 @@ impl<'a> Mapper<'a> {
                 self.commit_repeated(block.text, &kept, &records, sink)?;
             }
             if kept.len() == self.rows.lines.len() {
-                self.rows.lines.iter().for_each(|&line| self.fates[line as usize] = Fate::Used);
+                self.rows
+                    .lines
+                    .iter()
+                    .for_each(|&line| self.outcomes[line as usize] = LineOutcome::Used);
             } else {
                 kept.iter().for_each(|&row| {
-                    self.fates[self.rows.lines[row as usize] as usize] = Fate::Used
+                    self.outcomes[self.rows.lines[row as usize] as usize] = LineOutcome::Used
                 });
             }
         }
@@ -240,13 +249,17 @@ impl<'a> Mapper<'a> {
         self.rows.lines.clear();
         self.rows.repeats.clear();
         self.rows.fields.iter_mut().for_each(Vec::clear);
-        let next = self.cutter.cut(block, &block.lines.spans[batch], piece, &mut self.rows);
+        let next = self.parser.cut(block, &block.lines.spans[batch], piece, &mut self.rows);
         for &line in self.rows.lines.iter().take_while(|_| self.plan.source.may_find_no_row()) {
-            let fate = &mut self.fates[line as usize];
-            *fate = if *fate == Fate::Unmatched { Fate::Filtered } else { *fate };
+            let outcome = &mut self.outcomes[line as usize];
+            *outcome =
+                if *outcome == LineOutcome::Unmatched { LineOutcome::Filtered } else { *outcome };
         }
         self.rejects.extend(
-            self.rows.rejects.drain(..).filter(|reject| self.fates[reject.row] != Fate::Blank),
+            self.rows
+                .rejects
+                .drain(..)
+                .filter(|reject| self.outcomes[reject.row] != LineOutcome::Blank),
         );
         self.mark_bad_lines();
         for (has_occurred, column) in self.has_occurred.iter_mut().zip(&self.rows.fields) {
@@ -275,8 +288,8 @@ impl<'a> Mapper<'a> {
         if self.has_unusable {
             rows.retain(|&row| {
                 matches!(
-                    self.fates[self.rows.lines[row as usize] as usize],
-                    Fate::Unmatched | Fate::Filtered | Fate::Used
+                    self.outcomes[self.rows.lines[row as usize] as usize],
+                    LineOutcome::Unmatched | LineOutcome::Filtered | LineOutcome::Used
                 )
             });
         }
@@ -299,7 +312,8 @@ impl<'a> Mapper<'a> {
     fn mark_bad_lines(&mut self) -> bool {
         let mut has_new = false;
         for reject in &self.rejects {
-            has_new |= std::mem::replace(&mut self.fates[reject.row], Fate::Bad) != Fate::Bad;
+            has_new |= std::mem::replace(&mut self.outcomes[reject.row], LineOutcome::Bad)
+                != LineOutcome::Bad;
         }
         self.has_unusable |= has_new;
         has_new
@@ -307,15 +321,18 @@ impl<'a> Mapper<'a> {
 
     fn finish_batch(&mut self, block: &mut Block<'_>, batch: Range<usize>) -> Result<()> {
         block.reject_all(batch.start, std::mem::take(&mut self.rejects))?;
-        let count = |wanted| self.fates.iter().filter(|&&fate| fate == wanted).count() as u64;
-        block.counts.blank += count(Fate::Blank);
-        let unmatched = count(Fate::Unmatched);
+        let count =
+            |wanted| self.outcomes.iter().filter(|&&outcome| outcome == wanted).count() as u64;
+        block.counts.blank += count(LineOutcome::Blank);
+        let unmatched = count(LineOutcome::Unmatched);
         self.unmatched += unmatched;
-        block.counts.filtered += unmatched + count(Fate::Filtered);
-        block.counts.used += count(Fate::Used);
+        block.counts.filtered += unmatched + count(LineOutcome::Filtered);
+        block.counts.used += count(LineOutcome::Used);
         for (hits, count) in self.hits.iter_mut().zip(&mut self.counts) {
-            *count += hits.drain(..).filter(|&line| self.fates[line as usize] != Fate::Bad).count()
-                as u64;
+            *count += hits
+                .drain(..)
+                .filter(|&line| self.outcomes[line as usize] != LineOutcome::Bad)
+                .count() as u64;
         }
         Ok(())
     }

@@ -19,12 +19,12 @@ pub struct Printer<'p, 'a> {
 }
 
 /// A field of every row, and the byte that follows it.
-type Column<'a> = (&'a [Span], u8);
+type PrintedColumn<'a> = (&'a [Span], u8);
 
 impl RecordSink for Printer<'_, '_> {
     fn commit(&mut self, text: &Text, records: &[Records]) -> Result<()> {
         let (part, header) = (&mut *self.part, self.header);
-        let mut columns: Vec<Column<'_>> = Vec::new();
+        let mut columns: Vec<PrintedColumn<'_>> = Vec::new();
         for records in records {
             match records {
                 // Whole lines are all that such a plan emits, and only they can end in a CR.
@@ -54,12 +54,12 @@ impl RecordSink for Printer<'_, '_> {
 
 fn print(
     text: &Text,
-    columns: &[Column<'_>],
+    columns: &[PrintedColumn<'_>],
     rows: Range<usize>,
     header: Option<&Header>,
     part: &mut Part<'_>,
 ) -> Result<()> {
-    let size_of = |(fields, _): &Column<'_>| {
+    let size_of = |(fields, _): &PrintedColumn<'_>| {
         fields[rows.clone()].iter().map(|field| field.len() + 1).sum::<usize>()
     };
     let size = columns.iter().map(size_of).sum();

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use mrtools_io::Block;
 use mrtools_record::{Records, Text, show};
 
-use crate::mapper::Fate;
+use crate::mapper::LineOutcome;
 
 /// Shows a batch. `lines` gives, for each row of `records`, its line's index in the batch.
 pub fn show(
     block: &Block<'_>,
     batch: Range<usize>,
-    fates: &[Fate],
+    outcomes: &[LineOutcome],
     lines: impl Iterator<Item = usize>,
     records: &[Records],
 ) {
@@ -29,9 +29,9 @@ pub fn show(
         let emitted =
             own_rows.flat_map(|(row, _)| records.iter().map(move |records| (records, row)));
         let emitted = emitted.map(|(records, row)| describe(block.text, records, row)).join(" ");
-        let outcome = match fates[within] {
-            Fate::Blank => "blank",
-            Fate::Bad => "bad",
+        let outcome = match outcomes[within] {
+            LineOutcome::Blank => "blank",
+            LineOutcome::Bad => "bad",
             _ if emitted.is_empty() => "filtered",
             _ => &emitted,
         };

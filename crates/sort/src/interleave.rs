@@ -16,12 +16,12 @@ use crate::{Consumer, Record};
 
 /// The records of one block, in key order.
 #[derive(Default)]
-pub struct Sheet {
+pub struct SortedBlock {
     stored: Text,
     starts: Vec<u32>,
 }
 
-impl Sheet {
+impl SortedBlock {
     /// Adds a line with its key.
     #[inline]
     pub fn push_line(&mut self, text: &Text, key: Span, line: Span) {
@@ -47,7 +47,7 @@ impl Sheet {
 /// What has been read of one input and not yet merged.
 #[derive(Default)]
 pub struct Backlog {
-    sheets: VecDeque<Sheet>,
+    sorted_blocks: VecDeque<SortedBlock>,
     /// How many records of the first sheet are merged.
     taken: usize,
     /// Whether no more sheets will come.
@@ -56,18 +56,18 @@ pub struct Backlog {
 
 impl Backlog {
     /// Adds the input's next sheet.
-    pub fn push(&mut self, sheet: Sheet) {
-        self.sheets.extend((!sheet.starts.is_empty()).then_some(sheet));
+    pub fn push(&mut self, sorted_block: SortedBlock) {
+        self.sorted_blocks.extend((!sorted_block.starts.is_empty()).then_some(sorted_block));
     }
 
     /// The memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.sheets.iter().map(Sheet::bytes).sum()
+        self.sorted_blocks.iter().map(SortedBlock::bytes).sum()
     }
 }
 
 /// Some records of a sheet of each input, and the key at which the task before it ended.
-type Task<'a> = (Vec<(&'a Sheet, Range<usize>)>, Option<&'a [u8]>);
+type InterleaveTask<'a> = (Vec<(&'a SortedBlock, Range<usize>)>, Option<&'a [u8]>);
 
 /// Merges backlogs. Earlier inputs win ties.
 pub struct Interleaver<'a> {
@@ -79,7 +79,7 @@ pub struct Interleaver<'a> {
     is_unique: bool,
     last_key: Option<Vec<u8>>,
     /// Merged sheets, whose memory can be used again.
-    spare: Vec<Sheet>,
+    spare: Vec<SortedBlock>,
 }
 
 impl<'a> Interleaver<'a> {
@@ -97,7 +97,7 @@ impl<'a> Interleaver<'a> {
     }
 
     /// Empty sheets that have memory.
-    pub fn take_spare(&mut self) -> Vec<Sheet> {
+    pub fn take_spare(&mut self) -> Vec<SortedBlock> {
         std::mem::take(&mut self.spare)
     }
 
@@ -117,18 +117,18 @@ impl<'a> Interleaver<'a> {
         self.run(tasks, consumers)?;
         self.done += count;
         self.last_key = last_key.map(Vec::from);
-        for (backlog, (sheets, taken)) in backlogs.iter_mut().zip(places) {
+        for (backlog, (sorted_blocks, taken)) in backlogs.iter_mut().zip(places) {
             backlog.taken = taken;
-            for mut sheet in backlog.sheets.drain(..sheets) {
-                sheet.stored.clear_and_shrink(4 * self.resources.block_size);
-                sheet.starts.clear();
-                self.spare.push(sheet);
+            for mut sorted_block in backlog.sorted_blocks.drain(..sorted_blocks) {
+                sorted_block.stored.clear_and_shrink(4 * self.resources.block_size);
+                sorted_block.starts.clear();
+                self.spare.push(sorted_block);
             }
         }
         Ok(())
     }
 
-    fn run<C: Consumer>(&self, tasks: Vec<Task<'_>>, consumers: &mut [C]) -> Result<()> {
+    fn run<C: Consumer>(&self, tasks: Vec<InterleaveTask<'_>>, consumers: &mut [C]) -> Result<()> {
         let mut workers =
             Vec::from_iter(consumers.iter_mut().map(|consumer| (consumer, RangeSorter::of_runs())));
         threads::share(
@@ -137,8 +137,9 @@ impl<'a> Interleaver<'a> {
             tasks.into_iter(),
             |worker, number, (pieces, seen)| {
                 let ((consumer, sorter), mut part) = (worker, self.output.part(self.done + number));
-                for (sheet, range) in pieces {
-                    let records = sheet.starts[range].iter().map(|&start| sheet.record(start));
+                for (sorted_block, range) in pieces {
+                    let records =
+                        sorted_block.starts[range].iter().map(|&start| sorted_block.record(start));
                     records
                         .skip_while(|record| Some(record.key()) == seen)
                         .for_each(|record| sorter.push(record));
@@ -155,22 +156,24 @@ impl<'a> Interleaver<'a> {
 fn next_pieces<'a>(
     backlogs: &'a [&mut Backlog],
     places: &mut [(usize, usize)],
-) -> Option<(Vec<(&'a Sheet, Range<usize>)>, &'a [u8])> {
+) -> Option<(Vec<(&'a SortedBlock, Range<usize>)>, &'a [u8])> {
     let mut firsts = Vec::new();
     for (input, backlog) in backlogs.iter().enumerate() {
-        match backlog.sheets.get(places[input].0) {
-            Some(sheet) => firsts.push((input, sheet)),
+        match backlog.sorted_blocks.get(places[input].0) {
+            Some(sorted_block) => firsts.push((input, sorted_block)),
             None if backlog.has_ended => {}
             None => return None,
         }
     }
-    let end = firsts.iter().map(|&(input, sheet)| (sheet.last_key(), input)).min()?;
-    let piece = |(input, sheet): (usize, &'a Sheet)| {
+    let end = firsts.iter().map(|&(input, sorted_block)| (sorted_block.last_key(), input)).min()?;
+    let piece = |(input, sorted_block): (usize, &'a SortedBlock)| {
         let (index, from) = places[input];
-        let to = sheet.starts.partition_point(|&start| (sheet.record(start).key(), input) <= end);
+        let to = sorted_block
+            .starts
+            .partition_point(|&start| (sorted_block.record(start).key(), input) <= end);
         let to = to.max(from);
-        places[input] = if to == sheet.starts.len() { (index + 1, 0) } else { (index, to) };
-        (sheet, from..to)
+        places[input] = if to == sorted_block.starts.len() { (index + 1, 0) } else { (index, to) };
+        (sorted_block, from..to)
     };
     Some((firsts.into_iter().map(piece).collect(), end.0))
 }

@@ -13,7 +13,7 @@ use mrtools_record::{Result, Text, load_u64};
 use crate::distribute::finish_range;
 use crate::record::MAX_HEADER;
 use crate::runs::{PAGE_HEADER, Runs};
-use crate::tournament::{Entry, Tournament};
+use crate::tournament::{Tournament, TournamentEntry};
 use crate::{Consumer, Record};
 
 /// Ranges are cut by this much of a key. Keys that agree further are merged by one thread.
@@ -27,7 +27,7 @@ pub fn merge<C: Consumer>(
     output: &Ordered<'_>,
     resources: &Resources,
 ) -> Result<()> {
-    let mut cutter = Cutter::new(runs, extents, resources.buffer_size())?;
+    let mut cutter = RangePlanner::new(runs, extents, resources.buffer_size())?;
     output.expect(
         extents.iter().map(|extent| extent.end - extent.start).sum::<u64>() / cutter.task_size + 1,
     );
@@ -41,7 +41,7 @@ pub fn merge<C: Consumer>(
 }
 
 /// The keys from `low` up to but not including `high`, and the pages of each run that hold them.
-struct Task {
+struct MergeTask {
     low: Vec<u8>,
     high: Option<Vec<u8>>,
     extents: Vec<Range<u64>>,
@@ -56,7 +56,7 @@ struct NextPage {
     has_one_record: bool,
 }
 
-struct Cutter<'a> {
+struct RangePlanner<'a> {
     runs: &'a Runs,
     ends: Vec<u64>,
     /// For each run, the last page handed out, if it may hold keys of the next range too.
@@ -66,9 +66,9 @@ struct Cutter<'a> {
     head: Text,
 }
 
-impl<'a> Cutter<'a> {
-    fn new(runs: &'a Runs, extents: &[Range<u64>], task_size: usize) -> Result<Cutter<'a>> {
-        let mut cutter = Cutter {
+impl<'a> RangePlanner<'a> {
+    fn new(runs: &'a Runs, extents: &[Range<u64>], task_size: usize) -> Result<RangePlanner<'a>> {
+        let mut cutter = RangePlanner {
             runs,
             ends: extents.iter().map(|extent| extent.end).collect(),
             latest: extents.iter().map(|extent| extent.start..extent.start).collect(),
@@ -98,7 +98,7 @@ impl<'a> Cutter<'a> {
         self.upcoming.peek().map(|Reverse(page)| &page.bound)
     }
 
-    fn next_task(&mut self) -> Result<Option<Task>> {
+    fn next_task(&mut self) -> Result<Option<MergeTask>> {
         let Some(low) = self.next_bound().cloned() else { return Ok(None) };
         let mut extents = self.latest.clone();
         let mut size = 0;
@@ -112,11 +112,11 @@ impl<'a> Cutter<'a> {
                 break;
             }
         }
-        Ok(Some(Task { low, high: self.next_bound().cloned(), extents }))
+        Ok(Some(MergeTask { low, high: self.next_bound().cloned(), extents }))
     }
 }
 
-impl Task {
+impl MergeTask {
     fn merge(
         &self,
         runs: &Runs,
@@ -129,7 +129,7 @@ impl Task {
         let depth = pairs.take_while(|(low, high)| low == high).count();
         pages.resize_with(self.extents.len(), Text::default);
         let cursors = self.extents.iter().zip(pages).enumerate().map(|(run, (extent, page))| {
-            Cursor { depth, run, page, at: 0, end: 0, unread: extent.clone(), next_len: None }
+            RunCursor { depth, run, page, at: 0, end: 0, unread: extent.clone(), next_len: None }
         });
         let mut cursors = Vec::from_iter(cursors);
         let entries = cursors.iter_mut().map(|cursor| cursor.settle(runs, self));
@@ -148,7 +148,7 @@ impl Task {
 }
 
 /// A position in one run.
-struct Cursor<'a> {
+struct RunCursor<'a> {
     /// How far all keys of the task agree.
     depth: usize,
     run: usize,
@@ -161,21 +161,21 @@ struct Cursor<'a> {
     next_len: Option<usize>,
 }
 
-impl Cursor<'_> {
+impl RunCursor<'_> {
     /// Makes the record at `at` current, from a new page if need be.
     #[inline(always)]
-    fn settle(&mut self, runs: &Runs, task: &Task) -> Result<Entry> {
+    fn settle(&mut self, runs: &Runs, task: &MergeTask) -> Result<TournamentEntry> {
         while self.at == self.end {
             if self.unread.is_empty() {
-                return Ok(Entry::ENDED);
+                return Ok(TournamentEntry::ENDED);
             }
             self.turn_page(runs, task)?;
         }
-        Ok(Entry::new(self.record(), self.depth, self.run))
+        Ok(TournamentEntry::new(self.record(), self.depth, self.run))
     }
 
     #[cold]
-    fn turn_page(&mut self, runs: &Runs, task: &Task) -> Result<()> {
+    fn turn_page(&mut self, runs: &Runs, task: &MergeTask) -> Result<()> {
         let is_first = self.next_len.is_none();
         if is_first {
             runs.file.read_text(self.unread.start, PAGE_HEADER, self.page)?;

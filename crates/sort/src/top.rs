@@ -4,14 +4,14 @@ use mrtools_io::{Resources, Sink};
 use mrtools_record::{Result, Text};
 use parking_lot::Mutex;
 
-use crate::{Consumer, First, Record, SoloSorter};
+use crate::{Consumer, First, LocalSorter, Record};
 
 /// Gathers the threads' [`Candidates`]. They go through a sorter, so N may exceed memory.
 pub struct Top<'a> {
     limit: usize,
     thread_share: usize,
     resources: &'a Resources,
-    sorter: Mutex<Option<SoloSorter<'a>>>,
+    sorter: Mutex<Option<LocalSorter<'a>>>,
 }
 
 impl<'a> Top<'a> {
@@ -57,7 +57,7 @@ impl Candidates<'_> {
         if self.starts.len() > self.top.limit.saturating_mul(2).max(64) {
             self.prune();
         }
-        if self.stored.len() > self.top.thread_share { self.hand_in() } else { Ok(()) }
+        if self.stored.len() > self.top.thread_share { self.submit() } else { Ok(()) }
     }
 
     fn prune(&mut self) {
@@ -76,10 +76,10 @@ impl Candidates<'_> {
     }
 
     /// Gives the candidates so far to their [`Top`].
-    pub fn hand_in(&mut self) -> Result<()> {
+    pub fn submit(&mut self) -> Result<()> {
         let (resources, mut sorter) = (self.top.resources, self.top.sorter.lock());
         let sorter =
-            sorter.get_or_insert_with(|| SoloSorter::new(resources, resources.sort_share() / 4));
+            sorter.get_or_insert_with(|| LocalSorter::new(resources, resources.sort_share() / 4));
         for start in self.starts.drain(..) {
             sorter.load(|loader| loader.push(Record::read(self.stored.padded(), start).0))?;
         }

@@ -15,18 +15,18 @@ const RUN_BITS: u32 = 16;
 
 /// A few bytes of a record's key, and below them its run, so that earlier runs win ties.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Entry(u128);
+pub struct TournamentEntry(u128);
 
-impl Entry {
+impl TournamentEntry {
     /// Of a run that has ended. It loses to every record.
-    pub const ENDED: Entry = Entry(u128::MAX);
+    pub const ENDED: TournamentEntry = TournamentEntry(u128::MAX);
 
     /// All keys of a tournament must agree before `depth`.
     #[inline]
-    pub fn new(record: Record<'_>, depth: usize, run: usize) -> Entry {
+    pub fn new(record: Record<'_>, depth: usize, run: usize) -> TournamentEntry {
         let lower = record.digit(record.key_len().min(depth + UPPER), LOWER);
         let lower = (lower & !7) | (lower & 7) << RUN_BITS | run as u64;
-        Entry(u128::from(record.digit(depth, UPPER)) << 64 | u128::from(lower))
+        TournamentEntry(u128::from(record.digit(depth, UPPER)) << 64 | u128::from(lower))
     }
 
     #[inline]
@@ -36,7 +36,7 @@ impl Entry {
 
     /// `compare` orders the current keys of two runs.
     #[inline(always)]
-    fn beats(self, other: Entry, compare: &impl Fn(usize, usize) -> Ordering) -> bool {
+    fn beats(self, other: TournamentEntry, compare: &impl Fn(usize, usize) -> Ordering) -> bool {
         let goes_on = (self.0 >> RUN_BITS) as u8 == LOWER as u8 + 1;
         if goes_on & ((self.0 ^ other.0) >> RUN_BITS == 0) {
             return compare(self.run(), other.run()).then(self.0.cmp(&other.0)).is_lt();
@@ -46,11 +46,14 @@ impl Entry {
 }
 
 /// The winner, and then a binary tree that holds the loser of each match.
-pub struct Tournament(Vec<Entry>);
+pub struct Tournament(Vec<TournamentEntry>);
 
 impl Tournament {
     /// A tournament of an entry for each run. There must be some.
-    pub fn new(entries: &[Entry], compare: impl Fn(usize, usize) -> Ordering) -> Tournament {
+    pub fn new(
+        entries: &[TournamentEntry],
+        compare: impl Fn(usize, usize) -> Ordering,
+    ) -> Tournament {
         let (mut winners, mut losers) = (entries.repeat(2), entries.to_vec());
         for node in (1..entries.len()).rev() {
             let (left, right) = (winners[2 * node], winners[2 * node + 1]);
@@ -64,12 +67,16 @@ impl Tournament {
     /// The run with the least record, unless all have ended.
     #[inline]
     pub fn winner(&self) -> Option<usize> {
-        (self.0[0] != Entry::ENDED).then(|| self.0[0].run())
+        (self.0[0] != TournamentEntry::ENDED).then(|| self.0[0].run())
     }
 
     /// Puts the next entry of the winner's run in its place.
     #[inline]
-    pub fn replace_winner(&mut self, mut entry: Entry, compare: impl Fn(usize, usize) -> Ordering) {
+    pub fn replace_winner(
+        &mut self,
+        mut entry: TournamentEntry,
+        compare: impl Fn(usize, usize) -> Ordering,
+    ) {
         let mut node = (self.0.len() + self.0[0].run()) / 2;
         while node > 0 {
             let held = self.0[node];
@@ -99,8 +106,10 @@ fn it_merges_as_a_stable_sort_does() {
         let mut runs = vec![Vec::new(); count];
         keys.iter().rev().for_each(|(key, run)| runs[*run].push(Text::from(&key[..])));
         let entry = |runs: &[Vec<Text>], run: usize| match runs[run].last() {
-            Some(key) => Entry::new(Record::new(key.padded(), key.len(), key.len()), 0, run),
-            None => Entry::ENDED,
+            Some(key) => {
+                TournamentEntry::new(Record::new(key.padded(), key.len(), key.len()), 0, run)
+            }
+            None => TournamentEntry::ENDED,
         };
         let compare = |runs: &[Vec<Text>], a: usize, b: usize| {
             runs[a].last().unwrap().cmp(runs[b].last().unwrap())

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use mrtools_record::marks::{PARTIAL, marked_field};
 use mrtools_record::show;
 
-use crate::op::{Field, Kind, Label, Op, parse_ops};
+use crate::op::{Label, Op, OpField, OpKind, parse_ops};
 use crate::plan::index_in;
 use crate::state::StateKind;
 pub use read::PartialReader;
@@ -57,8 +57,8 @@ impl Stored {
             )));
         }
         let label = |op: Op| match (op.kind, op.field) {
-            (Kind::Count, _) => Some(Label { kind: Kind::Count, field: None }),
-            (kind, Some(Field::Numbered(field))) => Some(Label { kind, field: Some(field) }),
+            (OpKind::Count, _) => Some(Label { kind: OpKind::Count, field: None }),
+            (kind, Some(OpField::Numbered(field))) => Some(Label { kind, field: Some(field) }),
             _ => None,
         };
         let parsed = words.collect_tuple().and_then(|(key_fields, ops, states)| {

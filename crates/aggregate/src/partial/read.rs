@@ -183,7 +183,7 @@ fn read_state(
                 add(number(value)?, count?);
             }
         }
-        StateKind::Tally => {
+        StateKind::FrequencyTable => {
             for (value, count) in counted {
                 add(Value::Text(&read_text(value)?), count?);
             }

@@ -7,9 +7,9 @@ use mrtools_record::{Result, Text};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
 use super::{EMPTY, END, RANKS, Stored, VERSION};
-use crate::group::Group;
+use crate::group::GroupState;
 use crate::item::Value;
-use crate::op::Kind;
+use crate::op::OpKind;
 use crate::plan::ReducePlan;
 use crate::state::{Accumulator, registers};
 
@@ -33,7 +33,7 @@ impl PartialWriter {
         };
         let start = format!("{VERSION} {} {}", stored.key_fields, stored.ops.iter().join(","));
         let is_plain = plan.ops.iter().zip(plan.key_fields() + 1..).all(|(op, place)| {
-            matches!(op.label.kind, Kind::Sum | Kind::Min | Kind::Max)
+            matches!(op.label.kind, OpKind::Sum | OpKind::Min | OpKind::Max)
                 && [op.label.field, op.field] == [Some(place); 2]
         });
         let theirs = stored.states().1.into_iter().flatten();
@@ -44,7 +44,7 @@ impl PartialWriter {
 
     /// Appends what follows the key and its tab, and empties `group`. Unless this is the key's last
     /// partial result, the group keeps its first and last text, since a better one may yet come.
-    pub fn write(&self, group: &mut Group<'_>, is_last: bool, out: &mut Text) -> Result<()> {
+    pub fn write(&self, group: &mut GroupState<'_>, is_last: bool, out: &mut Text) -> Result<()> {
         if self.is_plain && write_plain(&group.states, out) {
             group.clear();
             return Ok(());
@@ -54,7 +54,7 @@ impl PartialWriter {
             out.push(b' ');
             let start = out.len();
             match &mut group.states[state] {
-                Accumulator::Edge(..) if !is_last => {}
+                Accumulator::KeptText(..) if !is_last => {}
                 Accumulator::Registers(registers) => write_registers(registers, out),
                 state => state.drain(|value, count| {
                     write_entry(&value, count, out.len() > start, out);

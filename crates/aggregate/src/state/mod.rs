@@ -1,8 +1,8 @@
 //! What is kept about a key. Any two states of a kind merge into one.
 
 pub mod dense;
+pub mod frequencies;
 pub mod registers;
-pub mod tally;
 pub mod values;
 
 use mrtools_io::{Resources, Spool};
@@ -10,10 +10,10 @@ use mrtools_record::number::Decimal;
 use mrtools_record::{Batch, Result, Text};
 
 use crate::item::Value;
-use crate::op::Kind;
-use crate::plan::State;
+use crate::op::OpKind;
+use crate::plan::PlannedState;
+use frequencies::FrequencyTable;
 use registers::Registers;
-use tally::Tally;
 use values::Values;
 
 /// A sketch keeps each number to this many digits, so it errs by at most half a percent.
@@ -38,7 +38,7 @@ pub enum StateKind {
     /// Every number, rounded, so that there are few distinct ones.
     Sketch,
     /// Each distinct text and its count.
-    Tally,
+    FrequencyTable,
     /// A HyperLogLog of the texts.
     Registers,
     First,
@@ -49,22 +49,22 @@ pub enum StateKind {
 
 impl StateKind {
     /// The states of an op. Partial results store them in this order, so it must not change.
-    pub(crate) fn needed_by(op: &Kind) -> &'static [StateKind] {
+    pub(crate) fn needed_by(op: &OpKind) -> &'static [StateKind] {
         use StateKind::*;
         match op {
-            Kind::Count => &[Records],
-            Kind::Sum => &[Sum],
-            Kind::Min => &[Min],
-            Kind::Max => &[Max],
-            Kind::Mean => &[Sum, Numbers],
-            Kind::Var | Kind::Stdev => &[Sum, Numbers, Squares],
-            Kind::Percentile(_) => &[Values],
-            Kind::ApproxPercentile(_) => &[Sketch],
-            Kind::Distinct | Kind::Mode | Kind::Set => &[Tally],
-            Kind::ApproxDistinct => &[Registers],
-            Kind::First => &[First],
-            Kind::Last => &[Last],
-            Kind::List => &[List],
+            OpKind::Count => &[Records],
+            OpKind::Sum => &[Sum],
+            OpKind::Min => &[Min],
+            OpKind::Max => &[Max],
+            OpKind::Mean => &[Sum, Numbers],
+            OpKind::Var | OpKind::Stdev => &[Sum, Numbers, Squares],
+            OpKind::Percentile(_) => &[Values],
+            OpKind::ApproxPercentile(_) => &[Sketch],
+            OpKind::Distinct | OpKind::Mode | OpKind::Set => &[FrequencyTable],
+            OpKind::ApproxDistinct => &[Registers],
+            OpKind::First => &[First],
+            OpKind::Last => &[Last],
+            OpKind::List => &[List],
         }
     }
 
@@ -77,7 +77,7 @@ impl StateKind {
     /// Whether it takes its field as text and not as a number.
     pub fn reads_text(self) -> bool {
         use StateKind::*;
-        matches!(self, Tally | Registers | First | Last | List)
+        matches!(self, FrequencyTable | Registers | First | Last | List)
     }
 
     /// Merges a number into a scalar state.
@@ -99,7 +99,7 @@ impl StateKind {
     }
 }
 
-impl State {
+impl PlannedState {
     /// What a raw record adds to the state. An empty text, like a missing number, adds nothing.
     #[inline(always)]
     pub fn contribution<'t>(&self, text: &'t Text, batch: &Batch, row: usize) -> Option<Value<'t>> {
@@ -120,7 +120,7 @@ impl State {
                 }
                 _ => number().map(|number| number.with_digits_kept(SKETCH_DIGITS).into()),
             },
-            StateKind::Tally | StateKind::List => field().map(Value::Text),
+            StateKind::FrequencyTable | StateKind::List => field().map(Value::Text),
             StateKind::Registers => field().map(|field| Value::Short(registers::entry_of(field))),
             StateKind::First | StateKind::Last => {
                 field().map(|field| Value::Placed(batch.position(row), field))
@@ -133,10 +133,10 @@ impl State {
 pub enum Accumulator<'a> {
     Scalar(StateKind, Option<Decimal>),
     Values(Box<Values<'a>>),
-    Tally(Box<Tally<'a>>),
+    FrequencyTable(Box<FrequencyTable<'a>>),
     Registers(Registers),
     /// The first or last text, and its position if there is one.
-    Edge(StateKind, Option<u64>, Vec<u8>),
+    KeptText(StateKind, Option<u64>, Vec<u8>),
     /// Texts, each ended by an LF.
     List(Spool<'a>),
 }
@@ -148,9 +148,11 @@ impl<'a> Accumulator<'a> {
             StateKind::Values | StateKind::Sketch => Accumulator::Values(
                 Values::new(resources, memory, kind == StateKind::Sketch).into(),
             ),
-            StateKind::Tally => Accumulator::Tally(Tally::new(resources, memory).into()),
+            StateKind::FrequencyTable => {
+                Accumulator::FrequencyTable(FrequencyTable::new(resources, memory).into())
+            }
             StateKind::Registers => Accumulator::Registers(Registers::default()),
-            StateKind::First | StateKind::Last => Accumulator::Edge(kind, None, Vec::new()),
+            StateKind::First | StateKind::Last => Accumulator::KeptText(kind, None, Vec::new()),
             StateKind::List => Accumulator::List(Spool::new(resources, memory)),
             _ => Accumulator::Scalar(kind, None),
         }
@@ -166,7 +168,9 @@ impl<'a> Accumulator<'a> {
             (Accumulator::Values(values), Value::Short(short)) if count <= FEW_REPEATS => {
                 (0..count).for_each(|_| values.push_short(short));
             }
-            (Accumulator::Tally(tally), Value::Text(text)) => tally.push(text, count),
+            (Accumulator::FrequencyTable(frequencies), Value::Text(text)) => {
+                frequencies.push(text, count)
+            }
             (accumulator, value) => accumulator.add_other(value, count),
         }
     }
@@ -178,7 +182,7 @@ impl<'a> Accumulator<'a> {
             (Accumulator::Values(values), Value::Long(number)) => values.push(number, count),
             (Accumulator::Registers(registers), Value::Short(entry)) => registers.add(entry),
             (Accumulator::Registers(registers), Value::Text(ranks)) => registers.merge(ranks),
-            (Accumulator::Edge(kind, held, kept), Value::Placed(position, text)) => {
+            (Accumulator::KeptText(kind, held, kept), Value::Placed(position, text)) => {
                 if held.is_none_or(|held| kind.prefers(position, held)) {
                     *held = Some(position);
                     text.clone_into(kept);
@@ -197,7 +201,7 @@ impl<'a> Accumulator<'a> {
     pub fn bytes(&self) -> usize {
         match self {
             Accumulator::Values(values) => values.bytes(),
-            Accumulator::Tally(tally) => tally.bytes(),
+            Accumulator::FrequencyTable(frequencies) => frequencies.bytes(),
             Accumulator::List(list) => list.text.len(),
             _ => 0,
         }
@@ -208,7 +212,7 @@ impl<'a> Accumulator<'a> {
     pub fn spill_if_full(&mut self) -> Result<()> {
         match self {
             Accumulator::Values(values) => values.spill_if_full(),
-            Accumulator::Tally(tally) => tally.spill_if_full(),
+            Accumulator::FrequencyTable(frequencies) => frequencies.spill_if_full(),
             Accumulator::List(list) => list.spill_if_full(),
             _ => Ok(()),
         }
@@ -232,13 +236,13 @@ impl<'a> Accumulator<'a> {
             Accumulator::Values(values) => {
                 values.drain(|number, count| visit(number.into(), count))
             }
-            Accumulator::Tally(tally) => {
-                tally.drain(true, |text, count| visit(Value::Text(text), count))
+            Accumulator::FrequencyTable(frequencies) => {
+                frequencies.drain(true, |text, count| visit(Value::Text(text), count))
             }
             Accumulator::Registers(registers) => {
                 registers.drain().try_for_each(|entry| visit(Value::Short(entry), 1))
             }
-            Accumulator::Edge(_, held, text) => {
+            Accumulator::KeptText(_, held, text) => {
                 held.take().map_or(Ok(()), |position| visit(Value::Placed(position, text), 1))
             }
             Accumulator::List(list) => {

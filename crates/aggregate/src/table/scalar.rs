@@ -10,7 +10,7 @@ use mrtools_record::number::{Decimal, NumberColumn, POWERS_OF_TEN, Short};
 use crate::item::Value;
 use crate::state::StateKind;
 
-const BESIDE: u8 = 0xFF;
+const OVERFLOWED: u8 = 0xFF;
 
 /// The powers of ten by which any `i64` still fits the 120 bits of a cell's units, each shifted to
 /// their position. Shifting the product instead is slow on AMD's processors.
@@ -25,7 +25,7 @@ const RAISES: [i64; 17] = {
 
 /// The numbers that fit no cell.
 #[derive(Default)]
-pub struct Beside {
+pub struct OverflowNumbers {
     numbers: Vec<Option<Decimal>>,
     pub bytes: usize,
 }
@@ -37,10 +37,10 @@ fn pack(units: i128, scale: u32) -> u128 {
 
 /// Takes the number out of a cell.
 #[inline]
-pub fn take(cell: u128, beside: &mut Beside) -> Option<Decimal> {
+pub fn take(cell: u128, overflow: &mut OverflowNumbers) -> Option<Decimal> {
     match cell as u8 {
         0 => None,
-        BESIDE => beside.numbers[(cell >> 8) as usize].take(),
+        OVERFLOWED => overflow.numbers[(cell >> 8) as usize].take(),
         tag => Some(Decimal::from_units(cell as i128 >> 8, u32::from(tag) - 1)),
     }
 }
@@ -66,7 +66,7 @@ pub fn fold_rows(
     places: &[usize],
     column: Option<&NumberColumn>,
     first: usize,
-    beside: &mut Beside,
+    overflow: &mut OverflowNumbers,
 ) {
     let add_one = |cell: &mut u128| *cell = (*cell + (1 << 8)) | 1;
     let Some(column) = column.filter(|column| {
@@ -74,7 +74,7 @@ pub fn fold_rows(
     }) else {
         return places.iter().for_each(|&place| add_one(&mut cells[place]));
     };
-    let rows = Rows { kind, cells, places, column, first, beside };
+    let rows = ScalarRows { kind, cells, places, column, first, overflow };
     match kind {
         StateKind::Min => rows.fold(least),
         StateKind::Max => rows.fold(greatest),
@@ -86,16 +86,16 @@ pub fn fold_rows(
     }
 }
 
-struct Rows<'a> {
+struct ScalarRows<'a> {
     kind: StateKind,
     cells: &'a mut [u128],
     places: &'a [usize],
     column: &'a NumberColumn,
     first: usize,
-    beside: &'a mut Beside,
+    overflow: &'a mut OverflowNumbers,
 }
 
-impl Rows<'_> {
+impl ScalarRows<'_> {
     #[inline]
     fn fold(self, quick: impl Fn(i128, i128) -> Option<i128> + Copy) {
         let shorts = &self.column.cells[self.first..][..self.places.len()];
@@ -104,14 +104,14 @@ impl Rows<'_> {
             && self.places.iter().rev().all(|&other| other == place)
             && let Some(all) = merged(shorts, quick)
         {
-            return fold_value(self.kind, &mut self.cells[place], Value::Short(all), self.beside);
+            return fold_value(self.kind, &mut self.cells[place], Value::Short(all), self.overflow);
         }
         for ((&place, &short), row) in self.places.iter().zip(shorts).zip(self.first..) {
             let cell = &mut self.cells[place];
             if !fold_quickly(cell, short, quick)
                 && let Some(number) = self.column.get(row)
             {
-                *cell = fold_slowly(self.kind, *cell, number, self.beside);
+                *cell = fold_slowly(self.kind, *cell, number, self.overflow);
             }
         }
     }
@@ -130,7 +130,12 @@ fn merged(shorts: &[Short], quick: impl Fn(i128, i128) -> Option<i128>) -> Optio
 
 /// Folds an item's number into a cell.
 #[inline(always)]
-pub fn fold_value(kind: StateKind, cell: &mut u128, value: Value<'_>, beside: &mut Beside) {
+pub fn fold_value(
+    kind: StateKind,
+    cell: &mut u128,
+    value: Value<'_>,
+    overflow: &mut OverflowNumbers,
+) {
     match value {
         Value::Short(short) => {
             let is_done = match kind {
@@ -139,10 +144,10 @@ pub fn fold_value(kind: StateKind, cell: &mut u128, value: Value<'_>, beside: &m
                 _ => fold_quickly(cell, short, i128::checked_add),
             };
             if !is_done {
-                *cell = fold_slowly(kind, *cell, short.into(), beside);
+                *cell = fold_slowly(kind, *cell, short.into(), overflow);
             }
         }
-        Value::Long(number) => *cell = fold_slowly(kind, *cell, number, beside),
+        Value::Long(number) => *cell = fold_slowly(kind, *cell, number, overflow),
         _ => unreachable!("a scalar state has only numbers"),
     }
 }
@@ -173,11 +178,16 @@ fn fold_quickly(cell: &mut u128, short: Short, quick: impl Fn(i128, i128) -> Opt
 }
 
 #[cold]
-fn fold_slowly(kind: StateKind, cell: u128, number: Decimal, beside: &mut Beside) -> u128 {
-    let mut state = take(cell, beside);
-    let known_index = (cell as u8 == BESIDE).then_some((cell >> 8) as usize);
+fn fold_slowly(
+    kind: StateKind,
+    cell: u128,
+    number: Decimal,
+    overflow: &mut OverflowNumbers,
+) -> u128 {
+    let mut state = take(cell, overflow);
+    let known_index = (cell as u8 == OVERFLOWED).then_some((cell >> 8) as usize);
     let footprint = |state: &Option<Decimal>| state.as_ref().map_or(0, Decimal::footprint);
-    beside.bytes -= known_index.map_or(0, |_| footprint(&state));
+    overflow.bytes -= known_index.map_or(0, |_| footprint(&state));
     // Adding a zero of the number's scale keeps the cell's scale the largest seen, also where the
     // number loses to a minimum or maximum. So its like takes the quick path from now on.
     let zero = number.short().map(|short| Decimal::from_units(0, short.scale));
@@ -188,11 +198,11 @@ fn fold_slowly(kind: StateKind, cell: u128, number: Decimal, beside: &mut Beside
             pack(units, scale)
         }
         _ => {
-            let index = known_index.unwrap_or(beside.numbers.len());
-            beside.numbers.resize(beside.numbers.len().max(index + 1), None);
-            beside.bytes += footprint(&state);
-            beside.numbers[index] = state;
-            (index as u128) << 8 | u128::from(BESIDE)
+            let index = known_index.unwrap_or(overflow.numbers.len());
+            overflow.numbers.resize(overflow.numbers.len().max(index + 1), None);
+            overflow.bytes += footprint(&state);
+            overflow.numbers[index] = state;
+            (index as u128) << 8 | u128::from(OVERFLOWED)
         }
     }
 }

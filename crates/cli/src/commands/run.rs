@@ -150,8 +150,8 @@ impl Command for Run {
         let reduces = !matches!(flow.end, End::Print);
         let mut job =
             self.result.directory.redirect(self.map.job(&self.common, self.group.trace, flow)?);
-        job.frame.page = self.report.as_deref().map(destination);
-        (job.frame.name, job.frame.progress) =
+        job.setup.page = self.report.as_deref().map(destination);
+        (job.setup.name, job.setup.progress) =
             (self.name.clone(), ProgressForm::Phases { reduces });
         Ok(job)
     }

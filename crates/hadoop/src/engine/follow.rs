@@ -5,26 +5,26 @@ use std::path::Path;
 
 use itertools::Itertools;
 use mrtools_io::Discard;
-use mrtools_job::Site;
+use mrtools_job::JobContext;
 use mrtools_job::tasks::Kind;
 use mrtools_record::{Error, Result, fail, show};
 
 use super::client::{call, literal};
+use super::cluster_cleanup::ClusterCleanup;
 use super::counters::Listing;
-use super::lease::Lease;
 
 /// The file, beside the cluster's output, in which a task that fails says why.
 pub const FAILURE_SUFFIX: &str = ".failure";
 
 /// Runs Hadoop's client until the job has ended, and reads its log.
 pub fn follow(
-    lease: &Lease,
+    cluster_cleanup: &ClusterCleanup,
     arguments: &[OsString],
     output: &Path,
-    site: &Site<'_>,
+    context: &JobContext<'_>,
 ) -> Result<Listing> {
     let (entry, meters) =
-        (site.board.begin(Kind::Map, "job", "on the cluster"), &site.resources.meters);
+        (context.job_status.begin(Kind::Map, "job", "on the cluster"), &context.resources.meters);
     let (mut listing, mut id, mut overheard) = (Listing::default(), None, None);
     let mut on_message = |line: &str| {
         let after = |label| line.split_once(label).map(|(_, rest): (_, &str)| rest);
@@ -33,7 +33,7 @@ pub fn follow(
         {
             let named = show::visible(named.trim().as_bytes());
             entry.set_status(&named);
-            lease.set_running(Some(&named));
+            cluster_cleanup.set_running(Some(&named));
             (*meters.status.lock(), id) = (named.clone(), Some(named));
         } else if let Some((map, reduce)) =
             after(" map ").and_then(|rest| rest.strip_suffix('%')?.split_once("% reduce "))
@@ -41,7 +41,7 @@ pub fn follow(
             map.parse().into_iter().for_each(|percent| meters.map.set_percent(percent));
             reduce.parse().into_iter().for_each(|percent| meters.reduce.set_percent(percent));
         } else if line.ends_with("completed successfully") || line.contains(" failed with state ") {
-            lease.set_running(None);
+            cluster_cleanup.set_running(None);
         } else if let Some(message) = line.strip_prefix("mr-run: ") {
             // The local runner's tasks share its standard error.
             overheard.get_or_insert(show::visible(message.as_bytes()));
@@ -49,8 +49,13 @@ pub fn follow(
         listing.read(line);
     };
     let arguments = arguments.iter().map(|argument| &**argument).collect_vec();
-    let outcome =
-        call(&lease.client.streaming, &arguments, &Discard, &mut on_message, site.resources);
+    let outcome = call(
+        &cluster_cleanup.client.streaming,
+        &arguments,
+        &Discard,
+        &mut on_message,
+        context.resources,
+    );
     let name = id.unwrap_or("the job".into());
     match outcome {
         Ok(()) if listing.is_seen => Ok(listing),
@@ -61,7 +66,11 @@ pub fn follow(
             entry.fail(&cause);
             let file: OsString =
                 [output.as_os_str(), FAILURE_SUFFIX.as_ref()].into_iter().collect();
-            let said = lease.client.read(&["-cat".as_ref(), &literal(&file)], "", site.resources);
+            let said = cluster_cleanup.client.read(
+                &["-cat".as_ref(), &literal(&file)],
+                "",
+                context.resources,
+            );
             let said = said.map(|said| {
                 said.trim_ascii_end().split(|&byte| byte == b'\n').map(show::visible).join("\n")
             });

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use mrtools_io::{
     Codec, Input, Order, ReadPlan, Reader, Sink, is_hidden, sort_oldest_first, through_pipe,
 };
-use mrtools_job::{Job, Scope, Site, Stages};
+use mrtools_job::{InputScope, Job, JobContext, Stages};
 use mrtools_record::{Context, Error, Header, Result, fail, show};
 
 use super::client::{Client, file_uri, literal};
@@ -36,7 +36,7 @@ pub struct Found {
 
 pub struct Inputs<'a> {
     pub job: &'a Job,
-    pub site: &'a Site<'a>,
+    pub context: &'a JobContext<'a>,
     pub client: &'a Client,
 }
 
@@ -57,7 +57,7 @@ impl Inputs<'_> {
                     "{error}\nA path on the cluster needs its scheme, as in hdfs:///logs."
                 ))
             };
-            for input in self.site.list_inputs(arguments, &self.job.exclusions).map_err(hint)? {
+            for input in self.context.list_inputs(arguments, &self.job.exclusions).map_err(hint)? {
                 found.push(self.gather(&input, found.len(), uploads)?);
             }
         }
@@ -81,7 +81,7 @@ impl Inputs<'_> {
     /// Hadoop goes by a file's extension, and cannot always decode what we can.
     fn gather(&self, input: &Input, index: usize, uploads: &Path) -> Result<Found> {
         let (resources, cannot_gather) =
-            (self.site.resources, || format!("cannot gather {}", input.name()));
+            (self.context.resources, || format!("cannot gather {}", input.name()));
         // Of a file that is being written or has been renamed, Hadoop would upload other lines.
         let has_name = !input.is_live() && input.path != Path::new("-") && {
             let file = input.open_file()?;
@@ -116,7 +116,7 @@ impl Inputs<'_> {
                 reading: plan.clone(),
                 ..self.job.clone()
             };
-            lines.run_on(self.site, &inputs, Scope::Split, None, &copy)?;
+            lines.run_on(self.context, &inputs, InputScope::Split, None, &copy)?;
         }
         Ok(Found {
             path: format!("{UPLOADED}/{name}").into(),
@@ -132,7 +132,7 @@ impl Inputs<'_> {
         let listing = self.client.read(
             &["-ls".as_ref(), "-R".as_ref(), argument.as_os_str()],
             &doing,
-            self.site.resources,
+            self.context.resources,
         )?;
 
         let path_of = |uri: &[u8]| {
@@ -172,9 +172,10 @@ impl Inputs<'_> {
                     .cloned())
             };
             let header = match &file.local {
-                Some(input) => header_of(input.alone(), self.site.resources)?,
+                Some(input) => header_of(input.alone(), self.context.resources)?,
                 None => {
-                    let (name, resources) = (show::path(file.name.as_ref()), self.site.resources);
+                    let (name, resources) =
+                        (show::path(file.name.as_ref()), self.context.resources);
                     let print = |sink: &dyn Sink, resources: &_| match self.client.fs(
                         &["-text".as_ref(), &literal(&file.name)],
                         &format!("read {name}"),
@@ -208,7 +209,7 @@ impl Inputs<'_> {
             self.client.fs_quietly(
                 &["-put".as_ref(), &file_uri(uploads), &place],
                 "upload the inputs",
-                self.site.resources,
+                self.context.resources,
             )?;
             for input in
                 files.iter().filter(|file| file.is_linked).filter_map(|file| file.local.as_ref())

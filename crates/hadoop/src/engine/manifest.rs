@@ -16,26 +16,26 @@ pub struct Manifest {
     /// Each input in order: its path on the cluster, and what the user would call it.
     pub(super) inputs: Vec<(OsString, OsString)>,
     /// The first input's header, as it stands there, with its separator if it is CSV.
-    pub(super) header: Option<(Bytes, Option<u8>)>,
+    pub(super) header: Option<(EncodedBytes, Option<u8>)>,
     /// The client's present in seconds, and its meaning of `--tz`.
     pub(super) clock: (i64, String),
     /// The client's directory, and the absolute paths that commands name and that are shipped.
     pub(super) programs: (PathBuf, Vec<String>),
 }
 
-type Bytes = Vec<u8>;
-type Json = (
-    Vec<Bytes>,
-    Vec<(Bytes, Bytes)>,
-    Option<(Bytes, Option<u8>)>,
+type EncodedBytes = Vec<u8>;
+type ManifestJson = (
+    Vec<EncodedBytes>,
+    Vec<(EncodedBytes, EncodedBytes)>,
+    Option<(EncodedBytes, Option<u8>)>,
     (i64, String),
-    Bytes,
+    EncodedBytes,
     Vec<String>,
 );
 
 impl Manifest {
     pub(super) fn write(self, directory: &Path) -> Result<PathBuf> {
-        let json: Json = (
+        let json: ManifestJson = (
             self.arguments.into_iter().map(OsString::into_vec).collect(),
             self.inputs
                 .into_iter()
@@ -55,8 +55,8 @@ impl Manifest {
 
     /// The one in a task's directory.
     pub fn read() -> Result<Manifest> {
-        let json =
-            std::fs::read(FILE_NAME).and_then(|text| Ok(serde_json::from_slice::<Json>(&text)?));
+        let json = std::fs::read(FILE_NAME)
+            .and_then(|text| Ok(serde_json::from_slice::<ManifestJson>(&text)?));
         let (arguments, inputs, header, clock, directory, absolute) =
             json.context(|| format!("cannot read {FILE_NAME}"))?;
         Ok(Manifest {

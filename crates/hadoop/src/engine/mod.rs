@@ -6,10 +6,10 @@
 //! and order are the local engine's.
 
 mod client;
+mod cluster_cleanup;
 mod counters;
 mod follow;
 mod inputs;
-mod lease;
 mod manifest;
 mod plan;
 mod programs;

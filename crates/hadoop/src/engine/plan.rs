@@ -27,7 +27,7 @@ impl<'a> Plan<'a> {
     pub fn new(job: &'a Job) -> Result<Plan<'a>> {
         let flow = job.stages.flow().expect("mr-run's jobs are flows");
         let map = flow.map.as_ref().map(MapPlan::new).transpose()?;
-        let remote_output = match &job.frame.output {
+        let remote_output = match &job.setup.output {
             Destination::File(path) if is_remote(path) => {
                 return refuse(
                     "-o on the cluster",
@@ -51,7 +51,7 @@ impl<'a> Plan<'a> {
             ),
             (flow.cache.is_some(), "--cache", "the tasks cannot reach it"),
             (
-                job.frame.bad_file.is_some(),
+                job.setup.bad_file.is_some(),
                 "--bad-file",
                 "the tasks cannot reach it; --bad skip and --max-bad work",
             ),

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
 use mrtools_io::{Input, Sink, part_name};
-use mrtools_job::{End, Format, Job, Scope, Site, SortMode, Sorting, Stages};
+use mrtools_job::{End, Format, InputScope, Job, JobContext, SortMode, Sorting, Stages};
 use mrtools_record::{Context, Header, Result};
 use mrtools_sort::{KeyOptions, SortKeys};
 
@@ -16,11 +16,11 @@ pub fn deliver(
     plan: &Plan<'_>,
     header: Option<&Header>,
     parts: &Path,
-    site: &Site<'_>,
+    context: &JobContext<'_>,
     sink: &dyn Sink,
 ) -> Result<()> {
     let (job, flow, cannot_read) = (plan.job, plan.flow, || "cannot read the fetched result");
-    let has_files = plan.reducers > 1 && site.output.directory().is_some();
+    let has_files = plan.reducers > 1 && context.output.directory().is_some();
     let is_merged = plan.reducers > 1 && !has_files && matches!(flow.end, End::Reduce(..));
     let starts_with_header = job.writes_header
         && match &flow.end {
@@ -35,7 +35,7 @@ pub fn deliver(
             Vec::new(),
         );
         let write = |bytes: &[u8]| {
-            if has_files { site.output.write_part(index, bytes) } else { sink.write(bytes) }
+            if has_files { context.output.write_part(index, bytes) } else { sink.write(bytes) }
         };
         if starts_with_header {
             part.read_until(b'\n', &mut first_line).context(cannot_read)?;
@@ -48,7 +48,7 @@ pub fn deliver(
             continue;
         }
         while let bytes @ [_, ..] = part.fill_buf().context(cannot_read)? {
-            site.board.note_rows(bytes, flow.grouping.key_fields);
+            context.job_status.note_rows(bytes, flow.grouping.key_fields);
             let len = write(bytes).map(|()| bytes.len())?;
             part.consume(len);
         }
@@ -60,8 +60,8 @@ pub fn deliver(
         ..job.clone()
     };
     let noted = |rows: &[u8]| {
-        site.board.note_rows(rows, flow.grouping.key_fields);
+        context.job_status.note_rows(rows, flow.grouping.key_fields);
         sink.write(rows)
     };
-    merge.run_on(site, &to_merge, Scope::Split, None, &noted).map(drop)
+    merge.run_on(context, &to_merge, InputScope::Split, None, &noted).map(drop)
 }

@@ -10,14 +10,14 @@ use jiff::fmt::temporal::DateTimePrinter;
 use mrtools_io::process::OnSignal;
 use mrtools_io::{Destination, Resources, Sink, SpillDirectory};
 use mrtools_job::tasks::Kind;
-use mrtools_job::{Frame, Job, Report, Site};
+use mrtools_job::{Job, JobContext, JobSetup, Report};
 use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT};
 use mrtools_record::{Context, Dialect, Error, Result, fail, show};
 
 use super::client::{Client, file_uri, literal};
+use super::cluster_cleanup::ClusterCleanup;
 use super::follow::follow;
 use super::inputs::{Inputs, UPLOADED};
-use super::lease::Lease;
 use super::manifest::Manifest;
 use super::plan::Plan;
 use super::programs::Bundle;
@@ -41,7 +41,7 @@ fn arguments(
     total: u64,
     output: &Path,
 ) -> Vec<OsString> {
-    let name = format!("mapreduce.job.name={}", plan.job.frame.name.as_deref().unwrap_or("mr-run"));
+    let name = format!("mapreduce.job.name={}", plan.job.setup.name.as_deref().unwrap_or("mr-run"));
     let properties = [name]
         .into_iter()
         .chain(plan.properties(total))
@@ -70,7 +70,7 @@ pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
         job.inputs.iter().cloned().partition(|path| is_remote(path));
     let (mut text, mut inputs) = (String::new(), remote.iter().map(OsString::from).collect_vec());
     if !local.is_empty() || remote.is_empty() {
-        let resources = Resources::new(job.frame.resources.clone());
+        let resources = Resources::new(job.setup.resources.clone());
         text += &mrtools_io::list_inputs(&local, &job.exclusions, &[], &resources)?
             .iter()
             .map(|input| format!("upload: {}\n", input.name()))
@@ -91,31 +91,32 @@ pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
         [streaming, arguments(&plan, submission, &files, inputs, 0, &directory.join("out"))]
             .concat();
     let command = words.iter().map(|word| show::word(word.as_encoded_bytes())).join(" ");
-    Ok(format!("{text}{}submit: {command}\n{}", plan.flow.describe(), job.frame.describe_output()))
+    Ok(format!("{text}{}submit: {command}\n{}", plan.flow.describe(), job.setup.describe_output()))
 }
 
 /// Runs the job for the command of this name.
 pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> {
     let (plan, client) = (Plan::new(job)?, Client::find()?);
     let output =
-        if plan.remote_output.is_some() { Destination::Stdout } else { job.frame.output.clone() };
-    Frame { output, ..job.frame.clone() }.run(command, &job.inputs, |site| {
-        site.with_progress(&[], |sink| {
+        if plan.remote_output.is_some() { Destination::Stdout } else { job.setup.output.clone() };
+    JobSetup { output, ..job.setup.clone() }.run(command, &job.inputs, |context| {
+        context.with_progress(&[], |sink| {
             if let Some(output) = plan.remote_output {
-                check_absent(&client, output, site)?;
+                check_absent(&client, output, context)?;
             }
-            let unique = RandomState::new().hash_one(site.board.id());
+            let unique = RandomState::new().hash_one(context.job_status.id());
             let directory = directory_for(&plan, &format!("{unique:016x}")).into();
-            let lease = Arc::new(Lease::new(client, directory)?);
+            let cluster_cleanup = Arc::new(ClusterCleanup::new(client, directory)?);
             let _on_signal = OnSignal::new({
-                let (lease, command) = (Arc::clone(&lease), command.to_owned());
+                let (cluster_cleanup, command) = (Arc::clone(&cluster_cleanup), command.to_owned());
                 move || {
-                    lease.end().unwrap_or_else(|error| {
+                    cluster_cleanup.end().unwrap_or_else(|error| {
                         mrtools_io::say(format!("{command}: {error}\n").as_bytes())
                     })
                 }
             });
-            let (report, ended) = (submit(&plan, submission, &lease, site, sink), lease.end());
+            let (report, ended) =
+                (submit(&plan, submission, &cluster_cleanup, context, sink), cluster_cleanup.end());
             report.map(|mut report| {
                 report.warnings.extend(ended.err().map(|error| error.to_string()));
                 report
@@ -124,12 +125,12 @@ pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> 
     })
 }
 
-fn check_absent(client: &Client, output: &Path, site: &Site<'_>) -> Result<()> {
+fn check_absent(client: &Client, output: &Path, context: &JobContext<'_>) -> Result<()> {
     // If the cluster cannot be asked, the next command says so.
     match client.fs_quietly(
         &["-test".as_ref(), "-e".as_ref(), &literal(output.as_os_str())],
         "",
-        site.resources,
+        context.resources,
     ) {
         Ok(()) => fail!(
             "cannot write {}: it exists already; remove it or name a new directory",
@@ -142,19 +143,19 @@ fn check_absent(client: &Client, output: &Path, site: &Site<'_>) -> Result<()> {
 fn submit(
     plan: &Plan<'_>,
     submission: &Submission,
-    lease: &Lease,
-    site: &Site<'_>,
+    cluster_cleanup: &ClusterCleanup,
+    context: &JobContext<'_>,
     sink: &dyn Sink,
 ) -> Result<Report> {
-    let (job, client, resources) = (plan.job, &lease.client, site.resources);
+    let (job, client, resources) = (plan.job, &cluster_cleanup.client, context.resources);
 
     let (local, preparing) = (
         SpillDirectory::new(resources)?,
-        site.board.begin(Kind::Map, "prepare", "inputs and programs"),
+        context.job_status.begin(Kind::Map, "prepare", "inputs and programs"),
     );
-    let (inputs, uploads) = (Inputs { job, site, client }, local.path().join(UPLOADED));
+    let (inputs, uploads) = (Inputs { job, context, client }, local.path().join(UPLOADED));
     let (found, bundle) = (inputs.find(&uploads)?, Bundle::new(plan.flow, &submission.shipped)?);
-    site.board.note_input_names(found.iter().map(|file| show::path(file.name.as_ref())));
+    context.job_status.note_input_names(found.iter().map(|file| show::path(file.name.as_ref())));
     let clock = plan.flow.map.as_ref().map(|map| {
         Ok((
             map.clock.now.as_second(),
@@ -188,33 +189,37 @@ fn submit(
         .map(|file| file_uri(&file));
 
     client.fs_quietly(
-        &["-mkdir".as_ref(), "-p".as_ref(), &lease.directory],
+        &["-mkdir".as_ref(), "-p".as_ref(), &cluster_cleanup.directory],
         "make the job's directory on the cluster",
         resources,
     )?;
     client.fs_quietly(
-        &["-chmod".as_ref(), "700".as_ref(), &literal(&lease.directory)],
+        &["-chmod".as_ref(), "700".as_ref(), &literal(&cluster_cleanup.directory)],
         "close the job's directory to others",
         resources,
     )?;
     let (places, output) = (
-        inputs.upload(&found, &uploads, &lease.directory)?,
-        Path::new(&lease.directory).join("out"),
+        inputs.upload(&found, &uploads, &cluster_cleanup.directory)?,
+        Path::new(&cluster_cleanup.directory).join("out"),
     );
     drop(preparing);
     let total = found.iter().map(|file| file.size).sum();
-    let listing =
-        follow(lease, &arguments(plan, submission, &files, places, total, &output), &output, site)?;
+    let listing = follow(
+        cluster_cleanup,
+        &arguments(plan, submission, &files, places, total, &output),
+        &output,
+        context,
+    )?;
 
     let (written, mut report) = (listing.bytes_written, Report::of(listing.into_counters()));
     report.counters.add(FILE_INPUT, "Bytes Read", total);
     report.count_unfinished_lines(found.iter().filter_map(|file| file.local.as_ref()));
     job.check(&report)?;
-    let _finishing = site.board.begin(Kind::Reduce, "finish", "the output");
+    let _finishing = context.job_status.begin(Kind::Reduce, "finish", "the output");
     if let Some(place) = plan.remote_output {
         report.counters.add(FILE_OUTPUT, "Bytes Written", written);
         // Were it there by now, ours would be moved into it.
-        check_absent(client, place, site)?;
+        check_absent(client, place, context)?;
         client.fs_quietly(
             &["-mv".as_ref(), &literal(output.as_os_str()), &literal(place.as_os_str())],
             &format!("write {}", show::path(place)),
@@ -227,7 +232,7 @@ fn submit(
             "fetch the result",
             resources,
         )?;
-        results::deliver(plan, header.as_ref(), &fetched, site, sink)?;
+        results::deliver(plan, header.as_ref(), &fetched, context, sink)?;
     }
     Ok(report)
 }

@@ -16,7 +16,7 @@ use mrtools_io::{
 };
 use mrtools_job::shuffle::RecordKeying;
 use mrtools_job::tasks::{Kind, split_variables};
-use mrtools_job::{End, Flow, Frame, Grouping, Job, Report, Scope, Site, Splitting};
+use mrtools_job::{End, Flow, Grouping, InputScope, Job, JobContext, JobSetup, Report, Splitting};
 use mrtools_record::counters::{CHECKS, FILE_INPUT, FRAMEWORK, JOB, LINES, VALUES};
 use mrtools_record::{Context, Dialect, Error, Header, Result, Text, fail, show};
 use parking_lot::Mutex;
@@ -62,7 +62,7 @@ fn header(job: &Job, manifest: &Manifest) -> Result<Option<Header>> {
 
 /// Does one task of `job`, which was built from the manifest's arguments.
 pub fn run_task(job: &Job, manifest: &Manifest, kind: Kind, command: &str) -> Result<()> {
-    let asked = &job.frame.resources;
+    let asked = &job.setup.resources;
     let resources = ResourcePlan {
         threads: asked.threads.or(Some(1)),
         budget: asked.budget.or(Some(DEFAULT_BUDGET)),
@@ -70,16 +70,16 @@ pub fn run_task(job: &Job, manifest: &Manifest, kind: Kind, command: &str) -> Re
         ..*asked
     };
     let outcome =
-        Frame { resources, ..Frame::new(Destination::Stdout) }.run(command, &[], |site| {
+        JobSetup { resources, ..JobSetup::new(Destination::Stdout) }.run(command, &[], |context| {
             let (running, ended) = channel::<()>();
             let beat = move || {
                 while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                    say(format!("reporter:status:{}\n", site.resources.meters.status.lock())
+                    say(format!("reporter:status:{}\n", context.resources.meters.status.lock())
                         .as_bytes());
                 }
             };
             let task =
-                Task { plan: Plan::new(job)?, manifest, site, header: header(job, manifest)? };
+                Task { plan: Plan::new(job)?, manifest, context, header: header(job, manifest)? };
             both(beat, || (task.run(kind), drop(running)).0)?.1.map(|()| Report::default())
         });
     outcome.map(drop).inspect_err(leave_word)
@@ -112,7 +112,7 @@ fn leave_word(error: &Error) {
 struct Task<'a> {
     plan: Plan<'a>,
     manifest: &'a Manifest,
-    site: &'a Site<'a>,
+    context: &'a JobContext<'a>,
     header: Option<Header>,
 }
 
@@ -129,7 +129,7 @@ impl Task<'_> {
         let root = self
             .plan
             .has_programs()
-            .then(|| SpillDirectory::new(self.site.resources))
+            .then(|| SpillDirectory::new(self.context.resources))
             .transpose()?;
         if let Some(root) = &root {
             let (directory, absolute) = &self.manifest.programs;
@@ -172,9 +172,15 @@ impl Task<'_> {
             })
         };
         let consume = |input, resources: &Resources| {
-            job.run_on(&self.site.with(resources), &[prepare(input)], Scope::Split, header, output)
+            job.run_on(
+                &self.context.with(resources),
+                &[prepare(input)],
+                InputScope::Split,
+                header,
+                output,
+            )
         };
-        Ok(through_pipe(self.site.resources, "the task's input", produce, consume)?.1)
+        Ok(through_pipe(self.context.resources, "the task's input", produce, consume)?.1)
     }
 
     /// Writes lines of a part file.
@@ -186,7 +192,7 @@ impl Task<'_> {
                 show::excerpt(row)
             );
         }
-        self.site.output.write(lines)
+        self.context.output.write(lines)
     }
 
     fn map(&self, mut flow: Flow) -> Result<Report> {
@@ -237,7 +243,7 @@ impl Task<'_> {
                     );
                 },
             );
-            self.site.output.write(&out)
+            self.context.output.write(&out)
         };
         if number("mapreduce_task_partition") == 0 {
             // Hadoop discards what a reducer prints if it has had no record, so each gets an empty one.
@@ -245,7 +251,7 @@ impl Task<'_> {
             (0..plan.reducers).for_each(|partition| {
                 wire::write(&[&wire::token(partition, plan.reducers)], &[], &mut out)
             });
-            self.site.output.write(&out)?;
+            self.context.output.write(&out)?;
         }
 
         flow.end = match flow.end {

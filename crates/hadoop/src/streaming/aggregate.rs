@@ -15,7 +15,7 @@ pub enum Role {
     },
 }
 
-enum State<'a> {
+enum AggregateState<'a> {
     LongSum(i64),
     LongMax(i64),
     LongMin(i64),
@@ -26,17 +26,17 @@ enum State<'a> {
     Histogram(Histogram<'a>),
 }
 
-impl<'a> State<'a> {
+impl<'a> AggregateState<'a> {
     fn new(kind: &[u8], resources: &'a Resources) -> Option<Self> {
         Some(match &kind.to_ascii_lowercase()[..] {
-            b"longvaluesum" => State::LongSum(0),
-            b"longvaluemax" => State::LongMax(i64::MIN),
-            b"longvaluemin" => State::LongMin(i64::MAX),
-            b"doublevaluesum" => State::DoubleSum(0.0),
-            b"stringvaluemax" => State::StringMax(None),
-            b"stringvaluemin" => State::StringMin(None),
-            b"uniqvaluecount" => State::Unique(Histogram::new(resources)),
-            b"valuehistogram" => State::Histogram(Histogram::new(resources)),
+            b"longvaluesum" => AggregateState::LongSum(0),
+            b"longvaluemax" => AggregateState::LongMax(i64::MIN),
+            b"longvaluemin" => AggregateState::LongMin(i64::MAX),
+            b"doublevaluesum" => AggregateState::DoubleSum(0.0),
+            b"stringvaluemax" => AggregateState::StringMax(None),
+            b"stringvaluemin" => AggregateState::StringMin(None),
+            b"uniqvaluecount" => AggregateState::Unique(Histogram::new(resources)),
+            b"valuehistogram" => AggregateState::Histogram(Histogram::new(resources)),
             _ => return None,
         })
     }
@@ -52,14 +52,14 @@ impl<'a> State<'a> {
             }
         };
         match self {
-            State::LongSum(sum) => *sum = sum.wrapping_add(parse_long(value)?),
-            State::LongMax(most) => *most = parse_long(value)?.max(*most),
-            State::LongMin(least) => *least = parse_long(value)?.min(*least),
-            State::DoubleSum(sum) => *sum += parse_double(value).map_err(&failure)?,
-            State::StringMax(held) => keep_if(held, std::cmp::Ordering::Greater),
-            State::StringMin(held) => keep_if(held, std::cmp::Ordering::Less),
-            State::Unique(items) => items.add(value.as_bytes(), 1)?,
-            State::Histogram(items) => {
+            AggregateState::LongSum(sum) => *sum = sum.wrapping_add(parse_long(value)?),
+            AggregateState::LongMax(most) => *most = parse_long(value)?.max(*most),
+            AggregateState::LongMin(least) => *least = parse_long(value)?.min(*least),
+            AggregateState::DoubleSum(sum) => *sum += parse_double(value).map_err(&failure)?,
+            AggregateState::StringMax(held) => keep_if(held, std::cmp::Ordering::Greater),
+            AggregateState::StringMin(held) => keep_if(held, std::cmp::Ordering::Less),
+            AggregateState::Unique(items) => items.add(value.as_bytes(), 1)?,
+            AggregateState::Histogram(items) => {
                 let (item, count) = value.rsplit_once('\t').unwrap_or((value, "1"));
                 items.add(item.as_bytes(), parse_long(count)?)?;
             }
@@ -75,13 +75,20 @@ impl<'a> State<'a> {
         mut emit: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
         let result = match (self, role) {
-            (State::LongSum(number) | State::LongMax(number) | State::LongMin(number), _) => {
-                number.to_string()
+            (
+                AggregateState::LongSum(number)
+                | AggregateState::LongMax(number)
+                | AggregateState::LongMin(number),
+                _,
+            ) => number.to_string(),
+            (AggregateState::DoubleSum(sum), _) => double(sum),
+            (AggregateState::StringMax(held) | AggregateState::StringMin(held), _) => {
+                held.unwrap_or_default()
             }
-            (State::DoubleSum(sum), _) => double(sum),
-            (State::StringMax(held) | State::StringMin(held), _) => held.unwrap_or_default(),
-            (State::Unique(items), Role::Combiner) => return items.for_each(|item, _| emit(item)),
-            (State::Unique(items), Role::Reducer { cap }) => {
+            (AggregateState::Unique(items), Role::Combiner) => {
+                return items.for_each(|item, _| emit(item));
+            }
+            (AggregateState::Unique(items), Role::Reducer { cap }) => {
                 let mut count = 0;
                 items.for_each(|_, _| {
                     count += u64::from(cap == 0 || count <= cap);
@@ -89,12 +96,12 @@ impl<'a> State<'a> {
                 })?;
                 count.to_string()
             }
-            (State::Histogram(items), Role::Combiner) => {
+            (AggregateState::Histogram(items), Role::Combiner) => {
                 return items.for_each(|item, count| {
                     emit(&[item, format!("\t{count}").as_bytes()].concat())
                 });
             }
-            (State::Histogram(items), _) => describe(items, resources)?,
+            (AggregateState::Histogram(items), _) => describe(items, resources)?,
         };
         emit(result.as_bytes())
     }
@@ -125,13 +132,13 @@ fn describe(items: Histogram<'_>, resources: &Resources) -> Result<String> {
 }
 
 /// Takes a key and a value that a built-in step has made.
-pub type Emit<'a> = &'a mut (dyn FnMut(&[u8], &[u8]) -> Result<()> + Send);
+pub type EmitRecord<'a> = &'a mut (dyn FnMut(&[u8], &[u8]) -> Result<()> + Send);
 
 /// Takes `Type:id` keys in order, with their values.
 pub struct Aggregator<'a> {
     role: Role,
     resources: &'a Resources,
-    open: Option<(Vec<u8>, State<'a>)>,
+    open: Option<(Vec<u8>, AggregateState<'a>)>,
 }
 
 impl<'a> Aggregator<'a> {
@@ -139,7 +146,7 @@ impl<'a> Aggregator<'a> {
         Aggregator { role, resources, open: None }
     }
 
-    pub fn add(&mut self, key: &[u8], value: &[u8], emit: Emit<'_>) -> Result<()> {
+    pub fn add(&mut self, key: &[u8], value: &[u8], emit: EmitRecord<'_>) -> Result<()> {
         let failure = |why: String| {
             Error::of_task(format_args!("aggregate, for the key {}: {why}", show::excerpt(key)))
         };
@@ -148,7 +155,7 @@ impl<'a> Aggregator<'a> {
             _ => {
                 self.close(emit)?;
                 let state = memchr::memchr(b':', key)
-                    .and_then(|colon| State::new(&key[..colon], self.resources));
+                    .and_then(|colon| AggregateState::new(&key[..colon], self.resources));
                 let state = state.ok_or_else(|| {
                     failure(
                         "it does not start with a type and a colon, as in LongValueSum:word".into(),
@@ -160,7 +167,7 @@ impl<'a> Aggregator<'a> {
         state.add(&String::from_utf8_lossy(value), failure)
     }
 
-    pub fn close(&mut self, emit: Emit<'_>) -> Result<()> {
+    pub fn close(&mut self, emit: EmitRecord<'_>) -> Result<()> {
         let Some((key, state)) = self.open.take() else { return Ok(()) };
         let whole = String::from_utf8_lossy(&key);
         let id = whole

@@ -9,12 +9,12 @@ use mrtools_record::{Result, Text, fail, show};
 use mrtools_sort::write_delimited;
 
 /// A field and a byte in it, both from 1.
-type Position = (usize, Option<usize>);
+type FieldPosition = (usize, Option<usize>);
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Part {
-    start: Position,
-    end: Option<Position>,
+struct KeyPart {
+    start: FieldPosition,
+    end: Option<FieldPosition>,
     is_numeric: bool,
     is_reversed: bool,
 }
@@ -23,11 +23,11 @@ struct Part {
 #[derive(Clone, Debug)]
 pub struct KeyFields {
     separator: Vec<u8>,
-    parts: Vec<Part>,
+    parts: Vec<KeyPart>,
 }
 
-impl Part {
-    fn parse(text: &str) -> Option<Part> {
+impl KeyPart {
+    fn parse(text: &str) -> Option<KeyPart> {
         let position = |text: &str| {
             let numbers = text.trim_end_matches(['n', 'r']);
             let (field, byte) = numbers
@@ -40,7 +40,7 @@ impl Part {
             text.split_once(',').map_or((text, None), |(start, end)| (start, Some(end)));
         let end =
             end.map_or(Some(None), |end| position(end).map(Some))?.filter(|&(field, _)| field > 0);
-        Some(Part {
+        Some(KeyPart {
             start: position(start)?,
             end,
             is_numeric: text.contains('n'),
@@ -52,13 +52,13 @@ impl Part {
 impl KeyFields {
     /// `None` if there are no options. Words that are no options are passed over, `-rn` among them.
     pub fn parse(options: &str, separator: Vec<u8>) -> Result<Option<KeyFields>> {
-        let (mut all, mut parts) = (Part { start: (1, None), ..Part::default() }, Vec::new());
+        let (mut all, mut parts) = (KeyPart { start: (1, None), ..KeyPart::default() }, Vec::new());
         let mut words = options.split_ascii_whitespace();
         while let Some(word) = words.next() {
             all.is_numeric |= matches!(word, "-n" | "-nr");
             all.is_reversed |= matches!(word, "-r" | "-nr");
             if let Some(text) = if word == "-k" { words.next() } else { word.strip_prefix("-k") } {
-                let Some(part) = Part::parse(text) else {
+                let Some(part) = KeyPart::parse(text) else {
                     fail!(
                         "in the key options {}, a -k is not of the form F[.C][nr][,F[.C][nr]]",
                         show::excerpt(options.as_bytes())
@@ -82,7 +82,7 @@ impl KeyFields {
         Some((start + number.saturating_sub(1) * self.separator.len().saturating_sub(1), len))
     }
 
-    fn locate(&self, key: &[u8], part: &Part) -> Option<Range<usize>> {
+    fn locate(&self, key: &[u8], part: &KeyPart) -> Option<Range<usize>> {
         let start = (self.field(key, part.start.0)?.0 + part.start.1.unwrap_or(1))
             .checked_sub(1)
             .filter(|&start| start < key.len())?;

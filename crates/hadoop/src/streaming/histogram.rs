@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use mrtools_io::Resources;
 use mrtools_record::{Result, Text, load_u64};
-use mrtools_sort::{Record, SoloSorter};
+use mrtools_sort::{LocalSorter, Record};
 
 /// Roughly what an entry of the map takes besides its bytes.
 const ENTRY_BYTES: usize = 96;
@@ -14,7 +14,7 @@ pub struct Histogram<'a> {
     resources: &'a Resources,
     counts: BTreeMap<Vec<u8>, i64>,
     bytes: usize,
-    spilled: Option<SoloSorter<'a>>,
+    spilled: Option<LocalSorter<'a>>,
 }
 
 impl<'a> Histogram<'a> {
@@ -34,7 +34,7 @@ impl<'a> Histogram<'a> {
     fn spill(&mut self) -> Result<()> {
         let (resources, mut item) = (self.resources, Text::default());
         let sorter =
-            self.spilled.get_or_insert_with(|| SoloSorter::new(resources, resources.budget / 4));
+            self.spilled.get_or_insert_with(|| LocalSorter::new(resources, resources.budget / 4));
         self.bytes = 0;
         std::mem::take(&mut self.counts).into_iter().try_for_each(|(bytes, count)| {
             item.clear();

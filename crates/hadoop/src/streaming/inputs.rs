@@ -24,14 +24,14 @@ const SLOP: f64 = 1.1;
 /// The input of a map task: the lines that start after the first byte of the range, or at 0, and not
 /// after its end.
 #[derive(Clone)]
-pub struct Split {
+pub struct FileSplit {
     pub path: PathBuf,
     pub file: Arc<Snapshot>,
     pub range: Range<u64>,
     pub codec: Option<Codec>,
 }
 
-impl Display for Split {
+impl Display for FileSplit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, bytes {} to {}", show::path(&self.path), self.range.start, self.range.end)
     }
@@ -126,7 +126,7 @@ fn add_files(path: PathBuf, is_named: bool, spec: &Spec, files: &mut Vec<PathBuf
     Ok(())
 }
 
-fn whole(path: PathBuf) -> Result<Split> {
+fn whole(path: PathBuf) -> Result<FileSplit> {
     let cannot_read = || format!("cannot read {}", show::path(&path));
     let is_file = fs::metadata(&path).context(cannot_read)?.is_file();
     let codec = match path.extension().and_then(|extension| extension.to_str()) {
@@ -141,10 +141,10 @@ fn whole(path: PathBuf) -> Result<Split> {
         _ => None,
     };
     let file = Snapshot::of_path(&path).context(cannot_read)?;
-    Ok(Split { path, range: 0..file.size(), file, codec })
+    Ok(FileSplit { path, range: 0..file.size(), file, codec })
 }
 
-fn by_size(file: &Split, size: u64) -> Vec<Range<u64>> {
+fn by_size(file: &FileSplit, size: u64) -> Vec<Range<u64>> {
     let (mut ranges, mut start, end) = (Vec::new(), 0, file.range.end);
     while file.codec.is_none() && (end - start) as f64 / size as f64 > SLOP {
         ranges.push(start..start + size);
@@ -154,7 +154,7 @@ fn by_size(file: &Split, size: u64) -> Vec<Range<u64>> {
     ranges
 }
 
-fn by_lines(file: &Split, lines: u64, spec: &Spec) -> Result<Vec<Range<u64>>> {
+fn by_lines(file: &FileSplit, lines: u64, spec: &Spec) -> Result<Vec<Range<u64>>> {
     if file.codec.is_some() {
         fail!("NLineInputFormat cannot cut {}, which is compressed", show::path(&file.path));
     }
@@ -172,7 +172,7 @@ fn by_lines(file: &Split, lines: u64, spec: &Spec) -> Result<Vec<Range<u64>>> {
 }
 
 /// The inputs of the map tasks, in the order of their numbers.
-pub fn splits(spec: &Spec) -> Result<Vec<Split>> {
+pub fn splits(spec: &Spec) -> Result<Vec<FileSplit>> {
     let mut files = Vec::new();
     for pattern in &spec.inputs {
         let found = matches(pattern)?;
@@ -184,7 +184,7 @@ pub fn splits(spec: &Spec) -> Result<Vec<Split>> {
         }
         found.into_iter().try_for_each(|path| add_files(path, true, spec, &mut files))?;
     }
-    let files: Vec<Split> = files.into_iter().map(whole).try_collect()?;
+    let files: Vec<FileSplit> = files.into_iter().map(whole).try_collect()?;
     let conf = &spec.conf;
     let goal = files.iter().map(|file| file.range.end).sum::<u64>()
         / conf.number("mapreduce.job.maps", 1)?.max(1);
@@ -197,7 +197,7 @@ pub fn splits(spec: &Spec) -> Result<Vec<Split>> {
         } else {
             by_size(&file, size)
         };
-        splits.extend(ranges.into_iter().map(|range| Split { range, ..file.clone() }));
+        splits.extend(ranges.into_iter().map(|range| FileSplit { range, ..file.clone() }));
     }
     splits.sort_by_key(|split| Reverse(split.range.end - split.range.start));
     Ok(splits)

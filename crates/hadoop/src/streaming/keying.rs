@@ -54,7 +54,7 @@ fn offset_of(key: &[u8]) -> u64 {
 }
 
 /// Takes the lines that one step prints to the next step.
-pub struct Passage<'a> {
+pub struct StepConnector<'a> {
     rules: &'a KeyRules,
     from: &'a Syntax,
     to: &'a Syntax,
@@ -64,14 +64,14 @@ pub struct Passage<'a> {
     pub bytes: AtomicU64,
 }
 
-impl<'a> Passage<'a> {
+impl<'a> StepConnector<'a> {
     pub fn new(
         rules: &'a KeyRules,
         from: &'a Step,
         to: &'a Step,
         partition: Option<usize>,
     ) -> Self {
-        Passage { rules, from: &from.prints, to: &to.reads, partition, bytes: 0.into() }
+        StepConnector { rules, from: &from.prints, to: &to.reads, partition, bytes: 0.into() }
     }
 }
 
@@ -81,7 +81,7 @@ fn serialized(len: usize) -> u64 {
     (len + if len < 128 { 1 } else { 2 + len.ilog2() as usize / 8 }) as u64
 }
 
-impl Keying for Passage<'_> {
+impl Keying for StepConnector<'_> {
     fn partitions(&self) -> usize {
         self.rules.partitions
     }

@@ -11,10 +11,10 @@ mod java;
 mod keying;
 mod options;
 mod reading;
-mod rehearsal;
 mod run;
 mod selection;
 mod shipping;
+mod simulation;
 mod spec;
 mod step;
 mod support;
@@ -27,7 +27,7 @@ use mrtools_record::Error;
 
 use options::Options;
 pub use options::{Known, OPTIONS};
-pub use rehearsal::rehearse;
+pub use simulation::run_without_programs;
 use spec::Spec;
 
 /// Hadoop's status for a wrong command line, and for a job that has failed.
@@ -45,11 +45,11 @@ pub fn run(command: &str, arguments: &[OsString]) -> Result<Option<Report>, (u8,
     }
     let (mut spec, mut status) =
         (Spec::new(&options).map_err(|error| (FAILED, error))?, NOT_LAUNCHED);
-    let report = spec.frame().and_then(|frame| {
-        frame.run(command, &[], |site| {
+    let report = spec.setup().and_then(|setup| {
+        setup.run(command, &[], |context| {
             let splits = inputs::splits(&spec)?;
             status = FAILED;
-            site.with_progress(&[], |_| run::run(&mut spec, &splits, site))
+            context.with_progress(&[], |_| run::run(&mut spec, &splits, context))
         })
     });
     report.map(Some).map_err(|error| (status, error))

@@ -6,7 +6,7 @@ use mrtools_record::{Result, fail, show};
 
 /// How many values an option takes, and where it may stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Shape {
+enum OptionArity {
     /// One, and it comes before all others.
     Generic,
     One,
@@ -22,50 +22,55 @@ pub struct Known {
     pub value: &'static str,
     /// What it does here.
     pub help: &'static str,
-    shape: Shape,
+    shape: OptionArity,
 }
 
-const fn known(shape: Shape, name: &'static str, value: &'static str, help: &'static str) -> Known {
+const fn known(
+    shape: OptionArity,
+    name: &'static str,
+    value: &'static str,
+    help: &'static str,
+) -> Known {
     Known { name, value, help, shape }
 }
 
 /// All options.
 #[rustfmt::skip]
 pub const OPTIONS: [Known; 34] = [
-    known(Shape::Generic, "D", "NAME=VALUE", "Set a property; may be repeated"),
-    known(Shape::Generic, "conf", "FILE", "Read properties from an XML file; may be repeated"),
-    known(Shape::Generic, "files", "FILE[#NAME],...", "Put files into the programs' directory"),
-    known(Shape::Generic, "archives", "FILE[#NAME],...", "Unpack .zip, .jar, .tar and .tgz files there"),
-    known(Shape::Generic, "fs", "URI", "The file system, which must be local"),
-    known(Shape::Generic, "jt", "HOST:PORT", "Ignored"),
-    known(Shape::Generic, "libjars", "JAR,...", "Ignored"),
-    known(Shape::Generic, "tokenCacheFile", "FILE", "Ignored"),
-    known(Shape::Many, "input", "PATH...", "Files, directories or globs; required"),
-    known(Shape::One, "output", "DIR", "Where the part files go; required, and must not exist"),
-    known(Shape::One, "mapper", "CMD", "A command, which no shell reads, or a class [default: identity]"),
-    known(Shape::One, "combiner", "CMD", "A command or a class"),
-    known(Shape::One, "reducer", "CMD", "A command, a class, aggregate or NONE [default: identity]"),
-    known(Shape::One, "numReduceTasks", "N", "How many reducers; 0 for none [default: 1]"),
-    known(Shape::One, "inputformat", "CLASS", "TextInputFormat, KeyValueTextInputFormat or NLineInputFormat"),
-    known(Shape::One, "outputformat", "CLASS", "TextOutputFormat"),
-    known(Shape::One, "partitioner", "CLASS", "HashPartitioner or KeyFieldBasedPartitioner"),
-    known(Shape::One, "io", "FORM", "text or keyonlytext"),
-    known(Shape::One, "cmdenv", "NAME=VALUE", "Set a variable for the programs; may be repeated"),
-    known(Shape::Flag, "lazyOutput", "", "Make no empty part files"),
-    known(Shape::Many, "file", "FILE...", "As -files"),
-    known(Shape::Many, "cacheFile", "FILE#NAME...", "As -files"),
-    known(Shape::Many, "cacheArchive", "FILE#NAME...", "As -archives"),
-    known(Shape::One, "jobconf", "NAME=VALUE", "As -D"),
-    known(Shape::One, "additionalconfspec", "FILE", "As -conf"),
-    known(Shape::One, "dfs", "URI", "As -fs"),
-    known(Shape::One, "inputreader", "SPEC", "Refused"),
-    known(Shape::One, "mapdebug", "CMD", "Ignored"),
-    known(Shape::One, "reducedebug", "CMD", "Ignored"),
-    known(Shape::Flag, "background", "", "Ignored: the command returns when the job has ended"),
-    known(Shape::Flag, "verbose", "", "Ignored"),
-    known(Shape::Flag, "debug", "", "Ignored"),
-    known(Shape::Flag, "help", "", "Print help"),
-    known(Shape::Flag, "info", "", "Print help"),
+    known(OptionArity::Generic, "D", "NAME=VALUE", "Set a property; may be repeated"),
+    known(OptionArity::Generic, "conf", "FILE", "Read properties from an XML file; may be repeated"),
+    known(OptionArity::Generic, "files", "FILE[#NAME],...", "Put files into the programs' directory"),
+    known(OptionArity::Generic, "archives", "FILE[#NAME],...", "Unpack .zip, .jar, .tar and .tgz files there"),
+    known(OptionArity::Generic, "fs", "URI", "The file system, which must be local"),
+    known(OptionArity::Generic, "jt", "HOST:PORT", "Ignored"),
+    known(OptionArity::Generic, "libjars", "JAR,...", "Ignored"),
+    known(OptionArity::Generic, "tokenCacheFile", "FILE", "Ignored"),
+    known(OptionArity::Many, "input", "PATH...", "Files, directories or globs; required"),
+    known(OptionArity::One, "output", "DIR", "Where the part files go; required, and must not exist"),
+    known(OptionArity::One, "mapper", "CMD", "A command, which no shell reads, or a class [default: identity]"),
+    known(OptionArity::One, "combiner", "CMD", "A command or a class"),
+    known(OptionArity::One, "reducer", "CMD", "A command, a class, aggregate or NONE [default: identity]"),
+    known(OptionArity::One, "numReduceTasks", "N", "How many reducers; 0 for none [default: 1]"),
+    known(OptionArity::One, "inputformat", "CLASS", "TextInputFormat, KeyValueTextInputFormat or NLineInputFormat"),
+    known(OptionArity::One, "outputformat", "CLASS", "TextOutputFormat"),
+    known(OptionArity::One, "partitioner", "CLASS", "HashPartitioner or KeyFieldBasedPartitioner"),
+    known(OptionArity::One, "io", "FORM", "text or keyonlytext"),
+    known(OptionArity::One, "cmdenv", "NAME=VALUE", "Set a variable for the programs; may be repeated"),
+    known(OptionArity::Flag, "lazyOutput", "", "Make no empty part files"),
+    known(OptionArity::Many, "file", "FILE...", "As -files"),
+    known(OptionArity::Many, "cacheFile", "FILE#NAME...", "As -files"),
+    known(OptionArity::Many, "cacheArchive", "FILE#NAME...", "As -archives"),
+    known(OptionArity::One, "jobconf", "NAME=VALUE", "As -D"),
+    known(OptionArity::One, "additionalconfspec", "FILE", "As -conf"),
+    known(OptionArity::One, "dfs", "URI", "As -fs"),
+    known(OptionArity::One, "inputreader", "SPEC", "Refused"),
+    known(OptionArity::One, "mapdebug", "CMD", "Ignored"),
+    known(OptionArity::One, "reducedebug", "CMD", "Ignored"),
+    known(OptionArity::Flag, "background", "", "Ignored: the command returns when the job has ended"),
+    known(OptionArity::Flag, "verbose", "", "Ignored"),
+    known(OptionArity::Flag, "debug", "", "Ignored"),
+    known(OptionArity::Flag, "help", "", "Print help"),
+    known(OptionArity::Flag, "info", "", "Print help"),
 ];
 
 /// The options that were given, in order.
@@ -73,7 +78,9 @@ pub struct Options(Vec<(&'static str, String)>);
 
 fn find(word: &str, is_generic: bool) -> Option<&'static Known> {
     let name = word.strip_prefix("--").or_else(|| word.strip_prefix('-'))?;
-    OPTIONS.iter().find(|known| known.name == name && (known.shape == Shape::Generic) == is_generic)
+    OPTIONS
+        .iter()
+        .find(|known| known.name == name && (known.shape == OptionArity::Generic) == is_generic)
 }
 
 fn unquoted(value: &str) -> String {
@@ -115,10 +122,13 @@ impl Options {
                     .next_if(|word| find(word, is_generic).is_none())
                     .map(|value| (option.name, unquoted(value)))
             };
-            match (option.shape, (option.shape != Shape::Flag).then(&mut next_value).flatten()) {
-                (Shape::Flag, _) => given.push((option.name, String::new())),
+            match (
+                option.shape,
+                (option.shape != OptionArity::Flag).then(&mut next_value).flatten(),
+            ) {
+                (OptionArity::Flag, _) => given.push((option.name, String::new())),
                 (_, None) => fail!("-{} needs a value, {}", option.name, option.value),
-                (Shape::Many, first) => {
+                (OptionArity::Many, first) => {
                     given.extend(first.into_iter().chain(std::iter::from_fn(next_value)))
                 }
                 (_, first) => given.extend(first),

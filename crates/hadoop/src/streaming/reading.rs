@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use mrtools_io::MAX_MAX_LINE;
 use mrtools_record::{Context, Result, fail, show};
 
-use super::inputs::Split;
+use super::inputs::FileSplit;
 
 const CHUNK: u64 = 128 << 10;
 const MAX_RECORD: usize = MAX_MAX_LINE / 2;
@@ -70,7 +70,7 @@ impl Delimiter {
     }
 }
 
-impl Split {
+impl FileSplit {
     /// Visits its records in chunks of whole ones, each with its offset in the file.
     pub fn for_each_chunk(
         &self,

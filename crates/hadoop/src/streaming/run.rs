@@ -12,15 +12,15 @@ use mrtools_job::shuffle::{Feed, Keyed, Keying, Shuffle, combining};
 use mrtools_job::tasks::{
     Attempt, Kind, Phase, Protocol, Variables, split_variables, under_both_names,
 };
-use mrtools_job::{Report, Site};
+use mrtools_job::{JobContext, Report};
 use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT, FRAMEWORK, INPUT, UNFINISHED_LINES};
 use mrtools_record::scan::count_lines;
 use mrtools_record::{Context, Error, Result, Text, show};
 use parking_lot::Mutex;
 
 use super::command::find_program;
-use super::inputs::Split;
-use super::keying::Passage;
+use super::inputs::FileSplit;
+use super::keying::StepConnector;
 use super::spec::{InputFormat, Spec};
 use super::step::Action;
 use super::syntax::{Syntax, lines};
@@ -37,11 +37,11 @@ struct Runner<'a> {
     attempts: PathBuf,
 }
 
-pub fn run(spec: &mut Spec, splits: &[Split], site: &Site<'_>) -> Result<Report> {
-    let shipped = shipping::prepare(&spec.shipped, site.resources)?;
+pub fn run(spec: &mut Spec, splits: &[FileSplit], context: &JobContext<'_>) -> Result<Report> {
+    let shipped = shipping::prepare(&spec.shipped, context.resources)?;
     let directory = normalized(shipped.as_ref().map_or(Path::new("."), |shipped| shipped.path()));
     spec.conf.set("mapreduce.job.maps", splits.len());
-    let temporary = &site.resources.spill_directory;
+    let temporary = &context.resources.spill_directory;
     let of_map = environment::variables(spec, Kind::Map, temporary)?;
     let of_reduce = environment::variables(spec, Kind::Reduce, temporary)?;
     let steps = [
@@ -57,15 +57,15 @@ pub fn run(spec: &mut Spec, splits: &[Split], site: &Site<'_>) -> Result<Report>
             (program.directory, program.variables) = (Some(directory.clone()), variables.clone());
         }
     }
-    let staged = normalized(site.output.directory().expect("the output is a directory"));
-    let attempts = staged.join(TEMPORARY).join(site.board.id());
+    let staged = normalized(context.output.directory().expect("the output is a directory"));
+    let attempts = staged.join(TEMPORARY).join(context.job_status.id());
     let runner = Runner { spec, staged, attempts };
     // Which part files there are is for the tasks to say.
     fs::remove_file(runner.staged.join(part_name(0))).context(|| runner.cannot_write())?;
     // Directories are made one level at a time, lest one that a signal has removed come back.
     fs::create_dir(runner.staged.join(TEMPORARY)).context(|| runner.cannot_write())?;
     fs::create_dir(&runner.attempts).context(|| runner.cannot_write())?;
-    let mut report = runner.run_tasks(splits, site)?;
+    let mut report = runner.run_tasks(splits, context)?;
     let files = splits.iter().unique_by(|split| Arc::as_ptr(&split.file));
     let unfinished = files.filter(|split| split.file.unfinished_bytes() > 0).count();
     report.counters.add_if_any(INPUT, UNFINISHED_LINES, unfinished as u64);
@@ -82,7 +82,7 @@ impl Runner<'_> {
         format!("cannot write {}", show::path(&self.spec.output))
     }
 
-    fn phase<'a>(&self, kind: Kind, tasks: usize, site: &Site<'a>) -> Result<Phase<'a>> {
+    fn phase<'a>(&self, kind: Kind, tasks: usize, context: &JobContext<'a>) -> Result<Phase<'a>> {
         let conf = &self.spec.conf;
         Ok(Phase {
             retries: conf.number(&format!("mapreduce.{kind}.maxattempts"), 4)?.clamp(1, 1000)
@@ -97,15 +97,15 @@ impl Runner<'_> {
                 most_counters: conf.number("mapreduce.job.counters.max", 120)? as usize,
                 is_hadoops: true,
             },
-            ..Phase::new(kind, site.board, site.resources)
+            ..Phase::new(kind, context.job_status, context.resources)
         })
     }
 
-    fn run_tasks(&self, splits: &[Split], site: &Site<'_>) -> Result<Report> {
-        let (spec, meter) = (self.spec, &site.resources.meters.map);
+    fn run_tasks(&self, splits: &[FileSplit], context: &JobContext<'_>) -> Result<Report> {
+        let (spec, meter) = (self.spec, &context.resources.meters.map);
         meter.expect(splits.iter().map(|split| split.range.end - split.range.start).sum());
-        let shuffle = Mutex::new(Shuffle::new(spec.keys.partitions.max(1), site.resources));
-        let map = self.phase(Kind::Map, splits.len(), site)?;
+        let shuffle = Mutex::new(Shuffle::new(spec.keys.partitions.max(1), context.resources));
+        let map = self.phase(Kind::Map, splits.len(), context)?;
         let mut counters =
             map.run(splits.iter(), &|_, keyed| shuffle.lock().add(keyed), |split, attempt| {
                 self.committing(attempt, |directory, variables| {
@@ -115,7 +115,7 @@ impl Runner<'_> {
                 Ok(())
             })?;
         let Some(reducer) = &spec.reducer else { return Ok(Report::of(counters)) };
-        let reduce = self.phase(Kind::Reduce, spec.keys.partitions, site)?;
+        let reduce = self.phase(Kind::Reduce, spec.keys.partitions, context)?;
         counters.merge(&shuffle.into_inner().reduce(
             &reduce,
             None,
@@ -189,7 +189,7 @@ impl Runner<'_> {
 
     fn map(
         &self,
-        split: &Split,
+        split: &FileSplit,
         attempt: &Attempt<'_>,
         directory: &Path,
         variables: Variables,
@@ -200,9 +200,9 @@ impl Runner<'_> {
             [variables, split_variables(file_uri(&split.path), split.range.start, length)].concat();
         let feed: Feed<'_> = &|stdin| self.feed_mapper(split, &read, stdin);
         let map = |output: &dyn Sink| spec.mapper.run(attempt, &variables, feed, output);
-        let pass_on = |passage: &Passage<'_>, lines: &[u8]| {
+        let pass_on = |connector: &StepConnector<'_>, lines: &[u8]| {
             let mut keyed = Keyed::new(spec.keys.partitions);
-            passage.key(lines, &mut keyed)?;
+            connector.key(lines, &mut keyed)?;
             attempt.output.write(keyed.bytes())
         };
         let printed = match (&spec.reducer, &spec.mismatch) {
@@ -211,7 +211,7 @@ impl Runner<'_> {
                 if lines.is_empty() { Ok(()) } else { Err(Error::new(mismatch)) }
             })?,
             (Some(reducer), _) => {
-                let mapped = Passage::new(
+                let mapped = StepConnector::new(
                     &spec.keys,
                     &spec.mapper,
                     spec.combiner.as_ref().unwrap_or(reducer),
@@ -222,7 +222,7 @@ impl Runner<'_> {
                     Some(combiner) => {
                         let combine = |partition, feed: Feed<'_>| {
                             let combined =
-                                Passage::new(&spec.keys, combiner, reducer, Some(partition));
+                                StepConnector::new(&spec.keys, combiner, reducer, Some(partition));
                             combiner.run(attempt, &variables, feed, &|lines: &[u8]| {
                                 pass_on(&combined, lines)
                             })
@@ -241,7 +241,7 @@ impl Runner<'_> {
     }
 
     /// Writes a split's records as the mapper reads them, and counts them in `read`.
-    fn feed_mapper(&self, split: &Split, read: &AtomicU64, stdin: &dyn Sink) -> Result<()> {
+    fn feed_mapper(&self, split: &FileSplit, read: &AtomicU64, stdin: &dyn Sink) -> Result<()> {
         let (spec, mut text) = (self.spec, Text::default());
         let gets_lines = spec.ignores_keys
             && spec.mapper.is_program()

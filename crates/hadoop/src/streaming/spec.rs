@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use mrtools_io::{Codec, Destination, ProgressForm, ResourcePlan};
-use mrtools_job::Frame;
+use mrtools_job::JobSetup;
 use mrtools_record::{Result, fail};
 
 use super::aggregate::Role;
@@ -158,10 +158,10 @@ impl Spec {
         })
     }
 
-    pub fn frame(&self) -> Result<Frame> {
+    pub fn setup(&self) -> Result<JobSetup> {
         let setting =
             |name| self.conf.number(name, 0).map(|number| (number > 0).then_some(number as usize));
-        Ok(Frame {
+        Ok(JobSetup {
             name: self.conf.get("mapreduce.job.name").map(String::from),
             progress: ProgressForm::Phases { reduces: self.reducer.is_some() },
             resources: ResourcePlan {
@@ -170,7 +170,7 @@ impl Spec {
                     .map(|megabytes| megabytes.saturating_mul(1 << 20)),
                 ..ResourcePlan::default()
             },
-            ..Frame::new(Destination::Directory { path: self.output.clone(), overwrites: false })
+            ..JobSetup::new(Destination::Directory { path: self.output.clone(), overwrites: false })
         })
     }
 }

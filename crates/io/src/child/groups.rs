@@ -13,25 +13,25 @@ use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, waitid,
 };
 
-use super::Heir;
+use super::CleanupProcess;
 use crate::process::watch_signals;
 
 /// How long a child has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
 
-struct Groups {
+struct ProcessGroups {
     live: Vec<Pid>,
-    keeper: Option<Heir>,
+    keeper: Option<CleanupProcess>,
 }
 
-static GROUPS: ReentrantMutex<RefCell<Groups>> =
-    ReentrantMutex::new(RefCell::new(Groups { live: Vec::new(), keeper: None }));
+static GROUPS: ReentrantMutex<RefCell<ProcessGroups>> =
+    ReentrantMutex::new(RefCell::new(ProcessGroups { live: Vec::new(), keeper: None }));
 
-fn with_groups<T>(work: impl FnOnce(&mut Groups) -> T) -> T {
+fn with_groups<T>(work: impl FnOnce(&mut ProcessGroups) -> T) -> T {
     work(&mut GROUPS.lock().borrow_mut())
 }
 
-impl Groups {
+impl ProcessGroups {
     fn tell_keeper(&self) {
         let line: String = self.live.iter().map(|pid| format!("-{} ", pid.as_raw_pid())).collect();
         self.keeper.iter().for_each(|keeper| keeper.tell(&line));
@@ -39,22 +39,22 @@ impl Groups {
 }
 
 /// A child. Dropping it ends its group, unless it has been released.
-pub struct Group {
+pub struct ProcessGroup {
     pub leader: Child,
     is_released: bool,
 }
 
-impl Group {
-    pub fn start(command: &mut Command) -> io::Result<Group> {
+impl ProcessGroup {
+    pub fn start(command: &mut Command) -> io::Result<ProcessGroup> {
         watch_signals();
         with_groups(|groups| {
             if groups.keeper.is_none() {
-                groups.keeper = Some(Heir::start("kill -s KILL -- $latest".as_ref())?);
+                groups.keeper = Some(CleanupProcess::start("kill -s KILL -- $latest".as_ref())?);
             }
             let leader = command.process_group(0).spawn()?;
             groups.live.push(Pid::from_child(&leader));
             groups.tell_keeper();
-            Ok(Group { leader, is_released: false })
+            Ok(ProcessGroup { leader, is_released: false })
         })
     }
 
@@ -69,7 +69,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let pid = Pid::from_child(&self.leader);
         if !self.is_released {

@@ -3,8 +3,8 @@
 //! One thread writes the child's input while another reads both of its outputs, so it can flood
 //! either, or read nothing, without a deadlock.
 
+mod cleanup;
 pub mod groups;
-mod heir;
 mod lines;
 mod stdin;
 
@@ -19,11 +19,11 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::threads::{HALT_CHECK, both, first_cause};
 use crate::{Discard, MAX_MAX_LINE, Resources, Sink};
-use groups::Group;
+use groups::ProcessGroup;
 
-pub use heir::Heir;
+pub use cleanup::CleanupProcess;
 use lines::Printed;
-pub use stdin::Fed;
+pub use stdin::InputTaken;
 use stdin::Stdin;
 
 pub const SHELL: &str = "/bin/sh";
@@ -87,13 +87,13 @@ impl Listener for Discard {
 
 /// What the two threads that serve a child tell each other.
 #[derive(Default)]
-struct Activity {
+struct ChildActivity {
     has_read: AtomicBool,
     has_ended: AtomicBool,
     is_cancelled: AtomicBool,
 }
 
-impl Activity {
+impl ChildActivity {
     fn note(&self) {
         self.has_read.store(true, Relaxed);
     }
@@ -142,8 +142,8 @@ impl Program {
         listener: &mut dyn Listener,
         resources: &Resources,
         endless: Option<&Resources>,
-    ) -> Result<Fed> {
-        let (mut group, activity) = (self.start(variables)?, &Activity::default());
+    ) -> Result<InputTaken> {
+        let (mut group, activity) = (self.start(variables)?, &ChildActivity::default());
         let stdin = Stdin::new(group.leader.stdin.take().expect("it is piped"), activity)?;
         let feeding = || {
             match feed(&stdin) {
@@ -178,12 +178,12 @@ impl Program {
         first_cause(fed, watched).map(|(fed, ())| fed)
     }
 
-    fn start(&self, variables: &[(OsString, OsString)]) -> Result<Group> {
+    fn start(&self, variables: &[(OsString, OsString)]) -> Result<ProcessGroup> {
         let start = |words: &[OsString]| {
             let mut command = Command::new(&words[0]);
             command.args(&words[1..]).envs(variables.iter().chain(&self.variables).cloned());
             self.directory.as_ref().map(|directory| command.current_dir(directory));
-            Group::start(
+            ProcessGroup::start(
                 command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()),
             )
         };
@@ -200,8 +200,8 @@ impl Program {
     /// Reads both outputs to their ends, and judges the status.
     fn watch(
         &self,
-        group: &mut Group,
-        activity: &Activity,
+        group: &mut ProcessGroup,
+        activity: &ChildActivity,
         listener: &mut dyn Listener,
         resources: &Resources,
     ) -> Result<()> {

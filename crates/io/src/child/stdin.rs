@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::Activity;
+use super::ChildActivity;
 use crate::Sink;
 use crate::process::widen_pipe;
 use crate::threads::HALT_CHECK;
@@ -18,7 +18,7 @@ pub const NARROW_BYTES: u64 = 256 << 10;
 
 /// How much of its input a child took.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Fed {
+pub struct InputTaken {
     /// The bytes that there were for it.
     pub offered: u64,
     /// Those that went into the pipe before the child closed it.
@@ -28,17 +28,17 @@ pub struct Fed {
 /// Drops what a child no longer takes. Whether that is a failure, its status tells.
 pub struct Stdin<'a> {
     pipe: ChildStdin,
-    fed: Mutex<Fed>,
-    activity: &'a Activity,
+    fed: Mutex<InputTaken>,
+    activity: &'a ChildActivity,
 }
 
 impl<'a> Stdin<'a> {
-    pub fn new(pipe: ChildStdin, activity: &'a Activity) -> Result<Stdin<'a>> {
+    pub fn new(pipe: ChildStdin, activity: &'a ChildActivity) -> Result<Stdin<'a>> {
         rustix::io::ioctl_fionbio(&pipe, true).context(|| "cannot write to a program")?;
         Ok(Stdin { pipe, fed: Mutex::default(), activity })
     }
 
-    pub fn close(self) -> Fed {
+    pub fn close(self) -> InputTaken {
         self.fed.into_inner()
     }
 }

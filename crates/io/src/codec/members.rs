@@ -9,11 +9,11 @@ use mrtools_record::scan::leading_nuls;
 use super::{SKIPPABLE_HEADER_LEN, skippable_len};
 
 /// The compressed bytes.
-pub type Source<'a> = Box<dyn BufRead + Send + 'a>;
+pub type CompressedBytes<'a> = Box<dyn BufRead + Send + 'a>;
 
 /// A decoder of one member, which returns 0 at that member's end.
 pub trait Member<'a>: Read {
-    fn source(&mut self) -> &mut Source<'a>;
+    fn source(&mut self) -> &mut CompressedBytes<'a>;
 
     /// Passes over what may stand between members.
     fn skip_padding(&mut self) -> io::Result<()> {
@@ -43,12 +43,12 @@ impl<'a, D: Member<'a>> Read for Members<D> {
     }
 }
 
-fn take_source<'a>(source: &mut Source<'a>) -> Source<'a> {
+fn take_source<'a>(source: &mut CompressedBytes<'a>) -> CompressedBytes<'a> {
     std::mem::replace(source, Box::new(io::empty()))
 }
 
-impl<'a> Member<'a> for GzDecoder<Source<'a>> {
-    fn source(&mut self) -> &mut Source<'a> {
+impl<'a> Member<'a> for GzDecoder<CompressedBytes<'a>> {
+    fn source(&mut self) -> &mut CompressedBytes<'a> {
         self.get_mut()
     }
 
@@ -66,8 +66,8 @@ impl<'a> Member<'a> for GzDecoder<Source<'a>> {
     }
 }
 
-impl<'a> Member<'a> for ZlibDecoder<Source<'a>> {
-    fn source(&mut self) -> &mut Source<'a> {
+impl<'a> Member<'a> for ZlibDecoder<CompressedBytes<'a>> {
+    fn source(&mut self) -> &mut CompressedBytes<'a> {
         self.get_mut()
     }
 
@@ -77,8 +77,8 @@ impl<'a> Member<'a> for ZlibDecoder<Source<'a>> {
     }
 }
 
-impl<'a> Member<'a> for FrameDecoder<Source<'a>> {
-    fn source(&mut self) -> &mut Source<'a> {
+impl<'a> Member<'a> for FrameDecoder<CompressedBytes<'a>> {
+    fn source(&mut self) -> &mut CompressedBytes<'a> {
         self.get_mut()
     }
 

@@ -13,7 +13,7 @@ use zstd::stream::raw::CParameter;
 
 use crate::Input;
 use crate::binary::is_binary;
-use members::{Member, Members, Source};
+use members::{CompressedBytes, Member, Members};
 
 /// A compression format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -186,7 +186,7 @@ impl Codec {
         self,
         source: impl Read + Send + 'a,
     ) -> io::Result<Box<dyn Read + Send + 'a>> {
-        let source: Source<'a> = Box::new(BufReader::with_capacity(128 << 10, source));
+        let source: CompressedBytes<'a> = Box::new(BufReader::with_capacity(128 << 10, source));
         Ok(match self {
             Codec::Gzip => Box::new(Members(flate2::bufread::GzDecoder::new(source))),
             Codec::Zstd => {

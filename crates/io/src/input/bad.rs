@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mrtools_record::{Result, Span, Text, show};
 
-use super::place::Place;
+use super::position::BlockPosition;
 
 /// The policy for bad lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,13 @@ impl BadLineLog {
     }
 
     /// Fails, or admits one more bad line.
-    pub fn admit(&self, place: &Place<'_>, text: &Text, line: Span, reason: &str) -> Result<()> {
+    pub fn admit(
+        &self,
+        position: &BlockPosition<'_>,
+        text: &Text,
+        line: Span,
+        reason: &str,
+    ) -> Result<()> {
         let remedy = match self.policy {
             BadLines::Fail => {
                 "Mend the line, or skip such lines with --bad skip or --bad-file FILE.".into()
@@ -42,7 +48,7 @@ impl BadLineLog {
             BadLines::Skip(_) => return Ok(()),
         };
         let excerpt = show::excerpt(&text[line]);
-        Err(place.error(
+        Err(position.error(
             text,
             line.start as usize,
             format_args!("{reason}, in the line {excerpt}\n{remedy}"),

@@ -11,7 +11,7 @@ use mrtools_record::scan::{Lines, MIN_HOLE};
 use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 
 use super::bad::BadLineLog;
-use super::place::Place;
+use super::position::BlockPosition;
 use super::{Input, ReadPlan, too_long};
 use crate::Ordered;
 use crate::codec::{Codec, GZIP_MAGIC};
@@ -26,7 +26,7 @@ pub struct Block<'a> {
     pub counts: &'a mut LineCounts,
     /// The separator of its input, if that is CSV.
     pub csv_separator: Option<u8>,
-    place: Place<'a>,
+    position: BlockPosition<'a>,
     bad_lines: &'a BadLineLog,
     /// The indexes of the rejected lines.
     rejected: Vec<usize>,
@@ -34,7 +34,7 @@ pub struct Block<'a> {
 
 impl<'a> Block<'a> {
     pub(super) fn new(
-        place: Place<'a>,
+        position: BlockPosition<'a>,
         text: &'a mut Text,
         lines: &'a mut Lines,
         counts: &'a mut LineCounts,
@@ -42,20 +42,20 @@ impl<'a> Block<'a> {
         plan: &ReadPlan,
     ) -> Result<Block<'a>> {
         lines.is_verbatim = plan.is_verbatim;
-        place.index(text, lines);
+        position.index(text, lines);
         counts.read += lines.spans.len() as u64;
-        counts.dropped_nuls += lines.dropped_nuls + place.hole.len + place.trailing_nuls;
-        if !plan.is_verbatim || place.is_cut_short {
-            check(&place, text, lines, plan.max_line)?;
+        counts.dropped_nuls += lines.dropped_nuls + position.hole.len + position.trailing_nuls;
+        if !plan.is_verbatim || position.is_cut_short {
+            check(&position, text, lines, plan.max_line)?;
         }
-        counts.header += place.drop_headers(text, lines)? as u64;
-        let csv_separator = place.input.csv_separator(plan);
-        Ok(Block { text, lines, counts, csv_separator, place, bad_lines, rejected: Vec::new() })
+        counts.header += position.drop_headers(text, lines)? as u64;
+        let csv_separator = position.input.csv_separator(plan);
+        Ok(Block { text, lines, counts, csv_separator, position, bad_lines, rejected: Vec::new() })
     }
 
     /// The block's number. A run's blocks count from 0 without a gap.
     pub fn number(&self) -> u64 {
-        self.place.number
+        self.position.number
     }
 
     /// Where its first record stands in the run: the block's number above a count of its records.
@@ -65,28 +65,28 @@ impl<'a> Block<'a> {
 
     /// The input that the block is from.
     pub fn input(&self) -> &'a Input {
-        self.place.input
+        self.position.input
     }
 
     /// The offset of a line in its input, after decoding. The first line's is 0, BOM or none.
     pub fn offset(&self, index: usize) -> u64 {
         let start = self.lines.spans[index].start;
-        let offset = self.place.offset_of(start);
+        let offset = self.position.offset_of(start);
         let follows_bom = offset < MIN_HOLE as u64
-            && self.place.offset == 0
+            && self.position.offset == 0
             && !self.text.padded()[1..start as usize].contains(&b'\n');
         if follows_bom { 0 } else { offset }
     }
 
     /// What the reader has learnt about the quotes of CSV.
     pub fn quotes(&self) -> &Quotes {
-        &self.place.quotes
+        &self.position.quotes
     }
 
     /// All the lines with their LFs, if they stand in the text just as they are to be printed.
     pub fn verbatim(&self) -> Option<&[u8]> {
         let printed: usize = self.lines.spans.iter().map(|line| line.len() + 1).sum();
-        Some(&(**self.text)[self.place.start..]).filter(|stored| stored.len() == printed)
+        Some(&(**self.text)[self.position.start..]).filter(|stored| stored.len() == printed)
     }
 
     /// Divides the lines into batches of about `bytes` each, so that a batch's columns stay in the
@@ -105,12 +105,12 @@ impl<'a> Block<'a> {
 
     /// An error about a line, with its file and number.
     pub fn error(&self, index: usize, message: impl Display) -> Error {
-        self.place.error(self.text, self.lines.spans[index].start as usize, message)
+        self.position.error(self.text, self.lines.spans[index].start as usize, message)
     }
 
     /// Declares a line bad. This fails unless bad lines are being skipped.
     pub fn reject(&mut self, index: usize, reason: &str) -> Result<()> {
-        self.bad_lines.admit(&self.place, self.text, self.lines.spans[index], reason)?;
+        self.bad_lines.admit(&self.position, self.text, self.lines.spans[index], reason)?;
         self.counts.bad += 1;
         self.rejected.push(index);
         Ok(())
@@ -136,14 +136,14 @@ impl<'a> Block<'a> {
 }
 
 /// Refuses what no command may read past, whatever the policy for bad lines.
-fn check(place: &Place<'_>, text: &Text, lines: &Lines, max_line: usize) -> Result<()> {
-    if !lines.has_control && text.len() <= max_line && !place.is_cut_short {
+fn check(position: &BlockPosition<'_>, text: &Text, lines: &Lines, max_line: usize) -> Result<()> {
+    if !lines.has_control && text.len() <= max_line && !position.is_cut_short {
         return Ok(());
     }
     let [has_gzip, has_abort] =
         [GZIP_MAGIC, ABORT].map(|needle| lines.has_control && text.contains_str(needle));
     for &span in &lines.spans {
-        let error = |message: String| Err(place.error(text, span.start as usize, message));
+        let error = |message: String| Err(position.error(text, span.start as usize, message));
         // Either may stand in mid-line, after a log or a row that was not ended.
         let find =
             |needle, is_near: bool| is_near.then(|| text[span].split_once_str(needle)).flatten();
@@ -156,15 +156,15 @@ fn check(place: &Place<'_>, text: &Text, lines: &Lines, max_line: usize) -> Resu
             return error(format!("{} data follows text; {remedy}", codec.name()));
         }
         if let Some((_, cause)) = find(ABORT, has_abort) {
-            let (input, cause) = (place.input.name(), show::visible(cause));
+            let (input, cause) = (position.input.name(), show::visible(cause));
             fail!("{input} is incomplete: an earlier stage failed ({cause})");
         }
-        if span.len() > max_line || (place.is_cut_short && lines.spans.last() == Some(&span)) {
+        if span.len() > max_line || (position.is_cut_short && lines.spans.last() == Some(&span)) {
             return error(too_long(max_line));
         }
     }
-    if place.is_cut_short {
-        Err(place.error(text, text.len(), "the line is too long"))
+    if position.is_cut_short {
+        Err(position.error(text, text.len(), "the line is too long"))
     } else {
         Ok(())
     }

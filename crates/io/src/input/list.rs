@@ -9,7 +9,7 @@ use mrtools_record::{Context, Result, fail};
 
 use super::copies::check_no_copy_in_progress;
 use super::file::{Input, cannot_read, is_stdin, metadata_of, name_of};
-use super::walk::{Exclusions, Walk};
+use super::walk::{DirectoryWalk, Exclusions};
 use crate::descriptor::{duplicate, identity};
 use crate::{Resources, threads};
 
@@ -45,7 +45,7 @@ pub fn list_inputs(
         stream.ok()?.metadata().ok().filter(Metadata::is_file).as_ref().map(identity)
     });
     let own_files: Vec<_> = own_files.iter().copied().chain(stdout).chain(stderr).collect();
-    let walk = Walk { exclusions, own_files: &own_files };
+    let walk = DirectoryWalk { exclusions, own_files: &own_files };
 
     // Listing takes time, and a rotation within it would show one file twice and hide another. So
     // the snapshots count only if a second listing, made after them, is the same.
@@ -70,7 +70,11 @@ pub fn list_inputs(
     fail!("the inputs keep being renamed or replaced while they are listed; run the job again")
 }
 
-fn list(arguments: &[PathBuf], walk: &Walk<'_>, stdout: Option<(u64, u64)>) -> Result<Vec<Listed>> {
+fn list(
+    arguments: &[PathBuf],
+    walk: &DirectoryWalk<'_>,
+    stdout: Option<(u64, u64)>,
+) -> Result<Vec<Listed>> {
     let mut listed: Vec<Listed> = Vec::new();
     let mut wanted = (0..)
         .zip(arguments)

@@ -6,17 +6,17 @@
 mod bad;
 mod block;
 mod copies;
-mod dealer;
 mod file;
 mod head;
 mod held;
 mod list;
 mod lookahead;
-mod place;
+mod position;
 mod preamble;
 mod ranged;
 mod raw;
 mod rotation;
+mod scheduler;
 mod snapshot;
 mod splits;
 mod stream;
@@ -45,7 +45,7 @@ pub use walk::{Exclusions, is_hidden};
 use crate::threads::{Failure, side_by_side};
 use crate::{Ordered, Resources, Sink};
 use bad::BadLineLog;
-use dealer::Dealer;
+use scheduler::BlockScheduler;
 
 /// How to treat the input's lines.
 #[derive(Clone, Debug)]
@@ -119,7 +119,7 @@ pub enum Order {
 }
 
 /// What the ways of reading have in common.
-struct Setting<'a> {
+struct ReadContext<'a> {
     resources: &'a Resources,
     plan: &'a ReadPlan,
     bytes_read: AtomicU64,
@@ -127,7 +127,7 @@ struct Setting<'a> {
     unfinished_records: AtomicU64,
 }
 
-impl Setting<'_> {
+impl ReadContext<'_> {
     fn count_unfinished_record(&self) {
         self.unfinished_records.fetch_add(1, Relaxed);
     }
@@ -143,8 +143,8 @@ impl Setting<'_> {
 /// Reads all the inputs of a run, once.
 pub struct Reader<'a> {
     inputs: &'a [Input],
-    setting: Arc<Setting<'a>>,
-    dealer: Dealer<'a>,
+    context: Arc<ReadContext<'a>>,
+    scheduler: BlockScheduler<'a>,
     bad_lines: BadLineLog,
     bad_file: Option<Ordered<'a>>,
     counts: Mutex<LineCounts>,
@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
         bad_file: Option<&'a dyn Sink>,
         resources: &'a Resources,
     ) -> Reader<'a> {
-        let setting = Arc::new(Setting {
+        let context = Arc::new(ReadContext {
             resources,
             plan,
             bytes_read: 0.into(),
@@ -171,8 +171,8 @@ impl<'a> Reader<'a> {
         let streams_at_once = if keeps_order { 1 } else { resources.threads };
         Reader {
             inputs,
-            dealer: Dealer::new(inputs, setting.clone(), streams_at_once),
-            setting,
+            scheduler: BlockScheduler::new(inputs, context.clone(), streams_at_once),
+            context,
             bad_lines: BadLineLog::new(plan.bad),
             bad_file: bad_file.map(|sink| Ordered::new(sink, resources)),
             counts: Mutex::default(),
@@ -187,21 +187,21 @@ impl<'a> Reader<'a> {
         let (mut blocks, mut bytes, mut first) = (Vec::new(), 0, None);
         let (mut text, mut lines) = (Text::default(), Lines::default());
         while first.is_none() && bytes < MOST_BYTES {
-            let Some(place) =
-                self.dealer.deal(0, &mut text, &|| false).map_err(|(_, error)| error)?
+            let Some(position) =
+                self.scheduler.next_block(0, &mut text, &|| false).map_err(|(_, error)| error)?
             else {
                 break;
             };
             // Finding the lines overwrites some bytes, so the block that is kept is a copy.
             let kept = Text::from(&*text);
-            place.index(&mut text, &mut lines);
-            place.drop_headers(&mut text, &mut lines)?;
+            position.index(&mut text, &mut lines);
+            position.drop_headers(&mut text, &mut lines)?;
             first =
                 lines.spans.iter().find(|line| !line.is_empty()).map(|&line| text[line].to_vec());
             bytes += text.len();
-            blocks.push((place, kept));
+            blocks.push((position, kept));
         }
-        self.dealer.take_back(blocks);
+        self.scheduler.take_back(blocks);
         Ok(first)
     }
 
@@ -212,18 +212,18 @@ impl<'a> Reader<'a> {
 
     /// How it treats the lines.
     pub fn plan(&self) -> &'a ReadPlan {
-        self.setting.plan
+        self.context.plan
     }
 
     /// What it works with.
     pub fn resources(&self) -> &'a Resources {
-        self.setting.resources
+        self.context.resources
     }
 
     /// The header of the first input that has one.
     pub fn first_header(&self) -> Result<Option<&'a Header>> {
         let found = || self.inputs.iter().find_map(Input::header);
-        if self.setting.plan.has_header && found().is_none() {
+        if self.context.plan.has_header && found().is_none() {
             self.peek_line()?;
         }
         Ok(found())
@@ -231,7 +231,7 @@ impl<'a> Reader<'a> {
 
     /// How many bytes have been read, before any decoding.
     pub fn bytes_read(&self) -> u64 {
-        self.setting.bytes_read.load(Relaxed)
+        self.context.bytes_read.load(Relaxed)
     }
 
     /// Gives every block to one of the workers.
@@ -251,17 +251,17 @@ impl<'a> Reader<'a> {
         pause: impl Fn() -> bool + Sync,
         work: impl Fn(&mut W, &mut Block<'_>) -> Result<()> + Sync,
     ) -> Result<bool> {
-        let resources = self.setting.resources;
+        let resources = self.context.resources;
 
-        let is_large = || self.dealer.bytes_dealt() >= resources.solo_bytes as u64;
+        let is_large = || self.scheduler.bytes_scheduled() >= resources.local_sort_bytes as u64;
         if !is_large() {
             let pause = || is_large() || pause();
             side_by_side(resources, &mut workers[..1], |first| self.serve(first, &pause, &work))?;
         }
-        if !self.dealer.has_ended() {
+        if !self.scheduler.has_ended() {
             side_by_side(resources, workers, |worker| self.serve(worker, &pause, &work))?;
         }
-        let has_ended = self.dealer.has_ended();
+        let has_ended = self.scheduler.has_ended();
         if has_ended {
             self.idle.lock().clear();
         }
@@ -276,22 +276,23 @@ impl<'a> Reader<'a> {
     ) -> Result<(), Failure> {
         let (mut text, mut lines) = self.idle.lock().pop().unwrap_or_default();
         let mut latest = 0;
-        while let Some(place) = self.dealer.deal(latest, &mut text, pause)? {
-            latest = place.input.index;
-            let (position, mut counts) = ((place.input.index, place.number), LineCounts::default());
-            let plan = self.setting.plan;
+        while let Some(position) = self.scheduler.next_block(latest, &mut text, pause)? {
+            latest = position.input.index;
+            let order = (position.input.index, position.number);
+            let mut counts = LineCounts::default();
+            let plan = self.context.plan;
             let block =
-                Block::new(place, &mut text, &mut lines, &mut counts, &self.bad_lines, plan);
+                Block::new(position, &mut text, &mut lines, &mut counts, &self.bad_lines, plan);
             let done = block.and_then(|mut block| {
                 work(worker, &mut block)?;
                 block.finish(self.bad_file.as_ref())
             });
             self.counts.lock().add(&counts);
             done.map_err(|error| {
-                self.dealer.fail_at(position.0);
-                (position, error)
+                self.scheduler.fail_at(order.0);
+                (order, error)
             })?;
-            text.clear_and_shrink(4 * self.setting.resources.block_size);
+            text.clear_and_shrink(4 * self.context.resources.block_size);
         }
         self.idle.lock().push((text, lines));
         Ok(())
@@ -306,6 +307,6 @@ impl<'a> Reader<'a> {
     pub fn report(&self, counters: &mut Counters) {
         counters.add(FILE_INPUT, "Bytes Read", self.bytes_read());
         self.counts().report(counters);
-        counters.add_if_any(INPUT, UNFINISHED_LINES, self.setting.unfinished_records.load(Relaxed));
+        counters.add_if_any(INPUT, UNFINISHED_LINES, self.context.unfinished_records.load(Relaxed));
     }
 }

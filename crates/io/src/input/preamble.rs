@@ -82,7 +82,7 @@ impl Preamble {
         is_all: bool,
     ) -> Result<Option<Preamble>> {
         if is_all {
-            super::place::end_last_line(&mut text, 1, true)
+            super::position::end_last_line(&mut text, 1, true)
                 .or_else(|why| fail!("{}:1: {why}", input.name()))?;
         }
         let is_long = text.len() > LONG;

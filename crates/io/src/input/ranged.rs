@@ -10,10 +10,10 @@ use mrtools_record::scan::MIN_HOLE;
 use mrtools_record::{Context, Dialect, Result, Text, fail};
 
 use super::head::{Encoding, Head, KEPT_NULS};
-use super::place::{LinesBefore, Place};
+use super::position::{BlockPosition, LinesBefore};
 use super::preamble::Preamble;
 use super::snapshot::OpenFile;
-use super::{Input, LINE_MARGIN, Setting};
+use super::{Input, LINE_MARGIN, ReadContext};
 
 #[derive(Clone)]
 pub struct RangedFile<'a> {
@@ -26,11 +26,15 @@ pub struct RangedFile<'a> {
 impl<'a> RangedFile<'a> {
     /// `None` if the file must be streamed. Small ones are, which takes in those of `/proc` and
     /// `/sys`, whose sizes mean nothing.
-    pub fn new(input: &'a Input, file: &OpenFile, setting: &Setting<'_>) -> Result<Option<Self>> {
-        let plan = setting.plan;
+    pub fn new(
+        input: &'a Input,
+        file: &OpenFile,
+        context: &ReadContext<'_>,
+    ) -> Result<Option<Self>> {
+        let plan = context.plan;
         let len = file.size();
         input.check_has_data(file, plan.max_line)?;
-        if input.range.is_none() && len <= setting.resources.block_size as u64 {
+        if input.range.is_none() && len <= context.resources.block_size as u64 {
             return Ok(None);
         }
         let range = input.range.clone().unwrap_or(0..len);
@@ -64,10 +68,10 @@ impl<'a> RangedFile<'a> {
         from: u64,
         number: u64,
         text: &mut Text,
-        setting: &Setting<'_>,
-    ) -> Result<Place<'a>> {
-        let size = (setting.resources.block_size as u64).min(self.range.end - from) as usize;
-        setting.count_read(size);
+        context: &ReadContext<'_>,
+    ) -> Result<BlockPosition<'a>> {
+        let size = (context.resources.block_size as u64).min(self.range.end - from) as usize;
+        context.count_read(size);
         // Byte 0 is the one before the range, and tells whether the range starts a line.
         text.clear();
         if from == 0 {
@@ -80,12 +84,12 @@ impl<'a> RangedFile<'a> {
         let start = memchr(b'\n', &(**text)[..size.min(text.len())])
             .map_or(size + 1, |newline| newline + 1);
         let lines_before = LinesBefore::In(self.file.clone());
-        let mut place =
-            Place::new(self.input, number, start, from + start as u64 - 1, lines_before);
+        let mut position =
+            BlockPosition::new(self.input, number, start, from + start as u64 - 1, lines_before);
 
         if start > size {
-            place.start = text.len();
-            return Ok(place);
+            position.start = text.len();
+            return Ok(position);
         }
 
         let last_start = memrchr(b'\n', &text.padded()[..size]).map_or(start, |at| at + 1);
@@ -93,24 +97,24 @@ impl<'a> RangedFile<'a> {
         loop {
             if let Some(newline) = memchr(b'\n', &(**text)[searched..]) {
                 text.truncate(searched + newline + 1);
-                return Ok(place);
+                return Ok(position);
             }
-            if !setting.plan.is_verbatim {
-                place.shorten_hole(text, last_start);
-                if place.hole.len > 0 && text.len() == last_start + MIN_HOLE {
-                    let offset = from + place.hole.len + text.len() as u64 - 1;
-                    place.hole.len += self.file.next_data(offset) - offset;
+            if !context.plan.is_verbatim {
+                position.shorten_hole(text, last_start);
+                if position.hole.len > 0 && text.len() == last_start + MIN_HOLE {
+                    let offset = from + position.hole.len + text.len() as u64 - 1;
+                    position.hole.len += self.file.next_data(offset) - offset;
                 }
             }
             searched = text.len();
             overhang = (overhang * 4).min(4 << 20);
-            place.is_cut_short =
-                searched.saturating_sub(size) > setting.plan.max_line + LINE_MARGIN;
-            let from = from + place.hole.len;
-            if place.is_cut_short || self.append(from, text, searched + overhang)? == 0 {
-                place.end_last_line(text, setting.plan.max_line)?;
+            position.is_cut_short =
+                searched.saturating_sub(size) > context.plan.max_line + LINE_MARGIN;
+            let from = from + position.hole.len;
+            if position.is_cut_short || self.append(from, text, searched + overhang)? == 0 {
+                position.end_last_line(text, context.plan.max_line)?;
 
-                return Ok(place);
+                return Ok(position);
             }
         }
     }

@@ -10,7 +10,7 @@ use mrtools_record::Error;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::file::Opened;
-use super::{Input, Setting};
+use super::{Input, ReadContext};
 use crate::process::{is_pipe, widen_pipe};
 use crate::threads::HALT_CHECK;
 
@@ -33,19 +33,19 @@ pub struct Raw<'a> {
     input: &'a Input,
     opened: Opened,
     offset: u64,
-    setting: Arc<Setting<'a>>,
+    context: Arc<ReadContext<'a>>,
 }
 
 impl<'a> Raw<'a> {
-    pub(super) fn new(input: &'a Input, opened: &Opened, setting: Arc<Setting<'a>>) -> Raw<'a> {
+    pub(super) fn new(input: &'a Input, opened: &Opened, context: Arc<ReadContext<'a>>) -> Raw<'a> {
         if let Opened::Live(pipe) = opened {
             widen_pipe(pipe.as_fd());
         }
-        Raw { input, opened: opened.clone(), offset: 0, setting }
+        Raw { input, opened: opened.clone(), offset: 0, context }
     }
 
     fn read_live(&self, mut pipe: &File, buffer: &mut [u8]) -> io::Result<usize> {
-        let is_halted = || self.setting.resources.is_halted();
+        let is_halted = || self.context.resources.is_halted();
         loop {
             // An idle `tail -f` must not keep us from ending when another thread has failed.
             let read = if has_data(pipe, HALT_CHECK) {
@@ -77,7 +77,7 @@ impl Read for Raw<'_> {
             io::Error::other(Error::from_io(error, || self.input.cannot_read()))
         })?;
         self.offset += count as u64;
-        self.setting.count_read(count);
+        self.context.count_read(count);
         Ok(count)
     }
 }

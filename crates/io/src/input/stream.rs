@@ -13,10 +13,10 @@ use mrtools_record::{Context, Result, Text, fail};
 use super::file::Opened;
 use super::head::{Encoding, Head};
 use super::lookahead::Lookahead;
-use super::place::{LinesBefore, Place};
+use super::position::{BlockPosition, LinesBefore};
 use super::preamble::Preamble;
 use super::raw::{Raw, has_data};
-use super::{Input, LINE_MARGIN, Setting};
+use super::{Input, LINE_MARGIN, ReadContext};
 use crate::codec::Codec;
 use crate::threads::HALT_CHECK;
 
@@ -47,12 +47,16 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(input: &'a Input, opened: Opened, setting: Arc<Setting<'a>>) -> Result<Stream<'a>> {
-        let plan = setting.plan;
+    pub fn new(
+        input: &'a Input,
+        opened: Opened,
+        context: Arc<ReadContext<'a>>,
+    ) -> Result<Stream<'a>> {
+        let plan = context.plan;
         let mut stream = Stream {
             input,
             has_ended: false,
-            source: Lookahead::new(Box::new(Raw::new(input, &opened, setting))),
+            source: Lookahead::new(Box::new(Raw::new(input, &opened, context))),
             codec: None,
             is_decoded: false,
             max_nuls: if plan.is_verbatim { 0 } else { opened.max_nuls() },
@@ -127,12 +131,17 @@ impl<'a> Stream<'a> {
         &mut self,
         number: u64,
         text: &mut Text,
-        setting: &Setting<'_>,
-    ) -> Result<Place<'a>> {
-        let mut place =
-            Place::new(self.input, number, 1, self.offset, LinesBefore::Counted(self.lines));
-        place.hole.len = std::mem::take(&mut self.skipped_nuls);
-        let (plan, block_size) = (setting.plan, setting.resources.block_size);
+        context: &ReadContext<'_>,
+    ) -> Result<BlockPosition<'a>> {
+        let mut position = BlockPosition::new(
+            self.input,
+            number,
+            1,
+            self.offset,
+            LinesBefore::Counted(self.lines),
+        );
+        position.hole.len = std::mem::take(&mut self.skipped_nuls);
+        let (plan, block_size) = (context.plan, context.resources.block_size);
         let csv_separator = self.input.csv_separator(plan);
         text.clear();
         text.push(b'\n');
@@ -140,23 +149,23 @@ impl<'a> Stream<'a> {
         let (mut searched, mut whole) = (1, 1);
         loop {
             if self.has_ended {
-                place.end_last_line(text, plan.max_line)?;
+                position.end_last_line(text, plan.max_line)?;
             }
             if let Some(at) = (**text).get(searched..).and_then(|new| memrchr(b'\n', new)) {
                 whole = searched + at + 1;
             }
             if let Some(separator) = csv_separator {
-                place.quotes.scan(text, whole, separator);
-                let is_long = text.len() - place.quotes.whole > LONG_FIELD;
+                position.quotes.scan(text, whole, separator);
+                let is_long = text.len() - position.quotes.whole > LONG_FIELD;
                 if self.has_ended {
-                    self.end_csv(&mut place, text, separator, setting);
-                } else if is_long && place.quotes.is_open() && place.quotes.whole == 1 {
-                    self.look_ahead(&mut place, text, separator, setting)?;
+                    self.end_csv(&mut position, text, separator, context);
+                } else if is_long && position.quotes.is_open() && position.quotes.whole == 1 {
+                    self.look_ahead(&mut position, text, separator, context)?;
                 }
-                whole = place.quotes.whole;
+                whole = position.quotes.whole;
             }
-            if whole == 1 && place.hole.len < self.max_nuls && !place.quotes.is_open() {
-                place.shorten_hole(text, 1);
+            if whole == 1 && position.hole.len < self.max_nuls && !position.quotes.is_open() {
+                position.shorten_hole(text, 1);
             }
             searched = text.len();
             // The last line may only seem too long, for a hole. That shows in a block of its own.
@@ -166,10 +175,10 @@ impl<'a> Stream<'a> {
                 break;
             }
             if is_too_long {
-                if place.quotes.is_open() {
-                    return Err(place.error(text, whole, unclosed_quote(plan.max_line)));
+                if position.quotes.is_open() {
+                    return Err(position.error(text, whole, unclosed_quote(plan.max_line)));
                 }
-                (place.is_cut_short, self.has_ended) = (true, true);
+                (position.is_cut_short, self.has_ended) = (true, true);
                 continue;
             }
             // A decoder may hold lines that the file no longer shows, so only a plain one can idle.
@@ -183,27 +192,27 @@ impl<'a> Stream<'a> {
 
         self.unfinished = (**text)[whole..].to_vec();
         text.truncate(whole);
-        self.offset += whole as u64 - 1 + place.hole.len;
+        self.offset += whole as u64 - 1 + position.hole.len;
         self.lines += count_lines(text) - 1;
-        Ok(place)
+        Ok(position)
     }
 
     /// Settles a quote that is open at the end of the input: its record is unfinished or bad.
     fn end_csv(
         &self,
-        place: &mut Place<'_>,
+        position: &mut BlockPosition<'_>,
         text: &mut Text,
         separator: u8,
-        setting: &Setting<'_>,
+        context: &ReadContext<'_>,
     ) {
         let is_being_written =
             || matches!(&self.opened, Opened::File(file) if file.is_being_written());
-        let is_short = text.len() - place.quotes.whole <= LONG_FIELD;
-        if place.quotes.is_open() && is_short && !self.is_decoded && is_being_written() {
-            text.truncate(place.quotes.whole);
-            setting.count_unfinished_record();
+        let is_short = text.len() - position.quotes.whole <= LONG_FIELD;
+        if position.quotes.is_open() && is_short && !self.is_decoded && is_being_written() {
+            text.truncate(position.quotes.whole);
+            context.count_unfinished_record();
         } else {
-            place.quotes.finish(text, separator);
+            position.quotes.finish(text, separator);
         }
     }
 
@@ -211,22 +220,22 @@ impl<'a> Stream<'a> {
     /// end, the record ends with the field's first line.
     fn look_ahead(
         &mut self,
-        place: &mut Place<'_>,
+        position: &mut BlockPosition<'_>,
         text: &Text,
         separator: u8,
-        setting: &Setting<'_>,
+        context: &ReadContext<'_>,
     ) -> Result<()> {
-        let max_line = setting.plan.max_line;
-        let Some(mut field) = place.quotes.unconfirmed_field(separator) else { return Ok(()) };
-        let mut end = field.scan(place.quotes.unscanned(text));
+        let max_line = context.plan.max_line;
+        let Some(mut field) = position.quotes.unconfirmed_field(separator) else { return Ok(()) };
+        let mut end = field.scan(position.quotes.unscanned(text));
         if end.is_none() {
-            let found = self.source.find_end(field, MAX_LOOKAHEAD, setting.resources);
+            let found = self.source.find_end(field, MAX_LOOKAHEAD, context.resources);
             end = found.context(|| self.cannot_read())?;
         }
         match end {
-            Some(FieldEnd::Closed) => place.quotes.confirm_field(),
-            Some(FieldEnd::Flawed) => place.quotes.give_up_and_rescan(text, separator),
-            None => return Err(place.error(text, 1, unclosed_quote(max_line))),
+            Some(FieldEnd::Closed) => position.quotes.confirm_field(),
+            Some(FieldEnd::Flawed) => position.quotes.give_up_and_rescan(text, separator),
+            None => return Err(position.error(text, 1, unclosed_quote(max_line))),
         }
         Ok(())
     }

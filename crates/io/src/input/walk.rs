@@ -53,13 +53,13 @@ pub fn is_hidden(path: &Path) -> bool {
 }
 
 /// What a walk leaves out, besides hidden names.
-pub(super) struct Walk<'a> {
+pub(super) struct DirectoryWalk<'a> {
     pub exclusions: &'a Exclusions,
     /// The devices and inodes of the run's outputs.
     pub own_files: &'a [(u64, u64)],
 }
 
-impl Walk<'_> {
+impl DirectoryWalk<'_> {
     /// The regular files under `root`, each once, in name order but with rotated logs oldest first.
     /// It fails if it has passed over all that the directory holds.
     pub fn files(&self, root: &Path, argument: usize) -> Result<Vec<Listed>> {

@@ -3,7 +3,7 @@
 mod access;
 mod ordered;
 mod target;
-mod turns;
+mod task_outputs;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Seek, Write};
@@ -21,7 +21,7 @@ pub use ordered::{Ordered, Part};
 use target::Target;
 pub use target::{SUCCESS, part_name};
 pub(crate) use target::{is_marker_or_temporary, is_written_by_jobs};
-pub use turns::{Draft, Turns};
+pub use task_outputs::{AttemptOutput, TaskOutputs};
 
 use crate::codec::{Codec, Encoder};
 use crate::descriptor::is_stdout;
@@ -96,7 +96,7 @@ pub struct Output {
 }
 
 /// A complete output that does not have its name yet.
-pub struct Sealed {
+pub struct FinishedOutput {
     /// The bytes written, after compression.
     pub written: u64,
     name: String,
@@ -211,12 +211,12 @@ impl Output {
     }
 
     /// Finishes the data and makes it durable.
-    pub fn seal(self) -> Result<Sealed> {
+    pub fn seal(self) -> Result<FinishedOutput> {
         let Output { name, writer, written, target } = self;
         let ended = writer.into_inner().end().and_then(|()| target.sync());
 
         ended.map_err(|error| write_error(&name, error))?;
-        Ok(Sealed { written: written.load(Relaxed), name, target })
+        Ok(FinishedOutput { written: written.load(Relaxed), name, target })
     }
 }
 
@@ -226,7 +226,7 @@ impl Sink for Output {
     }
 }
 
-impl Sealed {
+impl FinishedOutput {
     /// Gives the output its name, in one step.
     pub fn publish(self) -> Result<()> {
         process::give_way_to_signal();

@@ -15,13 +15,13 @@ pub struct Ordered<'a> {
     sink: &'a dyn Sink,
     resources: &'a Resources,
     buffer_size: usize,
-    queue: Mutex<Queue>,
+    queue: Mutex<PartQueue>,
     turned: Condvar,
     meter: Option<&'a Meter>,
 }
 
 #[derive(Default)]
-struct Queue {
+struct PartQueue {
     /// The part that may write.
     turn: u64,
     /// Parts that were finished early. Whoever has the turn before them writes them.
@@ -66,8 +66,8 @@ impl<'a> Ordered<'a> {
 
     fn wait(
         &self,
-        queue: &mut MutexGuard<'_, Queue>,
-        until: impl Fn(&Queue) -> bool,
+        queue: &mut MutexGuard<'_, PartQueue>,
+        until: impl Fn(&PartQueue) -> bool,
     ) -> Result<()> {
         while !until(queue) {
             if self.resources.is_halted() {

@@ -13,9 +13,9 @@ use rustix::fs::{Access, Mode, OFlags, openat};
 use walkdir::WalkDir;
 
 use super::access::{PRIVATE, open_to_readers, take_access, take_access_of_parts};
-use crate::claim::{Claim, Kind, clear_leftovers};
 use crate::codec::Codec;
 use crate::descriptor::{duplicate, identity, is_stdout, parent_of};
+use crate::locked_temp::{LockedTempPath, TempKind, clear_leftovers};
 use crate::{Input, process};
 
 const STAGED: &str = ".mrtools-tmp";
@@ -24,7 +24,7 @@ const PREVIEW: &str = ".mrtools-preview";
 pub struct Target {
     pub file: Arc<File>,
     /// The dot file or directory being written, and the name that it is to get.
-    staging: Option<(Claim, PathBuf)>,
+    staging: Option<(LockedTempPath, PathBuf)>,
     is_directory: bool,
     overwrites: bool,
 }
@@ -82,13 +82,13 @@ impl Target {
             rustix::fs::access(&place, Access::WRITE_OK)?;
         }
         clear_leftovers_beside(&place);
-        let claim = if is_private {
-            stage(&place, STAGED, Kind::File(PRIVATE))?
+        let temp = if is_private {
+            stage(&place, STAGED, TempKind::File(PRIVATE))?
         } else {
             stage_file(&place, STAGED, old)?
         };
-        let file = Arc::clone(claim.handle());
-        Ok(Target { staging: Some((claim, place)), ..Target::of_file(file) })
+        let file = Arc::clone(temp.handle());
+        Ok(Target { staging: Some((temp, place)), ..Target::of_file(file) })
     }
 
     /// A device, a pipe or an open descriptor.
@@ -115,24 +115,24 @@ impl Target {
         let beside = beside.map_or(place.clone(), |beside| beside.with_file_name(hashed(&place)));
         let old = replaceable(&place, overwrites)?;
         clear_leftovers_beside(&beside);
-        let claim =
-            stage(&beside, STAGED, Kind::Directory(if old.is_some() { 0o700 } else { 0o777 }))?;
+        let temp =
+            stage(&beside, STAGED, TempKind::Directory(if old.is_some() { 0o700 } else { 0o777 }))?;
         if let Some(old) = old {
-            if old.dev() != claim.handle().metadata()?.dev() {
+            if old.dev() != temp.handle().metadata()?.dev() {
                 return Err(io::Error::other(
                     "it is a mount point, which --overwrite cannot replace; name a directory in it",
                 ));
             }
-            claim.check_exchange()?;
+            temp.check_exchange()?;
             // It stays private until its files have the modes of the old ones.
-            take_access(claim.handle(), &old)?;
-            claim.handle().set_permissions(fs::Permissions::from_mode(old.mode() & !0o077))?;
+            take_access(temp.handle(), &old)?;
+            temp.handle().set_permissions(fs::Permissions::from_mode(old.mode() & !0o077))?;
         }
-        File::create_new(claim.path().join(SUCCESS))?;
-        let part = File::create_new(claim.path().join(part_name(0)))?;
+        File::create_new(temp.path().join(SUCCESS))?;
+        let part = File::create_new(temp.path().join(part_name(0)))?;
         Ok(Target {
             file: part.into(),
-            staging: Some((claim, place)),
+            staging: Some((temp, place)),
             is_directory: true,
             overwrites,
         })
@@ -143,15 +143,15 @@ impl Target {
     }
 
     pub fn staged_directory(&self) -> Option<&Path> {
-        self.staging.as_ref().filter(|_| self.is_directory).map(|(claim, _)| claim.path())
+        self.staging.as_ref().filter(|_| self.is_directory).map(|(temp, _)| temp.path())
     }
 
     /// Opens one of a directory's part files for appending.
     pub fn open_part(&self, index: usize) -> io::Result<File> {
         // By the handle, since where locks fail, the name may have gone to another run's directory.
-        let (claim, _) = self.staging.as_ref().ok_or(ErrorKind::NotADirectory)?;
+        let (temp, _) = self.staging.as_ref().ok_or(ErrorKind::NotADirectory)?;
         let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::CLOEXEC;
-        Ok(openat(claim.handle(), part_name(index), flags, Mode::from_raw_mode(0o666))?.into())
+        Ok(openat(temp.handle(), part_name(index), flags, Mode::from_raw_mode(0o666))?.into())
     }
 
     pub fn open_to_readers(&self, inputs: &[Input]) -> io::Result<()> {
@@ -160,9 +160,9 @@ impl Target {
 
     pub fn preview(&self, content: &[u8]) -> io::Result<()> {
         let Some((_, place)) = &self.staging else { return Ok(()) };
-        let claim = stage_file(place, PREVIEW, fs::metadata(place).ok())?;
-        claim.handle().as_ref().write_all(content)?;
-        claim.rename(place)
+        let temp = stage_file(place, PREVIEW, fs::metadata(place).ok())?;
+        temp.handle().as_ref().write_all(content)?;
+        temp.rename(place)
     }
 
     pub fn own_files(&self) -> Vec<(u64, u64)> {
@@ -176,29 +176,29 @@ impl Target {
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        let Some((claim, place)) = &self.staging else { return Ok(()) };
+        let Some((temp, place)) = &self.staging else { return Ok(()) };
         if self.is_directory {
             if let Some(old) = replaceable(place, self.overwrites)? {
-                take_access_of_parts(claim.path(), place)?;
-                take_access(claim.handle(), &old)?;
+                take_access_of_parts(temp.path(), place)?;
+                take_access(temp.handle(), &old)?;
             }
-            for entry in WalkDir::new(claim.path()).min_depth(1) {
+            for entry in WalkDir::new(temp.path()).min_depth(1) {
                 let entry = entry?;
                 if entry.file_type().is_file() || entry.file_type().is_dir() {
                     File::open(entry.path())?.sync_all()?;
                 }
             }
         }
-        claim.handle().sync_all()
+        temp.handle().sync_all()
     }
 
     pub fn publish(self) -> io::Result<()> {
-        let Some((claim, place)) = self.staging else { return Ok(()) };
+        let Some((temp, place)) = self.staging else { return Ok(()) };
         fs::create_dir_all(parent_of(&place))?;
         if self.is_directory && replaceable(&place, self.overwrites)?.is_some() {
-            claim.exchange(&place)?;
+            temp.exchange(&place)?;
         } else {
-            claim.rename(&place)?;
+            temp.rename(&place)?;
         }
         // The result is in place by now, and not every directory can be opened or synced.
         _ = File::open(parent_of(&place)).and_then(|parent| parent.sync_all());
@@ -237,10 +237,10 @@ pub(crate) fn is_written_by_jobs(name: &str) -> bool {
     name == SUCCESS || number.is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
-fn stage_file(place: &Path, suffix: &str, old: Option<Metadata>) -> io::Result<Claim> {
-    let claim = stage(place, suffix, Kind::File(if old.is_some() { PRIVATE } else { 0o666 }))?;
-    old.map_or(Ok(()), |old| take_access(claim.handle(), &old))?;
-    Ok(claim)
+fn stage_file(place: &Path, suffix: &str, old: Option<Metadata>) -> io::Result<LockedTempPath> {
+    let temp = stage(place, suffix, TempKind::File(if old.is_some() { PRIVATE } else { 0o666 }))?;
+    old.map_or(Ok(()), |old| take_access(temp.handle(), &old))?;
+    Ok(temp)
 }
 
 /// The absolute path that writing to `path` would replace. `None` for what is written in place.
@@ -281,7 +281,7 @@ fn hashed(path: &Path) -> String {
 
 /// Claims the dot name beside `place`. It is the same in every run, so a run finds its killed
 /// predecessor's leftover without a search, and two runs cannot write one output at once.
-fn stage(place: &Path, suffix: &str, kind: Kind) -> io::Result<Claim> {
+fn stage(place: &Path, suffix: &str, kind: TempKind) -> io::Result<LockedTempPath> {
     let name = place.file_name().ok_or(ErrorKind::InvalidFilename)?;
     let mut dotted = OsString::from(".");
     if name.len() < 200 {
@@ -290,7 +290,7 @@ fn stage(place: &Path, suffix: &str, kind: Kind) -> io::Result<Claim> {
         dotted.push(hashed(name.as_ref()));
     }
     dotted.push(suffix);
-    Claim::new(place.with_file_name(dotted), kind).map_err(|error| match error.kind() {
+    LockedTempPath::new(place.with_file_name(dotted), kind).map_err(|error| match error.kind() {
         ErrorKind::WouldBlock => io::Error::other("another run is writing it"),
         _ => error,
     })

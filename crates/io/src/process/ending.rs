@@ -24,25 +24,25 @@ use crate::output::write_fully;
 
 /// Temporary files and directories to remove if the process ends without dropping their owners.
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-static LAST_DEEDS: Mutex<Vec<Option<Deed>>> = Mutex::new(Vec::new());
+static SIGNAL_ACTIONS: Mutex<Vec<Option<SignalAction>>> = Mutex::new(Vec::new());
 /// `None` if the system refused the thread. Signals then keep their default.
 static WATCHER: OnceLock<Option<Thread>> = OnceLock::new();
 /// The signal that is ending the process, [`OUT_OF_MEMORY`], or 0.
 static CAUSE: AtomicI32 = AtomicI32::new(0);
 const OUT_OF_MEMORY: i32 = -1;
 
-type Deed = Box<dyn FnOnce() + Send>;
+type SignalAction = Box<dyn FnOnce() + Send>;
 
 /// Something to do if a signal ends the process before this is dropped.
 pub struct OnSignal(usize);
 
 impl OnSignal {
     /// `deed` runs once the children have been ended, while the temporaries are still there.
-    pub fn new(deed: impl FnOnce() + Send + 'static) -> OnSignal {
+    pub fn new(action: impl FnOnce() + Send + 'static) -> OnSignal {
         watch_signals();
-        let mut deeds = LAST_DEEDS.lock();
-        deeds.push(Some(Box::new(deed)));
-        OnSignal(deeds.len() - 1)
+        let mut actions = SIGNAL_ACTIONS.lock();
+        actions.push(Some(Box::new(action)));
+        OnSignal(actions.len() - 1)
     }
 }
 
@@ -50,7 +50,7 @@ impl Drop for OnSignal {
     fn drop(&mut self) {
         // What the signal has done to others may be why the work has ended.
         give_way_to_signal();
-        LAST_DEEDS.lock()[self.0] = None;
+        SIGNAL_ACTIONS.lock()[self.0] = None;
     }
 }
 
@@ -164,9 +164,9 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 /// process that is about to end.
 pub fn clear_up() {
     groups::end_all();
-    let mut deeds = LAST_DEEDS.lock();
-    deeds.iter_mut().rev().filter_map(Option::take).for_each(|deed| deed());
-    std::mem::forget(deeds);
+    let mut actions = SIGNAL_ACTIONS.lock();
+    actions.iter_mut().rev().filter_map(Option::take).for_each(|action| action());
+    std::mem::forget(actions);
     groups::dismiss_keeper();
     let temporaries = TEMPORARIES.lock();
     for path in temporaries.iter() {

@@ -22,7 +22,7 @@ pub struct Summary {
 type SummaryJson = (Vec<(String, String, i64)>, i64, i64);
 
 /// An entry that has been found whole.
-pub struct Entry {
+pub struct CacheEntry {
     file: File,
     records_end: u64,
     bad_end: u64,
@@ -43,9 +43,9 @@ fn for_each_piece(
     })
 }
 
-impl Entry {
+impl CacheEntry {
     /// `None` if the file is damaged or is another key's.
-    pub fn read(file: File, key: Hash) -> Option<Entry> {
+    pub fn read(file: File, key: Hash) -> Option<CacheEntry> {
         let mut trailer = [0; OFFSETS_LEN + OUT_LEN];
         let summary_end = file.metadata().ok()?.len().checked_sub(trailer.len() as u64)?;
         file.read_exact_at(&mut trailer, summary_end).ok()?;
@@ -63,7 +63,7 @@ impl Entry {
         let (counts, from, until): SummaryJson = serde_json::from_slice(&json).ok()?;
         let mut counters = Counters::default();
         counts.iter().for_each(|(group, name, count)| counters.change(group, name, *count));
-        Some(Entry {
+        Some(CacheEntry {
             file,
             records_end,
             bad_end,

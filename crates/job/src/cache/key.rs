@@ -11,7 +11,7 @@ use mrtools_io::{Input, Order, Preamble, ReadPlan, Reader};
 use mrtools_map::{Clock, MapPlan, MapSpec};
 use mrtools_record::{Context, Result};
 
-use crate::{End, Flow, Run};
+use crate::{End, Flow, StageContext};
 
 /// A zone with a rule for summer time has changes without end.
 const LAST_ZONE_CHANGE: Timestamp = Timestamp::constant(4_102_444_800, 0);
@@ -30,14 +30,14 @@ fn add(hasher: &mut Hasher, part: impl Debug) {
 
 impl KeyMaker {
     /// `flow` is what is done to each split.
-    pub fn new(flow: &Flow, run: &Run<'_, '_>) -> Result<KeyMaker> {
+    pub fn new(flow: &Flow, stage: &StageContext<'_, '_>) -> Result<KeyMaker> {
         let mut job = Hasher::new();
         // Another build may map differently, even under the same version.
         let program = std::env::current_exe()
             .and_then(std::fs::metadata)
             .context(|| "cannot find our own program")?;
         add(&mut job, (env!("CARGO_PKG_VERSION"), program.len(), program.modified().ok()));
-        add(&mut job, (run.reader.plan(), run.bad_file.is_some(), run.header));
+        add(&mut job, (stage.reader.plan(), stage.bad_file.is_some(), stage.header));
         if let End::Combine(spec) = &flow.end {
             add(&mut job, (&spec.ops, spec.key_fields));
         }
@@ -70,8 +70,8 @@ impl KeyMaker {
         Ok(KeyMaker { job, uses_file: plan.uses_file(), uses_offset: plan.uses_offset() })
     }
 
-    pub fn key(&self, split: &Input, run: &Run<'_, '_>) -> Result<Hash> {
-        let (mut hasher, plan) = (self.job.clone(), run.reader.plan());
+    pub fn key(&self, split: &Input, stage: &StageContext<'_, '_>) -> Result<Hash> {
+        let (mut hasher, plan) = (self.job.clone(), stage.reader.plan());
         let start = split.range.as_ref().map_or(0, |range| range.start);
         add(
             &mut hasher,
@@ -79,7 +79,7 @@ impl KeyMaker {
         );
         if split.range.is_some() && plan.has_preamble() {
             let (inputs, plan) = ([split.alone()], ReadPlan { is_metered: false, ..plan.clone() });
-            Reader::new(&inputs, &plan, Order::Kept, None, run.resources).peek_line()?;
+            Reader::new(&inputs, &plan, Order::Kept, None, stage.resources).peek_line()?;
             let preamble = inputs[0].preamble().cloned().unwrap_or_default();
             add(&mut hasher, Preamble { end: preamble.end.saturating_sub(start), ..preamble });
         }

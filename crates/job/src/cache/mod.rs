@@ -14,7 +14,7 @@ use mrtools_record::counters::{CACHE, FILE_INPUT};
 use parking_lot::Mutex;
 
 use crate::tasks::Attempt;
-use crate::{Flow, Report, Run};
+use crate::{Flow, Report, StageContext};
 use entry::Summary;
 use key::KeyMaker;
 use store::Store;
@@ -46,12 +46,12 @@ impl<'a> Cache<'a> {
         spec: &'a CacheSpec,
         flow: &'a Flow,
         inputs: &[&'a Input],
-        run: &Run<'_, '_>,
+        stage: &StageContext<'_, '_>,
     ) -> Result<Cache<'a>> {
-        let (store, maker) = (Store::open(spec)?, KeyMaker::new(flow, run)?);
+        let (store, maker) = (Store::open(spec)?, KeyMaker::new(flow, stage)?);
         let mut splits = Vec::from_iter(inputs.iter().map(|&input| (input, None)));
-        threads::for_each(run.resources, &mut splits, |(input, key)| {
-            *key = (!input.is_live()).then(|| maker.key(input, run)).transpose()?;
+        threads::for_each(stage.resources, &mut splits, |(input, key)| {
+            *key = (!input.is_live()).then(|| maker.key(input, stage)).transpose()?;
             Ok(())
         })?;
         Ok(Cache { flow, store, maker, splits })
@@ -66,8 +66,8 @@ impl<'a> Cache<'a> {
     pub fn serve(
         &self,
         attempt: &Attempt<'_>,
-        run: &Run<'_, '_>,
-        map: impl Fn(&Flow, &Input, &Run<'_, '_>) -> Result<Report>,
+        stage: &StageContext<'_, '_>,
+        map: impl Fn(&Flow, &Input, &StageContext<'_, '_>) -> Result<Report>,
     ) -> Result<Report> {
         let (input, key) = self.splits[attempt.task];
         let now = self.flow.map.as_ref().map_or(0, |map| map.clock.now.as_second());
@@ -78,34 +78,34 @@ impl<'a> Cache<'a> {
         attempt.count(CACHE, "Computed splits", found.is_none().into());
         if let Some(entry) = found {
             attempt.entry.set_status("from the cache");
-            entry.replay(run.output, run.bad_file)?;
+            entry.replay(stage.output, stage.bad_file)?;
             let counters = entry.summary.counters;
-            run.resources.meters.map.advance(counters.get(FILE_INPUT, "Bytes Read"));
+            stage.resources.meters.map.advance(counters.get(FILE_INPUT, "Bytes Read"));
             return Ok(Report::of(counters));
         }
         let Some((key, new)) = key.and_then(|key| Some((key, Mutex::new(self.store.create(key)?))))
         else {
-            return map(self.flow, input, run);
+            return map(self.flow, input, stage);
         };
 
         let mut flow = self.flow.clone();
         let guesses = Arc::default();
         flow.map.iter_mut().for_each(|map| map.clock.guesses = Arc::clone(&guesses));
-        let bad_lines = Mutex::new(Spool::new(run.resources, run.resources.buffer_size()));
+        let bad_lines = Mutex::new(Spool::new(stage.resources, stage.resources.buffer_size()));
         let output = |records: &[u8]| {
             new.lock().writer.write(records);
-            run.output.write(records)
+            stage.output.write(records)
         };
-        let bad_file = run.bad_file.map(|_| &bad_lines as &dyn Sink);
-        let report = map(&flow, input, &Run { output: &output, bad_file, ..*run })?;
+        let bad_file = stage.bad_file.map(|_| &bad_lines as &dyn Sink);
+        let report = map(&flow, input, &StageContext { output: &output, bad_file, ..*stage })?;
         let mut new = new.into_inner();
         new.writer.end_records();
         bad_lines.into_inner().replay(|lines| {
             new.writer.write(lines);
-            run.bad_file.map_or(Ok(()), |file| file.write(lines))
+            stage.bad_file.map_or(Ok(()), |file| file.write(lines))
         })?;
         // If the file has changed since it was hashed, this is not the result of that content.
-        if self.maker.key(input, run)? == key {
+        if self.maker.key(input, stage)? == key {
             self.store
                 .keep(new, &Summary { counters: report.counters.clone(), valid: guesses.valid() });
         }

@@ -10,11 +10,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use blake3::Hash;
-use mrtools_io::{Claim, ClaimKind, clear_leftovers};
+use mrtools_io::{LockedTempPath, TempKind, clear_leftovers};
 use mrtools_record::{Context, Error, Result, show};
 
 use super::CacheSpec;
-use super::entry::{Entry, EntryWriter, Summary};
+use super::entry::{CacheEntry, EntryWriter, Summary};
 
 /// With this before its key, an entry is not taken for input, even if the cache is among the inputs.
 const PREFIX: &str = "_";
@@ -33,7 +33,7 @@ pub struct Store<'a> {
 
 /// An entry that does not have its name yet.
 pub struct NewEntry {
-    claim: Claim,
+    temp: LockedTempPath,
     path: PathBuf,
     pub writer: EntryWriter,
 }
@@ -54,22 +54,22 @@ impl<'a> Store<'a> {
         self.path(key, "").exists()
     }
 
-    pub fn find(&self, key: Hash) -> Option<Entry> {
+    pub fn find(&self, key: Hash) -> Option<CacheEntry> {
         let file = File::open(self.path(key, "")).ok()?;
         // In a cache that is only for reading, nothing is removed either.
         _ = file.set_modified(SystemTime::now());
         let size = file.metadata().ok()?.len().next_multiple_of(DISK_BLOCK);
-        Entry::read(file, key).inspect(|_| _ = self.used.fetch_add(size, Relaxed))
+        CacheEntry::read(file, key).inspect(|_| _ = self.used.fetch_add(size, Relaxed))
     }
 
     /// `None` if it cannot be written, or is being written by another task or run.
     pub fn create(&self, key: Hash) -> Option<NewEntry> {
-        let claim = Claim::new(self.path(key, UNFINISHED), ClaimKind::File(0o600));
-        let claim = claim.map_err(|error| self.warn(error)).ok()?;
+        let temp = LockedTempPath::new(self.path(key, UNFINISHED), TempKind::File(0o600));
+        let temp = temp.map_err(|error| self.warn(error)).ok()?;
         let room = self.spec.capacity.saturating_sub(self.used.load(Relaxed));
         Some(NewEntry {
-            writer: EntryWriter::new(claim.handle().try_clone(), key, room),
-            claim,
+            writer: EntryWriter::new(temp.handle().try_clone(), key, room),
+            temp,
             path: self.path(key, ""),
         })
     }
@@ -79,7 +79,7 @@ impl<'a> Store<'a> {
             let size = len.next_multiple_of(DISK_BLOCK);
             let fitting = |used| Some(used + size).filter(|&used| used <= self.spec.capacity);
             self.used.fetch_update(Relaxed, Relaxed, fitting).or(Err(ErrorKind::QuotaExceeded))?;
-            entry.claim.rename(&entry.path)
+            entry.temp.rename(&entry.path)
         });
         kept.unwrap_or_else(|error| self.warn(error));
     }

@@ -8,15 +8,15 @@ use mrtools_record::{Dialect, Header, Result};
 
 use super::{End, Flow, Grouping, Splitting, map};
 use crate::cache::{self, Cache};
-use crate::run::{Passage, lines_for_program, write_lines};
 use crate::shuffle::{Feed, RecordKeying, combining};
+use crate::stage_context::{IntermediateStream, lines_for_program, write_lines};
 use crate::tasks::{Attempt, Kind, Phase, Variables, split_variables};
-use crate::{Report, Run, Scope};
+use crate::{InputScope, Report, StageContext};
 
 /// The input of a map task.
-pub struct Split(pub Input);
+pub struct MapSplit(pub Input);
 
-impl Display for Split {
+impl Display for MapSplit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.name())?;
         self.0
@@ -28,7 +28,7 @@ impl Display for Split {
 
 impl Flow {
     /// The inputs of the map tasks.
-    pub(crate) fn splits(&self, inputs: &[Input], reading: &ReadPlan) -> Result<Vec<Split>> {
+    pub(crate) fn splits(&self, inputs: &[Input], reading: &ReadPlan) -> Result<Vec<MapSplit>> {
         let size = match self.splitting {
             // Only a reader that starts at the top can tell a record's end from an LF in quotes.
             _ if matches!(reading.dialect, Dialect::Csv(_)) => u64::MAX,
@@ -43,7 +43,7 @@ impl Flow {
             .iter()
             .map(|input| input.cut(size, reading.max_line))
             .collect::<Result<Vec<_>>>()?;
-        Ok(cut.into_iter().flatten().map(Split).collect())
+        Ok(cut.into_iter().flatten().map(MapSplit).collect())
     }
 
     /// What a task does before any combiner. For a reducer's cache, that includes combining.
@@ -60,16 +60,16 @@ impl Flow {
 
 struct MapTasks<'a> {
     flow: &'a Flow,
-    splits: Vec<Split>,
+    splits: Vec<MapSplit>,
     /// That of the first input.
     header: Option<&'a Header>,
     /// Whether the one task reads with the run's own reader, which may have looked at the header.
     is_direct: bool,
 }
 
-pub fn run(flow: &Flow, run: &Run<'_, '_>, report: &mut Report) -> Result<()> {
+pub fn run(flow: &Flow, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
     flow.check()?;
-    let (listed, reading) = (run.reader.inputs(), run.reader.plan());
+    let (listed, reading) = (stage.reader.inputs(), stage.reader.plan());
     let is_read_once = flow.retries == 0 && flow.splitting == Splitting::PerInput;
     let is_direct =
         is_read_once && flow.mapper.is_some() && matches!(listed, [only] if only.is_live());
@@ -78,37 +78,37 @@ pub fn run(flow: &Flow, run: &Run<'_, '_>, report: &mut Report) -> Result<()> {
         if may_stay_live && input.is_live() {
             Ok(input.clone())
         } else {
-            input.rereadable(reading.max_line, run.resources)
+            input.rereadable(reading.max_line, stage.resources)
         }
     };
     let inputs = listed.iter().map(prepare).collect::<Result<Vec<_>>>()?;
     if listed.iter().any(Input::is_live) {
-        run.resources.meters.expect_inputs(&inputs);
+        stage.resources.meters.expect_inputs(&inputs);
     }
-    let header = if is_direct || run.header.is_some() {
-        run.first_header()?
+    let header = if is_direct || stage.header.is_some() {
+        stage.first_header()?
     } else {
         let unmetered = ReadPlan { is_metered: false, ..reading.clone() };
-        Reader::new(&inputs, &unmetered, Order::Kept, None, run.resources).first_header()?;
+        Reader::new(&inputs, &unmetered, Order::Kept, None, stage.resources).first_header()?;
         inputs.iter().find_map(Input::header)
     };
     let tasks = MapTasks { flow, splits: flow.splits(&inputs, reading)?, header, is_direct };
     let mapped_header = flow.mapped_header(header)?;
     if let End::Print = flow.end {
-        run.write_header(mapped_header.as_ref())?;
-        return tasks.run(run, report);
+        stage.write_header(mapped_header.as_ref())?;
+        return tasks.run(stage, report);
     }
 
     let has_program = flow.mapper.is_some() || flow.combiner.is_some();
-    let passage = Passage {
+    let intermediate = IntermediateStream {
         name: if flow.combiner.is_some() { "the combiner's output" } else { "the mapper's output" },
         plan: if has_program { reading.for_records() } else { reading.for_own_records() },
         header: mapped_header.as_ref(),
     };
-    let (mapped, mut reduced) = run.chain(
-        passage,
-        |run, report| tasks.run(run, report),
-        |run, report| flow.after_map().run(run, report),
+    let (mapped, mut reduced) = stage.chain(
+        intermediate,
+        |stage, report| tasks.run(stage, report),
+        |stage, report| flow.after_map().run(stage, report),
     )?;
     if let End::Combine(_) = flow.within_task().end {
         reduced.forget_partials();
@@ -126,41 +126,47 @@ impl Report {
 }
 
 impl MapTasks<'_> {
-    fn run(&self, run: &Run<'_, '_>, report: &mut Report) -> Result<()> {
-        let (flow, run) = (self.flow, &Run { header: self.header, ..*run });
+    fn run(&self, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
+        let (flow, stage) = (self.flow, &StageContext { header: self.header, ..*stage });
         let within = flow.within_task();
         let inputs = Vec::from_iter(self.splits.iter().map(|split| &split.0));
-        let cache =
-            flow.cache.as_ref().map(|spec| Cache::open(spec, &within, &inputs, run)).transpose()?;
+        let cache = flow
+            .cache
+            .as_ref()
+            .map(|spec| Cache::open(spec, &within, &inputs, stage))
+            .transpose()?;
         let phase = Phase {
             retries: flow.retries,
             keeps_order: cache.is_some() || flow.depends_on_order(),
             heavy: cache.as_ref().map_or(usize::MAX, Cache::misses),
-            bad_file: run.bad_file,
-            ..Phase::new(Kind::Map, run.site.board, run.resources)
+            bad_file: stage.bad_file,
+            ..Phase::new(Kind::Map, stage.context.job_status, stage.resources)
         };
-        let counters =
-            phase.run(self.splits.iter(), &|_, lines| run.output.write(lines), |split, attempt| {
-                let run = Run {
+        let counters = phase.run(
+            self.splits.iter(),
+            &|_, lines| stage.output.write(lines),
+            |split, attempt| {
+                let stage = StageContext {
                     output: attempt.output,
                     resources: attempt.resources,
                     bad_file: attempt.bad_file,
                     writes_header: false,
-                    scope: Scope::Split,
-                    ..*run
+                    scope: InputScope::Split,
+                    ..*stage
                 };
-                let map = |within: &Flow, input: &Input, run: &Run<'_, '_>| {
-                    self.map(within, input, attempt, run)
+                let map = |within: &Flow, input: &Input, stage: &StageContext<'_, '_>| {
+                    self.map(within, input, attempt, stage)
                 };
                 let report = match (&cache, &flow.combiner) {
-                    (Some(cache), _) => cache.serve(attempt, &run, map),
+                    (Some(cache), _) => cache.serve(attempt, &stage, map),
                     (_, Some(combiner)) => self.combine(combiner, &split.0, attempt, |output| {
-                        map(&within, &split.0, &Run { output, ..run })
+                        map(&within, &split.0, &StageContext { output, ..stage })
                     }),
-                    _ => map(&within, &split.0, &run),
+                    _ => map(&within, &split.0, &stage),
                 };
                 report.map(|report| attempt.count_all(&report.counters))
-            });
+            },
+        );
         report.warnings.extend(cache.and_then(Cache::close));
         report.counters.list_step("Map");
         report.counters.merge(&counters?);
@@ -190,26 +196,27 @@ impl MapTasks<'_> {
         within: &Flow,
         input: &Input,
         attempt: &Attempt<'_>,
-        run: &Run<'_, '_>,
+        stage: &StageContext<'_, '_>,
     ) -> Result<Report> {
-        let (inputs, stoppable) = ([input.alone()], run.resources.part(1.0, 1));
-        let reading = if self.flow.mapper.is_some() { &stoppable } else { run.resources };
-        let own = Reader::new(&inputs, run.reader.plan(), within.order(), run.bad_file, reading);
+        let (inputs, stoppable) = ([input.alone()], stage.resources.part(1.0, 1));
+        let reading = if self.flow.mapper.is_some() { &stoppable } else { stage.resources };
+        let own =
+            Reader::new(&inputs, stage.reader.plan(), within.order(), stage.bad_file, reading);
         let mut report = Report::default();
-        let mut work = |run: &Run<'_, '_>| match (&self.flow.mapper, &within.map) {
-            (None, _) => within.run(run, &mut report),
-            (Some(program), None) => run_mapper(program, attempt, run, &mut report),
+        let mut work = |stage: &StageContext<'_, '_>| match (&self.flow.mapper, &within.map) {
+            (None, _) => within.run(stage, &mut report),
+            (Some(program), None) => run_mapper(program, attempt, stage, &mut report),
             (Some(program), Some(spec)) => {
                 let name = format!("the mapper's output for {}", input.name());
-                let passage = Passage {
+                let intermediate = IntermediateStream {
                     name: &name,
-                    plan: run.reader.plan().for_records(),
-                    header: run.header.filter(|_| spec.has_header),
+                    plan: stage.reader.plan().for_records(),
+                    header: stage.header.filter(|_| spec.has_header),
                 };
-                let (mut first, mut second) = run.chain(
-                    passage,
-                    |run, report| run_mapper(program, attempt, run, report),
-                    |run, report| map::map(run, spec, report),
+                let (mut first, mut second) = stage.chain(
+                    intermediate,
+                    |stage, report| run_mapper(program, attempt, stage, report),
+                    |stage, report| map::map(stage, spec, report),
                 )?;
                 first.counters.retain(|_, name| name != "Map output records");
                 second
@@ -219,8 +226,12 @@ impl MapTasks<'_> {
                 Ok(())
             }
         };
-        let done = if self.is_direct { work(run) } else { work(&Run { reader: &own, ..*run }) };
-        done.inspect_err(|_| run.resources.meters.map.retreat(own.bytes_read()))?;
+        let done = if self.is_direct {
+            work(stage)
+        } else {
+            work(&StageContext { reader: &own, ..*stage })
+        };
+        done.inspect_err(|_| stage.resources.meters.map.retreat(own.bytes_read()))?;
         own.report(&mut report.counters);
         Ok(report)
     }
@@ -234,20 +245,20 @@ fn variables(input: &Input) -> Variables {
 fn run_mapper(
     program: &Program,
     attempt: &Attempt<'_>,
-    run: &Run<'_, '_>,
+    stage: &StageContext<'_, '_>,
     report: &mut Report,
 ) -> Result<()> {
-    let (reader, input) = (run.reader, &run.reader.inputs()[0]);
+    let (reader, input) = (stage.reader, &stage.reader.inputs()[0]);
     let feed = |stdin: &dyn Sink| {
         reader.read_all(&mut [()], |(), block| {
-            let lines = lines_for_program(block, run.header)?;
+            let lines = lines_for_program(block, stage.header)?;
             write_lines(block, &lines, stdin)
         })
     };
     // A file is read to its end whatever the program does, so its counts and faults are known.
     let endless = input.is_live().then_some(reader.resources());
-    let (_, printed) = attempt.run(program, &variables(input), feed, run.output, endless)?;
-    map::report_input(run, report);
+    let (_, printed) = attempt.run(program, &variables(input), feed, stage.output, endless)?;
+    map::report_input(stage, report);
     report.counters.add(FRAMEWORK, "Map output records", printed);
     Ok(())
 }

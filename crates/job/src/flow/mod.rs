@@ -13,8 +13,8 @@ use mrtools_record::{Header, Result, fail};
 use mrtools_sort::KeyDefinition;
 
 use crate::present::unnamed_key;
-use crate::run::Passage;
-use crate::{CacheSpec, Partitioner, Report, Run, View};
+use crate::stage_context::IntermediateStream;
+use crate::{CacheSpec, Partitioner, Report, StageContext, View};
 
 /// The steps that records go through, in order.
 #[derive(Clone, Debug)]
@@ -177,41 +177,44 @@ impl Flow {
         if self.is_sorted || self.depends_on_order() { Order::Kept } else { Order::Any }
     }
 
-    pub(crate) fn run(&self, run: &Run<'_, '_>, report: &mut Report) -> Result<()> {
-        let own_records =
-            |name, header| Passage { name, plan: run.reader.plan().for_own_records(), header };
+    pub(crate) fn run(&self, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
+        let own_records = |name, header| IntermediateStream {
+            name,
+            plan: stage.reader.plan().for_own_records(),
+            header,
+        };
         let (first, second) = match (&self.map, &self.end, &self.combiner) {
-            _ if self.has_map_tasks() => return map_tasks::run(self, run, report),
-            (None, _, Some(combiner)) => return programs::combine(self, combiner, run, report),
-            (Some(map), End::Print, _) => return map::map(run, map, report),
+            _ if self.has_map_tasks() => return map_tasks::run(self, stage, report),
+            (None, _, Some(combiner)) => return programs::combine(self, combiner, stage, report),
+            (Some(map), End::Print, _) => return map::map(stage, map, report),
             (_, End::Combine(spec), _) => {
-                return aggregation::aggregate(self, spec, None, run, report);
+                return aggregation::aggregate(self, spec, None, stage, report);
             }
             (_, End::Reduce(spec, view), _) if !self.sorts_values() => {
-                return aggregation::aggregate(self, spec, Some(*view), run, report);
+                return aggregation::aggregate(self, spec, Some(*view), stage, report);
             }
             (None, End::Program(reducer), _) => {
-                return programs::reduce(self, reducer, run, report);
+                return programs::reduce(self, reducer, stage, report);
             }
-            (None, End::Print, _) => return crate::split::lines(run, false),
+            (None, End::Print, _) => return crate::split::lines(stage, false),
             (Some(map), ..) => {
                 self.check()?;
-                run.chain(
+                stage.chain(
                     own_records(
                         "the mapper's output",
-                        self.mapped_header(run.first_header()?)?.as_ref(),
+                        self.mapped_header(stage.first_header()?)?.as_ref(),
                     ),
-                    |run, report| map::map(run, map, report),
-                    |run, report| self.after_map().run(run, report),
+                    |stage, report| map::map(stage, map, report),
+                    |stage, report| self.after_map().run(stage, report),
                 )?
             }
             (None, End::Reduce(..), _) => {
                 let grouping = Grouping { sort_by: Vec::new(), ..self.grouping.clone() };
-                run.chain(
-                    own_records("the sorted records", run.first_header()?),
-                    |run, report| programs::sort_values(self, run, report),
-                    |run, report| {
-                        Flow { is_sorted: true, grouping, ..self.after_map() }.run(run, report)
+                stage.chain(
+                    own_records("the sorted records", stage.first_header()?),
+                    |stage, report| programs::sort_values(self, stage, report),
+                    |stage, report| {
+                        Flow { is_sorted: true, grouping, ..self.after_map() }.run(stage, report)
                     },
                 )?
             }

@@ -7,34 +7,42 @@ use mrtools_record::{Header, Layout, Result};
 use parking_lot::Mutex;
 
 use super::{Flow, Grouping};
-use crate::run::{lines_for_program, write_lines};
 use crate::shuffle::{Feed, RecordKeying, Shuffle};
+use crate::stage_context::{lines_for_program, write_lines};
 use crate::tasks::{Attempt, Kind, Phase, Variables, under_both_names};
-use crate::{Report, Run};
+use crate::{Report, StageContext};
 
 /// Reads until the input ends, which it then says, or the shuffle's memory is full.
-fn read(shuffle: &mut Shuffle<'_>, keying: &RecordKeying, run: &Run<'_, '_>) -> Result<bool> {
-    let header = run.first_header()?;
-    shuffle.read(run.reader, |block, keyed| {
+fn read(
+    shuffle: &mut Shuffle<'_>,
+    keying: &RecordKeying,
+    stage: &StageContext<'_, '_>,
+) -> Result<bool> {
+    let header = stage.first_header()?;
+    shuffle.read(stage.reader, |block, keyed| {
         let lines = lines_for_program(block, header)?;
         keying.key_lines(block.text, &lines, block.lines.has_control, keyed);
         Ok(())
     })
 }
 
-fn read_all<'a>(grouping: &Grouping, partitions: usize, run: &Run<'a, '_>) -> Result<Shuffle<'a>> {
+fn read_all<'a>(
+    grouping: &Grouping,
+    partitions: usize,
+    stage: &StageContext<'a, '_>,
+) -> Result<Shuffle<'a>> {
     let (mut shuffle, keying) =
-        (Shuffle::new(partitions, run.resources), RecordKeying::new(grouping, partitions));
-    while !read(&mut shuffle, &keying, run)? {
+        (Shuffle::new(partitions, stage.resources), RecordKeying::new(grouping, partitions));
+    while !read(&mut shuffle, &keying, stage)? {
         shuffle.spill()?;
     }
-    run.check_input(&Default::default()).map(|()| shuffle)
+    stage.check_input(&Default::default()).map(|()| shuffle)
 }
 
 /// Prints the records by key, and each key's in the order that the grouping asks for.
-pub fn sort_values(flow: &Flow, run: &Run<'_, '_>, report: &mut Report) -> Result<()> {
-    let mut shuffle = read_all(&flow.grouping, 1, run)?;
-    shuffle.drain(run.output)?;
+pub fn sort_values(flow: &Flow, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
+    let mut shuffle = read_all(&flow.grouping, 1, stage)?;
+    shuffle.drain(stage.output)?;
     report.counters.add(FRAMEWORK, "Spilled Records", shuffle.spilled_records());
     Ok(())
 }
@@ -43,22 +51,24 @@ pub fn sort_values(flow: &Flow, run: &Run<'_, '_>, report: &mut Report) -> Resul
 pub fn combine(
     flow: &Flow,
     combiner: &Program,
-    run: &Run<'_, '_>,
+    stage: &StageContext<'_, '_>,
     report: &mut Report,
 ) -> Result<()> {
-    run.write_header(run.first_header()?)?;
+    stage.write_header(stage.first_header()?)?;
     let (mut shuffle, keying) =
-        (Shuffle::new(1, run.resources), RecordKeying::new(&flow.grouping, 1));
-    let phase =
-        Phase { retries: flow.retries, ..Phase::new(Kind::Map, run.site.board, run.resources) };
+        (Shuffle::new(1, stage.resources), RecordKeying::new(&flow.grouping, 1));
+    let phase = Phase {
+        retries: flow.retries,
+        ..Phase::new(Kind::Map, stage.context.job_status, stage.resources)
+    };
     report.counters.list_step("Combine");
 
     loop {
-        let (has_ended, records) = (read(&mut shuffle, &keying, run)?, shuffle.records());
+        let (has_ended, records) = (read(&mut shuffle, &keying, stage)?, shuffle.records());
         report.counters.add(FRAMEWORK, "Combine input records", records);
         let counters = shuffle.with_partitions(None, flow.retries == 0, |batch| {
             let filled = batch.iter().filter(|batch| !batch.is_empty).map(|_| "a sorted batch");
-            phase.run(filled, &|_, lines| run.output.write(lines), |_, attempt| {
+            phase.run(filled, &|_, lines| stage.output.write(lines), |_, attempt| {
                 let feed = |stdin: &dyn Sink| batch[0].feed(stdin).map(drop);
                 let (_, printed) =
                     attempt.run(combiner, &Variables::new(), feed, attempt.output, None)?;
@@ -78,20 +88,20 @@ pub fn combine(
 pub fn reduce(
     flow: &Flow,
     reducer: &Program,
-    run: &Run<'_, '_>,
+    stage: &StageContext<'_, '_>,
     report: &mut Report,
 ) -> Result<()> {
-    let (grouping, site, header) = (&flow.grouping, run.site, run.first_header()?);
-    let has_parts = grouping.partitions > 1 && site.output.directory().is_some();
+    let (grouping, context, header) = (&flow.grouping, stage.context, stage.first_header()?);
+    let has_parts = grouping.partitions > 1 && context.output.directory().is_some();
     let write = |part, lines: &[u8]| {
-        if has_parts { site.output.write_part(part, lines) } else { run.output.write(lines) }
+        if has_parts { context.output.write_part(part, lines) } else { stage.output.write(lines) }
     };
     let parts = if has_parts { grouping.partitions } else { 1 };
-    let shuffle = (!flow.is_sorted).then(|| read_all(grouping, parts, run)).transpose()?;
+    let shuffle = (!flow.is_sorted).then(|| read_all(grouping, parts, stage)).transpose()?;
     // Only now, since the mappers may have needed all descriptors.
-    (0..parts).try_for_each(|part| write(part, &run.header_text(header)))?;
+    (0..parts).try_for_each(|part| write(part, &stage.header_text(header)))?;
     let deliver = |part, lines: &[u8]| {
-        site.board.note_rows(lines, grouping.key_fields);
+        context.job_status.note_rows(lines, grouping.key_fields);
         write(part, lines)
     };
     let variables = under_both_names([(
@@ -107,17 +117,18 @@ pub fn reduce(
     let phase = Phase {
         retries: flow.retries,
         keeps_order: !has_parts,
-        ..Phase::new(Kind::Reduce, site.board, run.resources)
+        ..Phase::new(Kind::Reduce, context.job_status, stage.resources)
     };
     let counters = if let Some(shuffle) = shuffle {
         let ranges = (!has_parts).then(|| grouping.partitioner());
         shuffle.reduce(&phase, ranges, &deliver, |_, feed, attempt| work(feed, attempt, None))
     } else {
         phase.run(["the sorted input"].into_iter(), &deliver, |_, attempt| {
-            let is_live = run.reader.inputs().iter().any(Input::is_live);
-            let feed =
-                |stdin: &dyn Sink| pass_on_sorted(run, header, grouping.key_fields, attempt, stdin);
-            work(&feed, attempt, is_live.then_some(run.reader.resources()))
+            let is_live = stage.reader.inputs().iter().any(Input::is_live);
+            let feed = |stdin: &dyn Sink| {
+                pass_on_sorted(stage, header, grouping.key_fields, attempt, stdin)
+            };
+            work(&feed, attempt, is_live.then_some(stage.reader.resources()))
         })
     };
 
@@ -127,7 +138,7 @@ pub fn reduce(
 
 /// Passes on the input's records as they come, and fails at the first key that is out of order.
 fn pass_on_sorted(
-    run: &Run<'_, '_>,
+    stage: &StageContext<'_, '_>,
     header: Option<&Header>,
     key_fields: usize,
     attempt: &Attempt<'_>,
@@ -135,7 +146,7 @@ fn pass_on_sorted(
 ) -> Result<()> {
     let (layout, latest) =
         (Layout { key_fields, ..Layout::default() }, Mutex::new(None::<Vec<u8>>));
-    run.reader.read_all(&mut [()], |(), block: &mut Block<'_>| {
+    stage.reader.read_all(&mut [()], |(), block: &mut Block<'_>| {
         let (lines, text_len) = (lines_for_program(block, header)?, block.text.len());
         let (keys, mut latest) = (layout.cut_lines(block.text, &lines).keys, latest.lock());
         let (mut previous, mut groups) = (latest.as_deref(), 0);

@@ -11,7 +11,7 @@ use mrtools_io::threads::both;
 use mrtools_io::{Destination, Output, ProgressForm, Sink};
 use mrtools_record::Result;
 
-use crate::{Board, Report};
+use crate::{JobStatus, Report};
 use render::{Status, render};
 
 const REFRESH: Duration = Duration::from_secs(1);
@@ -19,7 +19,7 @@ const REFRESH: Duration = Duration::from_secs(1);
 /// Keeps the page up to date while `work` runs, which is given it as one of the job's outputs.
 pub fn keep_around(
     destination: &Destination,
-    board: &Arc<Board>,
+    job_status: &Arc<JobStatus>,
     form: ProgressForm,
     work: impl FnOnce(&Output) -> Result<Report>,
 ) -> Result<Report> {
@@ -27,13 +27,13 @@ pub fn keep_around(
     let reduces = form == ProgressForm::Phases { reduces: true };
 
     let preview = {
-        let (output, board) = (Arc::clone(&output), Arc::clone(board));
+        let (output, job_status) = (Arc::clone(&output), Arc::clone(job_status));
         Arc::new(move |status: Status<'_>| {
-            let mut is_last = board.page.lock();
+            let mut is_last = job_status.page.lock();
             if !*is_last {
                 *is_last = matches!(status, Status::Interrupted);
                 // The last page will tell of a failure to write.
-                _ = output.preview(render(&board, status, reduces).as_bytes());
+                _ = output.preview(render(&job_status, status, reduces).as_bytes());
             }
         })
     };
@@ -54,7 +54,7 @@ pub fn keep_around(
     drop(on_signal);
 
     let output = Arc::into_inner(output).expect("the others are gone");
-    let page = render(board, Status::Ended(&outcome), reduces);
+    let page = render(job_status, Status::Ended(&outcome), reduces);
     let written = output.write(page.as_bytes()).and_then(|()| output.seal()?.publish());
     if let (Ok(report), Err(error)) = (&mut outcome, written) {
         report.warnings.push(error.to_string());

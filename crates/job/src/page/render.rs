@@ -7,8 +7,8 @@ use mrtools_io::Meter;
 use mrtools_record::counters::{CHECKS, Counters};
 use mrtools_record::{Result, show};
 
-use crate::board::{Activity, Notes};
-use crate::{Board, Report};
+use crate::job_status::{Activity, StatusRecord};
+use crate::{JobStatus, Report};
 
 /// Longer lists are cut, so that the page stays quick to write and to read.
 const MOST_ROWS: usize = 200;
@@ -20,15 +20,17 @@ pub enum Status<'a> {
     Ended(&'a Result<Report>),
 }
 
-pub fn render(board: &Board, status: Status<'_>, reduces: bool) -> String {
-    let Some(notes) = board.notes.as_ref().map(|notes| notes.lock()) else { return String::new() };
+pub fn render(job_status: &JobStatus, status: Status<'_>, reduces: bool) -> String {
+    let Some(notes) = job_status.notes.as_ref().map(|notes| notes.lock()) else {
+        return String::new();
+    };
     let (word, report) = match status {
         Status::Running => ("running", None),
         Status::Interrupted => ("interrupted", None),
         Status::Ended(Ok(report)) => ("succeeded", Some(report)),
         Status::Ended(Err(_)) => ("failed", None),
     };
-    let (name, elapsed) = (show::visible(board.name().as_bytes()), board.elapsed());
+    let (name, elapsed) = (show::visible(job_status.name().as_bytes()), job_status.elapsed());
     let progress = |label: &str, meter: &Meter| {
         let percent = if report.is_some() { Some(100) } else { meter.percent() };
         let shown = percent.map_or("".into(), |percent| format!("{percent}%"));
@@ -50,7 +52,7 @@ pub fn render(board: &Board, status: Status<'_>, reduces: bool) -> String {
                 p {
                     span #status class=(word) { (word) }
                     span.faint {
-                        " · began " (board.began.strftime("%F %T UTC")) " · " (seconds(elapsed))
+                        " · began " (job_status.began.strftime("%F %T UTC")) " · " (seconds(elapsed))
                         @if let Status::Running = status { " so far, at " (jiff::Timestamp::now().strftime("%T")) }
                     }
                 }
@@ -58,8 +60,8 @@ pub fn render(board: &Board, status: Status<'_>, reduces: bool) -> String {
                 @for warning in report.iter().flat_map(|report| &report.warnings) { p { "Warning: " (warning) } }
                 h2 { "Progress" }
                 table #progress {
-                    (progress("map", &board.meters.map))
-                    @if reduces { (progress("reduce", &board.meters.reduce)) }
+                    (progress("map", &job_status.meters.map))
+                    @if reduces { (progress("reduce", &job_status.meters.reduce)) }
                 }
                 (failures(&notes))
                 (top_keys(&notes))
@@ -101,7 +103,7 @@ fn bar_row(label: Markup, class: &str, start: f64, length: f64, figure: &str) ->
     }
 }
 
-fn failures(notes: &Notes) -> Markup {
+fn failures(notes: &StatusRecord) -> Markup {
     let failed = Vec::from_iter(
         notes.activities.iter().filter_map(|activity| Some((activity, activity.failure.as_ref()?))),
     );
@@ -119,7 +121,7 @@ fn failures(notes: &Notes) -> Markup {
     }
 }
 
-fn top_keys(notes: &Notes) -> Markup {
+fn top_keys(notes: &StatusRecord) -> Markup {
     let largest = notes.top.iter().map(|(number, ..)| number.abs()).fold(0.0, f64::max);
     let label = |key: &[u8]| {
         let fields = key.split(|&byte| byte == b'\t').map(show::visible);
@@ -137,7 +139,7 @@ fn top_keys(notes: &Notes) -> Markup {
     }
 }
 
-fn timeline(notes: &Notes, now: Duration) -> Markup {
+fn timeline(notes: &StatusRecord, now: Duration) -> Markup {
     let took = |activity: &Activity| activity.end.unwrap_or(now).saturating_sub(activity.start);
     // Of very many, those that are running or took longest say the most.
     let mut shown = Vec::from_iter(&notes.activities);
@@ -159,7 +161,7 @@ fn timeline(notes: &Notes, now: Duration) -> Markup {
     }
 }
 
-fn partitions(notes: &Notes) -> Markup {
+fn partitions(notes: &StatusRecord) -> Markup {
     let sizes = &notes.partitions;
     let (largest, total) =
         (sizes.iter().copied().max().unwrap_or(0) as f64, sizes.iter().sum::<u64>() as f64);

@@ -4,7 +4,7 @@ use mrtools_io::Sink;
 use mrtools_record::{Result, show};
 use parking_lot::Mutex;
 
-use super::{Columns, RowSplitter};
+use super::{ResultColumns, RowSplitter};
 
 pub struct JsonLines<'a> {
     /// What stands before each column's value, and whether that is a number.
@@ -15,7 +15,7 @@ pub struct JsonLines<'a> {
 }
 
 impl<'a> JsonLines<'a> {
-    pub fn new(columns: &Columns, output: &'a dyn Sink) -> JsonLines<'a> {
+    pub fn new(columns: &ResultColumns, output: &'a dyn Sink) -> JsonLines<'a> {
         let member = |(index, name): (usize, &Vec<u8>)| {
             let mut start = vec![if index == 0 { b'{' } else { b',' }];
             // A parser would keep only one of two members with the same name.

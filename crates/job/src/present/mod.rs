@@ -9,11 +9,11 @@ use mrtools_io::{Sink, Spool};
 use mrtools_record::{Header, Result};
 use parking_lot::Mutex;
 
-use crate::{Format, Run};
+use crate::{Format, StageContext};
 pub use screen::Screen;
 
 /// The columns of the final rows.
-pub struct Columns {
+pub struct ResultColumns {
     header: Header,
     key_fields: usize,
     is_number: Vec<bool>,
@@ -24,9 +24,9 @@ pub fn unnamed_key(field: usize, key_fields: usize) -> Vec<u8> {
     if key_fields == 1 { "key".into() } else { format!("key{field}").into() }
 }
 
-impl Columns {
+impl ResultColumns {
     /// A key field has its name from `header`, and an op's column is called as the op was written.
-    pub fn new(spec: &ReduceSpec, header: Option<&Header>) -> Columns {
+    pub fn new(spec: &ReduceSpec, header: Option<&Header>) -> ResultColumns {
         let key_name = |field| {
             header
                 .and_then(|header| header.name(field))
@@ -36,7 +36,7 @@ impl Columns {
             (1..=spec.key_fields).map(key_name).chain(spec.ops.iter().map(|op| op.name().into()));
         let is_number = std::iter::repeat_n(false, spec.key_fields)
             .chain(spec.ops.iter().map(|op| op.gives_number()));
-        Columns {
+        ResultColumns {
             header: Header::of_names(names.collect()),
             key_fields: spec.key_fields,
             is_number: is_number.collect(),
@@ -51,17 +51,19 @@ impl Columns {
     pub fn present<T>(
         &self,
         format: Format,
-        run: &Run<'_, '_>,
+        stage: &StageContext<'_, '_>,
         produce: impl FnOnce(&dyn Sink) -> Result<T>,
     ) -> Result<T> {
         match format {
-            Format::Tsv => run.write_header(Some(&self.header)).and_then(|()| produce(run.output)),
-            Format::Json => produce(&json::JsonLines::new(self, run.output)),
+            Format::Tsv => {
+                stage.write_header(Some(&self.header)).and_then(|()| produce(stage.output))
+            }
+            Format::Json => produce(&json::JsonLines::new(self, stage.output)),
             // No row can be aligned before the widest is known.
             Format::Table | Format::Bars => {
-                let rows = Mutex::new(Spool::new(run.resources, run.resources.buffer_size()));
+                let rows = Mutex::new(Spool::new(stage.resources, stage.resources.buffer_size()));
                 let produced = produce(&rows)?;
-                table::write(self, &rows.into_inner(), format == Format::Bars, run)?;
+                table::write(self, &rows.into_inner(), format == Format::Bars, stage)?;
                 Ok(produced)
             }
         }

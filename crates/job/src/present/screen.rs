@@ -4,51 +4,52 @@ use mrtools_io::Sink;
 use mrtools_record::Result;
 use parking_lot::Mutex;
 
-use crate::Run;
+use crate::StageContext;
 
 const NO_WRAP: &[u8] = b"\x1b[?7l";
 const WRAP: &[u8] = b"\x1b[?7h";
 
 pub struct Screen<'a, 'r> {
-    run: &'a Run<'a, 'r>,
+    stage: &'a StageContext<'a, 'r>,
     /// What must be written before the next result.
     divider: String,
 }
 
 impl<'a, 'r> Screen<'a, 'r> {
-    pub fn new(run: &'a Run<'a, 'r>) -> Screen<'a, 'r> {
-        Screen { run, divider: String::new() }
+    pub fn new(stage: &'a StageContext<'a, 'r>) -> Screen<'a, 'r> {
+        Screen { stage, divider: String::new() }
     }
 
     /// Erases the last running result, or where that cannot be done, leaves a blank line after it.
     pub fn make_way(&mut self) -> Result<()> {
-        self.run.output.write(std::mem::take(&mut self.divider).as_bytes())
+        self.stage.output.write(std::mem::take(&mut self.divider).as_bytes())
     }
 
     /// Shows the running result that `write` gives to its sink.
     pub fn show<T>(&mut self, write: impl FnOnce(&dyn Sink) -> Result<T>) -> Result<()> {
-        let Some((_, height)) = self.run.site.output.terminal_size() else {
+        let Some((_, height)) = self.stage.context.output.terminal_size() else {
             self.make_way()?;
             self.divider = "\n".into();
-            return write(self.run.output).map(drop);
+            return write(self.stage.output).map(drop);
         };
         // Lines that wrapped or scrolled away could not be erased.
-        let frame = Frame { most_lines: height.saturating_sub(1).max(1), kept: Mutex::default() };
+        let frame =
+            ScreenBuffer { most_lines: height.saturating_sub(1).max(1), kept: Mutex::default() };
         write(&frame)?;
         let (text, lines) = frame.kept.into_inner();
-        self.run.output.write(&[self.divider.as_bytes(), NO_WRAP, &text, WRAP].concat())?;
+        self.stage.output.write(&[self.divider.as_bytes(), NO_WRAP, &text, WRAP].concat())?;
         self.divider = if lines == 0 { String::new() } else { format!("\x1b[{lines}A\r\x1b[J") };
         Ok(())
     }
 }
 
 /// Keeps the first lines written to it.
-struct Frame {
+struct ScreenBuffer {
     most_lines: usize,
     kept: Mutex<(Vec<u8>, usize)>,
 }
 
-impl Sink for Frame {
+impl Sink for ScreenBuffer {
     fn write(&self, bytes: &[u8]) -> Result<()> {
         let (text, lines) = &mut *self.kept.lock();
         for line in bytes.split_inclusive(|&byte| byte == b'\n').take(self.most_lines - *lines) {

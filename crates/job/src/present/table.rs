@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 use mrtools_io::Spool;
 use mrtools_record::{Result, show};
 
-use super::{Columns, RowSplitter};
-use crate::Run;
+use super::{ResultColumns, RowSplitter};
+use crate::StageContext;
 
 /// A wider cell sticks out, so that one long key does not blow up every row.
 const MAX_WIDTH: usize = 200;
@@ -13,7 +13,12 @@ const MAX_WIDTH: usize = 200;
 const GAP: &str = "  ";
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
-pub fn write(columns: &Columns, rows: &Spool<'_>, has_bars: bool, run: &Run<'_, '_>) -> Result<()> {
+pub fn write(
+    columns: &ResultColumns,
+    rows: &Spool<'_>,
+    has_bars: bool,
+    stage: &StageContext<'_, '_>,
+) -> Result<()> {
     let names: Vec<&[u8]> = columns.header.names.iter().map(Vec::as_slice).collect();
     let for_each_row = |visit: &mut dyn FnMut(&[&[u8]]) -> Result<()>| {
         if !has_bars {
@@ -38,7 +43,7 @@ pub fn write(columns: &Columns, rows: &Spool<'_>, has_bars: bool, run: &Run<'_, 
         Ok(())
     })?;
 
-    let screen_width = run.site.output.terminal_size().map_or(80, |(columns, _)| columns);
+    let screen_width = stage.context.output.terminal_size().map_or(80, |(columns, _)| columns);
     let room =
         screen_width.saturating_sub(widths.iter().map(|width| width + GAP.len()).sum()).max(10);
     let mut out = String::new();
@@ -62,13 +67,13 @@ pub fn write(columns: &Columns, rows: &Spool<'_>, has_bars: bool, run: &Run<'_, 
             put(&bar(size_of(fields) / largest * room as f64), 0, 0);
         }
         out.push('\n');
-        if out.len() > run.resources.buffer_size() {
-            run.output.write(std::mem::take(&mut out).as_bytes())
+        if out.len() > stage.resources.buffer_size() {
+            stage.output.write(std::mem::take(&mut out).as_bytes())
         } else {
             Ok(())
         }
     })?;
-    run.output.write(out.as_bytes())
+    stage.output.write(out.as_bytes())
 }
 
 /// A bar so many columns long, shaded if that is negative. Only zero has none.

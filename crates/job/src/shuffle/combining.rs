@@ -32,8 +32,8 @@ pub fn combining<T>(
     };
     let produced = produce(&|lines: &[u8]| {
         let shuffle = &mut *shuffle.lock();
-        keying.key(lines, &mut shuffle.inlets[0].keyed)?;
-        shuffle.inlets[0].load()?;
+        keying.key(lines, &mut shuffle.writers[0].keyed)?;
+        shuffle.writers[0].load()?;
         if shuffle.sorter.is_full() { empty(shuffle) } else { Ok(()) }
     })?;
     empty(&mut shuffle.into_inner()).map(|()| produced)

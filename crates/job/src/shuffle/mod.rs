@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use itertools::Itertools;
-use mrtools_io::{Block, Reader, Resources, Shelf, Sink, Spool};
+use mrtools_io::{Block, Reader, Resources, Sink, Spool, SpoolStore};
 use mrtools_record::counters::{Counters, FRAMEWORK};
 use mrtools_record::scan::count_lines;
 use mrtools_record::{Result, Text};
@@ -20,25 +20,25 @@ use crate::Partitioner;
 use crate::tasks::{Attempt, Deliver, Phase};
 pub use combining::combining;
 pub use keying::{Keyed, Keying, RecordKeying};
-use printer::Printer;
+use printer::GroupPrinter;
 
 /// Takes records in the form of [`Keyed`], in any amount.
 pub struct Shuffle<'a> {
     resources: &'a Resources,
     partitions: usize,
     sorter: Sorter<'a>,
-    inlets: Vec<Inlet>,
+    writers: Vec<ShuffleWriter>,
     groups: u64,
 }
 
 /// One thread's way into the sorter.
-struct Inlet {
+struct ShuffleWriter {
     loader: Loader,
     records: u64,
     keyed: Keyed,
 }
 
-impl Inlet {
+impl ShuffleWriter {
     fn load(&mut self) -> Result<()> {
         let (text, mut at): (&Text, _) = (&self.keyed.text, 0);
         while at < text.len() {
@@ -58,10 +58,10 @@ pub struct Partition<'s, 'a> {
     pub index: usize,
     /// Whether it has no line.
     pub is_empty: bool,
-    source: Source<'s, 'a>,
+    source: PartitionData<'s, 'a>,
 }
 
-enum Source<'s, 'a> {
+enum PartitionData<'s, 'a> {
     /// It is the only one, and is read once, so it comes straight from the sorter.
     Unsorted(&'s Mutex<&'s mut Shuffle<'a>>),
     Spooled(&'s Spool<'a>, Range<u64>),
@@ -71,8 +71,10 @@ impl Partition<'_, '_> {
     /// Writes whole lines to `sink`, and returns how many.
     pub fn feed(&self, sink: &dyn Sink) -> Result<u64> {
         match &self.source {
-            Source::Unsorted(shuffle) => shuffle.lock().drain(sink).map(|(records, _)| records),
-            Source::Spooled(spool, range) => {
+            PartitionData::Unsorted(shuffle) => {
+                shuffle.lock().drain(sink).map(|(records, _)| records)
+            }
+            PartitionData::Spooled(spool, range) => {
                 spool.read(range.clone()).try_fold(0, |count, lines| {
                     let lines = lines?;
                     sink.write(&lines).map(|()| count + count_lines(&lines))
@@ -95,16 +97,19 @@ impl<'a> Shuffle<'a> {
     /// An empty shuffle into so many partitions.
     pub fn new(partitions: usize, resources: &'a Resources) -> Shuffle<'a> {
         let sorter = Sorter::new(resources, resources.sort_share());
-        let inlet =
-            |_| Inlet { loader: Loader::new(&sorter), records: 0, keyed: Keyed::new(partitions) };
-        let inlets = (0..resources.threads).map(inlet).collect();
-        Shuffle { resources, partitions, sorter, inlets, groups: 0 }
+        let writer = |_| ShuffleWriter {
+            loader: Loader::new(&sorter),
+            records: 0,
+            keyed: Keyed::new(partitions),
+        };
+        let writers = (0..resources.threads).map(writer).collect();
+        Shuffle { resources, partitions, sorter, writers, groups: 0 }
     }
 
     /// Adds the bytes of a [`Keyed`], after all so far.
     pub fn add(&mut self, keyed: &[u8]) -> Result<()> {
-        self.inlets[0].keyed.text.extend(keyed);
-        self.inlets[0].load()?;
+        self.writers[0].keyed.text.extend(keyed);
+        self.writers[0].load()?;
         if self.sorter.is_full() { self.spill() } else { Ok(()) }
     }
 
@@ -116,32 +121,33 @@ impl<'a> Shuffle<'a> {
         key: impl Fn(&mut Block<'_>, &mut Keyed) -> Result<()> + Sync,
     ) -> Result<bool> {
         reader.read_until(
-            &mut self.inlets,
+            &mut self.writers,
             || self.sorter.is_full(),
-            |inlet, block| {
-                inlet.loader.set_order(block.number())?;
-                key(block, &mut inlet.keyed)?;
-                inlet.load()
+            |writer, block| {
+                writer.loader.set_order(block.number())?;
+                key(block, &mut writer.keyed)?;
+                writer.load()
             },
         )
     }
 
     pub(crate) fn spill(&mut self) -> Result<()> {
         self.sorter
-            .spill(&mut Vec::from_iter(self.inlets.iter_mut().map(|inlet| &mut inlet.loader)))
+            .spill(&mut Vec::from_iter(self.writers.iter_mut().map(|writer| &mut writer.loader)))
     }
 
     pub(crate) fn records(&self) -> u64 {
-        self.inlets.iter().map(|inlet| inlet.records).sum()
+        self.writers.iter().map(|writer| writer.records).sum()
     }
 
     /// Writes all lines so far in order. Returns how many there were, and each partition's bytes.
     pub(crate) fn drain(&mut self, sink: &dyn Sink) -> Result<(u64, Vec<u64>)> {
         let (records, last_group) = (self.records(), Mutex::default());
-        let mut printers =
-            Vec::from_iter(self.inlets.iter().map(|_| Printer::new(self.partitions, &last_group)));
-        self.inlets.iter_mut().for_each(|inlet| inlet.records = 0);
-        let mut loaders = Vec::from_iter(self.inlets.iter_mut().map(|inlet| &mut inlet.loader));
+        let mut printers = Vec::from_iter(
+            self.writers.iter().map(|_| GroupPrinter::new(self.partitions, &last_group)),
+        );
+        self.writers.iter_mut().for_each(|writer| writer.records = 0);
+        let mut loaders = Vec::from_iter(self.writers.iter_mut().map(|writer| &mut writer.loader));
         self.sorter.drain(&mut loaders, &mut printers, sink)?;
         self.groups += printers.iter().map(|printer| printer.groups).sum::<u64>();
         let size = |partition: usize| printers.iter().map(|printer| printer.sizes[partition]).sum();
@@ -161,10 +167,10 @@ impl<'a> Shuffle<'a> {
             return work(&[Partition {
                 index: 0,
                 is_empty,
-                source: Source::Unsorted(&Mutex::new(self)),
+                source: PartitionData::Unsorted(&Mutex::new(self)),
             }]);
         }
-        let spool = Mutex::new(Shelf::new(self.resources, self.resources.budget / 4).spool());
+        let spool = Mutex::new(SpoolStore::new(self.resources, self.resources.budget / 4).spool());
         let (_, sizes) = self.drain(&spool)?;
         self.sorter.release();
         let spool = spool.into_inner();
@@ -177,7 +183,7 @@ impl<'a> Shuffle<'a> {
         let partition = |(index, (start, end))| Partition {
             index,
             is_empty: start == end,
-            source: Source::Spooled(&spool, start..end),
+            source: PartitionData::Spooled(&spool, start..end),
         };
         work(&[0].into_iter().chain(ends).tuple_windows().enumerate().map(partition).collect_vec())
     }
@@ -194,10 +200,10 @@ impl<'a> Shuffle<'a> {
         meter.expect(self.records());
         let is_fed_once = phase.retries == 0 && phase.tolerated == 0;
         let mut counters = self.with_partitions(ranges, is_fed_once, |partitions| {
-            phase.board.note_partitions(partitions.iter().filter_map(|partition| {
+            phase.job_status.note_partitions(partitions.iter().filter_map(|partition| {
                 match &partition.source {
-                    Source::Spooled(_, range) => Some(range.end - range.start),
-                    Source::Unsorted(_) => None,
+                    PartitionData::Spooled(_, range) => Some(range.end - range.start),
+                    PartitionData::Unsorted(_) => None,
                 }
             }));
             phase.run(partitions.iter(), deliver, |partition, attempt| {

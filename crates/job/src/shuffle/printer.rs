@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::keying::{LINE_FOLLOWS, prefix_len};
 
 #[repr(align(128))]
-pub struct Printer<'a> {
+pub struct GroupPrinter<'a> {
     prefix_len: usize,
     /// The bytes printed for each partition.
     pub sizes: Vec<u64>,
@@ -19,10 +19,10 @@ pub struct Printer<'a> {
     last_of_earlier: &'a Mutex<Option<Vec<u8>>>,
 }
 
-impl<'a> Printer<'a> {
-    pub fn new(partitions: usize, last_of_earlier: &'a Mutex<Option<Vec<u8>>>) -> Printer<'a> {
+impl<'a> GroupPrinter<'a> {
+    pub fn new(partitions: usize, last_of_earlier: &'a Mutex<Option<Vec<u8>>>) -> GroupPrinter<'a> {
         let (prefix_len, sizes) = (prefix_len(partitions), vec![0; partitions]);
-        Printer {
+        GroupPrinter {
             prefix_len,
             sizes,
             groups: 0,
@@ -33,7 +33,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-impl Consumer for Printer<'_> {
+impl Consumer for GroupPrinter<'_> {
     #[inline]
     fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
         let (padded, key_len) = (record.padded(), record.key_len());

@@ -9,13 +9,13 @@ use std::ffi::OsString;
 use std::fmt::{self, Display};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use mrtools_io::{Fed, Program, Resources, Sink, Turns, threads};
+use mrtools_io::{InputTaken, Program, Resources, Sink, TaskOutputs, threads};
 use mrtools_record::counters::{Counters, JOB};
 use mrtools_record::{Error, Result, fail};
 use parking_lot::Mutex;
 
-use crate::Board;
-use crate::board::Entry;
+use crate::JobStatus;
+use crate::job_status::ActivityRecord;
 use reporter::Reporter;
 pub use reporter::{LONGEST_GROUP, LONGEST_NAME, Protocol};
 
@@ -57,7 +57,7 @@ pub struct Phase<'a> {
     /// Where bad lines go.
     pub bad_file: Option<&'a dyn Sink>,
     /// Where to note what happens.
-    pub board: &'a Board,
+    pub job_status: &'a JobStatus,
     /// What all tasks together may use a quarter of.
     pub resources: &'a Resources,
 }
@@ -74,14 +74,14 @@ pub struct Attempt<'a> {
     pub resources: &'a Resources,
     number: u32,
     phase: &'a Phase<'a>,
-    pub(crate) entry: Entry<'a>,
+    pub(crate) entry: ActivityRecord<'a>,
     /// The framework's, and those of its programs.
     counters: Mutex<[Counters; 2]>,
 }
 
 impl<'a> Phase<'a> {
     /// A phase in which each task has one attempt, and the order is kept.
-    pub fn new(kind: Kind, board: &'a Board, resources: &'a Resources) -> Phase<'a> {
+    pub fn new(kind: Kind, job_status: &'a JobStatus, resources: &'a Resources) -> Phase<'a> {
         let protocol = Protocol::default();
         Phase {
             kind,
@@ -91,7 +91,7 @@ impl<'a> Phase<'a> {
             heavy: usize::MAX,
             protocol,
             bad_file: None,
-            board,
+            job_status,
             resources,
         }
     }
@@ -106,9 +106,9 @@ impl<'a> Phase<'a> {
     ) -> Result<Counters> {
         let (resources, kind) = (self.resources, self.kind);
         let keep_bad = |_, lines: &[u8]| self.bad_file.map_or(Ok(()), |file| file.write(lines));
-        let turns = [
-            Turns::new(deliver, self.keeps_order, resources),
-            Turns::new(&keep_bad, true, resources),
+        let task_outputs = [
+            TaskOutputs::new(deliver, self.keeps_order, resources),
+            TaskOutputs::new(&keep_bad, true, resources),
         ];
         let at_once =
             resources.tasks_at_once().min(tasks.size_hint().1.unwrap_or(usize::MAX)).max(1);
@@ -117,8 +117,9 @@ impl<'a> Phase<'a> {
         threads::share(resources, &mut vec![(); at_once], tasks, |(), index, task| {
             for number in 0..=self.retries {
                 let is_final = number == self.retries && self.tolerated == 0;
-                let [output, bad_file] =
-                    turns.each_ref().map(|turns| turns.draft(index as usize, is_final));
+                let [output, bad_file] = task_outputs
+                    .each_ref()
+                    .map(|task_outputs| task_outputs.attempt_output(index as usize, is_final));
                 let attempt = Attempt {
                     task: index as usize,
                     output: &output,
@@ -126,7 +127,7 @@ impl<'a> Phase<'a> {
                     resources: &resources.part(0.25 / at_once as f64, threads_each),
                     number,
                     phase: self,
-                    entry: self.board.begin(kind, &attempt_name(kind, index, number), &task),
+                    entry: self.job_status.begin(kind, &attempt_name(kind, index, number), &task),
                     counters: Mutex::default(),
                 };
                 totals.lock()[0].add(JOB, &format!("Launched {kind} tasks"), 1);
@@ -149,7 +150,9 @@ impl<'a> Phase<'a> {
                     fail!("{kind} task {index} ({task}) failed{times}: {cause}");
                 }
             }
-            turns.iter().try_for_each(|turns| turns.draft(index as usize, true).finish())
+            task_outputs.iter().try_for_each(|task_outputs| {
+                task_outputs.attempt_output(index as usize, true).finish()
+            })
         })?;
         // Which task ends first must not decide the order of the programs' counters.
         let [mut counters, mut reported] = totals.into_inner();
@@ -170,7 +173,7 @@ impl Attempt<'_> {
                 .counters
                 .lock()
                 .iter()
-                .for_each(|counters| self.phase.board.note_counters(counters)),
+                .for_each(|counters| self.phase.job_status.note_counters(counters)),
             Err(Error::Cancelled) => {
                 self.entry.set_status("stopped");
                 return Err(Error::Cancelled);
@@ -200,7 +203,7 @@ impl Attempt<'_> {
     /// Hadoop's name for the task, or with `attempt` in front of its number, for the attempt.
     fn id(&self, prefix: &str) -> String {
         let letter = if self.phase.kind == Kind::Map { 'm' } else { 'r' };
-        format!("{prefix}_{}_{letter}_{:06}", self.phase.board.id(), self.task)
+        format!("{prefix}_{}_{letter}_{:06}", self.phase.job_status.id(), self.task)
     }
 
     /// Hadoop's name for the attempt.
@@ -210,10 +213,10 @@ impl Attempt<'_> {
 
     /// What Hadoop tells a task about itself.
     fn variables(&self) -> Variables {
-        let (board, is_map) = (self.phase.board, self.phase.kind == Kind::Map);
+        let (job_status, is_map) = (self.phase.job_status, self.phase.kind == Kind::Map);
         under_both_names([
-            ("mapreduce_job_id", "mapred_job_id", format!("job_{}", board.id()).into()),
-            ("mapreduce_job_name", "mapred_job_name", board.name().into()),
+            ("mapreduce_job_id", "mapred_job_id", format!("job_{}", job_status.id()).into()),
+            ("mapreduce_job_name", "mapred_job_name", job_status.name().into()),
             ("mapreduce_task_id", "mapred_tip_id", self.id("task").into()),
             ("mapreduce_task_attempt_id", "mapred_task_id", self.name().into()),
             ("mapreduce_task_ismap", "mapred_task_is_map", is_map.to_string().into()),
@@ -230,7 +233,7 @@ impl Attempt<'_> {
         feed: impl FnOnce(&dyn Sink) -> Result<()> + Send,
         output: &dyn Sink,
         endless: Option<&Resources>,
-    ) -> Result<(Fed, u64)> {
+    ) -> Result<(InputTaken, u64)> {
         let mut reporter = Reporter::new(self, program, output);
         let variables = [self.variables(), more.clone()].concat();
         match program.run(&variables, feed, &mut reporter, self.resources, endless) {

@@ -269,7 +269,7 @@ impl Scope<'_, '_, '_> {
             return rows_where(rows, texts.iter().map(|&span| matcher.is_match(&text[span])));
         }
         let candidates =
-            matcher.sieve.candidates(text, &texts).into_iter().map(|index| index as usize);
+            matcher.prefilter.candidates(text, &texts).into_iter().map(|index| index as usize);
         candidates
             .filter(|&index| matcher.is_match(&text[texts[index]]))
             .map(|index| rows[index])

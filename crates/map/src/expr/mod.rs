@@ -11,7 +11,7 @@ mod scan;
 use jiff::Timestamp;
 use mrtools_record::number::Decimal;
 
-use crate::time::{Format, Width};
+use crate::time::{TimeFormat, Width};
 pub(crate) use eval::Scope;
 pub use parse::{Compiler, caret_error};
 
@@ -76,7 +76,7 @@ pub(crate) enum Function {
     File,
     Offset,
     /// With its format, if it has one.
-    Time(Option<Format>),
+    Time(Option<TimeFormat>),
     Epoch,
     Bucket(Width),
 }

@@ -9,7 +9,7 @@ use super::{Comparison, Expr, Function, Operator, Replacement};
 use crate::MAX_NESTING;
 use crate::pattern::Pattern;
 use crate::source::{Field, Source};
-use crate::time::{Clock, Format, Width};
+use crate::time::{Clock, TimeFormat, Width};
 
 const FUNCTIONS: &str = "cols, rest, lower, upper, trim, len, num, concat, default, replace, extract, file, offset, time, epoch and bucket";
 
@@ -322,9 +322,9 @@ impl Parser<'_, '_> {
         Ok(stamp)
     }
 
-    fn format(&mut self) -> Parsed<Format> {
+    fn format(&mut self) -> Parsed<TimeFormat> {
         let at = self.scanner.position();
-        Format::new(&self.scanner.string()?).or_else(|why| mistake(at, why))
+        TimeFormat::new(&self.scanner.string()?).or_else(|why| mistake(at, why))
     }
 
     fn before_comma(&mut self) -> Parsed {

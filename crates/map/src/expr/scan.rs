@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use mrtools_record::number::Decimal;
 
 use crate::MAX_NESTING;
-use crate::source::{Field, Step};
+use crate::source::{Field, PathStep};
 
 /// What is wrong, and at which byte.
 pub struct Mistake {
@@ -127,7 +127,7 @@ impl<'a> Scanner<'a> {
     /// A field whose name starts with `first`, and goes on with any `.key` and `[index]`.
     fn path(&mut self, first: Vec<u8>) -> Result<Field, Mistake> {
         let (start, mut name) = (self.at, first.clone());
-        let mut steps = vec![Step::Key(first)];
+        let mut steps = vec![PathStep::Key(first)];
         loop {
             if steps.len() > MAX_NESTING {
                 return too_deep(self.at);
@@ -136,13 +136,14 @@ impl<'a> Scanner<'a> {
                 let key =
                     Some(self.take_while(is_name_byte).to_vec()).filter(|key| !key.is_empty());
                 steps.push(
-                    key.map(Step::Key).map_or_else(|| mistake(self.at, "expected a name"), Ok)?,
+                    key.map(PathStep::Key)
+                        .map_or_else(|| mistake(self.at, "expected a name"), Ok)?,
                 );
             } else if self.eat_here("[") {
                 steps.push(if self.is_at_string() {
-                    Step::Key(self.string()?)
+                    PathStep::Key(self.string()?)
                 } else {
-                    Step::Index(self.whole(0)?)
+                    PathStep::Index(self.whole(0)?)
                 });
                 self.expect("]")?;
             } else {

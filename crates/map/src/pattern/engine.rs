@@ -13,7 +13,7 @@ use super::jit::{self, Jit};
 use super::opening::opening;
 
 /// An automaton and its accelerators, shared by all threads.
-pub struct Engine {
+pub struct RegexEngine {
     hir: Hir,
     pub automaton: meta::Regex,
     /// Compiled when groups are first wanted.
@@ -23,9 +23,9 @@ pub struct Engine {
     byte_class: Option<Box<[bool; 256]>>,
 }
 
-impl Engine {
+impl RegexEngine {
     /// `None` if the automaton would take more than `max_bytes`.
-    pub fn new(hir: Hir, max_bytes: Option<usize>) -> Option<Engine> {
+    pub fn new(hir: Hir, max_bytes: Option<usize>) -> Option<RegexEngine> {
         let config = meta::Config::new().utf8_empty(false).nfa_size_limit(max_bytes);
         let automaton = meta::Builder::new().configure(config).build_from_hir(&hir).ok()?;
         let byte_class = match hir.kind() {
@@ -34,7 +34,13 @@ impl Engine {
             }))),
             _ => None,
         };
-        Some(Engine { opening: opening(&hir), hir, automaton, jit: OnceLock::new(), byte_class })
+        Some(RegexEngine {
+            opening: opening(&hir),
+            hir,
+            automaton,
+            jit: OnceLock::new(),
+            byte_class,
+        })
     }
 
     /// How many groups it has, not counting the whole match.
@@ -45,7 +51,7 @@ impl Engine {
 
 /// An engine with one thread's working memory.
 pub struct Searcher<'a> {
-    engine: &'a Engine,
+    engine: &'a RegexEngine,
     cache: meta::Cache,
     captures: Captures,
     jit: Option<Option<Jit<'a>>>,
@@ -54,7 +60,7 @@ pub struct Searcher<'a> {
 }
 
 impl<'a> Searcher<'a> {
-    pub fn new(engine: &'a Engine) -> Searcher<'a> {
+    pub fn new(engine: &'a RegexEngine) -> Searcher<'a> {
         Searcher {
             engine,
             cache: engine.automaton.create_cache(),

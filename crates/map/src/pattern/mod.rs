@@ -3,7 +3,7 @@
 mod engine;
 mod jit;
 mod opening;
-mod sieve;
+mod prefilter;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -14,10 +14,10 @@ use memchr::memmem::Finder;
 use regex_automata::PatternID;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use engine::{Engine, Searcher};
-use sieve::Sieve;
+use engine::{RegexEngine, Searcher};
+use prefilter::Prefilter;
 pub use syntax::SyntaxError;
-use syntax::Words;
+use syntax::WordLetters;
 
 /// The size of automaton beyond which a regex is refused.
 const MAX_BYTES: usize = 10 << 20;
@@ -31,8 +31,8 @@ const MAX_LARGE_CLASSES: u64 = 1100;
 /// With all the world's letters, `\w` and `\b` are large and slow. A regex that has them is so
 /// compiled twice: for text that is all ASCII, and for any other once such text is met.
 pub struct Pattern {
-    engine: Engine,
-    beyond_ascii: Option<(Hir, OnceLock<Engine>)>,
+    engine: RegexEngine,
+    beyond_ascii: Option<(Hir, OnceLock<RegexEngine>)>,
     literals: Vec<Finder<'static>>,
 }
 
@@ -40,15 +40,16 @@ impl Pattern {
     pub fn new(pattern: &[u8]) -> Result<Pattern, SyntaxError> {
         let too_large =
             |remedy| SyntaxError { message: format!("the regex is too large{remedy}"), at: 0 };
-        let (hir, has_words) = syntax::parse(pattern, Words::Ascii)?;
-        let unicode = has_words.then(|| syntax::parse(pattern, Words::Unicode)).transpose()?;
+        let (hir, has_words) = syntax::parse(pattern, WordLetters::Ascii)?;
+        let unicode =
+            has_words.then(|| syntax::parse(pattern, WordLetters::Unicode)).transpose()?;
         let unicode = unicode.map(|(hir, _)| hir);
         if unicode.as_ref().is_some_and(|hir| large_classes(hir) > MAX_LARGE_CLASSES) {
             return Err(too_large(r"; write \w+, or [[:word:]] for ASCII alone"));
         }
         Ok(Pattern {
-            literals: sieve::required_literals(unicode.as_ref().unwrap_or(&hir)),
-            engine: Engine::new(hir, Some(MAX_BYTES)).ok_or_else(|| too_large(""))?,
+            literals: prefilter::required_literals(unicode.as_ref().unwrap_or(&hir)),
+            engine: RegexEngine::new(hir, Some(MAX_BYTES)).ok_or_else(|| too_large(""))?,
             beyond_ascii: unicode.map(|hir| (hir, OnceLock::new())),
         })
     }
@@ -69,9 +70,10 @@ impl Pattern {
     }
 
     /// The engine that is right for any text.
-    fn general_engine(&self) -> &Engine {
+    fn general_engine(&self) -> &RegexEngine {
         let Some((hir, engine)) = &self.beyond_ascii else { return &self.engine };
-        engine.get_or_init(|| Engine::new(hir.clone(), None).expect("its size has been checked"))
+        engine
+            .get_or_init(|| RegexEngine::new(hir.clone(), None).expect("its size has been checked"))
     }
 }
 
@@ -89,15 +91,15 @@ fn large_classes(hir: &Hir) -> u64 {
 /// A pattern with one thread's working memory.
 pub struct Matcher<'a> {
     pattern: &'a Pattern,
-    pub sieve: Sieve<'a>,
+    pub prefilter: Prefilter<'a>,
     searcher: Searcher<'a>,
     beyond_ascii: Option<Searcher<'a>>,
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(pattern: &'a Pattern) -> Matcher<'a> {
-        let sieve = Sieve::new(&pattern.literals);
-        Matcher { pattern, sieve, searcher: Searcher::new(&pattern.engine), beyond_ascii: None }
+        let prefilter = Prefilter::new(&pattern.literals);
+        Matcher { pattern, prefilter, searcher: Searcher::new(&pattern.engine), beyond_ascii: None }
     }
 
     /// The searcher for this text.

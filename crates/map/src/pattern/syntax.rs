@@ -18,13 +18,13 @@ pub struct SyntaxError {
 
 /// The letters that `\w` and `\b` know.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Words {
+pub enum WordLetters {
     Ascii,
     Unicode,
 }
 
 /// Also returns whether `words` makes a difference.
-pub fn parse(pattern: &[u8], words: Words) -> Result<(Hir, bool), SyntaxError> {
+pub fn parse(pattern: &[u8], words: WordLetters) -> Result<(Hir, bool), SyntaxError> {
     let text = show::as_utf8(pattern);
     let located =
         |message: String, span: &ast::Span| SyntaxError { message, at: span.start.offset };
@@ -44,7 +44,7 @@ pub fn parse(pattern: &[u8], words: Words) -> Result<(Hir, bool), SyntaxError> {
 
 /// Puts `(?u:…)` around the parts of a regex that are to be read as UTF-8.
 struct Rewriter {
-    words: Words,
+    words: WordLetters,
     has_words: bool,
     /// Whether the user's own `(?u)` or `(?-u)` is in force.
     has_flag: bool,
@@ -52,7 +52,7 @@ struct Rewriter {
 
 /// What stands in a bracketed class.
 #[derive(Default)]
-struct Members {
+struct ClassItems {
     has_word_class: bool,
     has_unicode: bool,
     /// Such as `\x80`, which as UTF-8 would be another thing.
@@ -101,13 +101,13 @@ impl Rewriter {
     /// Notes a `\w` or `\b`, and returns whether it is to be read as UTF-8.
     fn meet_word(&mut self) -> bool {
         self.has_words |= !self.has_flag;
-        !self.has_flag && self.words == Words::Unicode
+        !self.has_flag && self.words == WordLetters::Unicode
     }
 
     /// Returns whether the class is to be read as UTF-8. A negated one is so only for the sake of
     /// `\w`: as UTF-8 it stops at invalid bytes, which the user must otherwise ask for.
     fn rewrite_class(&mut self, class: &mut ast::ClassBracketed) -> bool {
-        let mut members = Members::default();
+        let mut members = ClassItems::default();
         for_each_item(&mut class.kind, &mut |item| match item {
             ClassSetItem::Literal(last)
             | ClassSetItem::Range(ast::ClassSetRange { end: last, .. }) => {

@@ -41,7 +41,7 @@ fn the_shortcuts_agree_with_the_plain_engine() {
         let mut random_line =
             |text: &mut Text| (0..rng.usize(..9)).for_each(|_| text.extend(pieces[rng.usize(..8)]));
         let lines: Vec<Span> = (0..20).map(|_| text.build(&mut random_line)).collect();
-        let candidates = matcher.sieve.candidates(&text, &lines);
+        let candidates = matcher.prefilter.candidates(&text, &lines);
         let automaton = &pattern.general_engine().automaton;
         let mut plain = automaton.create_captures();
         for (&span, index) in lines.iter().zip(0..) {

@@ -6,7 +6,7 @@ use mrtools_record::scan::csv::CsvFields;
 use mrtools_record::scan::{Separator, quoted_columns};
 use mrtools_record::{Dialect, Header, Reject, Result, Span, Text, fail, marks};
 
-use super::{Cutter, Field, Piece, Rows, table_check};
+use super::{Field, Piece, Rows, SourceParser, table_check};
 
 pub struct Columns<'a> {
     separator: Separator,
@@ -104,7 +104,7 @@ impl<'a> Columns<'a> {
     }
 }
 
-impl Cutter for Columns<'_> {
+impl SourceParser for Columns<'_> {
     fn start(&mut self, block: &Block<'_>) -> Result<()> {
         let input = block.input();
         let may_be_table = input.preamble().is_some_and(|preamble| preamble.starts_with_tab);

@@ -3,7 +3,7 @@
 use mrtools_io::Block;
 use mrtools_record::{Reject, Result, Span, Text};
 
-use super::{Cutter, Field, Piece, Rows};
+use super::{Field, Piece, Rows, SourceParser};
 use crate::time::Clock;
 
 /// A format in which each line is one row.
@@ -13,7 +13,7 @@ pub(super) trait LineFormat: Send {
     /// Sets those of the plan's fields that `line` has, or says what is wrong with it. Returns how
     /// many records the line stands for. If none, it leaves `row` as it is.
     fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<usize, String>;
-    /// As [`Cutter::similar_name`].
+    /// As [`SourceParser::similar_name`].
     fn similar_name(&self, _field: usize) -> Option<String> {
         None
     }
@@ -21,7 +21,7 @@ pub(super) trait LineFormat: Send {
 
 pub(super) struct EachLine<F>(pub F);
 
-impl<F: LineFormat> Cutter for EachLine<F> {
+impl<F: LineFormat> SourceParser for EachLine<F> {
     fn start(&mut self, block: &Block<'_>) -> Result<()> {
         self.0.start(block);
         Ok(())

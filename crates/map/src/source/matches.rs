@@ -4,13 +4,13 @@ use mrtools_io::Block;
 use mrtools_record::Span;
 use mrtools_record::scan::{Words, is_whitespace};
 
-use super::{Cutter, Field, Piece, Rows};
+use super::{Field, Piece, Rows, SourceParser};
 use crate::pattern::{Matcher, Pattern};
 
 #[derive(Default)]
-pub struct WordCutter(Words);
+pub struct WordParser(Words);
 
-impl Cutter for WordCutter {
+impl SourceParser for WordParser {
     fn cut(
         &mut self,
         block: &mut Block<'_>,
@@ -43,21 +43,21 @@ impl Cutter for WordCutter {
     }
 }
 
-pub struct MatchCutter<'a> {
+pub struct MatchParser<'a> {
     matcher: Matcher<'a>,
     groups: Vec<usize>,
 }
 
-impl<'a> MatchCutter<'a> {
-    pub fn new(pattern: &'a Pattern, fields: &[Field]) -> MatchCutter<'a> {
-        MatchCutter {
+impl<'a> MatchParser<'a> {
+    pub fn new(pattern: &'a Pattern, fields: &[Field]) -> MatchParser<'a> {
+        MatchParser {
             matcher: Matcher::new(pattern),
             groups: fields.iter().filter_map(Field::number).collect(),
         }
     }
 }
 
-impl Cutter for MatchCutter<'_> {
+impl SourceParser for MatchParser<'_> {
     fn cut(
         &mut self,
         block: &mut Block<'_>,
@@ -67,7 +67,7 @@ impl Cutter for MatchCutter<'_> {
     ) -> Option<usize> {
         let (text, matcher) = (&*block.text, &mut self.matcher);
         let piece = piece.unwrap_or(Piece { start: 0, len: usize::MAX });
-        for index in matcher.sieve.candidates(text, lines) {
+        for index in matcher.prefilter.candidates(text, lines) {
             let (line, mut at) = (lines[index as usize], piece.start);
             let matcher = matcher.for_text(&text[line]);
             while let Some(found) = matcher.find_in_line(text, line, at) {

@@ -76,7 +76,7 @@ pub(crate) enum Field {
     /// Counted from the end, from 1.
     FromEnd(usize),
     /// A name as written, and as a path into a JSON object.
-    Named(String, Vec<Step>),
+    Named(String, Vec<PathStep>),
     /// The time of a log, as it is written there.
     Stamp,
     /// All columns, as a record with tabs between them.
@@ -84,7 +84,7 @@ pub(crate) enum Field {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
+pub(crate) enum PathStep {
     Key(Vec<u8>),
     Index(usize),
 }
@@ -184,7 +184,7 @@ impl Source {
         matches!(self, Source::Log(LogFormat::Json | LogFormat::Logfmt))
     }
 
-    /// The field in the form that a [`Cutter`] takes, or why this source cannot have it.
+    /// The field in the form that a [`SourceParser`] takes, or why this source cannot have it.
     pub fn resolve(&self, field: Field) -> Result<Field, String> {
         match (self, &field) {
             (Source::Columns { has_header: false, .. }, Field::Named(..)) => {
@@ -245,11 +245,15 @@ impl Source {
     }
 
     /// The source with one thread's working memory.
-    pub fn cutter<'a>(&'a self, fields: &'a [Field], clock: &'a Clock) -> Box<dyn Cutter + 'a> {
+    pub fn parser<'a>(
+        &'a self,
+        fields: &'a [Field],
+        clock: &'a Clock,
+    ) -> Box<dyn SourceParser + 'a> {
         match self {
             Source::Columns { dialect, .. } => Box::new(columns::Columns::new(dialect, fields)),
-            Source::Words => Box::new(matches::WordCutter::default()),
-            Source::Regex(pattern) => Box::new(matches::MatchCutter::new(pattern, fields)),
+            Source::Words => Box::new(matches::WordParser::default()),
+            Source::Regex(pattern) => Box::new(matches::MatchParser::new(pattern, fields)),
             Source::Log(LogFormat::Json) => Box::new(EachLine(json::Json::new(fields))),
             Source::Log(LogFormat::Logfmt) => Box::new(EachLine(logfmt::Logfmt::new(fields))),
             Source::Log(LogFormat::AccessLog) => {
@@ -281,7 +285,7 @@ pub(crate) struct Piece {
     pub len: usize,
 }
 
-pub(crate) trait Cutter: Send {
+pub(crate) trait SourceParser: Send {
     /// Prepares for a block's lines.
     fn start(&mut self, _block: &Block<'_>) -> Result<()> {
         Ok(())

@@ -54,7 +54,7 @@ const NEEDS: [(&str, &str, &str); 9] = [
 
 /// A format that has been checked.
 #[derive(Debug)]
-pub(crate) struct Format {
+pub(crate) struct TimeFormat {
     pub text: Vec<u8>,
     /// Whether it has `%Y`, which would take `27` for a year of antiquity.
     has_full_year: bool,
@@ -64,8 +64,8 @@ pub(crate) struct Format {
     is_redundant: bool,
 }
 
-impl Format {
-    pub fn new(text: &[u8]) -> Result<Format, String> {
+impl TimeFormat {
+    pub fn new(text: &[u8]) -> Result<TimeFormat, String> {
         let text = text.replace("%C%y", "%Y");
         let (mut parts, mut letters, mut literal) = (String::new(), String::new(), Vec::new());
         let mut rest = &text[..];
@@ -94,7 +94,7 @@ impl Format {
             return Err("the format has no date; add one with concat()".into());
         }
         let mut words = literal.split(|byte: &u8| !byte.is_ascii_alphabetic());
-        Ok(Format {
+        Ok(TimeFormat {
             has_full_year: letters.contains(['Y', 'F', 'G']),
             is_utc: words.any(|word| matches!(word, b"Z" | b"UTC" | b"GMT")),
             is_redundant: has("jUVWs"),
@@ -113,7 +113,7 @@ fn unreadable(letter: char) -> String {
 }
 
 impl Clock {
-    pub(super) fn formatted(&self, stamp: &[u8], format: &Format) -> Option<Timestamp> {
+    pub(super) fn formatted(&self, stamp: &[u8], format: &TimeFormat) -> Option<Timestamp> {
         let parse = || BrokenDownTime::parse(&format.text, stamp).ok();
         let parsed = parse()?;
         let year = parsed.year().or(parsed.iso_week_year());
@@ -131,7 +131,7 @@ impl Clock {
         })
     }
 
-    fn resolve(&self, mut parsed: BrokenDownTime, format: &Format) -> Option<Timestamp> {
+    fn resolve(&self, mut parsed: BrokenDownTime, format: &TimeFormat) -> Option<Timestamp> {
         let named = parsed.iana_time_zone().map(|name| jiff::tz::db().get(name));
         let named = named.transpose().ok()?;
         let offset = parsed.offset().or((format.is_utc && named.is_none()).then_some(Offset::UTC));

@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 pub(crate) use bucket::Width;
-pub(crate) use format::Format;
+pub(crate) use format::TimeFormat;
 pub(crate) use read::{month_named, spells_date};
 pub(crate) use write::write;
 pub use zone::parse_zone;

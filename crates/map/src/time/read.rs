@@ -9,7 +9,7 @@ use mrtools_record::number::{Decimal, is_missing};
 use mrtools_record::show;
 
 use super::digits::starts_with_year;
-use super::{Clock, DAY, Format};
+use super::{Clock, DAY, TimeFormat};
 
 /// The number, from 1, of a month's three-letter English name.
 #[inline]
@@ -88,7 +88,7 @@ impl Clock {
     pub(crate) fn read(
         &self,
         text: &[u8],
-        format: Option<&Format>,
+        format: Option<&TimeFormat>,
     ) -> Result<Option<Timestamp>, String> {
         let stamp = text.trim_ascii();
         let instant = match format {
@@ -231,7 +231,7 @@ fn is_zone_name(name: &[u8]) -> bool {
 }
 
 #[cold]
-fn refusal(stamp: &[u8], format: Option<&Format>) -> String {
+fn refusal(stamp: &[u8], format: Option<&TimeFormat>) -> String {
     let text = show::excerpt(stamp);
     match format {
         Some(format) => {

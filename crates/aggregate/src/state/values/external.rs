@@ -146,8 +146,10 @@ impl<'a> ExternalValues<'a> {
         let file = Arc::new(self.file);
         let buffer_size = (self.memory / self.runs.len().max(1)).clamp(256, 64 << 10);
         let read_run = move |(unread, count)| {
-            let mut reader =
-                BufReader::with_capacity(buffer_size, Stretch { file: Arc::clone(&file), unread });
+            let mut reader = BufReader::with_capacity(
+                buffer_size,
+                ValueRange { file: Arc::clone(&file), unread },
+            );
             (0..count).map(move |_| {
                 Weighted::decode(&mut reader).context(|| "cannot read back spilled data")
             })
@@ -160,12 +162,12 @@ impl<'a> ExternalValues<'a> {
     }
 }
 
-struct Stretch {
+struct ValueRange {
     file: Arc<SpillFile>,
     unread: Range<u64>,
 }
 
-impl Read for Stretch {
+impl Read for ValueRange {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = (self.unread.end - self.unread.start).min(buffer.len() as u64) as usize;
         self.file

@@ -1,17 +1,17 @@
 //! Turns groups into the final rows that the user asked to see.
 
 use mrtools_aggregate::{
-    Grouper, RecordCounts, ReducePlan, RowPrinter, Rows, SortedReducer, SortedWorker,
+    GroupOutput, Grouper, RecordCounts, ReducePlan, RowPrinter, SortedReducer, SortedWorker,
 };
 use mrtools_io::{Ordered, Part, Sink};
 use mrtools_record::Result;
 use mrtools_record::counters::Counters;
 use mrtools_sort::Top;
 
-use crate::dealing::deal;
-use crate::present::Columns;
+use crate::part_writer::distribute;
+use crate::present::ResultColumns;
 use crate::tasks::Kind;
-use crate::{Partitioner, Run, View};
+use crate::{Partitioner, StageContext, View};
 
 /// What a combine or reduce stage has done.
 pub struct Totals {
@@ -37,20 +37,20 @@ impl Totals {
 /// Makes the checks that are due once everything has been read, before any row is printed.
 /// `counters` are those of any mappers.
 pub fn check_records(
-    run: &Run<'_, '_>,
+    stage: &StageContext<'_, '_>,
     plan: &ReducePlan,
     records: &RecordCounts,
     mut counters: Counters,
 ) -> Result<()> {
     records.report_fields(plan, &mut counters);
-    run.check_input(&counters)
+    stage.check_input(&counters)
 }
 
 pub struct Finisher<'a, 'r> {
-    pub run: &'a Run<'a, 'r>,
+    pub stage: &'a StageContext<'a, 'r>,
     pub plan: &'a ReducePlan,
     pub view: View,
-    pub columns: Columns,
+    pub columns: ResultColumns,
     /// If the rows go to several part files.
     pub parts: Option<Partitioner>,
 }
@@ -63,13 +63,14 @@ impl Finisher<'_, '_> {
         output: &dyn Sink,
         feed: impl for<'g> FnOnce(&mut [Grouper<'g>], &dyn Sink) -> Result<RecordCounts>,
     ) -> Result<Totals> {
-        let (plan, resources) = (self.plan, self.run.resources);
+        let (plan, resources) = (self.plan, self.stage.resources);
         let top = self.view.top.map(|limit| Top::new(limit, resources));
-        let rows = || top.as_ref().map_or(Rows::Final, |top| Rows::Top(top.candidates()));
-        let mut groupers = self.run.workers(|| Grouper::new(plan, rows(), resources));
+        let rows =
+            || top.as_ref().map_or(GroupOutput::Final, |top| GroupOutput::Top(top.candidates()));
+        let mut groupers = self.stage.workers(|| Grouper::new(plan, rows(), resources));
         let produce = |sink: &dyn Sink| {
             let sink: &dyn Sink = &|rows: &[u8]| {
-                self.run.site.board.note_rows(rows, plan.key_fields());
+                self.stage.context.job_status.note_rows(rows, plan.key_fields());
                 sink.write(rows)
             };
             let records = feed(&mut groupers, sink)?;
@@ -79,36 +80,38 @@ impl Finisher<'_, '_> {
             let (mut totals, mut printer) =
                 (Totals::new(records, &groupers), RowPrinter::default());
             if let Some(top) = &top {
-                groupers.iter_mut().try_for_each(Grouper::hand_in)?;
+                groupers.iter_mut().try_for_each(Grouper::submit)?;
                 totals.spilled = top.drain(&mut printer, sink)?;
                 totals.rows = printer.written;
             }
             Ok(totals)
         };
-        let run = &Run { output, ..*self.run };
+        let stage = &StageContext { output, ..*self.stage };
         match self.parts {
             Some(parts) => {
-                let header = run.header_text(Some(self.columns.header()));
-                let write = |part, rows: &[u8]| run.site.output.write_part(part, rows);
-                let (totals, sizes) = deal(parts, &header, &write, resources, produce)?;
-                run.site.board.note_partitions(sizes.into_iter());
+                let header = stage.header_text(Some(self.columns.header()));
+                let write = |part, rows: &[u8]| stage.context.output.write_part(part, rows);
+                let (totals, sizes) = distribute(parts, &header, &write, resources, produce)?;
+                stage.context.job_status.note_partitions(sizes.into_iter());
                 Ok(totals)
             }
-            None => self.columns.present(self.view.format, run, produce),
+            None => self.columns.present(self.view.format, stage, produce),
         }
     }
 
     /// Reduces input that is in key order as it is read.
     pub fn reduce_sorted(&self) -> Result<Totals> {
-        let (run, plan, _entry) = (self.run, self.plan, self.run.begin(Kind::Reduce, "reduce"));
-        self.write(run.output, |groupers, sink| {
+        let (stage, plan, _entry) =
+            (self.stage, self.plan, self.stage.begin(Kind::Reduce, "reduce"));
+        self.write(stage.output, |groupers, sink| {
             let reducer = SortedReducer::beside(&groupers[0]);
             let mut workers: Vec<_> = groupers.iter_mut().map(SortedWorker::new).collect();
-            let output = Ordered::new(sink, run.resources);
-            run.reader
+            let output = Ordered::new(sink, stage.resources);
+            stage
+                .reader
                 .read_all(&mut workers, |worker, block| reducer.reduce(worker, block, &output))?;
             let records = RecordCounts::total(workers.iter().map(SortedWorker::counts));
-            check_records(run, plan, &records, Counters::default())?;
+            check_records(stage, plan, &records, Counters::default())?;
             self.write_last_part(sink, |part| reducer.finish(&mut groupers[0], part))?;
             Ok(records)
         })
@@ -119,7 +122,7 @@ impl Finisher<'_, '_> {
         sink: &dyn Sink,
         write: impl FnOnce(&mut Part<'_>) -> Result<()>,
     ) -> Result<()> {
-        let output = Ordered::new(sink, self.run.resources);
+        let output = Ordered::new(sink, self.stage.resources);
         let mut part = output.part(0);
         write(&mut part)?;
         part.finish()

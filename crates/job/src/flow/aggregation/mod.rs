@@ -1,7 +1,7 @@
 //! The combine and reduce stages, alone or fused with a mapper.
 
 mod finisher;
-mod gathering;
+mod hash_aggregation;
 
 use mrtools_aggregate::{Collector, ReducePlan, ReduceSpec};
 
@@ -11,75 +11,82 @@ use mrtools_record::{Result, fail};
 use mrtools_sort::Sorter;
 
 use super::map::report_mappers;
-use crate::present::Columns;
-use crate::{Flow, Report, Run, Scope, View};
+use crate::present::ResultColumns;
+use crate::{Flow, InputScope, Report, StageContext, View};
 
 use finisher::Finisher;
-use gathering::{Gathering, Worker};
+use hash_aggregation::{HashAggregation, Worker};
 
 /// Without a `view`, it prints partial results.
 pub fn aggregate(
     flow: &Flow,
     spec: &ReduceSpec,
     view: Option<View>,
-    run: &Run<'_, '_>,
+    stage: &StageContext<'_, '_>,
     report: &mut Report,
 ) -> Result<()> {
     let map = flow.map.as_ref().map(MapPlan::new).transpose()?;
-    let first_line = if map.is_none() { run.reader.peek_line()? } else { None };
-    let input_header = run.first_header()?;
+    let first_line = if map.is_none() { stage.reader.peek_line()? } else { None };
+    let input_header = stage.first_header()?;
     let header = map.as_ref().map_or(input_header.cloned(), |map| map.header(input_header));
     // An empty input has no header in which to find the ops' fields, and no record that needs them.
-    let stand_in = flow.made_up_header().filter(|_| header.is_none() && run.expects_header);
+    let stand_in = flow.made_up_header().filter(|_| header.is_none() && stage.expects_header);
     let plan = ReducePlan::new(spec, first_line.as_deref(), header.as_ref().or(stand_in.as_ref()))?;
-    let is_for_reducer = view.is_some() || run.scope == Scope::Split;
+    let is_for_reducer = view.is_some() || stage.scope == InputScope::Split;
     map.as_ref()
         .filter(|_| is_for_reducer)
         .map_or(Ok(()), |map| check_emitted_fields(map, &plan))?;
 
-    let sorter = Sorter::new(run.resources, run.resources.sort_share());
+    let sorter = Sorter::new(stage.resources, stage.resources.sort_share());
     let sorter = if view.is_some() { sorter.metered() } else { sorter };
 
     let worker = || Worker {
         mapper: map.as_ref().map(Mapper::new),
         fixed_columns: input_header
             .filter(|_| map.as_ref().is_some_and(MapPlan::passes_all_columns)),
-        collector: Collector::new(&plan, &sorter, run.resources),
+        collector: Collector::new(&plan, &sorter, stage.resources),
     };
-    let mut gathering =
-        Gathering { run, plan: &plan, sorter: &sorter, workers: run.workers(worker) };
+    let mut hash_aggregation =
+        HashAggregation { stage, plan: &plan, sorter: &sorter, workers: stage.workers(worker) };
     let totals = match view {
         None => {
-            run.write_header(header.as_ref())?;
-            gathering.combine()?
+            stage.write_header(header.as_ref())?;
+            hash_aggregation.combine()?
         }
         Some(view) => {
-            let columns = Columns::new(spec, header.as_ref().filter(|_| run.writes_header));
-            let has_parts = flow.grouping.partitions > 1 && run.site.output.directory().is_some();
+            let columns = ResultColumns::new(spec, header.as_ref().filter(|_| stage.writes_header));
+            let has_parts =
+                flow.grouping.partitions > 1 && stage.context.output.directory().is_some();
             let parts = has_parts.then(|| flow.grouping.partitioner());
-            let finisher = Finisher { run, plan: &plan, view, columns, parts };
-            if flow.is_sorted { finisher.reduce_sorted()? } else { gathering.reduce(&finisher)? }
+            let finisher = Finisher { stage, plan: &plan, view, columns, parts };
+            if flow.is_sorted {
+                finisher.reduce_sorted()?
+            } else {
+                hash_aggregation.reduce(&finisher)?
+            }
         }
     };
 
     if map.is_some() {
         report_mappers(
-            run,
-            &Vec::from_iter(gathering.workers.iter().filter_map(|worker| worker.mapper.as_ref())),
+            stage,
+            &Vec::from_iter(
+                hash_aggregation.workers.iter().filter_map(|worker| worker.mapper.as_ref()),
+            ),
             report,
         );
     }
     let counters = &mut report.counters;
     totals.records.report(if is_for_reducer { "Reduce" } else { "Combine" }, counters);
-    match (view, run.scope) {
+    match (view, stage.scope) {
         (Some(_), _) => {
             counters.add(FRAMEWORK, "Reduce input groups", totals.groups);
             counters.add(FRAMEWORK, "Reduce output records", totals.rows);
         }
-        (None, Scope::Whole) => counters.add(FRAMEWORK, "Combine output records", totals.rows),
-        (None, Scope::Split) => {}
+        (None, InputScope::Whole) => counters.add(FRAMEWORK, "Combine output records", totals.rows),
+        (None, InputScope::Split) => {}
     }
-    if run.scope == Scope::Split {
+    if stage.scope == InputScope::Split {
         totals.records.report_fields(&plan, counters);
     }
 

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::line_format::LineFormat;
 use super::similar::is_similar;
-use super::{Field, Step};
+use super::{Field, PathStep};
 use crate::MAX_NESTING;
 use shape::Shape;
 
@@ -31,13 +31,13 @@ const RETRY_EVERY: u32 = 64;
 struct Wanted {
     /// The plan's fields that are this value.
     fields: Vec<usize>,
-    children: Vec<(Step, Wanted)>,
+    children: Vec<(PathStep, Wanted)>,
     /// A key that a line has had in this place, and that is nearly the wanted one.
     similar_key: OnceCell<Vec<u8>>,
 }
 
 impl Wanted {
-    fn add(&mut self, path: &[Step], field: usize) {
+    fn add(&mut self, path: &[PathStep], field: usize) {
         let Some((step, later)) = path.split_first() else { return self.fields.push(field) };
         if !self.children.iter().any(|(known, _)| known == step) {
             self.children.push((step.clone(), Wanted::default()));
@@ -54,8 +54,10 @@ impl Wanted {
         let mut found = None;
         for (index, (step, child)) in self.children.iter().enumerate() {
             match step {
-                Step::Key(known) if known == key => found = Some(index),
-                Step::Key(known) if child.similar_key.get().is_none() && is_similar(known, key) => {
+                PathStep::Key(known) if known == key => found = Some(index),
+                PathStep::Key(known)
+                    if child.similar_key.get().is_none() && is_similar(known, key) =>
+                {
                     _ = child.similar_key.set(key.into());
                 }
                 _ => {}
@@ -74,8 +76,8 @@ impl Wanted {
         let mut towards = self.children.iter().filter(|(_, child)| child.holds(field));
         towards.find_map(|(step, child)| {
             let below = child.similar_path(field).map(|below| match step {
-                Step::Key(key) => format!("{}.{below}", String::from_utf8_lossy(key)),
-                Step::Index(index) => format!("[{index}].{below}"),
+                PathStep::Key(key) => format!("{}.{below}", String::from_utf8_lossy(key)),
+                PathStep::Index(index) => format!("[{index}].{below}"),
             });
             let here = || Some(String::from_utf8_lossy(child.similar_key.get()?).into_owned());
             below.map(|path| path.replace(".[", "[")).or_else(here)
@@ -101,7 +103,7 @@ impl Json {
                 root.add(path, index);
                 // Some loggers flatten their objects into keys such as "http.status".
                 if path.len() > 1 {
-                    root.add(&[Step::Key(name.clone().into_bytes())], index);
+                    root.add(&[PathStep::Key(name.clone().into_bytes())], index);
                 }
             }
         }
@@ -181,7 +183,7 @@ fn parse(wanted: &Wanted, text: &Text, line: Span, row: &mut [Span]) -> Result<(
         _ => return Err("this is not a JSON object".into()),
     }
     let mut parser = serde_json::Deserializer::from_slice(&text[line]);
-    parser.deserialize_map(Walk { wanted, text, row }).and_then(|()| parser.end()).map_err(
+    parser.deserialize_map(ValueVisitor { wanted, text, row }).and_then(|()| parser.end()).map_err(
         |error| {
             let cause = error.to_string();
             let cause = cause.split(" at line ").next().unwrap_or_default();
@@ -220,8 +222,8 @@ fn unquoted(text: &mut Text, quoted: Span) -> Span {
     if !text[inner].contains(&b'\\') {
         return inner;
     }
-    let decoded =
-        Bytes(<[u8]>::to_vec).deserialize(&mut serde_json::Deserializer::from_slice(&text[quoted]));
+    let decoded = BytesVisitor(<[u8]>::to_vec)
+        .deserialize(&mut serde_json::Deserializer::from_slice(&text[quoted]));
     decoded.map_or(inner, |decoded| text.build(|text| append_utf8(&decoded, text)))
 }
 
@@ -237,9 +239,9 @@ fn append_utf8(mut decoded: &[u8], text: &mut Text) {
 }
 
 /// Gives a string to a function as bytes, which need not be UTF-8.
-struct Bytes<F>(F);
+struct BytesVisitor<F>(F);
 
-impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for Bytes<F> {
+impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for BytesVisitor<F> {
     type Value = T;
 
     #[inline]
@@ -248,7 +250,7 @@ impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for Bytes<F> {
     }
 }
 
-impl<T, F: FnOnce(&[u8]) -> T> Visitor<'_> for Bytes<F> {
+impl<T, F: FnOnce(&[u8]) -> T> Visitor<'_> for BytesVisitor<F> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -262,13 +264,13 @@ impl<T, F: FnOnce(&[u8]) -> T> Visitor<'_> for Bytes<F> {
 }
 
 /// Goes through one object or array, and notes where the wanted values are written.
-struct Walk<'a> {
+struct ValueVisitor<'a> {
     wanted: &'a Wanted,
     text: &'a Text,
     row: &'a mut [Span],
 }
 
-impl Walk<'_> {
+impl ValueVisitor<'_> {
     #[inline]
     fn take<E: serde::de::Error>(&mut self, wanted: &Wanted, value: &RawValue) -> Result<(), E> {
         wanted
@@ -278,11 +280,13 @@ impl Walk<'_> {
         if wanted.children.is_empty() || !value.get().starts_with(['{', '[']) {
             return Ok(());
         }
-        value.deserialize_any(Walk { wanted, text: self.text, row: self.row }).map_err(E::custom)
+        value
+            .deserialize_any(ValueVisitor { wanted, text: self.text, row: self.row })
+            .map_err(E::custom)
     }
 }
 
-impl<'de> Visitor<'de> for Walk<'_> {
+impl<'de> Visitor<'de> for ValueVisitor<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -294,7 +298,9 @@ impl<'de> Visitor<'de> for Walk<'_> {
         let wanted = self.wanted;
         // A bit for each child that has come. Beyond 64 they share bits, which only costs time.
         let mut seen = 0_u64;
-        while let Some(found) = object.next_key_seed(Bytes(|key: &[u8]| wanted.child_at(key)))? {
+        while let Some(found) =
+            object.next_key_seed(BytesVisitor(|key: &[u8]| wanted.child_at(key)))?
+        {
             let Some(index) = found else {
                 object.next_value::<IgnoredAny>()?;
                 continue;
@@ -315,7 +321,7 @@ impl<'de> Visitor<'de> for Walk<'_> {
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut array: A) -> Result<(), A::Error> {
         let (children, mut index) = (&self.wanted.children, 0);
         while let Some(value) = array.next_element()? {
-            let child = children.iter().find(|(step, _)| *step == Step::Index(index));
+            let child = children.iter().find(|(step, _)| *step == PathStep::Index(index));
             child.map_or(Ok(()), |(_, wanted)| self.take(wanted, value))?;
             index += 1;
         }
@@ -325,9 +331,13 @@ impl<'de> Visitor<'de> for Walk<'_> {
 
 #[test]
 fn a_shape_fits_only_what_the_parser_reads_the_same_way() {
-    let key = |name: &str| Step::Key(name.into());
-    let paths =
-        [vec![key("a")], vec![key("b"), key("c")], vec![key("d"), Step::Index(1)], vec![key("e")]];
+    let key = |name: &str| PathStep::Key(name.into());
+    let paths = [
+        vec![key("a")],
+        vec![key("b"), key("c")],
+        vec![key("d"), PathStep::Index(1)],
+        vec![key("e")],
+    ];
     let json = Json::new(&paths.map(|path| Field::Named(String::new(), path)));
     let values = [
         "0",

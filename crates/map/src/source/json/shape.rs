@@ -10,11 +10,11 @@ use mrtools_record::{Span, Text, equal_padded};
 pub struct Shape {
     /// The text before each hole, and then that after the last.
     glue: Text,
-    holes: Vec<Hole>,
+    holes: Vec<ValueSlot>,
     tail: Span,
 }
 
-struct Hole {
+struct ValueSlot {
     before: Span,
     /// The plan's fields that are this value.
     fields: Vec<usize>,
@@ -39,7 +39,7 @@ impl Shape {
                     shape.glue.build(|glue| glue.extend_from(text, Span::new(glue_start, start)));
                 let fields =
                     (0..row.len()).filter(|&field| row[field] == Span::new(start, at)).collect();
-                shape.holes.push(Hole { before, fields });
+                shape.holes.push(ValueSlot { before, fields });
                 glue_start = at;
             }
         }

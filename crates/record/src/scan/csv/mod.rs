@@ -132,7 +132,7 @@ impl Quotes {
     /// A search for the end of the open field, unless that is known to be a proper one.
     pub fn unconfirmed_field(&self, separator: u8) -> Option<QuotedField> {
         (self.confirmed_at != self.opened_at)
-            .then_some(QuotedField { separator, state: State::Text })
+            .then_some(QuotedField { separator, state: QuoteState::Text })
     }
 
     /// Notes that the open field ends properly.
@@ -158,12 +158,12 @@ pub enum FieldEnd {
 /// Looks for the end of an open field, in bytes that come in pieces and are not kept.
 pub struct QuotedField {
     separator: u8,
-    state: State,
+    state: QuoteState,
 }
 
 /// What a [`QuotedField`] has seen last.
 #[derive(Clone, Copy)]
-enum State {
+enum QuoteState {
     Text,
     Quote,
     QuoteAndCr,
@@ -174,10 +174,10 @@ impl QuotedField {
     pub fn scan(&mut self, bytes: &[u8]) -> Option<FieldEnd> {
         for &byte in bytes {
             self.state = match (self.state, byte) {
-                (State::Text, b'"') => State::Quote,
-                (State::Text, _) | (State::Quote, b'"') => State::Text,
-                (State::Quote, b'\r') => State::QuoteAndCr,
-                (State::Quote, _) if byte == self.separator => return Some(FieldEnd::Closed),
+                (QuoteState::Text, b'"') => QuoteState::Quote,
+                (QuoteState::Text, _) | (QuoteState::Quote, b'"') => QuoteState::Text,
+                (QuoteState::Quote, b'\r') => QuoteState::QuoteAndCr,
+                (QuoteState::Quote, _) if byte == self.separator => return Some(FieldEnd::Closed),
                 (_, b'\n') => return Some(FieldEnd::Closed),
                 _ => return Some(FieldEnd::Flawed),
             };

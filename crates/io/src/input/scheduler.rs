@@ -9,30 +9,30 @@ use mrtools_record::{Result, Text};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::file::Opened;
-use super::place::Place;
+use super::position::BlockPosition;
 use super::ranged::RangedFile;
 use super::stream::Stream;
-use super::{Input, Setting};
+use super::{Input, ReadContext};
 use crate::threads::Failure;
 
-pub struct Dealer<'a> {
-    setting: Arc<Setting<'a>>,
+pub struct BlockScheduler<'a> {
+    context: Arc<ReadContext<'a>>,
     streams_at_once: usize,
-    state: Mutex<State<'a>>,
+    state: Mutex<SchedulerState<'a>>,
     changed: Condvar,
-    bytes_dealt: AtomicU64,
+    bytes_scheduled: AtomicU64,
 }
 
-struct State<'a> {
+struct SchedulerState<'a> {
     unopened: &'a [Input],
     /// Open inputs that no thread is holding, in the order of the inputs.
-    open: VecDeque<Source<'a>>,
+    open: VecDeque<OpenInput<'a>>,
     /// Threads that hold a stream or are opening an input.
     busy: usize,
     /// Threads with nothing to do.
     waiting: usize,
     /// Blocks that the holder of a stream has read for the waiting threads.
-    ready: VecDeque<(Place<'a>, Text)>,
+    ready: VecDeque<(BlockPosition<'a>, Text)>,
     spare: Vec<Text>,
     next_number: u64,
     /// The first input with a failure. Those before it are read on, so that the earliest failure
@@ -40,35 +40,35 @@ struct State<'a> {
     failed_input: usize,
 }
 
-enum Source<'a> {
+enum OpenInput<'a> {
     /// The offset of a file's next block, and the file.
     Ranged(u64, RangedFile<'a>),
     Stream(Stream<'a>),
     Unopened(&'a Input),
 }
 
-impl<'a> Source<'a> {
+impl<'a> OpenInput<'a> {
     fn input(&self) -> &'a Input {
         match self {
-            Source::Ranged(_, file) => file.input,
-            Source::Stream(stream) => stream.input,
-            Source::Unopened(input) => input,
+            OpenInput::Ranged(_, file) => file.input,
+            OpenInput::Stream(stream) => stream.input,
+            OpenInput::Unopened(input) => input,
         }
     }
 }
 
-impl<'a> State<'a> {
+impl<'a> SchedulerState<'a> {
     fn take_number(&mut self) -> u64 {
         self.next_number += 1;
         self.next_number - 1
     }
 
-    fn put_back(&mut self, source: Source<'a>) {
+    fn put_back(&mut self, source: OpenInput<'a>) {
         let at = self.open.partition_point(|other| other.input().index < source.input().index);
         self.open.insert(at, source);
     }
 
-    fn next_source(&mut self, latest: usize, may_open: bool) -> Option<Source<'a>> {
+    fn next_source(&mut self, latest: usize, may_open: bool) -> Option<OpenInput<'a>> {
         self.open.retain(|source| source.input().index < self.failed_input);
         // A thread stays with its input, so that a decoder's window stays in one core's cache.
         let own = self.open.iter().position(|source| source.input().index == latest);
@@ -76,15 +76,15 @@ impl<'a> State<'a> {
             let (input, later) = self.unopened.split_first()?;
             (may_open && input.index < self.failed_input).then(|| {
                 self.unopened = later;
-                Source::Unopened(input)
+                OpenInput::Unopened(input)
             })
         })
     }
 }
 
-impl<'a> Dealer<'a> {
-    pub fn new(inputs: &'a [Input], setting: Arc<Setting<'a>>, streams_at_once: usize) -> Self {
-        let state = Mutex::new(State {
+impl<'a> BlockScheduler<'a> {
+    pub fn new(inputs: &'a [Input], context: Arc<ReadContext<'a>>, streams_at_once: usize) -> Self {
+        let state = Mutex::new(SchedulerState {
             unopened: inputs,
             open: VecDeque::new(),
             busy: 0,
@@ -94,11 +94,17 @@ impl<'a> Dealer<'a> {
             next_number: 0,
             failed_input: usize::MAX,
         });
-        Dealer { setting, streams_at_once, state, changed: Condvar::new(), bytes_dealt: 0.into() }
+        BlockScheduler {
+            context,
+            streams_at_once,
+            state,
+            changed: Condvar::new(),
+            bytes_scheduled: 0.into(),
+        }
     }
 
-    pub fn bytes_dealt(&self) -> u64 {
-        self.bytes_dealt.load(Relaxed)
+    pub fn bytes_scheduled(&self) -> u64 {
+        self.bytes_scheduled.load(Relaxed)
     }
 
     /// Whether everything has been dealt. Only meaningful while no thread is reading.
@@ -108,7 +114,7 @@ impl<'a> Dealer<'a> {
     }
 
     /// Puts dealt blocks back, to be dealt again first.
-    pub fn take_back(&self, blocks: Vec<(Place<'a>, Text)>) {
+    pub fn take_back(&self, blocks: Vec<(BlockPosition<'a>, Text)>) {
         let ready = &mut self.state.lock().ready;
         blocks.into_iter().rev().for_each(|block| ready.push_front(block));
     }
@@ -121,17 +127,17 @@ impl<'a> Dealer<'a> {
 
     /// Fills `text` with the next block. `None` at the end, at a pause and after a failure.
     /// `latest` is the index of the input that this thread's last block came from.
-    pub fn deal(
+    pub fn next_block(
         &self,
         latest: usize,
         text: &mut Text,
         pause: &dyn Fn() -> bool,
-    ) -> Result<Option<Place<'a>>, Failure> {
+    ) -> Result<Option<BlockPosition<'a>>, Failure> {
         let mut state = self.state.lock();
         let source = loop {
-            if let Some((place, filled)) = state.ready.pop_front() {
+            if let Some((position, filled)) = state.ready.pop_front() {
                 state.spare.push(mem::replace(text, filled));
-                return Ok(Some(place));
+                return Ok(Some(position));
             }
             let may_open = state.busy < self.streams_at_once;
             if !pause()
@@ -148,64 +154,64 @@ impl<'a> Dealer<'a> {
         };
         let input = source.input().index;
         let mut number = state.take_number();
-        let place = self
+        let position = self
             .read(state, source, &mut number, text, pause)
             .map_err(|error| ((input, number), error))?;
-        self.bytes_dealt.fetch_add(text.len() as u64, Relaxed);
-        Ok(Some(place))
+        self.bytes_scheduled.fetch_add(text.len() as u64, Relaxed);
+        Ok(Some(position))
     }
 
     fn read(
         &self,
-        mut state: MutexGuard<'_, State<'a>>,
-        mut source: Source<'a>,
+        mut state: MutexGuard<'_, SchedulerState<'a>>,
+        mut source: OpenInput<'a>,
         number: &mut u64,
         text: &mut Text,
         pause: &dyn Fn() -> bool,
-    ) -> Result<Place<'a>> {
+    ) -> Result<BlockPosition<'a>> {
         let input = source.input();
-        if let Source::Unopened(_) = source {
+        if let OpenInput::Unopened(_) = source {
             source = self.holding(&mut state, input, || self.open(input))?;
         }
         match source {
-            Source::Ranged(from, file) => {
-                let next = from + self.setting.resources.block_size as u64;
+            OpenInput::Ranged(from, file) => {
+                let next = from + self.context.resources.block_size as u64;
                 if next < file.range.end {
-                    state.put_back(Source::Ranged(next, file.clone()));
+                    state.put_back(OpenInput::Ranged(next, file.clone()));
                 }
                 self.changed.notify_all();
                 drop(state);
-                file.read(from, *number, text, &self.setting)
+                file.read(from, *number, text, &self.context)
                     .inspect_err(|_| self.fail_at(input.index))
             }
-            Source::Stream(mut stream) => loop {
-                let place =
-                    self.holding(&mut state, input, || stream.read(*number, text, &self.setting))?;
+            OpenInput::Stream(mut stream) => loop {
+                let position =
+                    self.holding(&mut state, input, || stream.read(*number, text, &self.context))?;
                 self.changed.notify_all();
                 if stream.is_done() {
-                    return Ok(place);
+                    return Ok(position);
                 }
                 if state.waiting <= state.ready.len()
                     || state.failed_input <= input.index
                     || pause()
                 {
-                    state.put_back(Source::Stream(stream));
-                    return Ok(place);
+                    state.put_back(OpenInput::Stream(stream));
+                    return Ok(position);
                 }
                 // Another thread is idle, so reading is what limits us. That thread gets the block,
                 // and the decoder goes on here, without a pause and with its tables in the cache.
                 let empty = state.spare.pop().unwrap_or_default();
-                state.ready.push_back((place, mem::replace(text, empty)));
+                state.ready.push_back((position, mem::replace(text, empty)));
                 *number = state.take_number();
             },
-            Source::Unopened(_) => unreachable!("it was opened above"),
+            OpenInput::Unopened(_) => unreachable!("it was opened above"),
         }
     }
 
     /// Does slow work on an input without the lock, while other threads know to wait for it.
     fn holding<T>(
         &self,
-        state: &mut MutexGuard<'_, State<'a>>,
+        state: &mut MutexGuard<'_, SchedulerState<'a>>,
         input: &Input,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
@@ -219,13 +225,13 @@ impl<'a> Dealer<'a> {
         result
     }
 
-    fn open(&self, input: &'a Input) -> Result<Source<'a>> {
+    fn open(&self, input: &'a Input) -> Result<OpenInput<'a>> {
         let opened = input.open()?;
         if let Opened::File(file) = &opened
-            && let Some(file) = RangedFile::new(input, file, &self.setting)?
+            && let Some(file) = RangedFile::new(input, file, &self.context)?
         {
-            return Ok(Source::Ranged(file.range.start, file));
+            return Ok(OpenInput::Ranged(file.range.start, file));
         }
-        Stream::new(input, opened, Arc::clone(&self.setting)).map(Source::Stream)
+        Stream::new(input, opened, Arc::clone(&self.context)).map(OpenInput::Stream)
     }
 }

@@ -8,45 +8,50 @@ use mrtools_record::{Result, Text};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Sink;
-use crate::{Resources, Shelf, Spool};
+use crate::{Resources, Spool, SpoolStore};
 
 /// Passes on what tasks write, uncut, with the task's number. Every number from 0 must be finished.
-pub struct Turns<'a> {
+pub struct TaskOutputs<'a> {
     deliver: &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync),
     keeps_order: bool,
-    shelf: Arc<Shelf<'a>>,
-    queue: Mutex<Queue<'a>>,
+    spool_store: Arc<SpoolStore<'a>>,
+    queue: Mutex<TaskQueue<'a>>,
 }
 
 #[derive(Default)]
-struct Queue<'a> {
+struct TaskQueue<'a> {
     turn: usize,
     /// Tasks that were finished early. Whoever has the turn before them delivers them.
     parked: BTreeMap<usize, Spool<'a>>,
 }
 
 /// The output of one attempt at a task. Dropping it discards what has not been passed on.
-pub struct Draft<'t, 'a> {
-    turns: &'t Turns<'a>,
+pub struct AttemptOutput<'t, 'a> {
+    task_outputs: &'t TaskOutputs<'a>,
     task: usize,
     is_final: bool,
     held: Mutex<Spool<'a>>,
 }
 
-impl<'a> Turns<'a> {
+impl<'a> TaskOutputs<'a> {
     /// Unless it `keeps_order`, several tasks may be in `deliver` at once.
     pub fn new(
         deliver: &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync),
         keeps_order: bool,
         resources: &'a Resources,
-    ) -> Turns<'a> {
-        let shelf = Shelf::new(resources, resources.budget / 8);
-        Turns { deliver, keeps_order, shelf, queue: Mutex::default() }
+    ) -> TaskOutputs<'a> {
+        let spool_store = SpoolStore::new(resources, resources.budget / 8);
+        TaskOutputs { deliver, keeps_order, spool_store, queue: Mutex::default() }
     }
 
     /// Starts an attempt. If it `is_final`, its failure is the job's, so nothing is held back.
-    pub fn draft(&self, task: usize, is_final: bool) -> Draft<'_, 'a> {
-        Draft { turns: self, task, is_final, held: Mutex::new(self.shelf.spool()) }
+    pub fn attempt_output(&self, task: usize, is_final: bool) -> AttemptOutput<'_, 'a> {
+        AttemptOutput {
+            task_outputs: self,
+            task,
+            is_final,
+            held: Mutex::new(self.spool_store.spool()),
+        }
     }
 
     fn empty(&self, task: usize, spool: &mut Spool<'_>) -> Result<()> {
@@ -58,14 +63,15 @@ impl<'a> Turns<'a> {
     }
 }
 
-impl Draft<'_, '_> {
+impl AttemptOutput<'_, '_> {
     /// Passes on the rest, or leaves it to be passed on in its turn.
     pub fn finish(self) -> Result<()> {
-        let (turns, mut task, mut spool) = (self.turns, self.task, self.held.into_inner());
-        if !turns.keeps_order {
-            return turns.empty(task, &mut spool);
+        let (task_outputs, mut task, mut spool) =
+            (self.task_outputs, self.task, self.held.into_inner());
+        if !task_outputs.keeps_order {
+            return task_outputs.empty(task, &mut spool);
         }
-        let mut queue = turns.queue.lock();
+        let mut queue = task_outputs.queue.lock();
         if queue.turn != task {
             spool.spill()?;
             spool.text = Text::default();
@@ -73,7 +79,7 @@ impl Draft<'_, '_> {
             return Ok(());
         }
         loop {
-            MutexGuard::unlocked(&mut queue, || turns.empty(task, &mut spool))?;
+            MutexGuard::unlocked(&mut queue, || task_outputs.empty(task, &mut spool))?;
             task += 1;
             queue.turn = task;
             let Some(next) = queue.parked.remove(&task) else { return Ok(()) };
@@ -82,13 +88,15 @@ impl Draft<'_, '_> {
     }
 }
 
-impl Sink for Draft<'_, '_> {
+impl Sink for AttemptOutput<'_, '_> {
     fn write(&self, bytes: &[u8]) -> Result<()> {
-        let (turns, mut held) = (self.turns, self.held.lock());
-        if !self.is_final || (turns.keeps_order && turns.queue.lock().turn != self.task) {
+        let (task_outputs, mut held) = (self.task_outputs, self.held.lock());
+        if !self.is_final
+            || (task_outputs.keeps_order && task_outputs.queue.lock().turn != self.task)
+        {
             return held.push(bytes);
         }
-        turns.empty(self.task, &mut held)?;
-        (turns.deliver)(self.task, bytes)
+        task_outputs.empty(self.task, &mut held)?;
+        (task_outputs.deliver)(self.task, bytes)
     }
 }

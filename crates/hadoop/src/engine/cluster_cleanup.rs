@@ -5,13 +5,13 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 
 use itertools::Itertools;
-use mrtools_io::{Discard, Heir, Resources};
+use mrtools_io::{CleanupProcess, Discard, Resources};
 use mrtools_record::{Context, Result, show};
 use parking_lot::Mutex;
 
 use super::client::{Client, call, explained, literal};
 
-pub struct Lease {
+pub struct ClusterCleanup {
     pub client: Client,
     /// The job's own directory.
     pub directory: OsString,
@@ -19,17 +19,17 @@ pub struct Lease {
     running: Mutex<Option<String>>,
     /// The commands that kill a job, whose name must follow, and that remove the directory.
     commands: [Vec<OsString>; 2],
-    heir: Mutex<Option<Heir>>,
+    cleanup: Mutex<Option<CleanupProcess>>,
 }
 
-impl Lease {
-    pub fn new(client: Client, directory: OsString) -> Result<Lease> {
+impl ClusterCleanup {
+    pub fn new(client: Client, directory: OsString) -> Result<ClusterCleanup> {
         let remove = ["-rm", "-r", "-f", "-skipTrash"].map(OsString::from);
         let commands = [
             [&client.job[..], &["-kill".into()]].concat(),
             [&client.fs[..], &remove, &[literal(&directory)]].concat(),
         ];
-        let start_heir = || {
+        let start_cleanup = || {
             let [kill, remove] = commands.each_ref().map(|words| {
                 shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))
                     .map_err(io::Error::other)
@@ -41,17 +41,17 @@ impl Lease {
                 &remove?,
             ]
             .concat();
-            Heir::start(OsStr::from_bytes(&script))
+            CleanupProcess::start(OsStr::from_bytes(&script))
         };
-        let heir = Some(start_heir().context(|| "cannot start a shell")?).into();
-        Ok(Lease { client, directory, running: Mutex::default(), commands, heir })
+        let cleanup = Some(start_cleanup().context(|| "cannot start a shell")?).into();
+        Ok(ClusterCleanup { client, directory, running: Mutex::default(), commands, cleanup })
     }
 
     /// Notes Hadoop's name for the job, or that it has ended.
     pub fn set_running(&self, id: Option<&str>) {
         // A job of the local runner ends with its client.
         let id = id.filter(|id| !id.starts_with("job_local"));
-        self.heir.lock().iter().for_each(|heir| heir.tell(id.unwrap_or_default()));
+        self.cleanup.lock().iter().for_each(|cleanup| cleanup.tell(id.unwrap_or_default()));
         *self.running.lock() = id.map(String::from);
     }
 
@@ -66,7 +66,7 @@ impl Lease {
         let running = self.running.lock().take();
         let killed = running.map_or(Ok(()), |id| run(kill, Some(&id), format!("kill {id}")));
         let removed = run(remove, None, format!("remove {}", show::path(self.directory.as_ref())));
-        *self.heir.lock() = None;
+        *self.cleanup.lock() = None;
         killed.and(removed)
     }
 }

@@ -23,16 +23,16 @@ const MOST_WATCHED: usize = 1 << 14;
 
 /// What is known of where equal keys stand in the input.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Recurrence {
+enum KeyLocality {
     Unknown,
     /// So far, only next to each other.
     Adjacent,
     Anywhere,
 }
 
-pub struct Pacing {
+pub struct TablePolicy {
     allowance: usize,
-    recurrence: Recurrence,
+    locality: KeyLocality,
     /// A table has not paid if it has more keys than this percentage of its rows.
     most_new: usize,
     /// It gets more memory once its keys have been sent on so many times each.
@@ -48,24 +48,27 @@ pub struct Pacing {
     sightings: usize,
 }
 
-impl Pacing {
+impl TablePolicy {
     /// For the table of keys, past which a record costs a sort. It starts at 32 MiB.
-    pub fn of_keys(resources: &Resources) -> Pacing {
-        Pacing { recurrence: Recurrence::Unknown, ..Pacing::new(128 * resources.block_size, 75, 3) }
+    pub fn of_keys(resources: &Resources) -> TablePolicy {
+        TablePolicy {
+            locality: KeyLocality::Unknown,
+            ..TablePolicy::new(128 * resources.block_size, 75, 3)
+        }
     }
 
     /// For the table of a key's texts, past which one costs only its bytes. It starts in the cache.
-    pub fn of_texts(resources: &Resources) -> Pacing {
-        Pacing::new(4 * resources.block_size, 25, 6)
+    pub fn of_texts(resources: &Resources) -> TablePolicy {
+        TablePolicy::new(4 * resources.block_size, 25, 6)
     }
 
-    fn new(allowance: usize, most_new: usize, most_repeats: usize) -> Pacing {
+    fn new(allowance: usize, most_new: usize, most_repeats: usize) -> TablePolicy {
         let (hasher, watched) = Default::default();
-        Pacing {
+        TablePolicy {
             allowance,
             most_new,
             most_repeats,
-            recurrence: Recurrence::Anywhere,
+            locality: KeyLocality::Anywhere,
             folded_rows: 0,
             adjacent_rows: 0,
             rows_to_bypass: 0,
@@ -77,7 +80,7 @@ impl Pacing {
 
     /// Whether a key that has left the table may well come again.
     pub fn expects_recurrence(&self) -> bool {
-        self.recurrence != Recurrence::Adjacent
+        self.locality != KeyLocality::Adjacent
     }
 
     /// The memory that the table's slots deserve.
@@ -89,7 +92,7 @@ impl Pacing {
     #[inline]
     pub fn found(&mut self, places: &[usize]) {
         self.folded_rows += places.len();
-        if self.recurrence != Recurrence::Anywhere {
+        if self.locality != KeyLocality::Anywhere {
             self.adjacent_rows += places.iter().zip(&places[1..]).filter(|(a, b)| a == b).count();
         }
     }
@@ -97,9 +100,13 @@ impl Pacing {
     /// Whether the next `rows` should go through the table.
     pub fn folds(&mut self, rows: usize) -> bool {
         if !self.expects_recurrence() && 4 * self.sightings > 5 * self.watched.len() + 32 {
-            *self = Pacing::new(self.allowance, self.most_new, self.most_repeats);
+            *self = TablePolicy::new(self.allowance, self.most_new, self.most_repeats);
         } else if self.sightings > self.most_repeats * self.watched.len() + 8 {
-            *self = Pacing::new(self.allowance.saturating_mul(2), self.most_new, self.most_repeats);
+            *self = TablePolicy::new(
+                self.allowance.saturating_mul(2),
+                self.most_new,
+                self.most_repeats,
+            );
         }
         let folds = self.rows_to_bypass == 0;
         self.rows_to_bypass = self.rows_to_bypass.saturating_sub(rows);
@@ -110,11 +117,11 @@ impl Pacing {
     pub fn emptied(&mut self, keys: usize) {
         let rows = std::mem::take(&mut self.folded_rows);
         let adjacent = std::mem::take(&mut self.adjacent_rows);
-        if self.recurrence != Recurrence::Anywhere {
+        if self.locality != KeyLocality::Anywhere {
             // Neighbours in different batches have not been counted as such.
             let is_rare =
                 rows.saturating_sub(keys + adjacent) <= 2 * adjacent / MAX_BATCH + keys / 1000;
-            self.recurrence = if is_rare { Recurrence::Adjacent } else { Recurrence::Anywhere };
+            self.locality = if is_rare { KeyLocality::Adjacent } else { KeyLocality::Anywhere };
         }
         self.rows_to_bypass =
             if 100 * keys > self.most_new * rows { BYPASS_FACTOR * rows } else { 0 };
@@ -126,20 +133,18 @@ impl Pacing {
         self.sent_hash(self.hasher.hash_one(key));
     }
 
-    /// As [`Pacing::sent`], for the first `len` bytes of `padded` in a bag. Only their ends are
+    /// As [`TablePolicy::sent`], for the first `len` bytes of `padded` in a bag. Only their ends are
     /// hashed: taking two texts for one costs no more than some memory.
     #[inline]
-    pub fn sent_roughly(&mut self, bag: u32, padded: &[u8], len: usize) {
+    pub fn sent_roughly(&mut self, item_list: u32, padded: &[u8], len: usize) {
         let word = |at| load_u64(padded, at) << (64 - 8 * len.clamp(1, 8));
-        self.sent_hash(
-            self.hasher.hash_one((
-                u128::from(word(0)) << 64 | u128::from(word(len.saturating_sub(8))),
-                bag,
-            )),
-        );
+        self.sent_hash(self.hasher.hash_one((
+            u128::from(word(0)) << 64 | u128::from(word(len.saturating_sub(8))),
+            item_list,
+        )));
     }
 
-    /// As [`Pacing::sent`], with a hash of the key.
+    /// As [`TablePolicy::sent`], with a hash of the key.
     #[inline]
     pub fn sent_hash(&mut self, hash: u64) {
         if hash.is_multiple_of(WATCHED_ONE_IN)

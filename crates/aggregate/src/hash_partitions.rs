@@ -31,7 +31,7 @@ static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 /// A stretch of one of a shard's arenas.
 #[derive(Clone, Copy, Default)]
-struct Block {
+struct ArenaBlock {
     arena: u32,
     start: u32,
     end: u32,
@@ -43,14 +43,14 @@ pub struct Shard {
     arenas: Vec<Pages<u8>>,
     /// How much of the last arena has been given out.
     used: usize,
-    open: [Block; PER_SHARD],
-    full: [Vec<Block>; PER_SHARD],
+    open: [ArenaBlock; PER_SHARD],
+    full: [Vec<ArenaBlock>; PER_SHARD],
 }
 
 /// One thread's records.
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Scatter {
+pub struct HashPartitions {
     shards: Vec<Shard>,
     /// The latest records, each with its partition. Dealing them in a loop of its own keeps the
     /// stores from holding up the loads.
@@ -64,7 +64,7 @@ impl Shard {
         Shard {
             arenas: Vec::new(),
             used: 0,
-            open: [Block::default(); PER_SHARD],
+            open: [ArenaBlock::default(); PER_SHARD],
             full: std::array::from_fn(|_| Vec::new()),
         }
     }
@@ -80,13 +80,13 @@ impl Shard {
         }
         let (arena, start) = (self.arenas.len() as u32 - 1, self.used as u32);
         self.used += BLOCK;
-        let new = Block { arena, start, end: start, limit: (self.used - PAD) as u32 };
+        let new = ArenaBlock { arena, start, end: start, limit: (self.used - PAD) as u32 };
         self.full[partition].push(std::mem::replace(&mut self.open[partition], new));
         Ok(taken)
     }
 }
 
-impl Scatter {
+impl HashPartitions {
     /// The memory that it has taken.
     pub fn bytes(&self) -> usize {
         self.bytes
@@ -117,10 +117,10 @@ impl Scatter {
             return Ok(hash);
         }
         self.places.push((stored, (hash >> 32) as u32 % (SHARDS * PER_SHARD) as u32));
-        if self.places.len() == MAX_BATCH { self.deal().map(|()| hash) } else { Ok(hash) }
+        if self.places.len() == MAX_BATCH { self.distribute().map(|()| hash) } else { Ok(hash) }
     }
 
-    fn deal(&mut self) -> Result<()> {
+    fn distribute(&mut self) -> Result<()> {
         self.shards.resize_with(SHARDS, Shard::new);
         let staged = self.staged.padded();
         for (stored, partition) in self.places.drain(..) {
@@ -140,28 +140,33 @@ impl Scatter {
     }
 
     /// Regroups the records of several threads by shard.
-    pub fn gather(scatters: impl IntoIterator<Item = Scatter>) -> Result<Vec<Gathered>> {
-        let mut gathered = Vec::from_iter((0..SHARDS).map(|_| Gathered(Vec::new())));
-        for mut scatter in scatters {
-            scatter.deal()?;
-            gathered.iter_mut().zip(scatter.shards).for_each(|(all, shard)| all.0.push(shard));
+    pub fn gather(
+        is_partitioning: impl IntoIterator<Item = HashPartitions>,
+    ) -> Result<Vec<MergedShard>> {
+        let mut gathered = Vec::from_iter((0..SHARDS).map(|_| MergedShard(Vec::new())));
+        for mut hash_partitions in is_partitioning {
+            hash_partitions.distribute()?;
+            gathered
+                .iter_mut()
+                .zip(hash_partitions.shards)
+                .for_each(|(all, shard)| all.0.push(shard));
         }
         Ok(gathered)
     }
 }
 
 /// All threads' records of some partitions.
-pub struct Gathered(Vec<Shard>);
+pub struct MergedShard(Vec<Shard>);
 
 /// Records in the same padded bytes.
-pub struct Scattered<'a> {
+pub struct PartitionRecords<'a> {
     pub padded: &'a [u8],
     pub keys: &'a [Span],
     /// Where each one ends. What lies between its key and there is its rest.
     pub ends: &'a [u32],
 }
 
-impl Scattered<'_> {
+impl PartitionRecords<'_> {
     /// Makes `table` one that has room for these keys. A partition is a thousandth of what was in
     /// memory, so its table may always grow.
     pub fn table_with_room<'t>(
@@ -182,7 +187,7 @@ impl Scattered<'_> {
     }
 }
 
-impl Gathered {
+impl MergedShard {
     pub fn partitions(&self) -> Range<usize> {
         0..PER_SHARD
     }
@@ -192,7 +197,7 @@ impl Gathered {
     pub fn for_each_batch(
         &self,
         partition: usize,
-        mut visit: impl FnMut(Scattered<'_>) -> Result<()>,
+        mut visit: impl FnMut(PartitionRecords<'_>) -> Result<()>,
     ) -> Result<()> {
         let (mut keys, mut ends) = ([Span::ABSENT; MAX_BATCH], [0; MAX_BATCH]);
         let blocks = self.0.iter().flat_map(|shard| {
@@ -220,7 +225,7 @@ impl Gathered {
                         (Span::new(start, start + record.key_len()), end as u32);
                     (at, count) = (end, count + 1);
                 }
-                visit(Scattered { padded, keys: &keys[..count], ends: &ends[..count] })?;
+                visit(PartitionRecords { padded, keys: &keys[..count], ends: &ends[..count] })?;
             }
         }
         Ok(())

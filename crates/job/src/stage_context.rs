@@ -4,14 +4,14 @@ use mrtools_io::{BadLines, Block, Order, ReadPlan, Reader, Resources, Sink, thro
 use mrtools_record::counters::{Counters, LINES, VALUES};
 use mrtools_record::{Header, Result, Span, Text, fail, marks, show};
 
-use crate::board::Entry;
+use crate::job_status::ActivityRecord;
 use crate::report::{BAD_RECORDS, bad_lines};
 use crate::tasks::Kind;
-use crate::{Report, Site};
+use crate::{JobContext, Report};
 
 /// How much of a job's input a stage sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
+pub enum InputScope {
     /// All of it.
     Whole,
     /// A split. Any combining is done on behalf of the reducer, and checks wait for all the counts.
@@ -51,29 +51,29 @@ impl Rules {
 }
 
 #[derive(Clone, Copy)]
-pub struct Run<'a, 'r> {
+pub struct StageContext<'a, 'r> {
     pub reader: &'a Reader<'r>,
     pub output: &'a dyn Sink,
-    pub site: &'a Site<'a>,
+    pub context: &'a JobContext<'a>,
     pub resources: &'a Resources,
     pub bad_file: Option<&'a dyn Sink>,
     /// The header of the job's first input, if the reader has only a later one.
     pub header: Option<&'a Header>,
     pub expects_header: bool,
     pub writes_header: bool,
-    pub scope: Scope,
+    pub scope: InputScope,
     pub rules: Rules,
 }
 
 /// What passes from one step to the next.
-pub struct Passage<'a> {
+pub struct IntermediateStream<'a> {
     /// Its name in messages.
     pub name: &'a str,
     pub plan: ReadPlan,
     pub header: Option<&'a Header>,
 }
 
-impl<'a> Run<'a, '_> {
+impl<'a> StageContext<'a, '_> {
     /// A worker for each thread.
     pub fn workers<W>(&self, make: impl FnMut() -> W) -> Vec<W> {
         std::iter::repeat_with(make).take(self.resources.threads).collect()
@@ -98,38 +98,42 @@ impl<'a> Run<'a, '_> {
     }
 
     /// Notes on the board that a built-in step begins, unless that is only a part of a task.
-    pub fn begin(&self, kind: Kind, name: &str) -> Option<Entry<'a>> {
+    pub fn begin(&self, kind: Kind, name: &str) -> Option<ActivityRecord<'a>> {
         let subject = || show::counted(self.resources.threads as u64, "thread");
-        (self.scope == Scope::Whole).then(|| self.site.board.begin(kind, name, subject()))
+        (self.scope == InputScope::Whole)
+            .then(|| self.context.job_status.begin(kind, name, subject()))
     }
 
     /// Fails if the whole input, which has been read, breaks a rule. `counters` are those of tasks.
     pub fn check_input(&self, counters: &Counters) -> Result<()> {
         let mut all = counters.clone();
         self.reader.report(&mut all);
-        if self.scope == Scope::Whole { self.rules.check(&all) } else { Ok(()) }
+        if self.scope == InputScope::Whole { self.rules.check(&all) } else { Ok(()) }
     }
 
     /// Runs `first` on this run's input, and `second` on what that writes, into this run's output.
     pub fn chain(
         &self,
-        passage: Passage<'_>,
-        first: impl FnOnce(&Run<'_, '_>, &mut Report) -> Result<()> + Send,
-        second: impl FnOnce(&Run<'_, '_>, &mut Report) -> Result<()>,
+        intermediate: IntermediateStream<'_>,
+        first: impl FnOnce(&StageContext<'_, '_>, &mut Report) -> Result<()> + Send,
+        second: impl FnOnce(&StageContext<'_, '_>, &mut Report) -> Result<()>,
     ) -> Result<(Report, Report)> {
         let produce = |output: &dyn Sink, resources: &Resources| {
-            let (run, mut report) =
-                (Run { output, resources, writes_header: false, ..*self }, Report::default());
-            first(&run, &mut report)?;
-            run.check_input(&report.counters).map(|()| report)
+            let (stage, mut report) = (
+                StageContext { output, resources, writes_header: false, ..*self },
+                Report::default(),
+            );
+            first(&stage, &mut report)?;
+            stage.check_input(&report.counters).map(|()| report)
         };
-        through_pipe(self.resources, passage.name, produce, |input, resources| {
-            let inputs = [input.named_by(passage.header)];
-            let reader = Reader::new(&inputs, &passage.plan, Order::Kept, self.bad_file, resources);
+        through_pipe(self.resources, intermediate.name, produce, |input, resources| {
+            let inputs = [input.named_by(intermediate.header)];
+            let reader =
+                Reader::new(&inputs, &intermediate.plan, Order::Kept, self.bad_file, resources);
             let rules = Rules { fail_empty: false, ..self.rules };
-            let run = Run { reader: &reader, resources, header: None, rules, ..*self };
+            let stage = StageContext { reader: &reader, resources, header: None, rules, ..*self };
             let mut report = Report::default();
-            second(&run, &mut report)?;
+            second(&stage, &mut report)?;
             if reader.counts().bad > 0 {
                 report.counters.add(VALUES, BAD_RECORDS, reader.counts().bad);
             }

@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
-use mrtools_aggregate::{Collector, Grouper, RecordCounts, ReducePlan, Rows, refold};
+use mrtools_aggregate::{
+    Collector, GroupOutput, Grouper, RecordCounts, ReducePlan, merge_partitions,
+};
 use mrtools_io::{Block, Discard, Ordered, threads};
 use mrtools_map::Mapper;
 use mrtools_record::counters::Counters;
@@ -12,7 +14,7 @@ use mrtools_sort::{Consumer, Loader, PageWriter, Sorter};
 use super::finisher::{Finisher, Totals, check_records};
 use crate::present::Screen;
 use crate::tasks::Kind;
-use crate::{Run, check_columns};
+use crate::{StageContext, check_columns};
 
 pub struct Worker<'a> {
     pub mapper: Option<Mapper<'a>>,
@@ -32,47 +34,48 @@ impl Worker<'_> {
     }
 }
 
-pub struct Gathering<'a, 'r> {
-    pub run: &'a Run<'a, 'r>,
+pub struct HashAggregation<'a, 'r> {
+    pub stage: &'a StageContext<'a, 'r>,
     pub plan: &'a ReducePlan,
     pub sorter: &'a Sorter<'a>,
     pub workers: Vec<Worker<'a>>,
 }
 
-impl<'a> Gathering<'a, '_> {
+impl<'a> HashAggregation<'a, '_> {
     /// Prints partial results whenever memory is full, and at the end.
     pub fn combine(&mut self) -> Result<Totals> {
-        let (run, sorter) = (self.run, self.sorter);
-        let mut groupers = run.workers(|| Grouper::new(self.plan, Rows::Partial, run.resources));
-        while !run.reader.read_until(&mut self.workers, || sorter.is_full(), Worker::read)? {
+        let (stage, sorter) = (self.stage, self.sorter);
+        let mut groupers =
+            stage.workers(|| Grouper::new(self.plan, GroupOutput::Partial, stage.resources));
+        while !stage.reader.read_until(&mut self.workers, || sorter.is_full(), Worker::read)? {
             // What stayed in a table would be printed after records that followed it.
             if self.plan.depends_on_order() {
                 self.empty_tables()?;
             }
-            self.load_scattered()?;
-            self.collectors().into_iter().for_each(Collector::stop_scattering);
-            sorter.drain(&mut self.loaders(), &mut groupers, run.output)?;
+            self.load_partitioned()?;
+            self.collectors().into_iter().for_each(Collector::stop_partitioning);
+            sorter.drain(&mut self.loaders(), &mut groupers, stage.output)?;
         }
         let records = self.finish_reading()?;
-        self.load_scattered()?;
-        sorter.drain(&mut self.loaders(), &mut groupers, run.output)?;
+        self.load_partitioned()?;
+        sorter.drain(&mut self.loaders(), &mut groupers, stage.output)?;
         Ok(Totals::new(records, &groupers))
     }
 
     /// Prints the final rows, and before that any running results.
     pub fn reduce(&mut self, finisher: &Finisher<'_, '_>) -> Result<Totals> {
-        let (run, sorter, every) = (self.run, self.sorter, finisher.view.every);
-        let (mut screen, mut records_shown) = (Screen::new(run), 0);
+        let (stage, sorter, every) = (self.stage, self.sorter, finisher.view.every);
+        let (mut screen, mut records_shown) = (Screen::new(stage), 0);
         let mut due = every.map(|every| Instant::now() + every);
         if finisher.view.top.is_some() {
             self.collectors().into_iter().for_each(Collector::forgo_key_order);
         }
         let maps = self.workers[0].mapper.is_some();
         let reading =
-            if maps { run.begin(Kind::Map, "map") } else { run.begin(Kind::Reduce, "collect") };
+            if maps { stage.begin(Kind::Map, "map") } else { stage.begin(Kind::Reduce, "collect") };
         loop {
             let is_due = || due.is_some_and(|due| Instant::now() >= due);
-            if run.reader.read_until(
+            if stage.reader.read_until(
                 &mut self.workers,
                 || sorter.is_full() || is_due(),
                 Worker::read,
@@ -83,34 +86,34 @@ impl<'a> Gathering<'a, '_> {
                 let records = self.records();
                 if std::mem::replace(&mut records_shown, records.records()) != records_shown {
                     self.compact()?;
-                    screen.show(|frame| {
-                        finisher.write(frame, |groupers, sink| {
+                    screen.show(|setup| {
+                        finisher.write(setup, |groupers, sink| {
                             sorter.replay(groupers, sink).map(|()| records)
                         })
                     })?;
                 }
                 due = every.map(|every| Instant::now() + every);
             } else {
-                self.load_scattered()?;
+                self.load_partitioned()?;
                 // If folding has freed most of the memory, the keys are few enough to stay in it.
                 if sorter.is_half_full() {
-                    self.collectors().into_iter().for_each(Collector::stop_scattering);
+                    self.collectors().into_iter().for_each(Collector::stop_partitioning);
                     sorter.spill(&mut self.loaders())?;
                 }
             }
         }
         let records = self.finish_reading()?;
         drop(reading);
-        let _entry = run.begin(Kind::Reduce, "reduce");
+        let _entry = stage.begin(Kind::Reduce, "reduce");
         screen.make_way()?;
-        finisher.write(run.output, |groupers, sink| {
+        finisher.write(stage.output, |groupers, sink| {
             // The top rows need no order of keys, if each key's records have all been scattered.
-            let is_all_scattered =
+            let is_all_partitioned =
                 !sorter.has_runs() && self.loaders().iter().all(|loader| loader.is_empty());
-            if finisher.view.top.is_some() && is_all_scattered {
-                return self.offer_scattered(groupers).map(|()| records);
+            if finisher.view.top.is_some() && is_all_partitioned {
+                return self.offer_partitioned(groupers).map(|()| records);
             }
-            self.load_scattered()?;
+            self.load_partitioned()?;
             sorter.drain(&mut self.loaders(), groupers, sink).map(|()| records)
         })
     }
@@ -118,10 +121,10 @@ impl<'a> Gathering<'a, '_> {
     /// Merges all that is held about each key, so that the next running result starts from there.
     fn compact(&mut self) -> Result<()> {
         self.empty_tables()?;
-        self.load_scattered()?;
-        let resources = self.run.resources;
-        let mut mergers = self.run.workers(|| {
-            Grouper::new(self.plan, Rows::Merged(PageWriter::new(resources)), resources)
+        self.load_partitioned()?;
+        let resources = self.stage.resources;
+        let mut mergers = self.stage.workers(|| {
+            Grouper::new(self.plan, GroupOutput::Merged(PageWriter::new(resources)), resources)
         });
         self.sorter.compact(&mut self.loaders(), &mut mergers)
     }
@@ -131,7 +134,7 @@ impl<'a> Gathering<'a, '_> {
         let mut counters = Counters::default();
         let mappers = self.workers.iter().filter_map(|worker| worker.mapper.as_ref());
         mappers.for_each(|mapper| mapper.report(&mut counters));
-        check_records(self.run, self.plan, &records, counters)?;
+        check_records(self.stage, self.plan, &records, counters)?;
         self.empty_tables()?;
         Ok(records)
     }
@@ -140,34 +143,37 @@ impl<'a> Gathering<'a, '_> {
         RecordCounts::total(self.workers.iter().map(|worker| worker.collector.counts()))
     }
 
-    fn load_scattered(&mut self) -> Result<()> {
-        let (resources, mut takers) = (self.run.resources, self.run.workers(|| ()));
-        refold(&mut self.collectors(), &mut takers, resources, |(), loader, record| {
+    fn load_partitioned(&mut self) -> Result<()> {
+        let (resources, mut takers) = (self.stage.resources, self.stage.workers(|| ()));
+        merge_partitions(&mut self.collectors(), &mut takers, resources, |(), loader, record| {
             loader.push(record)
         })
     }
 
-    fn offer_scattered(&mut self, groupers: &mut [Grouper<'_>]) -> Result<()> {
-        let resources = self.run.resources;
+    fn offer_partitioned(&mut self, groupers: &mut [Grouper<'_>]) -> Result<()> {
+        let resources = self.stage.resources;
         let nowhere = Ordered::new(&Discard, resources);
         let mut takers =
             Vec::from_iter(groupers.iter_mut().map(|grouper| (grouper, nowhere.part(0))));
-        refold(&mut self.collectors(), &mut takers, resources, |(grouper, part), _, record| {
-            grouper.take(record, part)
-        })?;
+        merge_partitions(
+            &mut self.collectors(),
+            &mut takers,
+            resources,
+            |(grouper, part), _, record| grouper.take(record, part),
+        )?;
         takers.iter_mut().try_for_each(|(grouper, part)| grouper.end_range(part))
     }
 
     fn empty_tables(&mut self) -> Result<()> {
-        if self.workers.iter().any(|worker| worker.collector.scatters()) {
-            self.collectors().into_iter().for_each(Collector::start_scattering);
+        if self.workers.iter().any(|worker| worker.collector.is_partitioning()) {
+            self.collectors().into_iter().for_each(Collector::start_partitioning);
         }
         let mut used: Vec<_> = self
             .workers
             .iter_mut()
             .filter(|worker| !worker.collector.counts().is_empty())
             .collect();
-        threads::for_each(self.run.resources, &mut used, |worker| worker.collector.flush())
+        threads::for_each(self.stage.resources, &mut used, |worker| worker.collector.flush())
     }
 
     fn collectors(&mut self) -> Vec<&mut Collector<'a>> {

@@ -21,7 +21,7 @@ use crate::process::{remove, temporaries};
 
 /// What to create, with its permissions before the umask.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum TempKind {
     /// A file.
     File(u32),
     /// A directory.
@@ -29,15 +29,15 @@ pub enum Kind {
 }
 
 /// A locked temporary path, removed when dropped.
-pub struct Claim {
+pub struct LockedTempPath {
     path: PathBuf,
     handle: Arc<File>,
 }
 
-impl Claim {
+impl LockedTempPath {
     /// Creates `path`, in place of any leftover. Fails with `WouldBlock` if a live run holds it.
     /// Where no lock can tell which of the two is there, it creates another name beside `path`.
-    pub fn new(path: PathBuf, kind: Kind) -> io::Result<Claim> {
+    pub fn new(path: PathBuf, kind: TempKind) -> io::Result<LockedTempPath> {
         let mut temporaries = temporaries();
         let mut attempt = create_locked(&path, kind);
         // Another run that is clearing leftovers holds the lock for a moment, and may take a path that
@@ -50,7 +50,7 @@ impl Claim {
         }
         let (path, handle) = attempt?;
         temporaries.push(path.clone());
-        Ok(Claim { path, handle: handle.into() })
+        Ok(LockedTempPath { path, handle: handle.into() })
     }
 
     /// Where it is.
@@ -84,7 +84,7 @@ impl Claim {
         Ok(())
     }
 
-    /// Fails if the directory's file system could not do [`Claim::exchange`].
+    /// Fails if the directory's file system could not do [`LockedTempPath::exchange`].
     pub fn check_exchange(&self) -> io::Result<()> {
         let [one, other] = ["one", "other"].map(|name| self.path.join(name));
         fs::create_dir(&one)?;
@@ -110,7 +110,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for LockedTempPath {
     fn drop(&mut self) {
         let mut temporaries = temporaries();
         if let Some(at) = temporaries.iter().position(|path| *path == self.path) {
@@ -145,17 +145,17 @@ fn is_at(handle: &File, path: &Path) -> bool {
 }
 
 /// Returns the path that it has created, and its handle.
-fn create_locked(path: &Path, kind: Kind) -> io::Result<(PathBuf, File)> {
+fn create_locked(path: &Path, kind: TempKind) -> io::Result<(PathBuf, File)> {
     let raced = |error: io::Error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::AlreadyExists => ErrorKind::WouldBlock.into(),
         _ => error,
     };
     let create = |path: &Path| {
         let handle = match kind {
-            Kind::File(mode) => {
+            TempKind::File(mode) => {
                 OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?
             }
-            Kind::Directory(mode) => {
+            TempKind::Directory(mode) => {
                 DirBuilder::new().mode(mode).create(path)?;
                 open_for_locking(path).map_err(raced)?
             }
@@ -204,9 +204,9 @@ fn remove_if_abandoned(path: &Path) -> io::Result<bool> {
 
 /// Removes what killed runs have left in `directory`, among its `first` so many entries. It passes
 /// over what is in use, is another user's, or cannot be locked.
-pub fn clear_leftovers(directory: &Path, first: usize, is_claimed_name: impl Fn(&[u8]) -> bool) {
+pub fn clear_leftovers(directory: &Path, first: usize, is_temp_name: impl Fn(&[u8]) -> bool) {
     let entries = fs::read_dir(directory).into_iter().flatten().take(first).flatten();
-    for entry in entries.filter(|entry| is_claimed_name(entry.file_name().as_encoded_bytes())) {
+    for entry in entries.filter(|entry| is_temp_name(entry.file_name().as_encoded_bytes())) {
         _ = remove_if_abandoned(&entry.path());
     }
 }

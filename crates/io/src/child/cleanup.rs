@@ -6,15 +6,20 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 /// A shell that runs a script if we end without dropping this.
-pub struct Heir(Child);
+pub struct CleanupProcess(Child);
 
-impl Heir {
+impl CleanupProcess {
     /// The script finds in `$latest` what the heir was told last.
-    pub fn start(script: &OsStr) -> io::Result<Heir> {
+    pub fn start(script: &OsStr) -> io::Result<CleanupProcess> {
         let waiting = OsStr::new("latest=; while read -r line; do latest=$line; done; ");
         let mut shell = Command::new(super::SHELL);
         shell.arg("-c").arg([waiting, script].join(OsStr::new(""))).process_group(0);
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Heir)
+        shell
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map(CleanupProcess)
     }
 
     /// Replaces what it was told before by one line.
@@ -27,7 +32,7 @@ impl Heir {
     }
 }
 
-impl Drop for Heir {
+impl Drop for CleanupProcess {
     fn drop(&mut self) {
         _ = self.0.kill();
         _ = self.0.wait();

@@ -27,16 +27,16 @@ pub fn required_literals(hir: &Hir) -> Vec<Finder<'static>> {
     literals.iter().take(8).map(|literal| Finder::new(literal).into_owned()).collect()
 }
 
-pub struct Sieve<'a> {
+pub struct Prefilter<'a> {
     literals: &'a [Finder<'static>],
     /// The rarest literal, unless even that is in most lines.
     chosen: Option<&'a Finder<'static>>,
     batches: usize,
 }
 
-impl<'a> Sieve<'a> {
-    pub fn new(literals: &'a [Finder<'static>]) -> Sieve<'a> {
-        Sieve { literals, chosen: None, batches: 0 }
+impl<'a> Prefilter<'a> {
+    pub fn new(literals: &'a [Finder<'static>]) -> Prefilter<'a> {
+        Prefilter { literals, chosen: None, batches: 0 }
     }
 
     /// The indexes of those of `lines` that may match. The lines are in the order of the text.

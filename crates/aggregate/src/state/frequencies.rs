@@ -10,21 +10,21 @@ use std::ops::Range;
 use mrtools_io::{Resources, threads};
 
 use mrtools_record::{Result, Span, Text, load_u64};
-use mrtools_sort::{Loader, Record, SoloSorter};
+use mrtools_sort::{Loader, LocalSorter, Record};
 use parking_lot::Mutex;
 
-use crate::scatter::Scatter;
+use crate::hash_partitions::HashPartitions;
 use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 
 /// At this size, the texts that have arrived are counted.
 const WAITING_BYTES: usize = 32 << 10;
 /// A thread helps to scatter texts only if there is this much memory for it.
-const SCATTER_BYTES: usize = 64 << 20;
+const PARTITIONING_BYTES: usize = 64 << 20;
 
 /// Emptying a table takes time by its size, so a larger one is not kept for the next key.
 const KEPT_TABLE_BYTES: usize = 4 << 20;
 
-pub struct Tally<'a> {
+pub struct FrequencyTable<'a> {
     resources: &'a Resources,
     memory: usize,
     texts: Text,
@@ -32,7 +32,7 @@ pub struct Tally<'a> {
     /// Each text's one cell is its count.
     table: Option<Table>,
     /// One for each thread that deals texts, once the table has overflowed.
-    scatters: Vec<Scatter>,
+    is_partitioning: Vec<HashPartitions>,
     overflow: Overflow<'a>,
 }
 
@@ -40,7 +40,7 @@ pub struct Tally<'a> {
 struct Overflow<'a> {
     resources: &'a Resources,
     memory: usize,
-    sorter: Mutex<Option<SoloSorter<'a>>>,
+    sorter: Mutex<Option<LocalSorter<'a>>>,
 }
 
 impl Overflow<'_> {
@@ -48,7 +48,7 @@ impl Overflow<'_> {
     #[inline]
     fn add(
         &self,
-        scatter: Option<&mut Scatter>,
+        hash_partitions: Option<&mut HashPartitions>,
         padded: &[u8],
         len: usize,
         count: u64,
@@ -58,8 +58,8 @@ impl Overflow<'_> {
                 rest.extend(&count.to_le_bytes());
             }
         };
-        match scatter {
-            Some(scatter) => scatter
+        match hash_partitions {
+            Some(hash_partitions) => hash_partitions
                 .build(padded, len, write_count, |record| self.load(|loader| loader.push(record)))
                 .map(drop),
             None => self.load(|loader| loader.build(padded, len, write_count)),
@@ -70,20 +70,20 @@ impl Overflow<'_> {
     fn load(&self, load: impl FnOnce(&mut Loader) -> Result<()>) -> Result<()> {
         self.sorter
             .lock()
-            .get_or_insert_with(|| SoloSorter::new(self.resources, self.memory))
+            .get_or_insert_with(|| LocalSorter::new(self.resources, self.memory))
             .load(load)
     }
 }
 
-impl<'a> Tally<'a> {
-    pub fn new(resources: &'a Resources, memory: usize) -> Tally<'a> {
-        Tally {
+impl<'a> FrequencyTable<'a> {
+    pub fn new(resources: &'a Resources, memory: usize) -> FrequencyTable<'a> {
+        FrequencyTable {
             resources,
             memory,
             texts: Text::default(),
             waiting: Vec::new(),
             table: None,
-            scatters: Vec::new(),
+            is_partitioning: Vec::new(),
             overflow: Overflow { resources, memory: memory / 4, sorter: Mutex::default() },
         }
     }
@@ -101,12 +101,13 @@ impl<'a> Tally<'a> {
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
         // Other threads are worth starting only for more.
-        let most = WAITING_BYTES.max(self.scatters.len().saturating_sub(1) * SCATTER_BYTES / 16);
+        let most = WAITING_BYTES
+            .max(self.is_partitioning.len().saturating_sub(1) * PARTITIONING_BYTES / 16);
         if self.bytes() > most.min(self.memory / 4) { self.count_waiting() } else { Ok(()) }
     }
 
     /// What the table may take before scattering is quicker, if there is the memory for that.
-    fn scatter_limit(&self) -> Option<usize> {
+    fn partitioning_limit(&self) -> Option<usize> {
         let block_size = self.resources.block_size;
         (self.memory >= 256 * block_size.max(1 << 10)).then_some(64 * block_size)
     }
@@ -118,44 +119,52 @@ impl<'a> Tally<'a> {
             .table
             .take()
             .map_or_else(|| Table::new(1, waiting.iter().map(|(text, _)| text.len())), Ok)?;
-        let (memory, limit) = ((self.memory / 2).min(MAX_MEMORY), self.scatter_limit());
+        let (memory, limit) = ((self.memory / 2).min(MAX_MEMORY), self.partitioning_limit());
         let mut rest = &waiting[..];
-        while !rest.is_empty() && self.scatters.is_empty() {
+        while !rest.is_empty() && self.is_partitioning.is_empty() {
             if table.make_room(memory, limit.unwrap_or(usize::MAX), 0)? {
                 let batch = rest.split_off(..rest.len().min(MAX_BATCH)).unwrap_or_default();
                 let spans = Vec::from_iter(batch.iter().map(|&(text, _)| text));
                 add_counts(&mut table, texts.padded(), &spans, |index| batch[index].1);
                 continue;
             }
-            let threads = (self.memory / SCATTER_BYTES).clamp(1, self.resources.threads);
-            self.scatters.resize_with(limit.map_or(0, |_| threads), Scatter::default);
+            let threads = (self.memory / PARTITIONING_BYTES).clamp(1, self.resources.threads);
+            self.is_partitioning.resize_with(limit.map_or(0, |_| threads), HashPartitions::default);
             table.drain(|text, len, cells| {
-                self.overflow.add(self.scatters.first_mut(), text, len, count_in(cells))
+                self.overflow.add(self.is_partitioning.first_mut(), text, len, count_in(cells))
             })?;
         }
-        let pieces = rest.chunks(rest.len().div_ceil(self.scatters.len().max(1)).max(1));
-        threads::share(self.resources, &mut self.scatters, pieces, |scatter, _, piece| {
-            piece.iter().try_for_each(|&(text, count)| {
-                self.overflow.add(
-                    Some(scatter),
-                    &texts.padded()[text.start as usize..],
-                    text.len(),
-                    count,
-                )
-            })
-        })?;
+        let pieces = rest.chunks(rest.len().div_ceil(self.is_partitioning.len().max(1)).max(1));
+        threads::share(
+            self.resources,
+            &mut self.is_partitioning,
+            pieces,
+            |hash_partitions, _, piece| {
+                piece.iter().try_for_each(|&(text, count)| {
+                    self.overflow.add(
+                        Some(hash_partitions),
+                        &texts.padded()[text.start as usize..],
+                        text.len(),
+                        count,
+                    )
+                })
+            },
+        )?;
         waiting.clear();
         (self.table, self.waiting, self.texts) = (Some(table), waiting, texts);
         self.texts.clear();
-        let scattered: usize = self.scatters.iter().map(Scatter::bytes).sum();
-        if scattered > self.memory / 4 * 3 { self.sort_scattered() } else { Ok(()) }
+        let partitioned: usize = self.is_partitioning.iter().map(HashPartitions::bytes).sum();
+        if partitioned > self.memory / 4 * 3 { self.sort_partitioned() } else { Ok(()) }
     }
 
-    fn sort_scattered(&mut self) -> Result<()> {
+    fn sort_partitioned(&mut self) -> Result<()> {
         // The sorter needs the threads itself, so they do not count at the same time.
-        count_scattered(take(&mut self.scatters), self.resources, 1, |padded, len, count| {
-            self.overflow.add(None, padded, len, count)
-        })
+        count_partitioned(
+            take(&mut self.is_partitioning),
+            self.resources,
+            1,
+            |padded, len, count| self.overflow.add(None, padded, len, count),
+        )
     }
 
     /// Visits the distinct texts, in order if `must_sort`, and empties the tally.
@@ -165,7 +174,7 @@ impl<'a> Tally<'a> {
         mut visit: impl FnMut(&[u8], u64) -> Result<()> + Send,
     ) -> Result<()> {
         if self.table.as_ref().is_none_or(|table| table.keys() == 0)
-            && self.scatters.is_empty()
+            && self.is_partitioning.is_empty()
             && self.overflow.sorter.get_mut().is_none()
         {
             return self.drain_waiting(visit);
@@ -174,11 +183,12 @@ impl<'a> Tally<'a> {
         let mut table = self.table.take().expect("it has just been filled");
         if must_sort || self.overflow.sorter.get_mut().is_some() {
             table.drain(|text, len, cells| self.overflow.add(None, text, len, count_in(cells)))?;
-            self.sort_scattered()?;
+            self.sort_partitioned()?;
         } else {
             table.drain(|text, len, cells| visit(&text[..len], count_in(cells)))?;
-            let (scatters, threads) = (take(&mut self.scatters), self.resources.threads);
-            count_scattered(scatters, self.resources, threads, |padded, len, count| {
+            let (is_partitioning, threads) =
+                (take(&mut self.is_partitioning), self.resources.threads);
+            count_partitioned(is_partitioning, self.resources, threads, |padded, len, count| {
                 visit(&padded[..len], count)
             })?;
         }
@@ -232,20 +242,20 @@ fn add_counts(table: &mut Table, padded: &[u8], texts: &[Span], count: impl Fn(u
 }
 
 /// Visits each distinct text's bytes with padding, their count, and how often it occurs.
-fn count_scattered(
-    scatters: Vec<Scatter>,
+fn count_partitioned(
+    is_partitioning: Vec<HashPartitions>,
     resources: &Resources,
     threads: usize,
     visit: impl FnMut(&[u8], usize, u64) -> Result<()> + Send,
 ) -> Result<()> {
-    if scatters.is_empty() {
+    if is_partitioning.is_empty() {
         return Ok(());
     }
     let (visit, mut tables) = (Mutex::new(visit), Vec::from_iter((0..threads).map(|_| None)));
     threads::share(
         resources,
         &mut tables,
-        Scatter::gather(scatters)?.into_iter(),
+        HashPartitions::gather(is_partitioning)?.into_iter(),
         |table, _, gathered| {
             gathered.partitions().try_for_each(|partition| {
                 gathered.for_each_batch(partition, |batch| {

@@ -5,17 +5,17 @@ use mrtools_record::{PAD, Result, Span, Text, load_u64};
 use mrtools_sort::{Loader, Record};
 
 use crate::item::{self, Value};
-use crate::pacing::Pacing;
 use crate::state::StateKind;
 use crate::state::dense::Dense;
-use crate::table::scalar::{self, Beside};
+use crate::table::scalar::{self, OverflowNumbers};
 use crate::table::{MAX_BATCH, Table};
+use crate::table_policy::TablePolicy;
 
 /// A bag goes to the sorter at this size, while it is still in the cache.
-const BAG_BYTES: usize = 2 << 10;
+const ITEM_LIST_BYTES: usize = 2 << 10;
 
 /// One key's items for one state. With the key before them, they are a record.
-struct Bag {
+struct ItemList {
     record: Text,
     key_len: usize,
     state: usize,
@@ -25,13 +25,13 @@ struct Bag {
 }
 
 #[derive(Default)]
-pub struct Bags {
-    bags: Vec<Bag>,
+pub struct ItemLists {
+    item_lists: Vec<ItemList>,
     /// Roughly the memory that they take.
     pub bytes: usize,
 }
 
-impl Bags {
+impl ItemLists {
     /// The index of the bag that `cell` names, which is made if the cell is empty.
     #[inline]
     pub fn find(
@@ -43,15 +43,15 @@ impl Bags {
         kind: StateKind,
     ) -> usize {
         if *cell == 0 {
-            self.bags.push(Bag {
+            self.item_lists.push(ItemList {
                 record: Text::from(&text[key]),
                 key_len: key.len(),
                 state,
                 kind,
                 dense: None,
             });
-            self.bytes += size_of::<Bag>() + 2 * (key.len() + 2 * PAD);
-            *cell = self.bags.len() as u128;
+            self.bytes += size_of::<ItemList>() + 2 * (key.len() + 2 * PAD);
+            *cell = self.item_lists.len() as u128;
         }
         *cell as usize - 1
     }
@@ -60,12 +60,12 @@ impl Bags {
     #[inline(always)]
     pub fn add(
         &mut self,
-        bag: usize,
+        item_list: usize,
         value: &Value<'_>,
         count: u64,
         loader: &mut Loader,
     ) -> Result<()> {
-        self.append(bag, loader, |record, state| {
+        self.append(item_list, loader, |record, state| {
             item::write_count(record, count);
             item::write(record, state, value);
         })
@@ -75,13 +75,13 @@ impl Bags {
     #[inline(always)]
     pub fn add_text(
         &mut self,
-        bag: usize,
+        item_list: usize,
         padded: &[u8],
         len: usize,
         count: u64,
         loader: &mut Loader,
     ) -> Result<()> {
-        self.append(bag, loader, |record, state| {
+        self.append(item_list, loader, |record, state| {
             item::write_count(record, count);
             item::write_text(record, state, padded, len);
         })
@@ -90,17 +90,21 @@ impl Bags {
     #[inline(always)]
     fn append(
         &mut self,
-        bag: usize,
+        item_list: usize,
         loader: &mut Loader,
         write: impl FnOnce(&mut Text, usize),
     ) -> Result<()> {
-        let Bag { record, key_len, state, .. } = &mut self.bags[bag];
+        let ItemList { record, key_len, state, .. } = &mut self.item_lists[item_list];
         let held = record.padded().len();
         write(record, *state);
         if record.padded().len() > held {
             self.bytes += 2 * (record.padded().len() - held);
         }
-        if record.len() > 2 * *key_len + BAG_BYTES { self.send(bag, loader) } else { Ok(()) }
+        if record.len() > 2 * *key_len + ITEM_LIST_BYTES {
+            self.send(item_list, loader)
+        } else {
+            Ok(())
+        }
     }
 
     /// Adds at most [`MAX_BATCH`] entries of sketches, each after its bag. Their places in the arrays
@@ -108,24 +112,24 @@ impl Bags {
     #[inline]
     pub fn add_to_sketches(&mut self, entries: &[(u32, Short)], loader: &mut Loader) -> Result<()> {
         let mut slots = [None; MAX_BATCH];
-        for (&(bag, entry), slot) in entries.iter().zip(&mut slots) {
-            *slot = self.bags[bag as usize]
+        for (&(item_list, entry), slot) in entries.iter().zip(&mut slots) {
+            *slot = self.item_lists[item_list as usize]
                 .dense
                 .as_mut()
                 .map(|dense| dense.fetch(entry, &mut self.bytes));
         }
-        for (&(bag, entry), slot) in entries.iter().zip(slots) {
-            let dense = self.bags[bag as usize].dense.as_mut();
+        for (&(item_list, entry), slot) in entries.iter().zip(slots) {
+            let dense = self.item_lists[item_list as usize].dense.as_mut();
             if !dense.zip(slot).is_some_and(|(dense, slot)| dense.add(slot, entry)) {
-                self.add(bag as usize, &Value::Short(entry), 1, loader)?;
+                self.add(item_list as usize, &Value::Short(entry), 1, loader)?;
             }
         }
         Ok(())
     }
 
     #[cold]
-    fn send(&mut self, bag: usize, loader: &mut Loader) -> Result<()> {
-        let Bag { record, key_len, kind, dense, .. } = &mut self.bags[bag];
+    fn send(&mut self, item_list: usize, loader: &mut Loader) -> Result<()> {
+        let ItemList { record, key_len, kind, dense, .. } = &mut self.item_lists[item_list];
         loader.push(Record::new(record.padded(), *key_len, record.len()))?;
         record.truncate(*key_len);
         if dense.is_none() {
@@ -137,23 +141,27 @@ impl Bags {
     /// Appends the items of the bag that `cell` names, if it names one.
     #[inline]
     pub fn append_to(&self, cell: u128, items: &mut Text) {
-        let Some(bag) = (cell as usize).checked_sub(1).map(|bag| &self.bags[bag]) else { return };
-        items.extend_from(&bag.record, Span::new(bag.key_len, bag.record.len()));
-        bag.dense.iter().for_each(|dense| dense.write(bag.state, items));
+        let Some(item_list) =
+            (cell as usize).checked_sub(1).map(|item_list| &self.item_lists[item_list])
+        else {
+            return;
+        };
+        items.extend_from(&item_list.record, Span::new(item_list.key_len, item_list.record.len()));
+        item_list.dense.iter().for_each(|dense| dense.write(item_list.state, items));
     }
 }
 
 /// Counts texts before they go into their bags, as long as enough of them recur. Its table's key is
 /// a bag's index and a text.
-pub struct Repeats {
+pub struct RepeatCounter {
     table: Option<Table>,
-    pacing: Pacing,
+    table_policy: TablePolicy,
     keys: Text,
 }
 
-impl Repeats {
-    pub fn new(pacing: Pacing) -> Repeats {
-        Repeats { table: None, pacing, keys: Text::default() }
+impl RepeatCounter {
+    pub fn new(table_policy: TablePolicy) -> RepeatCounter {
+        RepeatCounter { table: None, table_policy, keys: Text::default() }
     }
 
     /// Adds at most [`MAX_BATCH`] texts, each after its bag. The table may take `memory` bytes.
@@ -162,16 +170,20 @@ impl Repeats {
         texts: &[(u32, Span)],
         text: &Text,
         memory: usize,
-        bags: &mut Bags,
+        item_lists: &mut ItemLists,
         loader: &mut Loader,
     ) -> Result<()> {
-        if !self.pacing.folds(texts.len()) {
-            texts.iter().for_each(|&(bag, value)| {
-                self.pacing.sent_roughly(bag, &text.padded()[value.start as usize..], value.len())
+        if !self.table_policy.folds(texts.len()) {
+            texts.iter().for_each(|&(item_list, value)| {
+                self.table_policy.sent_roughly(
+                    item_list,
+                    &text.padded()[value.start as usize..],
+                    value.len(),
+                )
             });
-            return texts.iter().try_for_each(|&(bag, value)| {
-                bags.add_text(
-                    bag as usize,
+            return texts.iter().try_for_each(|&(item_list, value)| {
+                item_lists.add_text(
+                    item_list as usize,
                     &text.padded()[value.start as usize..],
                     value.len(),
                     1,
@@ -181,44 +193,44 @@ impl Repeats {
         }
         let mut keys = [Span::ABSENT; MAX_BATCH];
         self.keys.clear();
-        for (&(bag, value), key) in texts.iter().zip(&mut keys) {
+        for (&(item_list, value), key) in texts.iter().zip(&mut keys) {
             *key = self.keys.build(|keys| {
-                keys.extend(&bag.to_le_bytes());
+                keys.extend(&item_list.to_le_bytes());
                 keys.extend_from(text, value);
             });
         }
         let (keys, places) = (&keys[..texts.len()], &mut [0; MAX_BATCH][..texts.len()]);
         if let Some(table) = &mut self.table
-            && !table.make_room(memory, self.pacing.allowance(), 0)?
+            && !table.make_room(memory, self.table_policy.allowance(), 0)?
         {
-            self.pacing.emptied(table.keys());
-            self.empty(bags, loader)?;
+            self.table_policy.emptied(table.keys());
+            self.empty(item_lists, loader)?;
         }
         let table = match &mut self.table {
             Some(table) => table,
             none => none.insert(Table::new(1, keys.iter().map(|key| key.len()))?),
         };
         table.find(self.keys.padded(), keys, places);
-        self.pacing.found(places);
+        self.table_policy.found(places);
         scalar::fold_rows(
             StateKind::Records,
             table.cells(),
             places,
             None,
             0,
-            &mut Beside::default(),
+            &mut OverflowNumbers::default(),
         );
         Ok(())
     }
 
     /// Moves all texts, with their counts, into their bags.
-    pub fn empty(&mut self, bags: &mut Bags, loader: &mut Loader) -> Result<()> {
+    pub fn empty(&mut self, item_lists: &mut ItemLists, loader: &mut Loader) -> Result<()> {
         let Some(table) = &mut self.table else { return Ok(()) };
         table.drain(|key, len, cells| {
-            let (bag, text, len) =
+            let (item_list, text, len) =
                 (load_u64(key, 0) as u32, &key[size_of::<u32>()..], len - size_of::<u32>());
-            self.pacing.sent_roughly(bag, text, len);
-            bags.add_text(bag as usize, text, len, scalar::count_in(cells[0]), loader)
+            self.table_policy.sent_roughly(item_list, text, len);
+            item_lists.add_text(item_list as usize, text, len, scalar::count_in(cells[0]), loader)
         })
     }
 

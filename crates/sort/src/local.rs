@@ -8,17 +8,17 @@ use mrtools_record::Result;
 use crate::{Consumer, Loader, OpenKey, Record, Sorter};
 
 /// Takes records from one thread, and spills by itself.
-pub struct SoloSorter<'a> {
+pub struct LocalSorter<'a> {
     sorter: Sorter<'a>,
     loader: Loader,
 }
 
-impl<'a> SoloSorter<'a> {
+impl<'a> LocalSorter<'a> {
     /// A sorter that holds `capacity` bytes in memory.
-    pub fn new(resources: &'a Resources, capacity: usize) -> SoloSorter<'a> {
+    pub fn new(resources: &'a Resources, capacity: usize) -> LocalSorter<'a> {
         // Less would make a run of every few records.
         let sorter = Sorter::new(resources, capacity.max(4 << 10));
-        SoloSorter { loader: Loader::new(&sorter), sorter }
+        LocalSorter { loader: Loader::new(&sorter), sorter }
     }
 
     /// Lets `load` add a few records.

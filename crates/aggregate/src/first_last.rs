@@ -9,7 +9,7 @@ use crate::state::StateKind;
 const SHORT: usize = 24;
 
 #[derive(Default)]
-struct Edge {
+struct KeptText {
     position: u64,
     len: usize,
     short: [u8; SHORT],
@@ -17,13 +17,13 @@ struct Edge {
 }
 
 #[derive(Default)]
-pub struct Edges {
-    edges: Vec<Edge>,
+pub struct FirstLastTexts {
+    first_last: Vec<KeptText>,
     /// Roughly the memory that they take.
     pub bytes: usize,
 }
 
-impl Edges {
+impl FirstLastTexts {
     /// Offers the `texts` of a batch's rows from `first` on to the edges that the cells at `places` name.
     pub fn fold(
         &mut self,
@@ -39,21 +39,21 @@ impl Edges {
             places.iter().zip(texts).zip(first..).filter(|((_, span), _)| !span.is_empty())
         {
             let (cell, position) = (&mut cells[place], batch.position(row));
-            let edge = match self.edges.get_mut((*cell as usize).wrapping_sub(1)) {
-                Some(edge) if kind.prefers(position, edge.position) => edge,
+            let kept_text = match self.first_last.get_mut((*cell as usize).wrapping_sub(1)) {
+                Some(kept_text) if kind.prefers(position, kept_text.position) => kept_text,
                 Some(_) => continue,
                 None => {
-                    self.bytes += 2 * size_of::<Edge>();
-                    *cell = self.edges.len() as u128 + 1;
-                    self.edges.push_mut(Edge::default())
+                    self.bytes += 2 * size_of::<KeptText>();
+                    *cell = self.first_last.len() as u128 + 1;
+                    self.first_last.push_mut(KeptText::default())
                 }
             };
-            (edge.position, edge.len) = (position, span.len());
-            edge.short.copy_from_slice(&padded[span.start as usize..][..SHORT]);
+            (kept_text.position, kept_text.len) = (position, span.len());
+            kept_text.short.copy_from_slice(&padded[span.start as usize..][..SHORT]);
             if span.len() > SHORT {
-                let held = edge.long.capacity();
-                text[span].clone_into(&mut edge.long);
-                self.bytes += edge.long.capacity() - held;
+                let held = kept_text.long.capacity();
+                text[span].clone_into(&mut kept_text.long);
+                self.bytes += kept_text.long.capacity() - held;
             }
         }
     }
@@ -61,11 +61,14 @@ impl Edges {
     /// Appends, as an item of `state`, the text that `cell` names, if it names one.
     #[inline]
     pub fn append_to(&self, cell: u128, state: usize, items: &mut Text) {
-        if let Some(edge) = self.edges.get((cell as usize).wrapping_sub(1)) {
+        if let Some(kept_text) = self.first_last.get((cell as usize).wrapping_sub(1)) {
             item::write(
                 items,
                 state,
-                &Value::Placed(edge.position, edge.short.get(..edge.len).unwrap_or(&edge.long)),
+                &Value::Placed(
+                    kept_text.position,
+                    kept_text.short.get(..kept_text.len).unwrap_or(&kept_text.long),
+                ),
             );
         }
     }

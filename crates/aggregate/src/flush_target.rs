@@ -3,27 +3,27 @@
 use mrtools_record::{Result, Text};
 use mrtools_sort::{Loader, Record};
 
+use crate::hash_partitions::{HashPartitions, MergedShard};
 use crate::item::{self, Items};
-use crate::pacing::Pacing;
 use crate::plan::ReducePlan;
-use crate::scatter::{Gathered, Scatter};
-use crate::table::scalar::{self, Beside};
+use crate::table::scalar::{self, OverflowNumbers};
 use crate::table::{MAX_BATCH, Table};
+use crate::table_policy::TablePolicy;
 
 /// While scattered records move to the sorter, they take up to this many times their size.
 const PEAK_FACTOR: usize = 2;
 
-pub struct Outlet {
+pub struct FlushTarget {
     pub loader: Loader,
     /// Once a table has overflowed, if its states can be folded again.
-    pub scatter: Option<Scatter>,
+    pub hash_partitions: Option<HashPartitions>,
     /// How much of the scatter's memory the sorter has been told of.
     reserved: usize,
 }
 
-impl Outlet {
-    pub fn new(loader: Loader) -> Outlet {
-        Outlet { loader, scatter: None, reserved: 0 }
+impl FlushTarget {
+    pub fn new(loader: Loader) -> FlushTarget {
+        FlushTarget { loader, hash_partitions: None, reserved: 0 }
     }
 
     /// Takes the record whose key is the first `key_len` bytes of `padded`, and tells `pacing` of it.
@@ -32,53 +32,57 @@ impl Outlet {
         &mut self,
         padded: &[u8],
         key_len: usize,
-        pacing: &mut Pacing,
+        table_policy: &mut TablePolicy,
         write_items: impl FnOnce(&mut Text),
     ) -> Result<()> {
-        let Some(scatter) = &mut self.scatter else {
-            pacing.sent(&padded[..key_len]);
+        let Some(hash_partitions) = &mut self.hash_partitions else {
+            table_policy.sent(&padded[..key_len]);
             return self.loader.build(padded, key_len, write_items);
         };
-        pacing.sent_hash(
-            scatter.build(padded, key_len, write_items, |record| self.loader.push(record))?,
+        table_policy.sent_hash(
+            hash_partitions
+                .build(padded, key_len, write_items, |record| self.loader.push(record))?,
         );
-        if scatter.bytes() > self.reserved {
-            self.loader.reserve(PEAK_FACTOR * (scatter.bytes() - self.reserved));
-            self.reserved = scatter.bytes();
+        if hash_partitions.bytes() > self.reserved {
+            self.loader.reserve(PEAK_FACTOR * (hash_partitions.bytes() - self.reserved));
+            self.reserved = hash_partitions.bytes();
         }
         Ok(())
     }
 
     /// Gives up the scattered records, and the sorter's memory that was kept for them.
-    pub fn take_scattered(&mut self) -> Option<Scatter> {
+    pub fn take_partitions(&mut self) -> Option<HashPartitions> {
         self.loader.unreserve(PEAK_FACTOR * std::mem::take(&mut self.reserved));
-        self.scatter.as_mut().map(std::mem::take).filter(|scatter| !scatter.is_empty())
+        self.hash_partitions
+            .as_mut()
+            .map(std::mem::take)
+            .filter(|hash_partitions| !hash_partitions.is_empty())
     }
 }
 
 /// Merges the scattered records of each key into one.
 #[repr(align(128))]
-pub struct Refolder<'a> {
+pub struct PartitionAggregator<'a> {
     plan: &'a ReducePlan,
     table: Option<Table>,
     record: Text,
 }
 
-impl<'a> Refolder<'a> {
+impl<'a> PartitionAggregator<'a> {
     /// A refolder for records of this plan, whose states are all scalar.
-    pub fn new(plan: &'a ReducePlan) -> Refolder<'a> {
-        Refolder { plan, table: None, record: Text::default() }
+    pub fn new(plan: &'a ReducePlan) -> PartitionAggregator<'a> {
+        PartitionAggregator { plan, table: None, record: Text::default() }
     }
 
     /// Visits one record for each key among `gathered`, in no order.
-    pub fn refold(
+    pub fn merge_partitions(
         &mut self,
-        gathered: Gathered,
+        gathered: MergedShard,
         mut visit: impl FnMut(Record<'_>) -> Result<()>,
     ) -> Result<()> {
         let states = &self.plan.states;
         for partition in gathered.partitions() {
-            let mut beside = Beside::default();
+            let mut beside = OverflowNumbers::default();
             gathered.for_each_batch(partition, |batch| {
                 let table = batch.table_with_room(&mut self.table, states.len())?;
 

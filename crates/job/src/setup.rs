@@ -12,11 +12,11 @@ use mrtools_io::{
 use mrtools_record::counters::FILE_OUTPUT;
 use mrtools_record::{Error, Result, fail, show};
 
-use crate::{Board, Report, page};
+use crate::{JobStatus, Report, page};
 
 /// A job's outputs and resources.
 #[derive(Clone, Debug)]
-pub struct Frame {
+pub struct JobSetup {
     /// Where the result goes.
     pub output: Destination,
     /// Where the bad lines go.
@@ -33,25 +33,25 @@ pub struct Frame {
     pub resources: ResourcePlan,
 }
 
-/// A [`Frame`] that has been opened.
+/// A [`JobSetup`] that has been opened.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct JobContext<'a> {
     /// Where the result goes.
     pub output: &'a Output,
     /// Threads, memory and disk.
     pub resources: &'a Resources,
     /// What is known of the job so far.
-    pub board: &'a Board,
+    pub job_status: &'a JobStatus,
     pub(crate) bad_file: Option<&'a Output>,
     /// The outputs besides the result.
     pub(crate) others: &'a [&'a Output],
     pub(crate) progress: ProgressForm,
 }
 
-impl Frame {
+impl JobSetup {
     /// A frame with only a result.
-    pub fn new(output: Destination) -> Frame {
-        Frame {
+    pub fn new(output: Destination) -> JobSetup {
+        JobSetup {
             output,
             bad_file: None,
             stats_file: None,
@@ -68,7 +68,7 @@ impl Frame {
         &self,
         command: &str,
         arguments: &[PathBuf],
-        work: impl FnOnce(&Site<'_>) -> Result<Report>,
+        work: impl FnOnce(&JobContext<'_>) -> Result<Report>,
     ) -> Result<Report> {
         self.check_apart_from(arguments)?;
         self.check_outputs_differ()?;
@@ -77,12 +77,14 @@ impl Frame {
         // A crowded /tmp must not slow every start. A run that adds such a directory looks through all.
         SpillDirectory::clear_leftovers(&resources, 1000);
         let name = self.name.as_deref().unwrap_or(command);
-        let board = Arc::new(Board::new(name, self.page.is_some(), &resources));
+        let job_status = Arc::new(JobStatus::new(name, self.page.is_some(), &resources));
         match &self.page {
-            None => self.publish(&resources, &board, None, work),
-            Some(destination) => page::keep_around(destination, &board, self.progress, |page| {
-                self.publish(&resources, &board, Some(page), work)
-            }),
+            None => self.publish(&resources, &job_status, None, work),
+            Some(destination) => {
+                page::keep_around(destination, &job_status, self.progress, |page| {
+                    self.publish(&resources, &job_status, Some(page), work)
+                })
+            }
         }
     }
 
@@ -126,9 +128,9 @@ impl Frame {
     fn publish(
         &self,
         resources: &Resources,
-        board: &Board,
+        job_status: &JobStatus,
         page: Option<&Output>,
-        work: impl FnOnce(&Site<'_>) -> Result<Report>,
+        work: impl FnOnce(&JobContext<'_>) -> Result<Report>,
     ) -> Result<Report> {
         let started = Instant::now();
         let output = Output::open_for(&self.output, resources.compressors())?;
@@ -136,10 +138,10 @@ impl Frame {
         let work = || {
             let bad_file = self.bad_file.as_ref().map(Output::open_private).transpose()?;
             let stats_file = self.stats_file.as_ref().map(Output::open).transpose()?;
-            let report = work(&Site {
+            let report = work(&JobContext {
                 output: &output,
                 resources,
-                board,
+                job_status,
                 bad_file: bad_file.as_ref(),
                 others: &Vec::from_iter(bad_file.iter().chain(&stats_file).chain(page)),
                 progress: self.progress,
@@ -163,10 +165,10 @@ impl Frame {
     }
 }
 
-impl<'a> Site<'a> {
+impl<'a> JobContext<'a> {
     /// The same, with a part of its resources.
-    pub fn with(&self, resources: &'a Resources) -> Site<'a> {
-        Site { resources, ..*self }
+    pub fn with(&self, resources: &'a Resources) -> JobContext<'a> {
+        JobContext { resources, ..*self }
     }
     /// The files that `arguments` name, without the job's own outputs.
     pub fn list_inputs(
@@ -174,7 +176,7 @@ impl<'a> Site<'a> {
         arguments: &[PathBuf],
         exclusions: &Exclusions,
     ) -> Result<Vec<Input>> {
-        let _same_page = self.board.page.lock();
+        let _same_page = self.job_status.page.lock();
         let own_files = Vec::from_iter(
             self.others.iter().chain([&self.output]).flat_map(|output| output.own_files()),
         );
@@ -183,7 +185,7 @@ impl<'a> Site<'a> {
 
     /// Runs `work`, which writes the result to the sink that it is given, under a progress line.
     pub fn with_progress<T>(&self, inputs: &[Input], work: impl FnOnce(&dyn Sink) -> T) -> T {
-        let name = show::visible(self.board.name().as_bytes());
+        let name = show::visible(self.job_status.name().as_bytes());
         Progress::around(&name, self.progress, inputs, &self.resources.meters, self.output, work)
     }
 }

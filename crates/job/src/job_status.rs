@@ -14,18 +14,18 @@ use crate::tasks::Kind;
 const TOP_ROWS: usize = 20;
 
 /// Where the parts of a job note what they do.
-pub struct Board {
+pub struct JobStatus {
     name: String,
     pub(crate) began: Timestamp,
     started: Instant,
     pub(crate) meters: Arc<Meters>,
-    pub(crate) notes: Option<Mutex<Notes>>,
+    pub(crate) notes: Option<Mutex<StatusRecord>>,
     /// Held while the page is replaced, or must stay the same file. It says if that page is the last.
     pub(crate) page: Mutex<bool>,
 }
 
 #[derive(Default)]
-pub struct Notes {
+pub struct StatusRecord {
     pub inputs: Vec<String>,
     pub activities: Vec<Activity>,
     /// The size of each partition, in bytes.
@@ -47,14 +47,14 @@ pub struct Activity {
 }
 
 /// An activity that has begun.
-pub struct Entry<'a> {
-    board: &'a Board,
+pub struct ActivityRecord<'a> {
+    job_status: &'a JobStatus,
     index: usize,
 }
 
-impl Board {
-    pub(crate) fn new(name: &str, keeps_notes: bool, resources: &Resources) -> Board {
-        Board {
+impl JobStatus {
+    pub(crate) fn new(name: &str, keeps_notes: bool, resources: &Resources) -> JobStatus {
+        JobStatus {
             name: name.into(),
             began: Timestamp::now(),
             started: Instant::now(),
@@ -78,7 +78,7 @@ impl Board {
         self.started.elapsed()
     }
 
-    fn note<T>(&self, write: impl FnOnce(&mut Notes) -> T) -> Option<T> {
+    fn note<T>(&self, write: impl FnOnce(&mut StatusRecord) -> T) -> Option<T> {
         self.notes.as_ref().map(|notes| write(&mut notes.lock()))
     }
 
@@ -124,7 +124,12 @@ impl Board {
     }
 
     /// Notes that something begins.
-    pub fn begin(&self, kind: Kind, name: &str, subject: impl std::fmt::Display) -> Entry<'_> {
+    pub fn begin(
+        &self,
+        kind: Kind,
+        name: &str,
+        subject: impl std::fmt::Display,
+    ) -> ActivityRecord<'_> {
         let index = self.note(|notes| {
             let (name, subject, start) = (name.into(), subject.to_string(), self.elapsed());
             notes.activities.push(Activity {
@@ -138,24 +143,25 @@ impl Board {
             });
             notes.activities.len() - 1
         });
-        Entry { board: self, index: index.unwrap_or(0) }
+        ActivityRecord { job_status: self, index: index.unwrap_or(0) }
     }
 }
 
-impl Entry<'_> {
+impl ActivityRecord<'_> {
     /// Notes what it says of itself.
     pub fn set_status(&self, status: &str) {
-        self.board.note(|notes| notes.activities[self.index].status = status.into());
+        self.job_status.note(|notes| notes.activities[self.index].status = status.into());
     }
 
     /// Notes why it has failed.
     pub fn fail(&self, message: &str) {
-        self.board.note(|notes| notes.activities[self.index].failure = Some(message.into()));
+        self.job_status.note(|notes| notes.activities[self.index].failure = Some(message.into()));
     }
 }
 
-impl Drop for Entry<'_> {
+impl Drop for ActivityRecord<'_> {
     fn drop(&mut self) {
-        self.board.note(|notes| notes.activities[self.index].end = Some(self.board.elapsed()));
+        self.job_status
+            .note(|notes| notes.activities[self.index].end = Some(self.job_status.elapsed()));
     }
 }

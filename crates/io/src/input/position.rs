@@ -13,7 +13,7 @@ use super::snapshot::OpenFile;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// The place of a block.
-pub struct Place<'a> {
+pub struct BlockPosition<'a> {
     pub input: &'a Input,
     /// The block's number among all blocks of the run.
     pub number: u64,
@@ -46,7 +46,7 @@ pub enum LinesBefore {
     In(OpenFile),
 }
 
-impl<'a> Place<'a> {
+impl<'a> BlockPosition<'a> {
     pub fn new(
         input: &'a Input,
         number: u64,
@@ -54,7 +54,7 @@ impl<'a> Place<'a> {
         offset: u64,
         lines_before: LinesBefore,
     ) -> Self {
-        Place {
+        BlockPosition {
             input,
             number,
             start,

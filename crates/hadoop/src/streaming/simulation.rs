@@ -6,20 +6,20 @@ use mrtools_io::{ResourcePlan, Resources};
 use mrtools_job::shuffle::{Keyed, Keying};
 use mrtools_record::Result;
 
-use super::keying::Passage;
+use super::keying::StepConnector;
 use super::options::Options;
 use super::spec::Spec;
 
 /// Resolves a command line, and puts whole `lines` through its rules for keys and its built-in steps.
-pub fn rehearse(arguments: &[OsString], lines: &[u8]) -> Result<()> {
+pub fn run_without_programs(arguments: &[OsString], lines: &[u8]) -> Result<()> {
     let spec = Spec::new(&Options::parse(arguments)?)?;
     let resources =
-        ResourcePlan { threads: Some(1), budget: Some(1 << 20), ..spec.frame()?.resources };
+        ResourcePlan { threads: Some(1), budget: Some(1 << 20), ..spec.setup()?.resources };
     let resources = Resources::new(resources);
     for step in [Some(&spec.mapper), spec.combiner.as_ref(), spec.reducer.as_ref()].iter().flatten()
     {
         if spec.reducer.is_some() {
-            Passage::new(&spec.keys, &spec.mapper, step, None)
+            StepConnector::new(&spec.keys, &spec.mapper, step, None)
                 .key(lines, &mut Keyed::new(spec.keys.partitions))?;
         }
         step.run_built_in(&|sink| sink.write(lines), &mrtools_io::Discard, &resources)?;
