@@ -35,7 +35,8 @@ pub fn compare(shell: &Shell, job: &str) -> (u64, u64) {
 
 #[test]
 fn a_new_file_an_append_and_a_rename_cost_only_what_is_new() {
-    let (shell, job) = (with_logs(), &format!("{JOB} --split-size 10K"));
+    let shell = with_logs();
+    let job = &format!("{JOB} --split-size 10K");
     assert_eq!(compare(&shell, job), (0, 3));
     assert_eq!(compare(&shell, job), (3, 0));
     shell.write("logs/4", log(4, 2000));

@@ -60,7 +60,8 @@ fn zlib_is_known_at_any_level_and_text_is_never_taken_for_it() {
         b"BZh",
     ];
     for start in starts {
-        let (shell, text) = (Shell::new(), [start, b" and so on\n"].concat().repeat(500));
+        let shell = Shell::new();
+        let text = [start, b" and so on\n"].concat().repeat(500);
         shell.write("logs/in", &text);
         assert_eq!(shell.ok("mr-split logs; head -n 1 logs/in | mr-split > /dev/null"), text);
     }

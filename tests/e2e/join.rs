@@ -41,7 +41,8 @@ fn it_takes_two_inputs() {
 fn every_kind_agrees_with_nested_loops() {
     for seed in 0..seeds(90) {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let (key_fields, variety) = (rng.usize(1..3), [2, 6, 200][rng.usize(..3)]);
+        let key_fields = rng.usize(1..3);
+        let variety = [2, 6, 200][rng.usize(..3)];
         let [left, right] = ["a", "b"].map(|side| {
             let mut key = |_| (0..key_fields).map(|_| rng.usize(..variety)).join("\t");
             (0..1 + seed as usize * 7 % 150)

@@ -292,7 +292,8 @@ fn each_part_can_go_through_a_program_into_its_file() {
 fn the_examples_with_python_programs() {
     let shell = Shell::new();
     let index = shell.ok("\"$PROJECT\"/examples/inverted-index.sh");
-    let (one, two) = ("greetings-1.txt", "greetings-2.txt");
+    let one = "greetings-1.txt";
+    let two = "greetings-2.txt";
     assert_eq!(
         index,
         format!("bye\t{one},{two}\nhadoop\t{two}\nhello\t{one},{two}\nworld\t{one}\n")

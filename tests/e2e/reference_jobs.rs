@@ -62,7 +62,8 @@ const MAX_TEMPERATURE: &str = "mr-run -w 'cols(88,92) != 9999 && cols(93,93) ~ /
 
 #[test]
 fn highest_temperature() {
-    let (shell, expected) = (Shell::new(), "1949\t111\n1950\t22\n1951\t-41\n");
+    let shell = Shell::new();
+    let expected = "1949\t111\n1950\t22\n1951\t-41\n";
     assert_eq!(example(&shell, "max-temperature.sh").0, expected);
     assert_eq!(shell.ok(&format!("{MAX_TEMPERATURE} {DATA}/weather.txt")), expected);
     assert_eq!(shell.counter("Filtered lines"), 2);

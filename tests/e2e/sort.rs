@@ -72,7 +72,8 @@ fn random_flags(rng: &mut fastrand::Rng) -> String {
     let mut flags = if global.is_empty() { Vec::new() } else { vec![format!("-{global}")] };
     for _ in 0..rng.usize(1..4) {
         let own = if rng.bool() { letters(rng) } else { String::new() };
-        let (field, is_version) = (rng.usize(1..5), global.contains('V') || own.contains('V'));
+        let field = rng.usize(1..5);
+        let is_version = global.contains('V') || own.contains('V');
         let byte = |rng: &mut fastrand::Rng, least| {
             if !is_version && rng.u8(..4) == 0 {
                 format!(".{}", rng.usize(least..5))
@@ -99,7 +100,8 @@ fn orders_as_gnu_sort_does() {
     for seed in 0..crate::shell::seeds(400) {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut line = |_| (0..rng.usize(..5)).map(|_| random_field(&mut rng)).join("\t") + "\n";
-        let (lines, flags) = ((0..120).map(&mut line).join(""), random_flags(&mut rng));
+        let lines = (0..120).map(&mut line).join("");
+        let flags = random_flags(&mut rng);
         let separator = ["\t", "\t", ":"][rng.usize(..3)];
         let shell = Shell::with(lines.replace('\t', separator));
         let expected =
@@ -158,9 +160,10 @@ fn merge_takes_many_sorted_files_and_no_other() {
 #[test]
 fn a_merge_is_the_stable_sort_of_its_inputs() {
     for seed in 0..crate::shell::seeds(100) {
-        let (mut rng, shell) = (fastrand::Rng::with_seed(seed), Shell::new());
-        let (order, variety) =
-            (["", "-n", "-r", "-k 2,2 -k 1,1n"][rng.usize(..4)], 1 << rng.u8(..12));
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let shell = Shell::new();
+        let order = ["", "-n", "-r", "-k 2,2 -k 1,1n"][rng.usize(..4)];
+        let variety = 1 << rng.u8(..12);
         let files = (0..rng.usize(1..6)).map(|file| format!("in{file}")).collect_vec();
         for file in &files {
             let count = rng.usize(..3) * rng.usize(..300);
@@ -177,7 +180,8 @@ fn a_merge_is_the_stable_sort_of_its_inputs() {
             "-u -K 1"
         };
         let settings = format!("-j {} --block-size {}", rng.usize(1..4), rng.usize(1..400));
-        let (all, later) = (files.join(" "), files[1..].join(" "));
+        let all = files.join(" ");
+        let later = files[1..].join(" ");
         let merge =
             format!("cat in0 | mr-sort -m -S 1G -T absent {order} {unique} {settings} - {later}");
         let sorted = shell.ok(&format!("mr-sort {order} {unique} {all}"));

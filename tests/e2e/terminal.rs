@@ -37,7 +37,8 @@ impl OnTerminal {
                 .unwrap(),
         );
         let shown = Arc::new(Mutex::new(Vec::new()));
-        let (mut master, log) = (File::from(master), Arc::clone(&shown));
+        let mut master = File::from(master);
+        let log = Arc::clone(&shown);
         let reader = std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(count @ 1..) = master.read(&mut buffer) {

@@ -92,7 +92,8 @@ fn buckets_follow_the_zones_clock() {
     }
     check("--tz Asia/Kolkata", "bucket($1, \"1h\")", &[(INSTANT, "2027-01-02T04:30:00Z")]);
     // Berlin's clocks go back at 01:00 UTC on this day, which so has 25 hours and 02:30 twice.
-    let (day, berlin) = ("2026-10-24T22:00:00Z", "--tz Europe/Berlin");
+    let day = "2026-10-24T22:00:00Z";
+    let berlin = "--tz Europe/Berlin";
     check(
         berlin,
         "bucket($1, \"1d\")",

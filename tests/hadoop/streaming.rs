@@ -51,8 +51,11 @@ fn run(command: &str, arguments: &str, has_ties: bool) -> (Outcome, String) {
         ". \"$PROJECT\"/tests/hadoop/fixtures.sh; {command} {arguments} -output file://$PWD/out"
     );
     let ended = shell.assert(&script).get_output().clone();
-    let (status, log) = (ended.status.code().unwrap(), ended.stderr.to_str_lossy().into_owned());
-    let (mut files, mut counters, mut group) = (BTreeMap::new(), BTreeMap::new(), "");
+    let status = ended.status.code().unwrap();
+    let log = ended.stderr.to_str_lossy().into_owned();
+    let mut files = BTreeMap::new();
+    let mut counters = BTreeMap::new();
+    let mut group = "";
     // Hadoop leaves the ruins of a failed job, and checksums beside local files.
     for entry in std::fs::read_dir(shell.path("out")).into_iter().flatten().filter(|_| status == 0)
     {
@@ -110,8 +113,8 @@ fn every_job_has_the_same_files_counters_and_status() {
     assert!(jobs.len() >= 40);
     // JOBS=word runs only those whose line holds that word.
     let wanted = std::env::var("JOBS").unwrap_or_default();
-    let (queue, differences) =
-        (Mutex::new(jobs.iter().filter(|job| job.contains(&wanted))), Mutex::new(Vec::new()));
+    let queue = Mutex::new(jobs.iter().filter(|job| job.contains(&wanted)));
+    let differences = Mutex::new(Vec::new());
     std::thread::scope(|scope| {
         for _ in 0..2 {
             scope.spawn(|| {

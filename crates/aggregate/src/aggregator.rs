@@ -76,7 +76,8 @@ impl<'a> HashAggregator<'a> {
 
     /// What has been scattered must have been taken.
     pub fn stop_partitioning(&mut self) {
-        (self.may_partition, self.flush_target.hash_partitions) = (false, None);
+        self.may_partition = false;
+        self.flush_target.hash_partitions = None;
     }
 
     pub fn add(&mut self, text: &Text, batch: &Batch) -> Result<()> {
@@ -101,12 +102,14 @@ impl<'a> HashAggregator<'a> {
         batch: &Batch,
         rows: Range<usize>,
     ) -> Result<()> {
-        let (keys, mut places) = (&batch.keys[rows.clone()], [0; MAX_BATCH]);
+        let keys = &batch.keys[rows.clone()];
+        let mut places = [0; MAX_BATCH];
         let places = &mut places[..keys.len()];
         table.find(text.padded(), keys, places);
         self.table_policy.found(places);
         for (index, state) in self.plan.states.iter().enumerate() {
-            let (cells, column) = (&mut table.cells()[index..], batch.numbers.get(state.column));
+            let cells = &mut table.cells()[index..];
+            let column = batch.numbers.get(state.column);
             let texts = || &batch.texts[state.column].spans[rows.clone()];
             match state.kind {
                 StateKind::Squares => {
@@ -127,7 +130,8 @@ impl<'a> HashAggregator<'a> {
                     self.first_last.fold(kind, cells, places, text, texts(), (batch, rows.start))
                 }
                 kind @ StateKind::FrequencyTable => {
-                    let (mut found, mut count) = ([(0, Span::ABSENT); MAX_BATCH], 0);
+                    let mut found = [(0, Span::ABSENT); MAX_BATCH];
+                    let mut count = 0;
                     for ((&place, &key), &value) in
                         places.iter().zip(keys).zip(texts()).filter(|(_, value)| !value.is_empty())
                     {
@@ -146,8 +150,8 @@ impl<'a> HashAggregator<'a> {
                     )?;
                 }
                 kind => {
-                    let (mut entries, mut count) =
-                        ([(0, Short { units: 0, scale: 0 }); MAX_BATCH], 0);
+                    let mut entries = [(0, Short { units: 0, scale: 0 }); MAX_BATCH];
+                    let mut count = 0;
                     for ((&place, &key), row) in places.iter().zip(keys).zip(rows.clone()) {
                         let Some(value) = state.contribution(text, batch, row) else { continue };
                         let item_list =
@@ -236,8 +240,9 @@ impl<'a> HashAggregator<'a> {
         &mut self,
         drain: impl FnOnce(&mut dyn FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
-        let (mut item_lists, mut beside, first_last) =
-            (take(&mut self.item_lists), take(&mut self.beside), take(&mut self.first_last));
+        let mut item_lists = take(&mut self.item_lists);
+        let mut beside = take(&mut self.beside);
+        let first_last = take(&mut self.first_last);
         self.repeats.empty(&mut item_lists, &mut self.flush_target.loader)?;
         drain(&mut |key, key_len, cells| {
             self.flush_target.build(key, key_len, &mut self.table_policy, |items| {

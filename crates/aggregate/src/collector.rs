@@ -119,7 +119,8 @@ impl RecordSink for Collector<'_> {
     }
 
     fn commit(&mut self, text: &Text, _: &[Records]) -> Result<()> {
-        let (first, step) = (self.reader.position, self.checked.len() as u64);
+        let first = self.reader.position;
+        let step = self.checked.len() as u64;
         for (batch, position) in self.checked.iter_mut().zip(first..) {
             batch.positions = (position, step);
             self.reader.position += batch.keys.len() as u64;

@@ -38,7 +38,8 @@ impl FirstLastTexts {
         for ((&place, &span), row) in
             places.iter().zip(texts).zip(first..).filter(|((_, span), _)| !span.is_empty())
         {
-            let (cell, position) = (&mut cells[place], batch.position(row));
+            let cell = &mut cells[place];
+            let position = batch.position(row);
             let kept_text = match self.first_last.get_mut((*cell as usize).wrapping_sub(1)) {
                 Some(kept_text) if kind.prefers(position, kept_text.position) => kept_text,
                 Some(_) => continue,
@@ -48,7 +49,8 @@ impl FirstLastTexts {
                     self.first_last.push_mut(KeptText::default())
                 }
             };
-            (kept_text.position, kept_text.len) = (position, span.len());
+            kept_text.position = position;
+            kept_text.len = span.len();
             kept_text.short.copy_from_slice(&padded[span.start as usize..][..SHORT]);
             if span.len() > SHORT {
                 let held = kept_text.long.capacity();

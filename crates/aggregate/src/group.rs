@@ -90,9 +90,11 @@ impl<'a> GroupState<'a> {
             OpKind::Mean => number(0)?.divided_by(number(1)?),
             OpKind::Var | OpKind::Stdev => {
                 // Exact arithmetic loses nothing in this subtraction, as floats would.
-                let (sum, count, squares) = (number(0)?, number(1)?, number(2)?);
-                let (spread, pairs) =
-                    (&(count * squares) - &(sum * sum), count * &(count - &1.into()));
+                let sum = number(0)?;
+                let count = number(1)?;
+                let squares = number(2)?;
+                let spread = &(count * squares) - &(sum * sum);
+                let pairs = count * &(count - &1.into());
                 if op.asked.kind == OpKind::Var {
                     spread.divided_by(&pairs)
                 } else {
@@ -131,7 +133,9 @@ impl<'a> GroupState<'a> {
                 let mut set =
                     kinds().any(|kind| *kind == OpKind::Set).then_some(&mut self.sets[state]);
                 let wants_mode = kinds().any(|kind| *kind == OpKind::Mode);
-                let (mut distinct, mut mode, mut most) = (0, Vec::new(), 0);
+                let mut distinct = 0;
+                let mut mode = Vec::new();
+                let mut most = 0;
                 frequencies.drain(set.is_some(), |text, count| {
                     distinct += 1;
                     if wants_mode && (count > most || (count == most && text < &mode[..])) {

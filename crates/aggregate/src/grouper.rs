@@ -240,7 +240,8 @@ impl<'a> Grouper<'a> {
 
     fn write_items(&mut self, part: &mut Part<'_>) -> Result<()> {
         let GroupOutput::Merged(pages) = &mut self.rows else { return Ok(()) };
-        let (record, key_len) = (&mut self.scratch, self.open.key.text().len());
+        let record = &mut self.scratch;
+        let key_len = self.open.key.text().len();
         record.clear();
         record.extend(self.open.key.text());
         for (index, state) in self.open.group.states.iter_mut().enumerate() {

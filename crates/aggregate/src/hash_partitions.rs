@@ -72,13 +72,15 @@ impl Shard {
     /// Returns how much memory it has taken.
     #[cold]
     fn open_block(&mut self, partition: usize) -> Result<usize> {
-        let (last, mut taken) = (self.arenas.last().map_or(0, |arena| arena.len()), 0);
+        let last = self.arenas.last().map_or(0, |arena| arena.len());
+        let mut taken = 0;
         if self.used == last {
             taken = (4 * last).clamp(FIRST_ARENA, LARGEST_ARENA);
             self.arenas.push(Pages::zeroed(taken)?);
             self.used = 0;
         }
-        let (arena, start) = (self.arenas.len() as u32 - 1, self.used as u32);
+        let arena = self.arenas.len() as u32 - 1;
+        let start = self.used as u32;
         self.used += BLOCK;
         let new = ArenaBlock { arena, start, end: start, limit: (self.used - PAD) as u32 };
         self.full[partition].push(std::mem::replace(&mut self.open[partition], new));
@@ -124,8 +126,8 @@ impl HashPartitions {
         self.shards.resize_with(SHARDS, Shard::new);
         let staged = self.staged.padded();
         for (stored, partition) in self.places.drain(..) {
-            let (shard, partition) =
-                (&mut self.shards[partition as usize / PER_SHARD], partition as usize % PER_SHARD);
+            let shard = &mut self.shards[partition as usize / PER_SHARD];
+            let partition = partition as usize % PER_SHARD;
             if shard.open[partition].end + stored.len() as u32 > shard.open[partition].limit {
                 self.bytes += shard.open_block(partition)?;
             }
@@ -199,7 +201,8 @@ impl MergedShard {
         partition: usize,
         mut visit: impl FnMut(PartitionRecords<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (mut keys, mut ends) = ([Span::ABSENT; MAX_BATCH], [0; MAX_BATCH]);
+        let mut keys = [Span::ABSENT; MAX_BATCH];
+        let mut ends = [0; MAX_BATCH];
         let blocks = self.0.iter().flat_map(|shard| {
             let blocks = shard.full[partition]
                 .iter()
@@ -214,16 +217,18 @@ impl MergedShard {
         });
         let mut blocks = blocks.peekable();
         while let Some((padded, len)) = blocks.next() {
-            let (upcoming, mut at) = (blocks.peek().map_or(padded, |&(next, _)| next), 0);
+            let upcoming = blocks.peek().map_or(padded, |&(next, _)| next);
+            let mut at = 0;
             while at < len {
                 let mut count = 0;
                 while at < len && count < MAX_BATCH {
                     prefetch(upcoming, at);
                     let (record, end) = Record::read(padded, at);
                     let start = end - record.len();
-                    (keys[count], ends[count]) =
-                        (Span::new(start, start + record.key_len()), end as u32);
-                    (at, count) = (end, count + 1);
+                    keys[count] = Span::new(start, start + record.key_len());
+                    ends[count] = end as u32;
+                    at = end;
+                    count += 1;
                 }
                 visit(PartitionRecords { padded, keys: &keys[..count], ends: &ends[..count] })?;
             }

@@ -124,7 +124,8 @@ impl<'a> Items<'a> {
 
     #[inline(always)]
     fn read(&mut self) -> (usize, Value<'a>) {
-        let (state, tag) = (self.padded[self.at].into(), self.padded[self.at + 1]);
+        let state = self.padded[self.at].into();
+        let tag = self.padded[self.at + 1];
         let word = load_u64(self.padded, self.at + 2);
         if tag < SHORT_TEXT {
             let extra_bytes = usize::from(tag & 7);

@@ -199,7 +199,8 @@ impl RepeatCounter {
                 keys.extend_from(text, value);
             });
         }
-        let (keys, places) = (&keys[..texts.len()], &mut [0; MAX_BATCH][..texts.len()]);
+        let keys = &keys[..texts.len()];
+        let places = &mut [0; MAX_BATCH][..texts.len()];
         if let Some(table) = &mut self.table
             && !table.make_room(memory, self.table_policy.allowance(), 0)?
         {
@@ -227,8 +228,9 @@ impl RepeatCounter {
     pub fn empty(&mut self, item_lists: &mut ItemLists, loader: &mut Loader) -> Result<()> {
         let Some(table) = &mut self.table else { return Ok(()) };
         table.drain(|key, len, cells| {
-            let (item_list, text, len) =
-                (load_u64(key, 0) as u32, &key[size_of::<u32>()..], len - size_of::<u32>());
+            let item_list = load_u64(key, 0) as u32;
+            let text = &key[size_of::<u32>()..];
+            let len = len - size_of::<u32>();
             self.table_policy.sent_roughly(item_list, text, len);
             item_lists.add_text(item_list as usize, text, len, scalar::count_in(cells[0]), loader)
         })

@@ -140,8 +140,8 @@ impl<'a> RecordReader<'a> {
         if input.header().is_some() && self.input.replace(input.index) != Some(input.index) {
             let binding =
                 self.plan.bind(input.header()).or_else(|why| fail!("{}: {why}", input.name()))?;
-            (self.layout, self.partials) =
-                (binding.layout, PartialReader::new(self.plan, binding.fields));
+            self.layout = binding.layout;
+            self.partials = PartialReader::new(self.plan, binding.fields);
         }
         Ok(())
     }
@@ -179,7 +179,9 @@ impl<'a> RecordReader<'a> {
     }
 
     fn raw(&mut self, block: &mut Block<'_>, stretch: Range<usize>) -> Result<RecordSlice> {
-        let (layout, first, lines) = (&self.layout, stretch.start, &block.lines.spans[stretch]);
+        let layout = &self.layout;
+        let first = stretch.start;
+        let lines = &block.lines.spans[stretch];
         let mut batch = layout.cut_lines(block.text, lines);
         let mut indexes = LineIndexes::From(first);
         if !batch.rejects.is_empty()

@@ -42,7 +42,8 @@ impl<'g, 'a> SortedWorker<'g, 'a> {
 
 /// What to say of a key that `--sorted` finds after a greater one.
 pub fn out_of_order(key: &[u8], previous: &[u8]) -> String {
-    let (key, previous) = (show::excerpt(key), show::excerpt(previous));
+    let key = show::excerpt(key);
+    let previous = show::excerpt(previous);
     let remedy = "Sort the input by bytes with mr-sort, or leave out --sorted.";
     format!("the key {key} is out of order after {previous}\n{remedy}")
 }
@@ -60,7 +61,8 @@ fn key_of((piece, row): RecordIndex<'_>) -> Span {
 impl<'a> SortedReducer<'a> {
     /// A reducer with no group open, for workers with groupers like this one.
     pub fn beside(grouper: &Grouper<'a>) -> SortedReducer<'a> {
-        let (plan, resources) = (grouper.plan, grouper.resources);
+        let plan = grouper.plan;
+        let resources = grouper.resources;
         SortedReducer { plan, left_open: Mutex::new(OpenGroup::new(plan, resources)) }
     }
 
@@ -91,7 +93,8 @@ impl<'a> SortedReducer<'a> {
             |&entry: &RecordIndex<'_>| self.plan.trace || block.text[key_of(entry)] == *first_key;
         let head_len = entries.clone().take_while(is_head).count();
 
-        let (grouper, mut later) = (&mut *worker.grouper, part.held_back());
+        let grouper = &mut *worker.grouper;
+        let mut later = part.held_back();
         let rest =
             self.add(grouper, block, entries.clone().skip(head_len), Some(first_key), &mut later);
         let has_rest = grouper.open.key.get().is_some();

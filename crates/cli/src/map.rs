@@ -162,8 +162,9 @@ impl MapFlags {
         let has_work = !(map.filters.is_empty() && map.emits.is_empty() && map.counters.is_empty());
         let map = (flow.mapper.is_none() || has_work || trace).then_some(map);
         let mut job = common.job(Flow { map, ..flow }.into())?;
-        (job.reading.dialect, job.reading.has_header, job.inputs_list_splits) =
-            (dialect, has_header, self.splits);
+        job.reading.dialect = dialect;
+        job.reading.has_header = has_header;
+        job.inputs_list_splits = self.splits;
         job.writes_header = writes_header;
         job.reading.notes_first_tab = has_no_source_flag && has_work;
         job.reading.finds_separator = self.delimiter.is_none();

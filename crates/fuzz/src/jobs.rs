@@ -23,7 +23,8 @@ pub fn try_run<C: Command>(flags: &[&[u8]], input: &[u8], block_size: usize) -> 
     job.setup.resources.block_size = Some(block_size);
     let mut file = File::from(memfd_create("input", MemfdFlags::CLOEXEC).expect("there is memory"));
     file.write_all(input).expect("there is memory");
-    let (inputs, printed) = ([Input::of_file("input", file)?], Mutex::new(Vec::new()));
+    let inputs = [Input::of_file("input", file)?];
+    let printed = Mutex::new(Vec::new());
     let keep = |bytes: &[u8]| {
         printed.lock().extend(bytes);
         Ok(())

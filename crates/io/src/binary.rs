@@ -57,7 +57,8 @@ pub fn describe_format(head: &[u8]) -> Option<String> {
         return Some(format!("{name}; {remedy}"));
     }
     let format = FileFormat::from_bytes(head);
-    let (name, extension) = (format.name(), format.extension());
+    let name = format.name();
+    let extension = format.extension();
     (format != FileFormat::ArbitraryBinaryData)
         .then(|| format!("in the format {name} (.{extension}), and not text; {}", remedy(format)))
 }

@@ -116,7 +116,8 @@ impl<'a> Spool<'a> {
         let first = self.pieces.partition_point(|(place, _)| place.end <= range.start);
         let pieces = self.pieces[first..].iter().map(|(place, piece)| (place.clone(), Some(piece)));
         pieces.chain([(self.shelved()..self.size(), None)]).map_while(move |(place, piece)| {
-            let (start, end) = (range.start.max(place.start), range.end.min(place.end));
+            let start = range.start.max(place.start);
+            let end = range.end.min(place.end);
             let within = (start < end)
                 .then(|| (start - place.start) as usize..(end - place.start) as usize)?;
             Some(match piece {

@@ -34,7 +34,8 @@ fn built_in(map: &MapSpec) -> String {
 impl Flow {
     /// A line for each step.
     pub fn describe(&self) -> String {
-        let (grouping, mut steps) = (&self.grouping, Vec::new());
+        let grouping = &self.grouping;
+        let mut steps = Vec::new();
         steps.extend(self.mapper.iter().map(|mapper| format!("map: {}", command(mapper))));
         steps.extend(self.map.iter().map(|map| format!("map: {}", built_in(map))));
         steps

@@ -131,7 +131,9 @@ impl JobStatus {
         subject: impl std::fmt::Display,
     ) -> ActivityRecord<'_> {
         let index = self.note(|notes| {
-            let (name, subject, start) = (name.into(), subject.to_string(), self.elapsed());
+            let name = name.into();
+            let subject = subject.to_string();
+            let start = self.elapsed();
             notes.activities.push(Activity {
                 kind,
                 name,

@@ -76,8 +76,8 @@ fn merge_into(
             Vec::from_iter(sources.iter_mut().filter(|source| {
                 !source.backlog.has_ended && source.backlog.bytes() < wanted(source)
             }));
-        let (spare, threads) =
-            (Mutex::new(interleaver.take_spare()), resources.threads / short.len().max(1));
+        let spare = Mutex::new(interleaver.take_spare());
+        let threads = resources.threads / short.len().max(1);
         threads::for_each(resources, &mut short, |source| {
             source.read(wanted(source), threads.max(1), &spare)
         })?;
@@ -95,8 +95,8 @@ impl MergeInput<'_, '_> {
         threads: usize,
         spare: &Mutex<Vec<SortedBlock>>,
     ) -> Result<()> {
-        let (bytes, sorted_blocks) =
-            (AtomicUsize::new(self.backlog.bytes()), Mutex::new(Vec::new()));
+        let bytes = AtomicUsize::new(self.backlog.bytes());
+        let sorted_blocks = Mutex::new(Vec::new());
         let mut workers = vec![(); if self.is_live { 1 } else { threads }];
         let is_enough = || bytes.load(Relaxed) >= wanted;
         self.backlog.has_ended = self.reader.read_until(&mut workers, is_enough, |(), block| {

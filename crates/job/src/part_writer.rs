@@ -67,7 +67,8 @@ struct PartBuffer {
 
 impl PartWriter<'_> {
     fn distribute_waiting(&mut self) -> Result<()> {
-        let (share, mut rest) = (self.waiting.len() / self.part_buffers.len(), &*self.waiting);
+        let share = self.waiting.len() / self.part_buffers.len();
+        let mut rest = &*self.waiting;
         let mut part_buffers = Vec::new();
         for part_buffer in &mut self.part_buffers {
             let end = rest.get(share..).and_then(|later| later.find_byte(b'\n'));
@@ -128,7 +129,8 @@ impl PartBuffer {
         let mut rest = lines;
         for &(part, len) in &self.lines {
             let (end, line);
-            (end, (line, rest)) = (&mut self.ends[part as usize], rest.split_at(len as usize));
+            end = &mut self.ends[part as usize];
+            (line, rest) = rest.split_at(len as usize);
             self.distributed[*end..][..line.len()].copy_from_slice(line);
             *end += line.len();
         }

@@ -41,10 +41,10 @@ pub fn into_programs(
     retries: u32,
     report: &mut Report,
 ) -> Result<()> {
-    let (resources, files) =
-        (stage.resources, stage.context.output.directory().map(|_| stage.context.output));
-    let (spool_store, open) =
-        (SpoolStore::new(resources, resources.budget / 8), Mutex::new(BTreeMap::new()));
+    let resources = stage.resources;
+    let files = stage.context.output.directory().map(|_| stage.context.output);
+    let spool_store = SpoolStore::new(resources, resources.budget / 8);
+    let open = Mutex::new(BTreeMap::new());
     let (sender, filled) = sync_channel(0);
     let write = |part, lines: &[u8]| {
         open.lock().entry(part).or_insert_with(|| spool_store.spool()).push(lines)
@@ -188,7 +188,8 @@ impl Chunker<'_> {
         progress.written += lines.len() as u64;
         if is_last {
             (self.close)(progress.part)?;
-            (progress.part, progress.in_part) = (progress.part + 1, 0);
+            progress.part += 1;
+            progress.in_part = 0;
         }
         Ok(())
     }

@@ -65,8 +65,8 @@ impl Report {
 
     /// The counters laid out as Hadoop prints them, then time and memory.
     pub fn text(&self) -> String {
-        let (groups, mut text) =
-            (self.counters.groups(), format!("Counters: {}\n", self.counters.len()));
+        let groups = self.counters.groups();
+        let mut text = format!("Counters: {}\n", self.counters.len());
 
         for (group, counters) in groups {
             _ = writeln!(text, "\t{}", show::visible(group.as_bytes()));
@@ -74,7 +74,8 @@ impl Report {
                 _ = writeln!(text, "\t\t{}={count}", show::visible(name.as_bytes()));
             }
         }
-        let ((peak, cpu), elapsed) = (peak_memory_and_cpu_time(), self.elapsed.as_secs_f64());
+        let (peak, cpu) = peak_memory_and_cpu_time();
+        let elapsed = self.elapsed.as_secs_f64();
         _ = writeln!(
             text,
             "Elapsed {elapsed:.3} s, CPU {cpu:.3} s, peak memory {:.1} MiB",

@@ -119,10 +119,8 @@ impl<'a> StageContext<'a, '_> {
         second: impl FnOnce(&StageContext<'_, '_>, &mut Report) -> Result<()>,
     ) -> Result<(Report, Report)> {
         let produce = |output: &dyn Sink, resources: &Resources| {
-            let (stage, mut report) = (
-                StageContext { output, resources, writes_header: false, ..*self },
-                Report::default(),
-            );
+            let stage = StageContext { output, resources, writes_header: false, ..*self };
+            let mut report = Report::default();
             first(&stage, &mut report)?;
             stage.check_input(&report.counters).map(|()| report)
         };

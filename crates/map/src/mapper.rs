@@ -117,7 +117,9 @@ impl<'a> Mapper<'a> {
 
     /// Does the work that is about lines and not rows.
     fn start_batch(&mut self, block: &mut Block<'_>, batch: Range<usize>) {
-        let (plan, lines, text) = (self.plan, &block.lines.spans[batch.clone()], &*block.text);
+        let plan = self.plan;
+        let lines = &block.lines.spans[batch.clone()];
+        let text = &*block.text;
         self.outcomes.clear();
         let outcome = if plan.source.may_find_no_row() {
             LineOutcome::Unmatched
@@ -132,7 +134,8 @@ impl<'a> Mapper<'a> {
             if (first <= b' ' || first == separator || first == quote)
                 && plan.source.is_blank(&text[line], block.csv_separator)
             {
-                (*outcome, self.has_unusable) = (LineOutcome::Blank, true);
+                *outcome = LineOutcome::Blank;
+                self.has_unusable = true;
             }
         }
         if block.lines.has_control {
@@ -163,7 +166,8 @@ impl<'a> Mapper<'a> {
         sink: &mut dyn RecordSink,
         commits: bool,
     ) -> Result<Option<usize>> {
-        let (plan, text_len) = (self.plan, block.text.len());
+        let plan = self.plan;
+        let text_len = block.text.len();
         let next = self.cut(block, batch.clone(), piece);
         self.count(block, batch.clone(), false);
         let mut kept = self.usable_rows();
@@ -339,7 +343,8 @@ impl<'a> Mapper<'a> {
 }
 
 fn records_of(emit: &Emit, scope: &mut Scope<'_, '_, '_>, rows: &[u32]) -> Records {
-    let (has_control, has_tab) = (scope.block.lines.has_control, scope.block.lines.has_tab);
+    let has_control = scope.block.lines.has_control;
+    let has_tab = scope.block.lines.has_tab;
     match emit {
         Emit::Line => Records::Lines(scope.texts(&Expr::Line, rows)),
         Emit::Record(record) => Records::Lines(scope.texts(record, rows)),

@@ -164,7 +164,9 @@ impl MapPlan {
             lists.into_iter().map(|list| columns(list.into_iter().map(|(expr, _)| expr).collect())),
         );
         let Compiler { fields, patterns, uses_file, uses_offset, .. } = compiler;
-        let (clock, has_emits, trace) = (spec.clock.clone(), !spec.emits.is_empty(), spec.trace);
+        let clock = spec.clock.clone();
+        let has_emits = !spec.emits.is_empty();
+        let trace = spec.trace;
         Ok(MapPlan {
             source,
             clock,

@@ -23,7 +23,8 @@ type PrintedColumn<'a> = (&'a [Span], u8);
 
 impl RecordSink for Printer<'_, '_> {
     fn commit(&mut self, text: &Text, records: &[Records]) -> Result<()> {
-        let (part, header) = (&mut *self.part, self.header);
+        let part = &mut *self.part;
+        let header = self.header;
         let mut columns: Vec<PrintedColumn<'_>> = Vec::new();
         for records in records {
             match records {
@@ -68,7 +69,9 @@ fn print(
             .into_iter()
             .try_for_each(|row| print(text, columns, row..row + 1, header, part));
     }
-    let (room, padded, mut at) = (part.text.spare(size), text.padded(), 0);
+    let room = part.text.spare(size);
+    let padded = text.padded();
+    let mut at = 0;
     if let [(keys, between), (values, end)] = *columns {
         for (&key, &value) in keys[rows.clone()].iter().zip(&values[rows]) {
             at = put(room, at, padded, key, between);
@@ -104,7 +107,8 @@ fn keep_from_header(header: &Header, text: &mut Text, size: usize) {
 #[inline(always)]
 fn put(room: &mut [u8], at: usize, padded: &[u8], field: Span, end: u8) -> usize {
     // Most fields are short, so the wider copy is made only when it is needed.
-    let (to, from) = (&mut room[at..], &padded[field.start as usize..]);
+    let to = &mut room[at..];
+    let from = &padded[field.start as usize..];
     to[..16].copy_from_slice(&from[..16]);
     if field.len() > 16 {
         Text::copy_padded(to, from, field.len());

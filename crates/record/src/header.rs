@@ -32,7 +32,8 @@ impl Dialect {
     }
 
     fn split(&self, line: &[u8]) -> Vec<Vec<u8>> {
-        let (mut text, line) = (Text::from(line), Span::new(0, line.len()));
+        let mut text = Text::from(line);
+        let line = Span::new(0, line.len());
         let fields = match self {
             Dialect::Separated(separator) => separator.fields(&text, line).collect(),
             Dialect::Csv(separator) => CsvFields::new(*separator).split(&mut text, line).to_vec(),
@@ -103,8 +104,8 @@ impl Header {
         let exact = matching(&|known| known == name);
         let found =
             if exact.is_empty() { matching(&|known| folded(known) == folded(name)) } else { exact };
-        let (name, line) =
-            (show::excerpt(name), show::visible(&self.line[..self.line.len().min(400)]));
+        let name = show::excerpt(name);
+        let line = show::visible(&self.line[..self.line.len().min(400)]);
         match found[..] {
             [number] => Ok(number),
             [] if self.is_read => {

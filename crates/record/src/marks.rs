@@ -60,10 +60,12 @@ pub fn escaped(field: &[u8]) -> Vec<u8> {
 /// Replaces each of `fields` that holds a special byte by an escaped copy.
 pub fn escape_all(text: &mut Text, fields: &mut [Span]) {
     // The rows of one line often share a field, which may be the whole line.
-    let (mut previous, mut escaped) = (Span::ABSENT, Span::ABSENT);
+    let mut previous = Span::ABSENT;
+    let mut escaped = Span::ABSENT;
     for field in fields {
         if *field != previous {
-            (previous, escaped) = (*field, *field);
+            previous = *field;
+            escaped = *field;
             if crate::scan::has_control(text.padded(), field.range())
                 && text[*field].iter().copied().any(is_special)
             {

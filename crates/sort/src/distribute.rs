@@ -31,7 +31,9 @@ pub fn sort_loaded<C: Consumer>(
     output: &Ordered<'_>,
     resources: &Resources,
 ) -> Result<()> {
-    let (mut chunks, mut segments, mut sample) = (Vec::<&[u8]>::new(), Vec::new(), Vec::new());
+    let mut chunks = Vec::<&[u8]>::new();
+    let mut segments = Vec::new();
+    let mut sample = Vec::new();
     for loader in loaders {
         let renumbered =
             |segment: &Segment| Segment { chunk: chunks.len() + segment.chunk, ..*segment };
@@ -82,10 +84,12 @@ impl Stripe<'_> {
     fn distribute(&mut self, chunks: &[&[u8]], splitters: &Splitters<'_>) -> Result<()> {
         let count = self.segments.iter().map(|segment| segment.count).sum();
         let mut notes = Pages::<u32>::zeroed(count)?;
-        let (mut records, mut buckets) = ([Record::new(&[], 0, 0); MAX_FOUND], [0; MAX_FOUND]);
+        let mut records = [Record::new(&[], 0, 0); MAX_FOUND];
+        let mut buckets = [0; MAX_FOUND];
         let mut unwritten = &mut *notes;
         for segment in self.segments {
-            let (chunk, mut at) = (chunks[segment.chunk], segment.start);
+            let chunk = chunks[segment.chunk];
+            let mut at = segment.start;
             let notes = unwritten.split_off_mut(..segment.count).expect("each record has a note");
             for notes in notes.chunks_mut(MAX_FOUND) {
                 for (record, note) in records.iter_mut().zip(&mut *notes) {
@@ -112,7 +116,8 @@ impl Stripe<'_> {
         }
 
         let mut references = Pages::<u64>::zeroed(count)?;
-        let (slots, mut unread) = (&mut *references, notes.iter());
+        let slots = &mut *references;
+        let mut unread = notes.iter();
         for segment in self.segments {
             let mut at = segment.start;
             for &note in unread.by_ref().take(segment.count) {
@@ -125,7 +130,8 @@ impl Stripe<'_> {
                 };
             }
         }
-        (self.references, self.ends) = (Some(references), next);
+        self.references = Some(references);
+        self.ends = next;
         Ok(())
     }
 

@@ -136,7 +136,8 @@ impl<'a> Interleaver<'a> {
             &mut workers,
             tasks.into_iter(),
             |worker, number, (pieces, seen)| {
-                let ((consumer, sorter), mut part) = (worker, self.output.part(self.done + number));
+                let (consumer, sorter) = worker;
+                let mut part = self.output.part(self.done + number);
                 for (sorted_block, range) in pieces {
                     let records =
                         sorted_block.starts[range].iter().map(|&start| sorted_block.record(start));

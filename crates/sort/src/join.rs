@@ -51,8 +51,8 @@ pub fn load_side(
             } else if block.lines.has_control && marks::is_partial(&block.text[line]) {
                 block.reject(index, marks::PARTIAL_AS_TEXT)?;
             } else {
-                let (text, values) =
-                    (&*block.text, line.part(key.len().min(line.len())..line.len()));
+                let text = &*block.text;
+                let values = line.part(key.len().min(line.len())..line.len());
                 widest = widest.max(count_tabs(&text[values]) + usize::from(key_fields == 0));
                 loader.build(&text.padded()[key.start as usize..], key.len(), |rest| {
                     rest.extend(&[side as u8, b'\t'][..1 + usize::from(key_fields == 0)]);
@@ -119,7 +119,8 @@ impl<'a> Joiner<'a> {
 
     #[inline]
     fn print(&self, left: &[u8], padding: usize, right: &[u8], part: &mut Part<'_>) -> Result<()> {
-        let (out, key): (&mut Text, _) = (&mut part.text, self.key.text());
+        let out: &mut Text = &mut part.text;
+        let key = self.key.text();
         let start = out.len();
         out.extend_padded(key.padded(), key.len());
         out.extend(left);
@@ -171,7 +172,8 @@ impl Consumer for Joiner<'_> {
         }
         self.key.close();
         self.rights.clear();
-        (self.has_left, self.has_right) = (false, false);
+        self.has_left = false;
+        self.has_right = false;
         Ok(())
     }
 }

@@ -76,7 +76,8 @@ pub struct LinePrinter;
 impl Consumer for LinePrinter {
     #[inline]
     fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
-        let (padded, key_len) = (record.padded(), record.key_len());
+        let padded = record.padded();
+        let key_len = record.key_len();
 
         let has_own_key = key_len < record.len() && padded[key_len] == LINE_FOLLOWS;
         let start = if has_own_key { key_len + 1 } else { 0 };

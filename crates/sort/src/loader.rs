@@ -134,8 +134,8 @@ impl Loader {
     }
 
     fn unstage(&mut self) -> Result<()> {
-        let (len, room) =
-            (self.staged.len(), self.chunks.last().map_or(0, |chunk| chunk.len() - self.used));
+        let len = self.staged.len();
+        let room = self.chunks.last().map_or(0, |chunk| chunk.len() - self.used);
         if len + PAD > room {
             self.close_segment();
             self.pool.add_weight(room);
@@ -144,7 +144,9 @@ impl Loader {
                 && FIRST_CHUNK < self.pool.chunk_size;
             let chunk =
                 if is_small { Pages::zeroed(FIRST_CHUNK) } else { self.pool.take_chunk(len + PAD) };
-            (self.open.chunk, self.open.start, self.used) = (self.chunks.len(), 0, 0);
+            self.open.chunk = self.chunks.len();
+            self.open.start = 0;
+            self.used = 0;
             self.chunks.push(chunk?);
         }
         self.chunks[self.open.chunk][self.used..][..len].copy_from_slice(&self.staged);
@@ -161,7 +163,8 @@ impl Loader {
 
     fn close_segment(&mut self) {
         self.segments.extend((self.open.count > 0).then_some(self.open));
-        (self.open.start, self.open.count) = (self.used, 0);
+        self.open.start = self.used;
+        self.open.count = 0;
     }
 
     /// Puts every record so far into a closed segment.

@@ -44,7 +44,8 @@ impl<'a> Splitters<'a> {
         let mut wanted = Vec::from_iter((!keys.is_empty()).then_some((0..keys.len(), 0)));
         while let Some((members, known)) = wanted.get(nodes.len()).cloned() {
             let depth = keys[members.start].shared_len(keys[members.end - 1], known, usize::MAX);
-            let (mut digits, mut branches) = (Vec::new(), Vec::new());
+            let mut digits = Vec::new();
+            let mut branches = Vec::new();
             let mut first = members.start;
             let all_digits = keys[members.clone()].iter().map(|key| key.digit(depth, DIGIT_WIDTH));
             for (count, digit) in all_digits.dedup_with_count() {
@@ -103,8 +104,8 @@ impl<'a> Splitters<'a> {
                     };
                 }
             }
-            let ((first, child), is_equal) =
-                (node.branches[at], node.digits.get(at) == Some(&digit));
+            let (first, child) = node.branches[at];
+            let is_equal = node.digits.get(at) == Some(&digit);
             let Some(child) = child.filter(|_| is_equal) else {
                 return 2 * first + usize::from(is_equal);
             };
@@ -118,7 +119,8 @@ impl<'a> Splitters<'a> {
 /// For each of `wanted`, how many of `sorted` are less. There must be some.
 #[inline]
 fn places_among<const N: usize>(sorted: &[u64], wanted: &[u64; N]) -> [usize; N] {
-    let (mut places, mut len) = ([0; N], sorted.len());
+    let mut places = [0; N];
+    let mut len = sorted.len();
     while len > 1 {
         let half = len / 2;
         for (place, &wanted) in places.iter_mut().zip(wanted) {

@@ -77,7 +77,8 @@ impl Candidates<'_> {
 
     /// Gives the candidates so far to their [`Top`].
     pub fn submit(&mut self) -> Result<()> {
-        let (resources, mut sorter) = (self.top.resources, self.top.sorter.lock());
+        let resources = self.top.resources;
+        let mut sorter = self.top.sorter.lock();
         let sorter =
             sorter.get_or_insert_with(|| LocalSorter::new(resources, resources.sort_share() / 4));
         for start in self.starts.drain(..) {

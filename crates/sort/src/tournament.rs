@@ -54,9 +54,11 @@ impl Tournament {
         entries: &[TournamentEntry],
         compare: impl Fn(usize, usize) -> Ordering,
     ) -> Tournament {
-        let (mut winners, mut losers) = (entries.repeat(2), entries.to_vec());
+        let mut winners = entries.repeat(2);
+        let mut losers = entries.to_vec();
         for node in (1..entries.len()).rev() {
-            let (left, right) = (winners[2 * node], winners[2 * node + 1]);
+            let left = winners[2 * node];
+            let right = winners[2 * node + 1];
             (winners[node], losers[node]) =
                 if left.beats(right, &compare) { (left, right) } else { (right, left) };
         }
@@ -96,7 +98,8 @@ fn it_merges_as_a_stable_sort_does() {
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
         // Keys end, and differ, on both sides of each half's last byte.
-        let (filler, count) = (rng.choice([0, 0xFF]).unwrap(), rng.usize(1..10));
+        let filler = rng.choice([0, 0xFF]).unwrap();
+        let count = rng.usize(1..10);
         let mut keys = Vec::from_iter((0..rng.usize(..60)).map(|_| {
             let mut key = vec![filler; rng.usize(..16)];
             key.extend(rng.choice([None, Some(0), Some(1), Some(0xFF)]).unwrap());

@@ -21,7 +21,8 @@ fn an_unreadable_input() {
 fn an_archive_cut_at_any_byte() {
     let lines = (0..size(20, 2000)).map(|n| format!("line {}\n", n * n)).join("");
     for codec in CODECS {
-        let (member, shell) = (compress(codec, lines.as_bytes()), Shell::new());
+        let member = compress(codec, lines.as_bytes());
+        let shell = Shell::new();
         let both = member.repeat(2);
         // A cut between members leaves a sound archive.
         for len in (0..both.len()).filter(|&len| len != member.len()) {
@@ -42,7 +43,8 @@ fn an_archive_cut_at_any_byte() {
 /// printed, if it succeeded, and else what it said.
 fn change_midway(shell: &Shell, job: &str, change: &str) -> Result<Vec<u8>, String> {
     let mut running = shell.start(&format!("exec {job} 2> said"));
-    let (mut stdout, mut printed) = (running.0.stdout.take().unwrap(), vec![0]);
+    let mut stdout = running.0.stdout.take().unwrap();
+    let mut printed = vec![0];
     stdout.read_exact(&mut printed).unwrap();
     shell.ok(change);
     stdout.read_to_end(&mut printed).unwrap();

@@ -93,7 +93,8 @@ impl Shell {
     /// Checks that the job, run as `script` with `@` for it, fails for `cause` and changes nothing.
     #[track_caller]
     fn fails_whole(&self, job: &str, script: &str, cause: &str) {
-        let (earlier, script) = (self.with_earlier_result(job), script.replace('@', job));
+        let earlier = self.with_earlier_result(job);
+        let script = script.replace('@', job);
         let output = self.assert(&script).failure().get_output().clone();
         let said = String::from_utf8_lossy(&output.stderr);
         let statuses = if job.starts_with("mr-streaming") { &[1, 5][..] } else { &[2] };

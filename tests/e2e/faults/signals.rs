@@ -13,18 +13,23 @@ const SIGNALS: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::KI
 
 #[test]
 fn at_a_random_moment_the_result_is_the_earlier_or_the_whole() {
-    let (shell, mut rng, mut interrupted) = (with_records(40_000), fastrand::Rng::with_seed(1), 0);
+    let shell = with_records(40_000);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut interrupted = 0;
     for job in all_jobs() {
         shell.with_earlier_result(job);
         let started = Instant::now();
         shell.both(job);
-        let (usual_time, whole) = (started.elapsed(), shell.result());
+        let usual_time = started.elapsed();
+        let whole = shell.result();
         for signal in SIGNALS.repeat(size(2, 100)) {
-            let (earlier, context) = (shell.with_earlier_result(job), format!("{job}, {signal:?}"));
+            let earlier = shell.with_earlier_result(job);
+            let context = format!("{job}, {signal:?}");
             let mut running = shell.start(&format!("exec env --default-signal {job} 2> said"));
             std::thread::sleep(usual_time.mul_f64(rng.f64()));
             kill_process(Pid::from_child(&running.0), signal).unwrap();
-            let (status, result) = (running.0.wait().unwrap(), shell.result());
+            let status = running.0.wait().unwrap();
+            let result = shell.result();
             assert!(
                 status.success() || status.signal() == Some(signal.as_raw()),
                 "{context}: {status}"
@@ -80,7 +85,8 @@ fn of_runs_that_race_for_one_output_each_is_whole_or_refused() {
 
 #[test]
 fn runs_on_their_own_outputs_do_not_take_each_other_for_leftovers() {
-    let (shell, count) = (Shell::with("a\n"), size(200, 5000));
+    let shell = Shell::with("a\n");
+    let count = size(200, 5000);
     shell.ok(&format!("seq {count} | xargs -P 8 -I N mr-split in -o outN"));
     assert_eq!(shell.ok("mr-reduce count out*"), format!("a\t{count}\n"));
 }

@@ -30,7 +30,8 @@ fn files_may_have_any_name() {
     for name in
         ["a b", "new\nline", "it's \"$(touch hacked)\"", "-dash", "tab\t*", "\u{1b}[31m", &long]
     {
-        let (shell, word) = (Shell::new(), quoted(name));
+        let shell = Shell::new();
+        let word = quoted(name);
         shell.write(name, "k\t1\n");
         for job in [
             format!("mr-sort --output={word} -- {word}; mr-split -- {word}"),

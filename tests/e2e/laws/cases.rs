@@ -25,7 +25,8 @@ impl Case {
 
     /// Threads, blocks and a budget small enough to put a boundary or a spill anywhere.
     pub fn settings(&mut self) -> String {
-        let (threads, block) = (self.rng.usize(1..=4), self.pick(&[3, 17, 64, 300, 5000, 1 << 18]));
+        let threads = self.rng.usize(1..=4);
+        let block = self.pick(&[3, 17, 64, 300, 5000, 1 << 18]);
         format!(
             "-j {threads} --block-size {block} -S {}",
             self.pick(&["1", "3K", "20K", "100K", "1G"])
@@ -85,7 +86,8 @@ impl Case {
     /// Records of `key_fields` key fields and two numbers. Some are short and some are blank, and
     /// the first has every field. `bad_percent` of the numbers are no numbers.
     pub fn lines(&mut self, key_fields: usize, bad_percent: u8) -> Vec<Line> {
-        let (variety, oddness) = (self.pick(&[1, 4, 40, 4000]), self.pick(&[0, 3, 40]));
+        let variety = self.pick(&[1, 4, 40, 4000]);
+        let oddness = self.pick(&[0, 3, 40]);
         let mut lines = vec![[b"first\t".repeat(key_fields), b"1\t1".to_vec()].concat()];
         for _ in 0..self.pick(&[0, 3, 30, 200, 700]) {
             let mut fields: Vec<Vec<u8>> = (0..key_fields).map(|_| self.key(variety)).collect();

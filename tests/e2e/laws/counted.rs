@@ -38,7 +38,8 @@ fn check_accounts(case: &Case, lines: &[Line], fates: &[Fate], said: &str) {
 #[test]
 fn mapping() {
     for_each_seed(120, |case| {
-        let (map, lines) = (&MAPS[case.rng.usize(..MAPS.len())], case.lines(1, 8));
+        let map = &MAPS[case.rng.usize(..MAPS.len())];
+        let lines = case.lines(1, 8);
         case.shell.write("in", text(&lines));
         let command = case.pick(&["mr-map", "mr-run --reduce count,sum"]);
         let script = format!(
@@ -63,7 +64,8 @@ fn mapping() {
 fn reducing() {
     for_each_seed(120, |case| {
         let key_fields = case.rng.usize(..3);
-        let (mut lines, reduce) = (case.lines(key_fields, 8), case.reduce(key_fields, 2));
+        let mut lines = case.lines(key_fields, 8);
+        let reduce = case.reduce(key_fields, 2);
         let mode = case.pick(&["", "--sorted"]);
         if !mode.is_empty() {
             lines = super::model::sort(&lines, key_fields);

@@ -7,13 +7,15 @@ use super::model::{Line, Reduce, text};
 
 /// Blocks so small that tables overflow at once, and budgets in which their overflow is scattered.
 fn settings(case: &mut Case) -> String {
-    let (threads, block) = (case.rng.usize(1..=3), case.pick(&[64, 200, 1000]));
+    let threads = case.rng.usize(1..=3);
+    let block = case.pick(&[64, 200, 1000]);
     format!("-j {threads} --block-size {block} -S {}", case.pick(&["2M", "40M", "1G"]))
 }
 
 /// Lines of a text and two numbers. A few of the texts are too long to be scattered.
 fn lines(case: &mut Case) -> Vec<Line> {
-    let (variety, has_long) = (case.pick(&[3000, 20_000, 1_000_000]), case.rng.bool());
+    let variety = case.pick(&[3000, 20_000, 1_000_000]);
+    let has_long = case.rng.bool();
     let line = |_| {
         let id = case.rng.usize(..variety);
         let stem = if has_long && id.is_multiple_of(500) { 2030 + id % 30 } else { id % 3 * 9 };
@@ -33,7 +35,8 @@ fn in_a_reduce_a_top_and_a_combiner() {
         let names = ["count", "sum", "min", "max", "mean", "var"];
         let ops = (0..case.rng.usize(1..=3)).map(|_| (case.pick(&names), case.rng.usize(2..=3)));
         let reduce = Reduce { key_fields: 1, ops: ops.collect() };
-        let (flags, [a, b, c]) = (reduce.flags(), std::array::from_fn(|_| settings(case)));
+        let flags = reduce.flags();
+        let [a, b, c] = std::array::from_fn(|_| settings(case));
         let rows = text(&reduce.rows(&lines));
         for job in [
             format!("mr-reduce {flags} {a} in"),
@@ -57,7 +60,8 @@ fn as_the_texts_of_a_few_groups() {
         case.shell.write("in", text(&lines));
         let ops = (0..case.rng.usize(1..=2)).map(|_| (case.pick(&["distinct", "mode", "set"]), 2));
         let reduce = Reduce { key_fields: 1, ops: ops.collect() };
-        let (flags, [a, b]) = (reduce.flags(), std::array::from_fn(|_| settings(case)));
+        let flags = reduce.flags();
+        let [a, b] = std::array::from_fn(|_| settings(case));
         let rows = text(&reduce.rows(&lines));
         for job in [
             format!("mr-reduce {flags} {a} in"),

@@ -157,7 +157,8 @@ fn aggregate(name: &str, at: usize, lines: &[&Line]) -> Vec<u8> {
             let percent: BigDecimal = name.strip_prefix('p').unwrap_or("50").parse().unwrap();
             let position = (count - BigDecimal::from(1)) * percent / BigDecimal::from(100);
             let below = position.to_usize().unwrap();
-            let (low, high) = (&numbers[below], numbers.get(below + 1).unwrap_or(&numbers[below]));
+            let low = &numbers[below];
+            let high = numbers.get(below + 1).unwrap_or(&numbers[below]);
             low + (high - low) * (position - BigDecimal::from(below as u64))
         }
     };
@@ -225,7 +226,8 @@ pub const MAPS: [Map; 6] = [
     Map {
         flags: "--words -w '$0 !~ /^a/ && $1 != \"b\"' -e 'upper($1), len($0)'",
         apply: |line| {
-            let (words, len) = (pieces(line, b" \t\r\x0b\x0c"), line.len().to_string());
+            let words = pieces(line, b" \t\r\x0b\x0c");
+            let len = line.len().to_string();
             let kept = words.iter().filter(|&&word| line[0] != b'a' && word != b"b");
             let upper = |word: &[u8]| word.to_ascii_uppercase().replace("é", "É");
             unless_blank(words.is_empty(), || {

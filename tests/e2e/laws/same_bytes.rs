@@ -12,7 +12,8 @@ const ELSEWHERE: &str = "export LC_ALL=tr_TR.UTF-8 TZ=Asia/Kathmandu;";
 
 #[test]
 fn sort() {
-    let (spilled, merged_twice) = (Cell::new(0), Cell::new(0));
+    let spilled = Cell::new(0);
+    let merged_twice = Cell::new(0);
     for_each_seed(150, |case| {
         let key_fields = case.rng.usize(..4);
         let lines = case.lines(2, 10);
@@ -34,7 +35,8 @@ fn reduce_in_any_order() {
     let spilled = Cell::new(0);
     for_each_seed(200, |case| {
         let key_fields = case.rng.usize(..4);
-        let (mut lines, reduce) = (case.lines(key_fields, 0), case.reduce(key_fields, 2));
+        let mut lines = case.lines(key_fields, 0);
+        let reduce = case.reduce(key_fields, 2);
         let expected = text(&reduce.rows(&lines));
         if !reduce.depends_on_order() {
             case.rng.shuffle(&mut lines);
@@ -55,14 +57,16 @@ fn reduce_in_any_order() {
 fn reduce_sorted_and_top() {
     for_each_seed(120, |case| {
         let key_fields = case.rng.usize(..3);
-        let (lines, reduce) = (case.lines(key_fields, 0), case.reduce(key_fields, 2));
+        let lines = case.lines(key_fields, 0);
+        let reduce = case.reduce(key_fields, 2);
         case.shell.write("in", text(&model::sort(&lines, key_fields)));
         let sorted = format!("mr-reduce {} {} --sorted in", reduce.flags(), case.settings());
         assert_eq!(case.shell.ok(&sorted), text(&reduce.rows(&lines)), "{sorted}");
         if ["list", "set"].contains(&reduce.ops[0].0) {
             return;
         }
-        let (count, mode) = (case.pick(&[1, 5, 70, 100_000]), case.pick(&["", "--sorted"]));
+        let count = case.pick(&[1, 5, 70, 100_000]);
+        let mode = case.pick(&["", "--sorted"]);
         let top =
             format!("mr-reduce {} {} --top {count} {mode} in", reduce.flags(), case.settings());
         assert_eq!(case.shell.ok(&top), text(&reduce.top(&lines, count)), "{top}");
@@ -73,7 +77,8 @@ fn reduce_sorted_and_top() {
 fn any_number_of_combiner_passes() {
     for_each_seed(150, |case| {
         let key_fields = case.rng.usize(..3);
-        let (mut lines, reduce) = (case.lines(key_fields, 0), case.reduce(key_fields, 2));
+        let mut lines = case.lines(key_fields, 0);
+        let reduce = case.reduce(key_fields, 2);
         let flags = reduce.flags();
         // Partial results mix freely with raw records, before them or after.
         let raw = case.lines(key_fields, 0);
@@ -101,13 +106,16 @@ fn any_number_of_combiner_passes() {
 fn fused_or_piped() {
     for_each_seed(120, |case| {
         let map = &MAPS[case.rng.usize(..MAPS.len())];
-        let (lines, reduce) = (case.lines(1, 5), case.reduce(1, 1));
+        let lines = case.lines(1, 5);
+        let reduce = case.reduce(1, 1);
         case.shell.write("in", text(&lines));
         let records = map.records(&lines);
-        let (map, mut flags) = (format!("{} --bad skip", map.flags), reduce.clone());
+        let map = format!("{} --bad skip", map.flags);
+        let mut flags = reduce.clone();
         // `mr-run` refuses a field of `-e` that no op reads.
         flags.ops.push(("max", 2));
-        let (expected, flags) = (text(&flags.rows(&records)), flags.flags());
+        let expected = text(&flags.rows(&records));
+        let flags = flags.flags();
         let [a, b, c, d, e] = std::array::from_fn(|_| case.settings());
         assert_eq!(case.shell.both(&format!("mr-map {map} {a} in")).0, text(&records), "{map} {a}");
         for job in [
@@ -127,7 +135,8 @@ fn with_running_results_on_the_way() {
     let frames = Cell::new(0);
     for_each_seed(60, |case| {
         let key_fields = case.rng.usize(1..3);
-        let (lines, reduce) = (case.lines(key_fields, 0), case.reduce(key_fields, 2));
+        let lines = case.lines(key_fields, 0);
+        let reduce = case.reduce(key_fields, 2);
         case.shell.write("in", text(&lines));
         let command = format!("mr-reduce {} {} --every 100us in", reduce.flags(), case.settings());
         let printed = case.shell.ok(&command);

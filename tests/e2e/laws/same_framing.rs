@@ -42,7 +42,8 @@ fn every_command() {
             // Only valid text can be saved as UTF-16.
             lines.retain(|line| str::from_utf8(line).is_ok());
         }
-        let (map, reduce) = (&MAPS[case.rng.usize(..3)], case.reduce(1, 2));
+        let map = &MAPS[case.rng.usize(..3)];
+        let reduce = case.reduce(1, 2);
         let (command, expected) = match case.rng.u8(..4) {
             0 => ("mr-split".to_owned(), lines.clone()),
             1 => ("mr-sort".to_owned(), model::sort(&lines, 1)),
@@ -50,7 +51,8 @@ fn every_command() {
             _ => (format!("mr-reduce {}", reduce.flags()), reduce.rows(&lines)),
         };
         let command = format!("{command} {}", case.settings());
-        let (way, files) = (case.rng.u8(..5), case.rng.usize(1..6));
+        let way = case.rng.u8(..5);
+        let files = case.rng.usize(1..6);
         let files = if way < 2 { 1 } else { files };
         let cuts =
             (1..files).map(|_| case.rng.usize(..=lines.len())).chain([0, lines.len()]).sorted();

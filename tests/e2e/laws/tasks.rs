@@ -18,7 +18,8 @@ fn a_reducer_program_gets_the_sorted_records() {
             "--map-exec cat --combine-exec cat",
             "--map-exec cat --retries 1",
         ]);
-        let (maps, reducers) = (case.rng.usize(1..5), case.rng.usize(1..5));
+        let maps = case.rng.usize(1..5);
+        let reducers = case.rng.usize(1..5);
         // Under the smallest budgets, each record would have a combiner of its own.
         let settings = if before.contains("combine") { "-S 1M".into() } else { case.settings() };
 
@@ -45,9 +46,11 @@ fn a_reducer_program_gets_the_sorted_records() {
 fn ops_after_a_program_in_parts_and_from_a_cache() {
     for_each_seed(60, |case| {
         let key_fields = case.rng.usize(..3);
-        let (lines, reduce) = (case.lines(key_fields, 0), case.reduce(key_fields, 2));
+        let lines = case.lines(key_fields, 0);
+        let reduce = case.reduce(key_fields, 2);
         case.shell.write("in", text(&lines));
-        let (expected, size) = (text(&reduce.rows(&lines)), case.pick(&["2K", "9K", "1M"]));
+        let expected = text(&reduce.rows(&lines));
+        let size = case.pick(&["2K", "9K", "1M"]);
         let job = format!("--reduce {} --split-size {size} {} in", reduce.flags(), case.settings());
         assert_eq!(case.shell.ok(&format!("mr-run --map-exec cat {job}")), expected, "{job}");
         let parts = format!(

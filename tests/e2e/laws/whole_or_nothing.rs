@@ -9,8 +9,8 @@ fn a_fault_at_any_stage_and_place() {
     for_each_seed(150, |case| {
         let mut lines = case.lines(1, 0);
         let at = case.rng.usize(..=lines.len());
-        let (mut first, mut map) =
-            (case.pick(&["mr-split in", "mr-sort -K 0 in"]).to_owned(), "--tsv -e '$1, $2 + 0'");
+        let mut first = case.pick(&["mr-split in", "mr-sort -K 0 in"]).to_owned();
+        let mut map = "--tsv -e '$1, $2 + 0'";
         let mut input = None;
         let cause = match case.rng.u8(..5) {
             0 => {

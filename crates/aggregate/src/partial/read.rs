@@ -97,7 +97,8 @@ impl<'a> PartialReader<'a> {
         field: Span,
         position: u64,
     ) -> Result<(usize, &Text), Unreadable> {
-        let (padded, key) = (text.padded(), line.start as usize..field.start as usize);
+        let padded = text.padded();
+        let key = line.start as usize..field.start as usize;
         let known = self.translations.iter().position(|Translation { start, .. }| {
             start.len() <= field.len()
                 && equal_padded(start.padded(), &padded[key.end..], start.len())
@@ -108,7 +109,9 @@ impl<'a> PartialReader<'a> {
             self.translations.insert(0, Translation::new(&text[field], self.plan, &self.fields)?);
         }
         let translation = &self.translations[known.unwrap_or(0)];
-        let (mut key_fields, mut key_len, mut at) = (0, 0, key.start);
+        let mut key_fields = 0;
+        let mut key_len = 0;
+        let mut at = key.start;
         while at < key.end {
             at = find_either(padded, at..key.end, b'\t', b'\t') + 1;
             key_fields += 1;

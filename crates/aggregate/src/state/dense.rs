@@ -93,7 +93,8 @@ impl Dense {
             Dense::Numbers { decades, counts } => (decades, counts),
         };
         for (at, &decade) in decades.iter().enumerate().filter(|&(_, &decade)| decade > 0) {
-            let (sign, exponent) = ((at / POWERS) as i128 - 1, (at % POWERS) as i64 - REACH);
+            let sign = (at / POWERS) as i128 - 1;
+            let exponent = (at % POWERS) as i64 - REACH;
             let unit = sign * POWERS_OF_TEN[exponent.max(0) as usize];
             let counts = &counts[usize::from(decade - 1) * DECADE..][..DECADE];
             for (digits, &count) in (LEAST..).zip(counts).filter(|&(_, &count)| count > 0) {

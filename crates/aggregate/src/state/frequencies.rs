@@ -114,12 +114,14 @@ impl<'a> FrequencyTable<'a> {
 
     #[cold]
     fn count_waiting(&mut self) -> Result<()> {
-        let (mut waiting, texts) = (take(&mut self.waiting), take(&mut self.texts));
+        let mut waiting = take(&mut self.waiting);
+        let texts = take(&mut self.texts);
         let mut table = self
             .table
             .take()
             .map_or_else(|| Table::new(1, waiting.iter().map(|(text, _)| text.len())), Ok)?;
-        let (memory, limit) = ((self.memory / 2).min(MAX_MEMORY), self.partitioning_limit());
+        let memory = (self.memory / 2).min(MAX_MEMORY);
+        let limit = self.partitioning_limit();
         let mut rest = &waiting[..];
         while !rest.is_empty() && self.is_partitioning.is_empty() {
             if table.make_room(memory, limit.unwrap_or(usize::MAX), 0)? {
@@ -151,7 +153,9 @@ impl<'a> FrequencyTable<'a> {
             },
         )?;
         waiting.clear();
-        (self.table, self.waiting, self.texts) = (Some(table), waiting, texts);
+        self.table = Some(table);
+        self.waiting = waiting;
+        self.texts = texts;
         self.texts.clear();
         let partitioned: usize = self.is_partitioning.iter().map(HashPartitions::bytes).sum();
         if partitioned > self.memory / 4 * 3 { self.sort_partitioned() } else { Ok(()) }
@@ -186,8 +190,8 @@ impl<'a> FrequencyTable<'a> {
             self.sort_partitioned()?;
         } else {
             table.drain(|text, len, cells| visit(&text[..len], count_in(cells)))?;
-            let (is_partitioning, threads) =
-                (take(&mut self.is_partitioning), self.resources.threads);
+            let is_partitioning = take(&mut self.is_partitioning);
+            let threads = self.resources.threads;
             count_partitioned(is_partitioning, self.resources, threads, |padded, len, count| {
                 visit(&padded[..len], count)
             })?;
@@ -251,7 +255,8 @@ fn count_partitioned(
     if is_partitioning.is_empty() {
         return Ok(());
     }
-    let (visit, mut tables) = (Mutex::new(visit), Vec::from_iter((0..threads).map(|_| None)));
+    let visit = Mutex::new(visit);
+    let mut tables = Vec::from_iter((0..threads).map(|_| None));
     threads::share(
         resources,
         &mut tables,

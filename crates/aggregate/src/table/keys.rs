@@ -143,7 +143,8 @@ impl Keys {
 
     #[inline]
     fn long_key(&self, cell: u128) -> (&[u8], usize) {
-        let (padded, at) = (self.long.padded(), offset_in(cell));
+        let padded = self.long.padded();
+        let at = offset_in(cell);
         (&padded[at + 4..], load_u64(padded, at) as u32 as usize)
     }
 

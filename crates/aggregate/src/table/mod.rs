@@ -39,7 +39,8 @@ impl Table {
     /// A table with room for one batch, `state_cells` for each key, and slots that suit `sample`.
     pub fn new(state_cells: usize, sample: impl ExactSizeIterator<Item = usize>) -> Result<Table> {
         let key_cells = Keys::cells_for(sample);
-        let (stride, slot_bits) = (key_cells + state_cells, (2 * MAX_BATCH).ilog2());
+        let stride = key_cells + state_cells;
+        let slot_bits = (2 * MAX_BATCH).ilog2();
         let cells = Pages::zeroed(stride << slot_bits)?;
         cells.populate(0..cells.len());
         Ok(Table { cells, key_cells, stride, slot_bits, len: 0, keys: Keys::default() })
@@ -57,7 +58,8 @@ impl Table {
     /// Grows the table if that helps, and if its slots stay within `allowance` and all of it, with
     /// `attached` more bytes, within `memory`. Returns false if it must be emptied instead.
     pub fn make_room(&mut self, memory: usize, allowance: usize, attached: usize) -> Result<bool> {
-        let (slots, attached) = (self.slot_bytes(), self.keys.bytes() + attached);
+        let slots = self.slot_bytes();
+        let attached = self.keys.bytes() + attached;
         // While it grows, the old slots and the new ones are both mapped.
         if self.is_crowded() && 2 * slots <= allowance && 3 * slots + attached <= memory {
             return self.grow().map(|()| true);
@@ -102,7 +104,9 @@ impl Table {
     }
 
     fn find_in<const N: usize>(&mut self, padded: &[u8], keys: &[Span], places: &mut [usize]) {
-        let (cells, stride, slot_bits) = (&mut *self.cells, self.stride, self.slot_bits);
+        let cells = &mut *self.cells;
+        let stride = self.stride;
+        let slot_bits = self.slot_bits;
         let hasher = self.keys.hasher();
         let mut signatures = [[0; N]; MAX_BATCH];
         for ((&key, signature), place) in keys.iter().zip(&mut signatures).zip(&mut *places) {
@@ -118,7 +122,8 @@ impl Table {
         }
         // Most keys are in their first slot, but which ones cannot be predicted. The others are
         // listed without a branch, which also gives their next slots time to arrive.
-        let (mut unsettled, mut count) = ([0; MAX_BATCH], 0);
+        let mut unsettled = [0; MAX_BATCH];
+        let mut count = 0;
         for (row, (signature, place)) in signatures.iter().zip(&mut *places).enumerate() {
             unsettled[count % MAX_BATCH] = row;
             count += usize::from(!Keys::is_whole_in(&cells[*place..*place + N], signature));
@@ -126,7 +131,9 @@ impl Table {
         }
         unsettled[..count].iter().for_each(|&row| prefetch(cells, places[row] + stride));
         for &row in &unsettled[..count] {
-            let (key, signature, mut at) = (keys[row], &signatures[row], places[row] - N);
+            let key = keys[row];
+            let signature = &signatures[row];
+            let mut at = places[row] - N;
             while !self.keys.is_in(&cells[at..at + N], signature, padded, key) {
                 if cells[at] == 0 {
                     cells[at..at + N].copy_from_slice(signature);
@@ -144,11 +151,14 @@ impl Table {
     fn grow(&mut self) -> Result<()> {
         self.slot_bits += 1;
         let old = std::mem::replace(&mut self.cells, Pages::zeroed(self.stride << self.slot_bits)?);
-        let (stride, hasher, len) = (self.stride, self.keys.hasher(), self.cells.len());
+        let stride = self.stride;
+        let hasher = self.keys.hasher();
+        let len = self.cells.len();
         // A slot's number is the top of its hash, so this writes nearly in order, and can take new
         // memory as it gives back the old. Only the first slots can hold keys from the far end.
         self.cells.populate(len - stride..len);
-        let (mut reached, mut populated) = (0, 0);
+        let mut reached = 0;
+        let mut populated = 0;
         old.consume(STRETCH * stride, |slots| {
             reached += 2 * slots.len();
             if reached + POPULATED_CELLS / 2 > populated && populated < len {
@@ -200,7 +210,8 @@ fn reader(
     stride: usize,
     mut visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>,
 ) -> impl FnMut(&[u128]) -> Result<bool> {
-    let (mut places, mut spelled) = ([0; STRETCH], [[0; 32 + PAD]; STRETCH]);
+    let mut places = [0; STRETCH];
+    let mut spelled = [[0; 32 + PAD]; STRETCH];
     move |slots| {
         let places = filled(slots, stride, &mut places);
         // A pass of its own gives the keys time to arrive.
@@ -218,7 +229,8 @@ fn reader(
 /// As under `-K 0`, and in a log where one key runs for long. The ends rule most batches out.
 #[inline]
 fn are_equal(padded: &[u8], keys: &[Span]) -> bool {
-    let (first, len) = (&padded[keys[0].start as usize..], keys[0].len());
+    let first = &padded[keys[0].start as usize..];
+    let len = keys[0].len();
     keys.iter()
         .rev()
         .all(|key| key.len() == len && equal_padded(first, &padded[key.start as usize..], len))

@@ -15,7 +15,8 @@ const OVERFLOWED: u8 = 0xFF;
 /// The powers of ten by which any `i64` still fits the 120 bits of a cell's units, each shifted to
 /// their position. Shifting the product instead is slow on AMD's processors.
 const RAISES: [i64; 17] = {
-    let (mut raises, mut power) = ([0; 17], 0);
+    let mut raises = [0; 17];
+    let mut power = 0;
     while power < raises.len() {
         raises[power] = (POWERS_OF_TEN[power] as i64) << 8;
         power += 1;
@@ -165,7 +166,8 @@ fn greatest(cell: i128, raised: i128) -> Option<i128> {
 #[inline(always)]
 fn fold_quickly(cell: &mut u128, short: Short, quick: impl Fn(i128, i128) -> Option<i128>) -> bool {
     // Whether a key is new cannot be predicted, so an empty cell takes the same branch.
-    let (is_empty, tag) = (*cell == 0, short.scale.min(Short::MAX_SCALE) + 1);
+    let is_empty = *cell == 0;
+    let tag = short.scale.min(Short::MAX_SCALE) + 1;
     let held = select_unpredictable(is_empty, tag, u32::from(*cell as u8));
     // Out of range for a placeholder, and a cell of a smaller scale.
     let Some(&raise) = RAISES.get(held.wrapping_sub(short.scale + 1) as usize) else {

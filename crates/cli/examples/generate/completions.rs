@@ -15,7 +15,8 @@ pub fn all() -> Files {
     let mut files = Files::new();
     for (shell, place) in SHELLS {
         for mut command in commands() {
-            let (name, mut script) = (command.get_name().to_owned(), Vec::new());
+            let name = command.get_name().to_owned();
+            let mut script = Vec::new();
             generate(shell, &mut command, &name, &mut script);
             files.push((place.replace('@', &name).into(), script));
         }

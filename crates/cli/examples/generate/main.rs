@@ -51,7 +51,8 @@ fn main() -> io::Result<()> {
 
 #[test]
 fn the_man_pages_are_those_of_todays_flags_and_docs() {
-    let (directory, pages) = (project().join("man"), pages::all());
+    let directory = project().join("man");
+    let pages = pages::all();
     for (name, content) in &pages {
         let is_current = fs::read(directory.join(name)).is_ok_and(|kept| kept == *content);
         assert!(is_current, "{} is out of date; run make man", name.display());

@@ -26,8 +26,12 @@ pub fn example(page: &mut Roff, lines: &str) {
 /// Appends Markdown after a heading. A table becomes a list, since its cells are sentences.
 pub fn append(page: &mut Roff, markdown: &str) {
     let (mut run, mut columns) = <(Vec<Inline>, Vec<Vec<Inline>>)>::default();
-    let (mut is_first, mut is_emphasized, mut is_code, mut column) = (true, false, false, 0);
-    let (mut in_head, mut opens_with_table) = (false, false);
+    let mut is_first = true;
+    let mut is_emphasized = false;
+    let mut is_code = false;
+    let mut column = 0;
+    let mut in_head = false;
+    let mut opens_with_table = false;
     for event in Parser::new_ext(markdown, Options::ENABLE_TABLES) {
         match event {
             Event::Start(Tag::Paragraph) if !is_first => _ = page.control("PP", []),
@@ -44,7 +48,8 @@ pub fn append(page: &mut Roff, markdown: &str) {
                 page.text([&columns[0][..], &[roman(" → ")], &columns[1]].concat());
             }
             Event::Start(Tag::TableRow) => {
-                (in_head, column) = (false, 0);
+                in_head = false;
+                column = 0;
                 page.control("TP", []);
             }
             Event::End(TagEnd::TableCell) if in_head => columns.push(take(&mut run)),

@@ -92,7 +92,8 @@ pub fn all() -> Files {
 }
 
 fn start(name: &str, section: &str, summary: &str) -> Roff {
-    let (mut page, source) = (Roff::new(), concat!("mrtools ", env!("CARGO_PKG_VERSION")));
+    let mut page = Roff::new();
+    let source = concat!("mrtools ", env!("CARGO_PKG_VERSION"));
     page.control("TH", [&name.to_uppercase(), section, &release_date(), source]);
     // A hyphen or a stretched space could pass for part of a flag.
     page.control("nh", []).control("ad", ["l"]);

@@ -151,15 +151,15 @@ impl Command for Run {
         let mut job =
             self.result.directory.redirect(self.map.job(&self.common, self.group.trace, flow)?);
         job.setup.page = self.report.as_deref().map(destination);
-        (job.setup.name, job.setup.progress) =
-            (self.name.clone(), ProgressForm::Phases { reduces });
+        job.setup.name = self.name.clone();
+        job.setup.progress = ProgressForm::Phases { reduces };
         Ok(job)
     }
 
     fn run(&self, name: &str) -> Result<Option<Report>> {
         if let Some(kind) = &self.hadoop_task {
-            let (manifest, kind) =
-                (Manifest::read()?, if kind == "map" { Kind::Map } else { Kind::Reduce });
+            let manifest = Manifest::read()?;
+            let kind = if kind == "map" { Kind::Map } else { Kind::Reduce };
             let job = Run::try_parse_from(&manifest.arguments).map_err(Error::new)?.job()?;
             return engine::run_task(&job, &manifest, kind, name).map(|()| None);
         }

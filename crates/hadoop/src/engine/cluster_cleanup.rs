@@ -57,7 +57,8 @@ impl ClusterCleanup {
 
     pub fn end(&self) -> Result<()> {
         // The run's own resources may have been halted.
-        let (resources, [kill, remove]) = (&Resources::new(Default::default()), &self.commands);
+        let resources = &Resources::new(Default::default());
+        let [kill, remove] = &self.commands;
         let run = |command, id: Option<&str>, doing: String| {
             let id = id.iter().map(OsStr::new).collect_vec();
             call(command, &id, &Discard, &mut |_| {}, resources)

@@ -18,7 +18,8 @@ pub fn encode(group: &str, name: &str) -> Option<String> {
         };
         text.chars().map(escape).collect::<String>()
     };
-    let (group, name) = (PREFIX.to_owned() + &escaped(group), escaped(name));
+    let group = PREFIX.to_owned() + &escaped(group);
+    let name = escaped(name);
     let fits = |text: &str, most| text.encode_utf16().count() <= most;
     (fits(&group, LONGEST_GROUP) && fits(&name, LONGEST_NAME)).then(|| format!("{group},{name}"))
 }
@@ -67,7 +68,8 @@ impl Listing {
 
     /// The counters, with ours first.
     pub fn into_counters(self) -> Counters {
-        let (mut own, mut users) = (self.counters.clone(), self.counters);
+        let mut own = self.counters.clone();
+        let mut users = self.counters;
         own.retain(|group, _| is_built_in(group));
         users.retain(|group, _| !is_built_in(group));
         own.merge(&users);

@@ -23,9 +23,11 @@ pub fn follow(
     output: &Path,
     context: &JobContext<'_>,
 ) -> Result<Listing> {
-    let (entry, meters) =
-        (context.job_status.begin(Kind::Map, "job", "on the cluster"), &context.resources.meters);
-    let (mut listing, mut id, mut overheard) = (Listing::default(), None, None);
+    let entry = context.job_status.begin(Kind::Map, "job", "on the cluster");
+    let meters = &context.resources.meters;
+    let mut listing = Listing::default();
+    let mut id = None;
+    let mut overheard = None;
     let mut on_message = |line: &str| {
         let after = |label| line.split_once(label).map(|(_, rest): (_, &str)| rest);
         if let Some(named) =
@@ -34,7 +36,8 @@ pub fn follow(
             let named = show::visible(named.trim().as_bytes());
             entry.set_status(&named);
             cluster_cleanup.set_running(Some(&named));
-            (*meters.status.lock(), id) = (named.clone(), Some(named));
+            *meters.status.lock() = named.clone();
+            id = Some(named);
         } else if let Some((map, reduce)) =
             after(" map ").and_then(|rest| rest.strip_suffix('%')?.split_once("% reduce "))
         {

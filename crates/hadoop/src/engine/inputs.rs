@@ -45,7 +45,8 @@ impl Inputs<'_> {
     /// are made in `uploads`.
     pub fn find(&self, uploads: &Path) -> Result<Vec<Found>> {
         fs::create_dir(uploads).context(|| "cannot gather the inputs")?;
-        let (mut found, stdin) = (Vec::new(), [PathBuf::from("-")]);
+        let mut found = Vec::new();
+        let stdin = [PathBuf::from("-")];
         let arguments = if self.job.inputs.is_empty() { &stdin } else { &self.job.inputs[..] };
         for arguments in arguments.chunk_by(|one, next| !is_remote(one) && !is_remote(next)) {
             if is_remote(&arguments[0]) {
@@ -80,21 +81,23 @@ impl Inputs<'_> {
 
     /// Hadoop goes by a file's extension, and cannot always decode what we can.
     fn gather(&self, input: &Input, index: usize, uploads: &Path) -> Result<Found> {
-        let (resources, cannot_gather) =
-            (self.context.resources, || format!("cannot gather {}", input.name()));
+        let resources = self.context.resources;
+        let cannot_gather = || format!("cannot gather {}", input.name());
         // Of a file that is being written or has been renamed, Hadoop would upload other lines.
         let has_name = !input.is_live() && input.path != Path::new("-") && {
             let file = input.open_file()?;
             !file.is_being_written() && file.is_at(&input.path).context(cannot_gather)?
         };
         let input = input.rereadable(self.job.reading.max_line, resources)?.alone();
-        let (size, head) = (input.size().unwrap_or(0), input.head()?);
+        let size = input.size().unwrap_or(0);
+        let head = input.head()?;
         let extension = match Codec::of_content(&head) {
             Some(Codec::Gzip) => Some(".gz"),
             _ => (!mrtools_io::is_encoded(&head)).then_some(""),
         };
         let name = format!("{index:06}{}", extension.filter(|_| has_name).unwrap_or(""));
-        let (inputs, plan) = ([input.clone()], self.job.reading.for_records());
+        let inputs = [input.clone()];
+        let plan = self.job.reading.for_records();
 
         let is_linked = has_name && extension.is_some();
         if is_linked {
@@ -174,8 +177,8 @@ impl Inputs<'_> {
             let header = match &file.local {
                 Some(input) => header_of(input.alone(), self.context.resources)?,
                 None => {
-                    let (name, resources) =
-                        (show::path(file.name.as_ref()), self.context.resources);
+                    let name = show::path(file.name.as_ref());
+                    let resources = self.context.resources;
                     let print = |sink: &dyn Sink, resources: &_| match self.client.fs(
                         &["-text".as_ref(), &literal(&file.name)],
                         &format!("read {name}"),
@@ -226,7 +229,8 @@ impl Inputs<'_> {
 
 /// A file's size and URI, from a line of `hadoop fs -ls`, in which the URI is the eighth column.
 fn parse_listed(line: &[u8]) -> Option<(u64, &[u8])> {
-    let (mut rest, mut columns) = (line.strip_prefix(b"-")?, Vec::new());
+    let mut rest = line.strip_prefix(b"-")?;
+    let mut columns = Vec::new();
     for _ in 0..7 {
         let column;
         (column, rest) = rest.trim_ascii_start().split_once_str(" ")?;

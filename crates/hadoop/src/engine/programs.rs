@@ -49,7 +49,8 @@ fn is_installed(path: &Path) -> bool {
 impl Bundle {
     /// The files that the flow's commands and variables name, and `more`.
     pub fn new(flow: &Flow, more: &[PathBuf]) -> Result<Bundle> {
-        let (mut words, mut flow) = (Vec::new(), flow.clone());
+        let mut words = Vec::new();
+        let mut flow = flow.clone();
         for program in programs(&mut flow) {
             let command = shlex::split(
                 &program.words.last().map_or("".into(), |command| command.to_string_lossy()),

@@ -19,7 +19,9 @@ pub fn deliver(
     context: &JobContext<'_>,
     sink: &dyn Sink,
 ) -> Result<()> {
-    let (job, flow, cannot_read) = (plan.job, plan.flow, || "cannot read the fetched result");
+    let job = plan.job;
+    let flow = plan.flow;
+    let cannot_read = || "cannot read the fetched result";
     let has_files = plan.reducers > 1 && context.output.directory().is_some();
     let is_merged = plan.reducers > 1 && !has_files && matches!(flow.end, End::Reduce(..));
     let starts_with_header = job.writes_header
@@ -30,10 +32,8 @@ pub fn deliver(
     let mut to_merge = Vec::new();
     for index in 0..plan.reducers {
         let path = parts.join(part_name(index));
-        let (mut part, mut first_line) = (
-            BufReader::with_capacity(256 << 10, File::open(&path).context(cannot_read)?),
-            Vec::new(),
-        );
+        let mut part = BufReader::with_capacity(256 << 10, File::open(&path).context(cannot_read)?);
+        let mut first_line = Vec::new();
         let write = |bytes: &[u8]| {
             if has_files { context.output.write_part(index, bytes) } else { sink.write(bytes) }
         };

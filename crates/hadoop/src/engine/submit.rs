@@ -63,12 +63,14 @@ fn arguments(
 
 /// What [`run`] would do. It calls none of Hadoop's commands.
 pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
-    let (plan, client) = (Plan::new(job)?, Client::find());
-    let (directory, bundle) =
-        (directory_for(&plan, "ID"), Bundle::new(plan.flow, &submission.shipped)?);
+    let plan = Plan::new(job)?;
+    let client = Client::find();
+    let directory = directory_for(&plan, "ID");
+    let bundle = Bundle::new(plan.flow, &submission.shipped)?;
     let (remote, local): (Vec<_>, Vec<_>) =
         job.inputs.iter().cloned().partition(|path| is_remote(path));
-    let (mut text, mut inputs) = (String::new(), remote.iter().map(OsString::from).collect_vec());
+    let mut text = String::new();
+    let mut inputs = remote.iter().map(OsString::from).collect_vec();
     if !local.is_empty() || remote.is_empty() {
         let resources = Resources::new(job.setup.resources.clone());
         text += &mrtools_io::list_inputs(&local, &job.exclusions, &[], &resources)?
@@ -96,7 +98,8 @@ pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
 
 /// Runs the job for the command of this name.
 pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> {
-    let (plan, client) = (Plan::new(job)?, Client::find()?);
+    let plan = Plan::new(job)?;
+    let client = Client::find()?;
     let output =
         if plan.remote_output.is_some() { Destination::Stdout } else { job.setup.output.clone() };
     JobSetup { output, ..job.setup.clone() }.run(command, &job.inputs, |context| {
@@ -108,15 +111,16 @@ pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> 
             let directory = directory_for(&plan, &format!("{unique:016x}")).into();
             let cluster_cleanup = Arc::new(ClusterCleanup::new(client, directory)?);
             let _on_signal = OnSignal::new({
-                let (cluster_cleanup, command) = (Arc::clone(&cluster_cleanup), command.to_owned());
+                let cluster_cleanup = Arc::clone(&cluster_cleanup);
+                let command = command.to_owned();
                 move || {
                     cluster_cleanup.end().unwrap_or_else(|error| {
                         mrtools_io::say(format!("{command}: {error}\n").as_bytes())
                     })
                 }
             });
-            let (report, ended) =
-                (submit(&plan, submission, &cluster_cleanup, context, sink), cluster_cleanup.end());
+            let report = submit(&plan, submission, &cluster_cleanup, context, sink);
+            let ended = cluster_cleanup.end();
             report.map(|mut report| {
                 report.warnings.extend(ended.err().map(|error| error.to_string()));
                 report
@@ -147,14 +151,16 @@ fn submit(
     context: &JobContext<'_>,
     sink: &dyn Sink,
 ) -> Result<Report> {
-    let (job, client, resources) = (plan.job, &cluster_cleanup.client, context.resources);
+    let job = plan.job;
+    let client = &cluster_cleanup.client;
+    let resources = context.resources;
 
-    let (local, preparing) = (
-        SpillDirectory::new(resources)?,
-        context.job_status.begin(Kind::Map, "prepare", "inputs and programs"),
-    );
-    let (inputs, uploads) = (Inputs { job, context, client }, local.path().join(UPLOADED));
-    let (found, bundle) = (inputs.find(&uploads)?, Bundle::new(plan.flow, &submission.shipped)?);
+    let local = SpillDirectory::new(resources)?;
+    let preparing = context.job_status.begin(Kind::Map, "prepare", "inputs and programs");
+    let inputs = Inputs { job, context, client };
+    let uploads = local.path().join(UPLOADED);
+    let found = inputs.find(&uploads)?;
+    let bundle = Bundle::new(plan.flow, &submission.shipped)?;
     context.job_status.note_input_names(found.iter().map(|file| show::path(file.name.as_ref())));
     let clock = plan.flow.map.as_ref().map(|map| {
         Ok((
@@ -198,10 +204,8 @@ fn submit(
         "close the job's directory to others",
         resources,
     )?;
-    let (places, output) = (
-        inputs.upload(&found, &uploads, &cluster_cleanup.directory)?,
-        Path::new(&cluster_cleanup.directory).join("out"),
-    );
+    let places = inputs.upload(&found, &uploads, &cluster_cleanup.directory)?;
+    let output = Path::new(&cluster_cleanup.directory).join("out");
     drop(preparing);
     let total = found.iter().map(|file| file.size).sum();
     let listing = follow(
@@ -211,7 +215,8 @@ fn submit(
         context,
     )?;
 
-    let (written, mut report) = (listing.bytes_written, Report::of(listing.into_counters()));
+    let written = listing.bytes_written;
+    let mut report = Report::of(listing.into_counters());
     report.counters.add(FILE_INPUT, "Bytes Read", total);
     report.count_unfinished_lines(found.iter().filter_map(|file| file.local.as_ref()));
     job.check(&report)?;

@@ -196,7 +196,8 @@ impl Task<'_> {
     }
 
     fn map(&self, mut flow: Flow) -> Result<Report> {
-        let (plan, uri) = (&self.plan, var_os("mapreduce_map_input_file").unwrap_or_default());
+        let plan = &self.plan;
+        let uri = var_os("mapreduce_map_input_file").unwrap_or_default();
         let path = split_uri(uri.as_bytes()).map_or(uri.as_bytes(), |(_, path)| path);
         let is_it = |(known, _): &(OsString, _)| {
             if known.as_bytes().starts_with(b"/") {
@@ -208,7 +209,8 @@ impl Task<'_> {
         let Some(rank) = self.manifest.inputs.iter().position(is_it) else {
             fail!("{} was not there when the job began", show::path(uri.as_ref()));
         };
-        let (name, start) = (&self.manifest.inputs[rank].1, number("mapreduce_map_input_start"));
+        let name = &self.manifest.inputs[rank].1;
+        let start = number("mapreduce_map_input_start");
         let variables = split_variables(name.clone(), start, number("mapreduce_map_input_length"));
         programs::programs(&mut flow)
             .for_each(|program| _ = program.variables.splice(..0, variables.clone()));
@@ -219,10 +221,11 @@ impl Task<'_> {
             ..order
         };
         let keying = RecordKeying::new(&order, plan.reducers.max(1));
-        let (keeps_order, place) = (flow.depends_on_order(), Mutex::new((0, Vec::new())));
+        let keeps_order = flow.depends_on_order();
+        let place = Mutex::new((0, Vec::new()));
         let send = |lines: &[u8]| {
-            let ((mut text, lines, has_control), mut out) =
-                (RecordKeying::index(lines), Text::default());
+            let (mut text, lines, has_control) = RecordKeying::index(lines);
+            let mut out = Text::default();
             let (count, place) = &mut *place.lock();
             keying.for_each(
                 &mut text,
@@ -282,11 +285,10 @@ impl Task<'_> {
     }
 
     fn reduce(&self, flow: Flow) -> Result<Report> {
-        let (plan, header) = (
-            &self.plan,
-            flow.mapped_header(self.header.as_ref())?
-                .or_else(|| flow.made_up_header().filter(|_| self.plan.job.reading.has_header)),
-        );
+        let plan = &self.plan;
+        let header = flow
+            .mapped_header(self.header.as_ref())?
+            .or_else(|| flow.made_up_header().filter(|_| self.plan.job.reading.has_header));
         // Under -K 0, every reducer has a row for no records, and one of them is the job's.
         let is_idle = matches!(flow.end, End::Reduce(..))
             && flow.grouping.key_fields == 0

@@ -60,7 +60,8 @@ fn read_line(source: &mut impl BufRead, out: &mut Text) -> Result<bool> {
 
 /// Passes on a map task's input, unless that is still encoded. It is the start of its file if `is_first`.
 pub fn pump_lines(name: &Path, mut is_first: bool, pipe: &dyn Sink) -> Result<()> {
-    let (mut stdin, mut piece) = (io::stdin().lock(), Vec::new());
+    let mut stdin = io::stdin().lock();
+    let mut piece = Vec::new();
     while stdin
         .by_ref()
         .take(PIECE as u64)
@@ -82,8 +83,8 @@ pub fn pump_lines(name: &Path, mut is_first: bool, pipe: &dyn Sink) -> Result<()
 
 /// Passes on a reduce task's input as lines.
 pub fn pump_records(pipe: &dyn Sink) -> Result<()> {
-    let (mut stdin, mut lines) =
-        (io::BufReader::with_capacity(PIECE, io::stdin()), Text::default());
+    let mut stdin = io::BufReader::with_capacity(PIECE, io::stdin());
+    let mut lines = Text::default();
     while read_line(&mut stdin, &mut lines)? {
         if lines.len() > PIECE {
             pipe.write(&lines)?;

@@ -110,12 +110,18 @@ impl<'a> AggregateState<'a> {
 /// The number of counts, their least, middle and greatest, their mean and their deviation.
 fn describe(items: Histogram<'_>, resources: &Resources) -> Result<String> {
     // With its sign flipped, a count's bytes order as it does.
-    let (mut counts, mut len, mut sum) = (Histogram::new(resources), 0, 0_i64);
+    let mut counts = Histogram::new(resources);
+    let mut len = 0;
+    let mut sum = 0_i64;
     items.for_each(|_, count| {
-        (len, sum) = (len + 1, sum.wrapping_add(count));
+        len += 1;
+        sum = sum.wrapping_add(count);
         counts.add(&(count ^ i64::MIN).to_be_bytes(), 1)
     })?;
-    let (mean, mut squares, mut rank, mut picked) = (sum as f64 / len as f64, 0.0, 0, [0; 3]);
+    let mean = sum as f64 / len as f64;
+    let mut squares = 0.0;
+    let mut rank = 0;
+    let mut picked = [0; 3];
     counts.for_each(|bytes, times| {
         let count = i64::from_be_bytes(bytes.try_into().expect("they were eight")) ^ i64::MIN;
         for _ in 0..times {
@@ -127,7 +133,8 @@ fn describe(items: Histogram<'_>, resources: &Resources) -> Result<String> {
         }
         Ok(())
     })?;
-    let ([least, middle, greatest], deviation) = (picked, double((squares / len as f64).sqrt()));
+    let [least, middle, greatest] = picked;
+    let deviation = double((squares / len as f64).sqrt());
     Ok(format!("{len}\t{least}\t{middle}\t{greatest}\t{}\t{deviation}", double(mean)))
 }
 

@@ -52,7 +52,8 @@ impl KeyPart {
 impl KeyFields {
     /// `None` if there are no options. Words that are no options are passed over, `-rn` among them.
     pub fn parse(options: &str, separator: Vec<u8>) -> Result<Option<KeyFields>> {
-        let (mut all, mut parts) = (KeyPart { start: (1, None), ..KeyPart::default() }, Vec::new());
+        let mut all = KeyPart { start: (1, None), ..KeyPart::default() };
+        let mut parts = Vec::new();
         let mut words = options.split_ascii_whitespace();
         while let Some(word) = words.next() {
             all.is_numeric |= matches!(word, "-n" | "-nr");
@@ -68,7 +69,8 @@ impl KeyFields {
             }
         }
         for part in parts.iter_mut().filter(|part| !part.is_numeric && !part.is_reversed) {
-            (part.is_numeric, part.is_reversed) = (all.is_numeric, all.is_reversed);
+            part.is_numeric = all.is_numeric;
+            part.is_reversed = all.is_reversed;
         }
         parts.extend(parts.is_empty().then_some(all));
         Ok((!options.is_empty()).then_some(KeyFields { separator, parts }))
@@ -101,7 +103,8 @@ impl KeyFields {
     /// Appends bytes that order as the comparator orders keys.
     pub fn write_order(&self, key: &[u8], out: &mut Text) {
         for part in &self.parts {
-            let (start, found) = (out.len(), self.locate(key, part));
+            let start = out.len();
+            let found = self.locate(key, part);
             out.push(found.is_some().into());
             match found {
                 Some(found) if part.is_numeric => {

@@ -32,7 +32,8 @@ impl<'a> Histogram<'a> {
     }
 
     fn spill(&mut self) -> Result<()> {
-        let (resources, mut item) = (self.resources, Text::default());
+        let resources = self.resources;
+        let mut item = Text::default();
         let sorter =
             self.spilled.get_or_insert_with(|| LocalSorter::new(resources, resources.budget / 4));
         self.bytes = 0;

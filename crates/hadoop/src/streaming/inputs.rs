@@ -145,7 +145,9 @@ fn whole(path: PathBuf) -> Result<FileSplit> {
 }
 
 fn by_size(file: &FileSplit, size: u64) -> Vec<Range<u64>> {
-    let (mut ranges, mut start, end) = (Vec::new(), 0, file.range.end);
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    let end = file.range.end;
     while file.codec.is_none() && (end - start) as f64 / size as f64 > SLOP {
         ranges.push(start..start + size);
         start += size;
@@ -158,7 +160,8 @@ fn by_lines(file: &FileSplit, lines: u64, spec: &Spec) -> Result<Vec<Range<u64>>
     if file.codec.is_some() {
         fail!("NLineInputFormat cannot cut {}, which is compressed", show::path(&file.path));
     }
-    let (mut starts, mut count) = (Vec::new(), 0_u64);
+    let mut starts = Vec::new();
+    let mut count = 0_u64;
     file.for_each_chunk(&spec.delimiter, |offset, chunk| {
         for (start, _) in spec.delimiter.records(offset, chunk) {
             starts.extend(count.is_multiple_of(lines).then_some(start));

@@ -87,8 +87,11 @@ impl Keying for StepConnector<'_> {
     }
 
     fn key(&self, lines: &[u8], keyed: &mut Keyed) -> Result<()> {
-        let (rules, mut text, mut scratch) = (self.rules, Text::from(lines), Text::default());
-        let (mut start, mut bytes) = (0, 0);
+        let rules = self.rules;
+        let mut text = Text::from(lines);
+        let mut scratch = Text::default();
+        let mut start = 0;
+        let mut bytes = 0;
         for end in memchr::memchr_iter(b'\n', lines) {
             let printed = Span::new(std::mem::replace(&mut start, end + 1), end);
             let (line, key_len, value_len) =

@@ -43,8 +43,8 @@ pub fn run(command: &str, arguments: &[OsString]) -> Result<Option<Report>, (u8,
     if options.has("help") || options.has("info") {
         return Ok(None);
     }
-    let (mut spec, mut status) =
-        (Spec::new(&options).map_err(|error| (FAILED, error))?, NOT_LAUNCHED);
+    let mut spec = Spec::new(&options).map_err(|error| (FAILED, error))?;
+    let mut status = NOT_LAUNCHED;
     let report = spec.setup().and_then(|setup| {
         setup.run(command, &[], |context| {
             let splits = inputs::splits(&spec)?;

@@ -98,7 +98,8 @@ impl Options {
         }
         let mut words = arguments.iter().filter_map(|word| word.to_str()).peekable();
         words.next_if_eq(&"streamjob");
-        let (mut given, mut is_generic) = (Vec::new(), true);
+        let mut given = Vec::new();
+        let mut is_generic = true;
         while let Some(word) = words.next() {
             let joined = word
                 .split_once('=')

@@ -55,7 +55,8 @@ impl Delimiter {
             let record =
                 chunk[..len].strip_prefix(BOM).filter(|_| offset == 0).unwrap_or(&chunk[..len]);
             let found = (offset, record);
-            (offset, chunk) = (offset + whole_len as u64, &chunk[whole_len..]);
+            offset += whole_len as u64;
+            chunk = &chunk[whole_len..];
             Some(found)
         })
     }
@@ -84,8 +85,9 @@ impl FileSplit {
                 Some(codec) => (codec.decoder(file).context(cannot_read)?, u64::MAX),
                 None => (Box::new(file), self.range.end),
             };
-        let (mut buffer, mut offset, mut drops_first) =
-            (Vec::new(), self.range.start, self.range.start > 0);
+        let mut buffer = Vec::new();
+        let mut offset = self.range.start;
+        let mut drops_first = self.range.start > 0;
         while offset <= last_start {
             // A long record is searched anew after each read, so the reads grow with it, to the limit.
             let growth = buffer.len().min(MAX_RECORD.saturating_sub(buffer.len())) as u64;

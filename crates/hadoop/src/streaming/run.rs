@@ -54,7 +54,8 @@ pub fn run(spec: &mut Spec, splits: &[FileSplit], context: &JobContext<'_>) -> R
     {
         if let Action::Program { program, .. } = &mut step.action {
             program.words[0] = find_program(Path::new(&program.words[0]), &directory);
-            (program.directory, program.variables) = (Some(directory.clone()), variables.clone());
+            program.directory = Some(directory.clone());
+            program.variables = variables.clone();
         }
     }
     let staged = normalized(context.output.directory().expect("the output is a directory"));
@@ -102,7 +103,8 @@ impl Runner<'_> {
     }
 
     fn run_tasks(&self, splits: &[FileSplit], context: &JobContext<'_>) -> Result<Report> {
-        let (spec, meter) = (self.spec, &context.resources.meters.map);
+        let spec = self.spec;
+        let meter = &context.resources.meters.map;
         meter.expect(splits.iter().map(|split| split.range.end - split.range.start).sum());
         let shuffle = Mutex::new(Shuffle::new(spec.keys.partitions.max(1), context.resources));
         let map = self.phase(Kind::Map, splits.len(), context)?;
@@ -194,8 +196,9 @@ impl Runner<'_> {
         directory: &Path,
         variables: Variables,
     ) -> Result<()> {
-        let (spec, read, length) =
-            (self.spec, AtomicU64::new(0), split.range.end - split.range.start);
+        let spec = self.spec;
+        let read = AtomicU64::new(0);
+        let length = split.range.end - split.range.start;
         let variables =
             [variables, split_variables(file_uri(&split.path), split.range.start, length)].concat();
         let feed: Feed<'_> = &|stdin| self.feed_mapper(split, &read, stdin);
@@ -242,7 +245,8 @@ impl Runner<'_> {
 
     /// Writes a split's records as the mapper reads them, and counts them in `read`.
     fn feed_mapper(&self, split: &FileSplit, read: &AtomicU64, stdin: &dyn Sink) -> Result<()> {
-        let (spec, mut text) = (self.spec, Text::default());
+        let spec = self.spec;
+        let mut text = Text::default();
         let gets_lines = spec.ignores_keys
             && spec.mapper.is_program()
             && !matches!(spec.format, InputFormat::KeyValue(_));

@@ -66,8 +66,8 @@ pub fn shipped(options: &Options, conf: &Conf) -> Result<Vec<Shipped>> {
 
 impl Shipped {
     fn place(&self, directory: &Path) -> io::Result<()> {
-        let (place, name) =
-            (directory.join(&self.name), self.path.to_string_lossy().to_lowercase());
+        let place = directory.join(&self.name);
+        let name = self.path.to_string_lossy().to_lowercase();
         let is_archive = |extensions: &[&str]| {
             self.is_archive && extensions.iter().any(|extension| name.ends_with(extension))
         };

@@ -89,8 +89,8 @@ impl Step {
                 }),
             }
         };
-        let (words, timeout) =
-            (split_words(command), conf.number("mapreduce.task.timeout", 600_000)?);
+        let words = split_words(command);
+        let timeout = conf.number("mapreduce.task.timeout", 600_000)?;
         if words.is_empty() {
             fail!("-{option} is empty");
         }
@@ -143,7 +143,8 @@ impl Step {
         output: &dyn Sink,
         resources: &Resources,
     ) -> Result<u64> {
-        let (printed, waiting) = (Mutex::new(0), Mutex::new(Text::default()));
+        let printed = Mutex::new(0);
+        let waiting = Mutex::new(Text::default());
         let print = |text: &[u8]| {
             *printed.lock() += count_lines(text);
             output.write(text)
@@ -183,8 +184,8 @@ fn for_each_record(
 ) -> Result<()> {
     let work = Mutex::new(work);
     feed(&|records: &[u8]| {
-        let (mut work, mut pairs) =
-            (work.lock(), lines(records).map(|line| Syntax::Internal.split(line)));
+        let mut work = work.lock();
+        let mut pairs = lines(records).map(|line| Syntax::Internal.split(line));
         pairs.try_for_each(|(key, value)| work(key, value.unwrap_or_default()))
     })
 }

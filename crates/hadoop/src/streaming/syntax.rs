@@ -70,8 +70,9 @@ impl Syntax {
     ) -> (Span, usize, Option<usize>) {
         let bytes = &text[line];
         let (key, value) = from.split(bytes);
-        let (key_len, value_len, [separator, value]) =
-            (key.len(), value.map(<[u8]>::len), self.after_key(value));
+        let key_len = key.len();
+        let value_len = value.map(<[u8]>::len);
+        let [separator, value] = self.after_key(value);
         let is_same = key_len + separator.len() + value.len() == bytes.len()
             && bytes[key_len..].iter().zip(separator).all(|(one, other)| one == other);
         if is_same {

@@ -22,8 +22,8 @@ pub struct Printed {
 
 impl Printed {
     pub fn new(pipe: Option<impl Into<OwnedFd>>, cr_ends_line: bool) -> Printed {
-        let (pipe, line_ends) =
-            (pipe.map(|pipe| pipe.into().into()), cr_ends_line.then(LineEnds::default));
+        let pipe = pipe.map(|pipe| pipe.into().into());
+        let line_ends = cr_ends_line.then(LineEnds::default);
         Printed { pipe, unfinished: Text::default(), line_ends, read: 0 }
     }
 
@@ -36,7 +36,8 @@ impl Printed {
     pub fn read(&mut self, take: impl FnOnce(&[u8]) -> Result<()>) -> Result<usize> {
         let (Some(pipe), text) = (&mut self.pipe, &mut self.unfinished) else { return Ok(0) };
         // Reads start small, so that a short task does not make us clear a large buffer.
-        let (start, room) = (text.len(), self.read.clamp(8 << 10, 256 << 10) as usize);
+        let start = text.len();
+        let room = self.read.clamp(8 << 10, 256 << 10) as usize;
         let new = &mut text.spare(room)[..room];
         let count = match pipe.read(new) {
             Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(0),

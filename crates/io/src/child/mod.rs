@@ -143,7 +143,8 @@ impl Program {
         resources: &Resources,
         endless: Option<&Resources>,
     ) -> Result<InputTaken> {
-        let (mut group, activity) = (self.start(variables)?, &ChildActivity::default());
+        let mut group = self.start(variables)?;
+        let activity = &ChildActivity::default();
         let stdin = Stdin::new(group.leader.stdin.take().expect("it is piped"), activity)?;
         let feeding = || {
             match feed(&stdin) {
@@ -208,10 +209,12 @@ impl Program {
         let failure = |how: String| Err(Error::of_task(format_args!("{} {how}", self.name)));
         let mut stdout = Printed::new(group.leader.stdout.take(), self.cr_ends_line);
         let mut stderr = Printed::new(group.leader.stderr.take(), self.cr_ends_line);
-        let (mut since, mut trickles, mut nap) = (Instant::now(), false, Duration::from_micros(50));
+        let mut since = Instant::now();
+        let mut trickles = false;
+        let mut nap = Duration::from_micros(50);
         loop {
-            let (ending, is_silent) =
-                (group.ending(), stdout.pipe.is_none() && stderr.pipe.is_none());
+            let ending = group.ending();
+            let is_silent = stdout.pipe.is_none() && stderr.pipe.is_none();
             match ending.map(|ending| (ending.exit_status(), ending.terminating_signal())) {
                 Some((status, signal))
                     if !self.accepts(status.or(signal.map(|signal| 128 + signal))) =>

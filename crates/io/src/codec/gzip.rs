@@ -29,7 +29,8 @@ pub struct GzipEncoder<W> {
 }
 
 fn deflate(piece: &[u8]) -> io::Result<(Vec<u8>, Crc)> {
-    let (mut encoder, mut crc) = (DeflateEncoder::new(Vec::new(), Default::default()), Crc::new());
+    let mut encoder = DeflateEncoder::new(Vec::new(), Default::default());
+    let mut crc = Crc::new();
     crc.update(piece);
     encoder.write_all(piece)?;
     Ok((encoder.flush_finish()?, crc))

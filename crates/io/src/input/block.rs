@@ -156,7 +156,8 @@ fn check(position: &BlockPosition<'_>, text: &Text, lines: &Lines, max_line: usi
             return error(format!("{} data follows text; {remedy}", codec.name()));
         }
         if let Some((_, cause)) = find(ABORT, has_abort) {
-            let (input, cause) = (position.input.name(), show::visible(cause));
+            let input = position.input.name();
+            let cause = show::visible(cause);
             fail!("{input} is incomplete: an earlier stage failed ({cause})");
         }
         if span.len() > max_line || (position.is_cut_short && lines.spans.last() == Some(&span)) {

@@ -37,7 +37,8 @@ impl Input {
     /// Visits the bytes on which its lines depend, as they are stored: those of its range, the
     /// one before it, and the rest of a last line that reaches past it.
     pub fn for_each_stored(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let (file, mut buffer) = (self.open_file()?, vec![0; 128 << 10]);
+        let file = self.open_file()?;
+        let mut buffer = vec![0; 128 << 10];
         let range = self.range.clone().unwrap_or(0..u64::MAX);
         let mut at = range.start.saturating_sub(1);
         loop {
@@ -64,7 +65,9 @@ fn copy_lines(
     let mut piece = Vec::new();
     let mut is_text = None;
     // The whole lines, and of the unfinished one the leading NULs and the other bytes.
-    let (mut lines, mut nuls, mut unfinished) = (0, 0, 0);
+    let mut lines = 0;
+    let mut nuls = 0;
+    let mut unfinished = 0;
     while Read::by_ref(&mut from).take(1 << 20).read_to_end(&mut piece)? > 0 {
         if leading_nuls(&piece) == piece.len() {
             let end = to.seek(io::SeekFrom::Current(piece.len() as i64))?;
@@ -76,7 +79,8 @@ fn copy_lines(
             let mut last = &piece[..];
             if let Some(newline) = memchr::memrchr(b'\n', &piece) {
                 lines += count_lines(&piece);
-                (nuls, unfinished) = (0, 0);
+                nuls = 0;
+                unfinished = 0;
                 last = &piece[newline + 1..];
             }
             let hole = if unfinished == 0 && nuls < max_nuls { leading_nuls(last) } else { 0 };

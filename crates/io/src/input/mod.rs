@@ -184,8 +184,11 @@ impl<'a> Reader<'a> {
     pub fn peek_line(&self) -> Result<Option<Vec<u8>>> {
         /// A bound on the memory that an input of blank lines can make this take.
         const MOST_BYTES: usize = 4 << 20;
-        let (mut blocks, mut bytes, mut first) = (Vec::new(), 0, None);
-        let (mut text, mut lines) = (Text::default(), Lines::default());
+        let mut blocks = Vec::new();
+        let mut bytes = 0;
+        let mut first = None;
+        let mut text = Text::default();
+        let mut lines = Lines::default();
         while first.is_none() && bytes < MOST_BYTES {
             let Some(position) =
                 self.scheduler.next_block(0, &mut text, &|| false).map_err(|(_, error)| error)?

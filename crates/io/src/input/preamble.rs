@@ -51,7 +51,9 @@ impl Preamble {
         }
         let mut has_ended = false;
         // How far it has looked for LFs, where the last line starts, and the length at the last try.
-        let (mut searched, mut line_start, mut tried) = (1, 1, 1);
+        let mut searched = 1;
+        let mut line_start = 1;
+        let mut tried = 1;
         loop {
             if let Some(newline) = (*text)[searched..].rfind_byte(b'\n') {
                 line_start = searched + newline + 1;
@@ -131,7 +133,8 @@ impl Preamble {
 
         let (skipped_lines, rest) = lines.spans.split_at(skipped.min(lines.spans.len()));
         let mut filled = rest.iter().copied().filter(|&line| !dialect.is_blank(&text[line]));
-        let (first, second) = (filled.next(), filled.next());
+        let first = filled.next();
+        let second = filled.next();
         let has_all_skipped = skipped_lines.len() == skipped;
         let is_complete = if plan.has_header {
             second.is_some() || (is_long && first.is_some())

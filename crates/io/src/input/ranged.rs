@@ -123,7 +123,8 @@ impl<'a> RangedFile<'a> {
     fn append(&self, from: u64, text: &mut Text, wanted: usize) -> Result<usize> {
         let before = text.len();
         while text.len() < wanted {
-            let (offset, lacking) = (from + text.len() as u64 - 1, wanted - text.len());
+            let offset = from + text.len() as u64 - 1;
+            let lacking = wanted - text.len();
             let read = self.file.read_at(&mut text.spare(lacking)[..lacking], offset);
             match read.context(|| self.input.cannot_read())? {
                 0 => break,

@@ -117,6 +117,7 @@ pub fn read_splits(list: &Reader<'_>) -> Result<Vec<Input>> {
 fn parse_split(line: &[u8]) -> Option<(&OsStr, Range<u64>)> {
     let mut fields = line.rsplitn_str(3, "\t");
     let mut number = || fields.next()?.to_str().ok()?.parse::<u64>().ok();
-    let (length, start) = (number()?, number()?);
+    let length = number()?;
+    let start = number()?;
     Some((OsStr::from_bytes(fields.next()?), start..start.checked_add(length)?))
 }

@@ -141,12 +141,14 @@ impl<'a> Stream<'a> {
             LinesBefore::Counted(self.lines),
         );
         position.hole.len = std::mem::take(&mut self.skipped_nuls);
-        let (plan, block_size) = (context.plan, context.resources.block_size);
+        let plan = context.plan;
+        let block_size = context.resources.block_size;
         let csv_separator = self.input.csv_separator(plan);
         text.clear();
         text.push(b'\n');
         text.extend(&self.unfinished);
-        let (mut searched, mut whole) = (1, 1);
+        let mut searched = 1;
+        let mut whole = 1;
         loop {
             if self.has_ended {
                 position.end_last_line(text, plan.max_line)?;
@@ -178,7 +180,8 @@ impl<'a> Stream<'a> {
                 if position.quotes.is_open() {
                     return Err(position.error(text, whole, unclosed_quote(plan.max_line)));
                 }
-                (position.is_cut_short, self.has_ended) = (true, true);
+                position.is_cut_short = true;
+                self.has_ended = true;
                 continue;
             }
             // A decoder may hold lines that the file no longer shows, so only a plain one can idle.

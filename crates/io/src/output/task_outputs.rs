@@ -66,8 +66,9 @@ impl<'a> TaskOutputs<'a> {
 impl AttemptOutput<'_, '_> {
     /// Passes on the rest, or leaves it to be passed on in its turn.
     pub fn finish(self) -> Result<()> {
-        let (task_outputs, mut task, mut spool) =
-            (self.task_outputs, self.task, self.held.into_inner());
+        let task_outputs = self.task_outputs;
+        let mut task = self.task;
+        let mut spool = self.held.into_inner();
         if !task_outputs.keeps_order {
             return task_outputs.empty(task, &mut spool);
         }
@@ -90,7 +91,8 @@ impl AttemptOutput<'_, '_> {
 
 impl Sink for AttemptOutput<'_, '_> {
     fn write(&self, bytes: &[u8]) -> Result<()> {
-        let (task_outputs, mut held) = (self.task_outputs, self.held.lock());
+        let task_outputs = self.task_outputs;
+        let mut held = self.held.lock();
         if !self.is_final
             || (task_outputs.keeps_order && task_outputs.queue.lock().turn != self.task)
         {

@@ -87,7 +87,8 @@ fn watch() {
     while CAUSE.load(SeqCst) == 0 {
         thread::park();
     }
-    let (cause, (name, status)) = (CAUSE.load(SeqCst), identity());
+    let cause = CAUSE.load(SeqCst);
+    let (name, status) = identity();
     if cause != OUT_OF_MEMORY {
         leave_abort_line(&format!("{name}: ended by {}", signal_name(cause)));
     }

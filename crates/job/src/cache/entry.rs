@@ -57,7 +57,8 @@ impl CacheEntry {
         if hasher.finalize() != trailer[OFFSETS_LEN..] {
             return None;
         }
-        let (records_end, bad_end) = (load_u64(&trailer, 0), load_u64(&trailer, 8));
+        let records_end = load_u64(&trailer, 0);
+        let bad_end = load_u64(&trailer, 8);
         let mut json = vec![0; summary_end.checked_sub(bad_end)? as usize];
         file.read_exact_at(&mut json, bad_end).ok()?;
         let (counts, from, until): SummaryJson = serde_json::from_slice(&json).ok()?;

@@ -71,14 +71,16 @@ impl KeyMaker {
     }
 
     pub fn key(&self, split: &Input, stage: &StageContext<'_, '_>) -> Result<Hash> {
-        let (mut hasher, plan) = (self.job.clone(), stage.reader.plan());
+        let mut hasher = self.job.clone();
+        let plan = stage.reader.plan();
         let start = split.range.as_ref().map_or(0, |range| range.start);
         add(
             &mut hasher,
             (start == 0, self.uses_offset.then_some(start), self.uses_file.then_some(&split.path)),
         );
         if split.range.is_some() && plan.has_preamble() {
-            let (inputs, plan) = ([split.alone()], ReadPlan { is_metered: false, ..plan.clone() });
+            let inputs = [split.alone()];
+            let plan = ReadPlan { is_metered: false, ..plan.clone() };
             Reader::new(&inputs, &plan, Order::Kept, None, stage.resources).peek_line()?;
             let preamble = inputs[0].preamble().cloned().unwrap_or_default();
             add(&mut hasher, Preamble { end: preamble.end.saturating_sub(start), ..preamble });

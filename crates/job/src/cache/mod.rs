@@ -48,7 +48,8 @@ impl<'a> Cache<'a> {
         inputs: &[&'a Input],
         stage: &StageContext<'_, '_>,
     ) -> Result<Cache<'a>> {
-        let (store, maker) = (Store::open(spec)?, KeyMaker::new(flow, stage)?);
+        let store = Store::open(spec)?;
+        let maker = KeyMaker::new(flow, stage)?;
         let mut splits = Vec::from_iter(inputs.iter().map(|&input| (input, None)));
         threads::for_each(stage.resources, &mut splits, |(input, key)| {
             *key = (!input.is_live()).then(|| maker.key(input, stage)).transpose()?;

@@ -10,7 +10,8 @@ use crate::{Report, StageContext, check_columns};
 
 pub fn map(stage: &StageContext<'_, '_>, spec: &MapSpec, report: &mut Report) -> Result<()> {
     let plan = MapPlan::new(spec)?;
-    let (first_header, _entry) = (stage.first_header()?, stage.begin(Kind::Map, "map"));
+    let first_header = stage.first_header()?;
+    let _entry = stage.begin(Kind::Map, "map");
     let header = plan.header(first_header);
     stage.write_header(header.as_ref())?;
     let header = header.filter(|header| spec.prints_under_header && header.has_several_columns());

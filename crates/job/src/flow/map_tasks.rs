@@ -69,7 +69,8 @@ struct MapTasks<'a> {
 
 pub fn run(flow: &Flow, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
     flow.check()?;
-    let (listed, reading) = (stage.reader.inputs(), stage.reader.plan());
+    let listed = stage.reader.inputs();
+    let reading = stage.reader.plan();
     let is_read_once = flow.retries == 0 && flow.splitting == Splitting::PerInput;
     let is_direct =
         is_read_once && flow.mapper.is_some() && matches!(listed, [only] if only.is_live());
@@ -127,7 +128,8 @@ impl Report {
 
 impl MapTasks<'_> {
     fn run(&self, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
-        let (flow, stage) = (self.flow, &StageContext { header: self.header, ..*stage });
+        let flow = self.flow;
+        let stage = &StageContext { header: self.header, ..*stage };
         let within = flow.within_task();
         let inputs = Vec::from_iter(self.splits.iter().map(|split| &split.0));
         let cache = flow
@@ -198,7 +200,8 @@ impl MapTasks<'_> {
         attempt: &Attempt<'_>,
         stage: &StageContext<'_, '_>,
     ) -> Result<Report> {
-        let (inputs, stoppable) = ([input.alone()], stage.resources.part(1.0, 1));
+        let inputs = [input.alone()];
+        let stoppable = stage.resources.part(1.0, 1);
         let reading = if self.flow.mapper.is_some() { &stoppable } else { stage.resources };
         let own =
             Reader::new(&inputs, stage.reader.plan(), within.order(), stage.bad_file, reading);
@@ -248,7 +251,8 @@ fn run_mapper(
     stage: &StageContext<'_, '_>,
     report: &mut Report,
 ) -> Result<()> {
-    let (reader, input) = (stage.reader, &stage.reader.inputs()[0]);
+    let reader = stage.reader;
+    let input = &stage.reader.inputs()[0];
     let feed = |stdin: &dyn Sink| {
         reader.read_all(&mut [()], |(), block| {
             let lines = lines_for_program(block, stage.header)?;

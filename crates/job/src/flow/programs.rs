@@ -31,8 +31,8 @@ fn read_all<'a>(
     partitions: usize,
     stage: &StageContext<'a, '_>,
 ) -> Result<Shuffle<'a>> {
-    let (mut shuffle, keying) =
-        (Shuffle::new(partitions, stage.resources), RecordKeying::new(grouping, partitions));
+    let mut shuffle = Shuffle::new(partitions, stage.resources);
+    let keying = RecordKeying::new(grouping, partitions);
     while !read(&mut shuffle, &keying, stage)? {
         shuffle.spill()?;
     }
@@ -55,8 +55,8 @@ pub fn combine(
     report: &mut Report,
 ) -> Result<()> {
     stage.write_header(stage.first_header()?)?;
-    let (mut shuffle, keying) =
-        (Shuffle::new(1, stage.resources), RecordKeying::new(&flow.grouping, 1));
+    let mut shuffle = Shuffle::new(1, stage.resources);
+    let keying = RecordKeying::new(&flow.grouping, 1);
     let phase = Phase {
         retries: flow.retries,
         ..Phase::new(Kind::Map, stage.context.job_status, stage.resources)
@@ -64,7 +64,8 @@ pub fn combine(
     report.counters.list_step("Combine");
 
     loop {
-        let (has_ended, records) = (read(&mut shuffle, &keying, stage)?, shuffle.records());
+        let has_ended = read(&mut shuffle, &keying, stage)?;
+        let records = shuffle.records();
         report.counters.add(FRAMEWORK, "Combine input records", records);
         let counters = shuffle.with_partitions(None, flow.retries == 0, |batch| {
             let filled = batch.iter().filter(|batch| !batch.is_empty).map(|_| "a sorted batch");
@@ -91,7 +92,9 @@ pub fn reduce(
     stage: &StageContext<'_, '_>,
     report: &mut Report,
 ) -> Result<()> {
-    let (grouping, context, header) = (&flow.grouping, stage.context, stage.first_header()?);
+    let grouping = &flow.grouping;
+    let context = stage.context;
+    let header = stage.first_header()?;
     let has_parts = grouping.partitions > 1 && context.output.directory().is_some();
     let write = |part, lines: &[u8]| {
         if has_parts { context.output.write_part(part, lines) } else { stage.output.write(lines) }
@@ -144,12 +147,15 @@ fn pass_on_sorted(
     attempt: &Attempt<'_>,
     output: &dyn Sink,
 ) -> Result<()> {
-    let (layout, latest) =
-        (Layout { key_fields, ..Layout::default() }, Mutex::new(None::<Vec<u8>>));
+    let layout = Layout { key_fields, ..Layout::default() };
+    let latest = Mutex::new(None::<Vec<u8>>);
     stage.reader.read_all(&mut [()], |(), block: &mut Block<'_>| {
-        let (lines, text_len) = (lines_for_program(block, header)?, block.text.len());
-        let (keys, mut latest) = (layout.cut_lines(block.text, &lines).keys, latest.lock());
-        let (mut previous, mut groups) = (latest.as_deref(), 0);
+        let lines = lines_for_program(block, header)?;
+        let text_len = block.text.len();
+        let keys = layout.cut_lines(block.text, &lines).keys;
+        let mut latest = latest.lock();
+        let mut previous = latest.as_deref();
+        let mut groups = 0;
         for (key, line) in keys.into_iter().map(|key| &block.text[key]).zip(&lines) {
             if let Some(previous) = previous.filter(|&previous| previous > key) {
                 let index = block.lines.spans.partition_point(|other| other.start < line.start);

@@ -27,7 +27,8 @@ pub fn keep_around(
     let reduces = form == ProgressForm::Phases { reduces: true };
 
     let preview = {
-        let (output, job_status) = (Arc::clone(&output), Arc::clone(job_status));
+        let output = Arc::clone(&output);
+        let job_status = Arc::clone(job_status);
         Arc::new(move |status: Status<'_>| {
             let mut is_last = job_status.page.lock();
             if !*is_last {

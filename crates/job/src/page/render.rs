@@ -30,7 +30,8 @@ pub fn render(job_status: &JobStatus, status: Status<'_>, reduces: bool) -> Stri
         Status::Ended(Ok(report)) => ("succeeded", Some(report)),
         Status::Ended(Err(_)) => ("failed", None),
     };
-    let (name, elapsed) = (show::visible(job_status.name().as_bytes()), job_status.elapsed());
+    let name = show::visible(job_status.name().as_bytes());
+    let elapsed = job_status.elapsed();
     let progress = |label: &str, meter: &Meter| {
         let percent = if report.is_some() { Some(100) } else { meter.percent() };
         let shown = percent.map_or("".into(), |percent| format!("{percent}%"));
@@ -163,8 +164,8 @@ fn timeline(notes: &StatusRecord, now: Duration) -> Markup {
 
 fn partitions(notes: &StatusRecord) -> Markup {
     let sizes = &notes.partitions;
-    let (largest, total) =
-        (sizes.iter().copied().max().unwrap_or(0) as f64, sizes.iter().sum::<u64>() as f64);
+    let largest = sizes.iter().copied().max().unwrap_or(0) as f64;
+    let total = sizes.iter().sum::<u64>() as f64;
     html! {
         @if sizes.len() > 1 && total > 0.0 {
             h2 { "Partitions" }

@@ -84,7 +84,9 @@ impl RowSplitter {
             return Ok(());
         };
         self.unfinished.extend(&bytes[..=last]);
-        let (rows, mut fields, mut start) = (&self.unfinished, Vec::new(), 0);
+        let rows = &self.unfinished;
+        let mut fields = Vec::new();
+        let mut start = 0;
         for end in memchr::memchr2_iter(b'\t', b'\n', rows) {
             let field = &rows[std::mem::replace(&mut start, end + 1)..end];
             if rows[end] == b'\t' {

@@ -32,7 +32,8 @@ pub fn write(
             fields[columns.key_fields].to_str().ok().and_then(|number| number.parse::<f64>().ok());
         size.filter(|size| size.is_finite()).unwrap_or(0.0)
     };
-    let (mut widths, mut largest) = (vec![0; names.len()], 0.0_f64);
+    let mut widths = vec![0; names.len()];
+    let mut largest = 0.0_f64;
     for_each_row(&mut |fields| {
         for (widest, field) in widths.iter_mut().zip(fields) {
             *widest = show::width(&show::escaped(field)).clamp(*widest, MAX_WIDTH);

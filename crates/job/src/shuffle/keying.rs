@@ -132,7 +132,8 @@ impl RecordKeying {
 
     /// The lines that are not empty, with the text that they are in and whether any has a control byte.
     pub fn index(lines: &[u8]) -> (Text, Vec<Span>, bool) {
-        let (mut text, mut found) = (Text::from(&b"\n"[..]), Lines::default());
+        let mut text = Text::from(&b"\n"[..]);
+        let mut found = Lines::default();
         text.extend(lines);
         found.is_verbatim = true;
         found.index(&mut text, 1);

@@ -40,7 +40,8 @@ struct ShuffleWriter {
 
 impl ShuffleWriter {
     fn load(&mut self) -> Result<()> {
-        let (text, mut at): (&Text, _) = (&self.keyed.text, 0);
+        let text: &Text = &self.keyed.text;
+        let mut at = 0;
         while at < text.len() {
             let record;
             (record, at) = Record::read(text.padded(), at);
@@ -142,7 +143,8 @@ impl<'a> Shuffle<'a> {
 
     /// Writes all lines so far in order. Returns how many there were, and each partition's bytes.
     pub(crate) fn drain(&mut self, sink: &dyn Sink) -> Result<(u64, Vec<u64>)> {
-        let (records, last_group) = (self.records(), Mutex::default());
+        let records = self.records();
+        let last_group = Mutex::default();
         let mut printers = Vec::from_iter(
             self.writers.iter().map(|_| GroupPrinter::new(self.partitions, &last_group)),
         );
@@ -237,7 +239,8 @@ impl<'a> Shuffle<'a> {
 /// The ends of ranges of about equal size, none of which parts lines that belong together.
 fn cut_into_ranges(sorted: &Spool<'_>, ranges: Partitioner) -> Result<Vec<u64>> {
     let next_boundary = |mut at: u64| {
-        let (mut is_first, mut open) = (true, None::<Vec<u8>>);
+        let mut is_first = true;
+        let mut open = None::<Vec<u8>>;
         for piece in sorted.read(at..sorted.size()) {
             for line in piece?.lines_with_terminator() {
                 let fields = ranges.deciding(line.lines().next().unwrap_or_default()).0;

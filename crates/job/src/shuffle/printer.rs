@@ -21,7 +21,8 @@ pub struct GroupPrinter<'a> {
 
 impl<'a> GroupPrinter<'a> {
     pub fn new(partitions: usize, last_of_earlier: &'a Mutex<Option<Vec<u8>>>) -> GroupPrinter<'a> {
-        let (prefix_len, sizes) = (prefix_len(partitions), vec![0; partitions]);
+        let prefix_len = prefix_len(partitions);
+        let sizes = vec![0; partitions];
         GroupPrinter {
             prefix_len,
             sizes,
@@ -36,7 +37,8 @@ impl<'a> GroupPrinter<'a> {
 impl Consumer for GroupPrinter<'_> {
     #[inline]
     fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
-        let (padded, key_len) = (record.padded(), record.key_len());
+        let padded = record.padded();
+        let key_len = record.key_len();
         let (start, group_len) = match padded[key_len] {
             LINE_FOLLOWS if key_len < record.len() => {
                 (key_len + 5, load_u64(padded, key_len + 1) as u32 as usize)

@@ -104,7 +104,8 @@ impl<'a> Phase<'a> {
         deliver: Deliver<'_>,
         work: impl Fn(&T, &Attempt<'_>) -> Result<()> + Sync,
     ) -> Result<Counters> {
-        let (resources, kind) = (self.resources, self.kind);
+        let resources = self.resources;
+        let kind = self.kind;
         let keep_bad = |_, lines: &[u8]| self.bad_file.map_or(Ok(()), |file| file.write(lines));
         let task_outputs = [
             TaskOutputs::new(deliver, self.keeps_order, resources),
@@ -113,7 +114,8 @@ impl<'a> Phase<'a> {
         let at_once =
             resources.tasks_at_once().min(tasks.size_hint().1.unwrap_or(usize::MAX)).max(1);
         let threads_each = resources.threads / self.heavy.clamp(1, at_once);
-        let (totals, given_up) = (Mutex::new(<[Counters; 2]>::default()), AtomicUsize::new(0));
+        let totals = Mutex::new(<[Counters; 2]>::default());
+        let given_up = AtomicUsize::new(0);
         threads::share(resources, &mut vec![(); at_once], tasks, |(), index, task| {
             for number in 0..=self.retries {
                 let is_final = number == self.retries && self.tolerated == 0;
@@ -213,7 +215,8 @@ impl Attempt<'_> {
 
     /// What Hadoop tells a task about itself.
     fn variables(&self) -> Variables {
-        let (job_status, is_map) = (self.phase.job_status, self.phase.kind == Kind::Map);
+        let job_status = self.phase.job_status;
+        let is_map = self.phase.kind == Kind::Map;
         under_both_names([
             ("mapreduce_job_id", "mapred_job_id", format!("job_{}", job_status.id()).into()),
             ("mapreduce_job_name", "mapred_job_name", job_status.name().into()),

@@ -74,7 +74,8 @@ impl<'a> Reporter<'a> {
 
     /// Returns whether the line was a report.
     fn report(&self, line: &[u8]) -> Result<bool> {
-        let (attempt, protocol) = (self.attempt, &self.attempt.phase.protocol);
+        let attempt = self.attempt;
+        let protocol = &self.attempt.phase.protocol;
         let Some(report) = line.strip_prefix(protocol.prefix.as_bytes()) else { return Ok(false) };
         if let Some(status) = report.strip_prefix(b"status:") {
             let status = show::visible(status.trim_ascii());
@@ -96,7 +97,8 @@ impl<'a> Reporter<'a> {
         });
         reported.change(group, name, amount);
         if reported.len() > protocol.most_counters {
-            let (program, most) = (&self.program.name, protocol.most_counters);
+            let program = &self.program.name;
+            let most = protocol.most_counters;
             return Err(Error::of_task(format_args!(
                 "{program} has reported more than the limit of {most} counters"
             )));
@@ -119,8 +121,8 @@ impl Listener for Reporter<'_> {
         let may_abort =
             !self.attempt.phase.protocol.is_hadoops && lines.find_byte(marks::MARK).is_some();
         if let Some((_, cause)) = may_abort.then(|| lines.split_once_str(marks::ABORT)).flatten() {
-            let (program, cause) =
-                (&self.program.name, show::visible(cause.lines().next().unwrap_or_default()));
+            let program = &self.program.name;
+            let cause = show::visible(cause.lines().next().unwrap_or_default());
             return Err(Error::of_task(format_args!("a command in {program} failed ({cause})")));
         }
         self.lines += count_lines(lines);
@@ -128,7 +130,8 @@ impl Listener for Reporter<'_> {
     }
 
     fn messages(&mut self, lines: &[u8]) -> Result<()> {
-        let (mut passed, is_terminal) = (Vec::new(), stderr().is_terminal());
+        let mut passed = Vec::new();
+        let is_terminal = stderr().is_terminal();
         for line in lines.lines() {
             if self.report(line)? {
                 continue;

@@ -87,7 +87,8 @@ impl Scope<'_, '_, '_> {
         {
             return Some(left?.cmp(&right?));
         }
-        let (left, right) = (&text[left], &text[right]);
+        let left = &text[left];
+        let right = &text[right];
         let instant = |stamp| spells_date(stamp).then(|| self.clock.read(stamp, None).ok()?)?;
         if let Some(left) = instant(left)
             && let Some(right) = instant(right)

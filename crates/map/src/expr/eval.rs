@@ -37,7 +37,8 @@ fn without(rows: &[u32], removed: &[u32]) -> Vec<u32> {
 /// The rows whose verdict is true, gathered without a branch.
 #[inline]
 pub(super) fn rows_where(rows: &[u32], verdicts: impl Iterator<Item = bool>) -> Vec<u32> {
-    let (mut kept, mut count) = (vec![0; rows.len()], 0);
+    let mut kept = vec![0; rows.len()];
+    let mut count = 0;
     for (&row, verdict) in rows.iter().zip(verdicts) {
         kept[count] = row;
         count += usize::from(verdict);
@@ -48,8 +49,9 @@ pub(super) fn rows_where(rows: &[u32], verdicts: impl Iterator<Item = bool>) -> 
 
 /// For each of `rows`, the next of `then` if it is among `chosen`, else the next of `otherwise`.
 fn interleave<T>(rows: &[u32], chosen: &[u32], then: Vec<T>, otherwise: Vec<T>) -> Vec<T> {
-    let (mut chosen, mut then, mut otherwise) =
-        (chosen.iter().peekable(), then.into_iter(), otherwise.into_iter());
+    let mut chosen = chosen.iter().peekable();
+    let mut then = then.into_iter();
+    let mut otherwise = otherwise.into_iter();
     let pick = |row| if chosen.next_if_eq(&row).is_some() { then.next() } else { otherwise.next() };
     rows.iter().filter_map(pick).collect()
 }
@@ -264,7 +266,8 @@ impl Scope<'_, '_, '_> {
 
     fn matching(&mut self, subject: &Expr, pattern: usize, rows: &[u32]) -> Vec<u32> {
         let texts = self.texts(subject, rows);
-        let (matcher, text) = (&mut self.matchers[pattern], &*self.block.text);
+        let matcher = &mut self.matchers[pattern];
+        let text = &*self.block.text;
         if !matches!(subject, Expr::Line) {
             return rows_where(rows, texts.iter().map(|&span| matcher.is_match(&text[span])));
         }
@@ -283,8 +286,8 @@ impl Scope<'_, '_, '_> {
         value: fn(&mut Self, &Expr, &[u32]) -> Vec<T>,
     ) -> Vec<T> {
         let chosen = self.select(&parts[0], rows);
-        let (then, otherwise) =
-            (value(self, &parts[1], &chosen), value(self, &parts[2], &without(rows, &chosen)));
+        let then = value(self, &parts[1], &chosen);
+        let otherwise = value(self, &parts[2], &without(rows, &chosen));
         interleave(rows, &chosen, then, otherwise)
     }
 

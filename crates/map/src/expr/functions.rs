@@ -140,7 +140,8 @@ fn replace(
 ) -> Option<Span> {
     let matcher = matcher.for_text(&text[field]);
     let start = text.len();
-    let (mut at, mut last_end) = (0, None);
+    let mut at = 0;
+    let mut last_end = None;
     while let Some(found) = matcher.find(&text[field], at) {
         at = found.end + usize::from(found.is_empty());
         // As in sed, an empty match straight after another match does not count.

@@ -59,8 +59,9 @@ impl<'a> Compiler<'a> {
     pub fn list(&mut self, option: &str, text: &[u8]) -> Result<Vec<(Expr, Vec<u8>)>> {
         self.whole(option, text, |parser| {
             parser.separated(",", |parser| {
-                let (start, expr, end) =
-                    (parser.scanner.position(), parser.expression()?, parser.scanner.position());
+                let start = parser.scanner.position();
+                let expr = parser.expression()?;
+                let end = parser.scanner.position();
                 Ok((expr, parser.scanner.between(start, end).to_vec()))
             })
         })
@@ -187,7 +188,8 @@ impl Parser<'_, '_> {
         signs: [(&str, Operator); 2],
         operand: fn(&mut Self) -> Parsed,
     ) -> Parsed {
-        let (first, mut steps) = (operand(self)?, Vec::new());
+        let first = operand(self)?;
+        let mut steps = Vec::new();
         while let Some((_, operator)) = signs.into_iter().find(|(sign, _)| self.scanner.eat(sign)) {
             steps.push((operator, operand(self)?));
         }
@@ -274,7 +276,8 @@ impl Parser<'_, '_> {
                 (Function::Extract(self.pattern()?), vec![text])
             }
             "replace" => {
-                let (text, pattern) = (self.before_comma()?, self.pattern()?);
+                let text = self.before_comma()?;
+                let pattern = self.pattern()?;
                 self.scanner.expect(",")?;
                 (Function::Replace(pattern, self.replacement(pattern)?), vec![text])
             }
@@ -336,7 +339,8 @@ impl Parser<'_, '_> {
     fn columns(&mut self) -> Parsed<Function> {
         let from = self.scanner.count()?;
         self.scanner.expect(",")?;
-        let (at, to) = (self.scanner.position(), self.scanner.count()?);
+        let at = self.scanner.position();
+        let to = self.scanner.count()?;
         if to < from {
             return mistake(
                 at,
@@ -348,9 +352,11 @@ impl Parser<'_, '_> {
 
     /// Reads a text in which `$1` and `${name}` stand for groups, and `$$` for a dollar sign.
     fn replacement(&mut self, pattern: usize) -> Parsed<Vec<Replacement>> {
-        let (at, template) = (self.scanner.position(), self.scanner.string()?);
+        let at = self.scanner.position();
+        let template = self.scanner.string()?;
         let pattern = &self.compiler.patterns[pattern];
-        let (mut rest, mut pieces) = (&template[..], Vec::new());
+        let mut rest = &template[..];
+        let mut pieces = Vec::new();
         while let Some((text, after)) = rest.split_once_str("$") {
             pieces.push(Replacement::Text(text.to_vec()));
             let digits = after.iter().take_while(|byte| byte.is_ascii_digit()).count();

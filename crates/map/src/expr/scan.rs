@@ -126,7 +126,8 @@ impl<'a> Scanner<'a> {
 
     /// A field whose name starts with `first`, and goes on with any `.key` and `[index]`.
     fn path(&mut self, first: Vec<u8>) -> Result<Field, Mistake> {
-        let (start, mut name) = (self.at, first.clone());
+        let start = self.at;
+        let mut name = first.clone();
         let mut steps = vec![PathStep::Key(first)];
         loop {
             if steps.len() > MAX_NESTING {
@@ -160,7 +161,8 @@ impl<'a> Scanner<'a> {
 
     /// The text up to the next unescaped copy of the byte here, with its escapes left in.
     fn delimited(&mut self, what: &str) -> Result<&'a [u8], Mistake> {
-        let (open, start) = (self.at, self.at + 1);
+        let open = self.at;
+        let start = self.at + 1;
         let mut end = start;
         while self.text.get(end) != Some(&self.text[open]) {
             match self.text.get(end) {
@@ -182,7 +184,8 @@ impl<'a> Scanner<'a> {
         if !self.is_at_string() {
             return mistake(self.at, "expected a text in quotes");
         }
-        let (mut rest, mut bytes) = (self.delimited("text")?, Vec::new());
+        let mut rest = self.delimited("text")?;
+        let mut bytes = Vec::new();
         let hex = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
         while !rest.is_empty() {
             let (byte, used) = match *rest {

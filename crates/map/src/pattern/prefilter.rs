@@ -11,7 +11,8 @@ const CHOOSE_EVERY: usize = 256;
 
 /// Texts that every match holds, the longest first.
 pub fn required_literals(hir: &Hir) -> Vec<Finder<'static>> {
-    let (mut literals, mut unvisited) = (Vec::new(), vec![hir]);
+    let mut literals = Vec::new();
+    let mut unvisited = vec![hir];
     while let Some(hir) = unvisited.pop() {
         match hir.kind() {
             HirKind::Literal(literal) => literals.push(&*literal.0),
@@ -59,7 +60,8 @@ impl<'a> Prefilter<'a> {
 
 fn holding(literal: &Finder<'_>, text: &Text, lines: &[Span]) -> Vec<u32> {
     let end = lines.last().map_or(0, |line| line.end);
-    let (mut found, mut index) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut index = 0;
     while let Some(&Span { start, .. }) = lines.get(index)
         && let Some(at) = literal.find(&text[Span { start, end }])
     {

@@ -30,7 +30,8 @@ fn random_regex(rng: &mut fastrand::Rng, depth: u32) -> String {
 #[test]
 fn the_shortcuts_agree_with_the_plain_engine() {
     let pieces: [&[u8]; 8] = [b"a", b"b", b"ab", b" ", b"1", b"\xff", b"\xc3\xa9", b"\r"];
-    let (mut answered_by_jit, mut with_opening) = (0, 0);
+    let mut answered_by_jit = 0;
+    let mut with_opening = 0;
     for seed in 0..1500 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let regex = random_regex(&mut rng, 2);

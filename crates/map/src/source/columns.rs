@@ -52,7 +52,8 @@ impl<'a> Columns<'a> {
         rows: &mut Rows,
     ) {
         let Some(csv) = &mut self.csv else { return };
-        let (text, quotes) = (&*block.text, block.quotes());
+        let text = &*block.text;
+        let quotes = block.quotes();
         let mut needs_parser: Vec<bool> =
             overflow.iter().map(|&field| field != Span::ABSENT).collect();
         needs_parser.resize(lines.len(), false);
@@ -152,7 +153,8 @@ impl SourceParser for Columns<'_> {
         let is_plain =
             !block.lines.has_control && (!block.lines.has_tab || self.separator == Separator::TAB);
         for (field, column) in self.fields.iter().zip(&mut rows.fields) {
-            let (lines, text) = (lines.iter(), &mut *block.text);
+            let lines = lines.iter();
+            let text = &mut *block.text;
             match *field {
                 Field::Numbered(number) => column.extend(column_of(number)),
                 Field::FromEnd(back) => column

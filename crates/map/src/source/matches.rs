@@ -18,7 +18,8 @@ impl SourceParser for WordParser {
         piece: Option<Piece>,
         rows: &mut Rows,
     ) -> Option<usize> {
-        let (text, line) = (&*block.text, lines[0]);
+        let text = &*block.text;
+        let line = lines[0];
         // A piece is lengthened to the end of its last word.
         let stretch = piece.map(|piece| {
             let cut = line.len().min(piece.start + piece.len);
@@ -65,10 +66,12 @@ impl SourceParser for MatchParser<'_> {
         piece: Option<Piece>,
         rows: &mut Rows,
     ) -> Option<usize> {
-        let (text, matcher) = (&*block.text, &mut self.matcher);
+        let text = &*block.text;
+        let matcher = &mut self.matcher;
         let piece = piece.unwrap_or(Piece { start: 0, len: usize::MAX });
         for index in matcher.prefilter.candidates(text, lines) {
-            let (line, mut at) = (lines[index as usize], piece.start);
+            let line = lines[index as usize];
+            let mut at = piece.start;
             let matcher = matcher.for_text(&text[line]);
             while let Some(found) = matcher.find_in_line(text, line, at) {
                 at = found.end + usize::from(found.is_empty());

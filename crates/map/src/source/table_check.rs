@@ -30,7 +30,8 @@ pub fn check_header(header: &Header, fields: &[Field], input: &str) -> Result<()
 
 /// Fails if a line of the block has other values in `fields` when it is cut at tabs.
 pub fn check_lines(block: &Block<'_>, fields: &[Field]) -> Result<()> {
-    let (text, lines) = (&*block.text, &block.lines.spans);
+    let text = &*block.text;
+    let lines = &block.lines.spans;
     let has_empty_field =
         || ["\t\t", "\n\t", "\t\n", "\t\r"].iter().any(|tabs| text.contains_str(tabs));
     if !text.contains(&b' ') && !has_empty_field() {

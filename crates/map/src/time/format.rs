@@ -67,7 +67,9 @@ pub(crate) struct TimeFormat {
 impl TimeFormat {
     pub fn new(text: &[u8]) -> Result<TimeFormat, String> {
         let text = text.replace("%C%y", "%Y");
-        let (mut parts, mut letters, mut literal) = (String::new(), String::new(), Vec::new());
+        let mut parts = String::new();
+        let mut letters = String::new();
+        let mut literal = Vec::new();
         let mut rest = &text[..];
         while let Some((before, after)) = rest.split_once_str("%") {
             let at = after.find_not_byteset(b"_-0^#123456789.:").ok_or("the format ends in a %")?;

@@ -24,7 +24,9 @@ pub(crate) fn spells_date(text: &[u8]) -> bool {
     let text = text.trim_ascii();
     let mut parts = text.strip_prefix(b"[").unwrap_or(text).split(|byte| b"-/., :T".contains(byte));
     let mut next = || parts.find(|part| !part.is_empty()).unwrap_or_default();
-    let (first, second, third) = (next(), next(), next());
+    let first = next();
+    let second = next();
+    let third = next();
     let is_small = |part: &[u8]| matches!(part.len(), 1 | 2) && digits(part).is_some();
     let is_year = |part: &[u8]| part.len() == 4 && starts_with_year(part) && digits(part).is_some();
     let is_month = |part: &[u8]| part.get(..3).and_then(month_named).is_some() && part.len() <= 9;
@@ -196,8 +198,8 @@ impl Clock {
     #[inline]
     fn syslog(&self, stamp: &[u8]) -> Option<Timestamp> {
         let mut words = stamp.split(|&byte| byte == b' ').filter(|word| !word.is_empty());
-        let (month, day) =
-            (month_named(words.next()?)?, digits(words.next().filter(|day| day.len() <= 2)?)?);
+        let month = month_named(words.next()?)?;
+        let day = digits(words.next().filter(|day| day.len() <= 2)?)?;
         let (time, fraction) =
             words.next().filter(|_| words.next().is_none())?.split_at_checked(8)?;
         self.in_likely_year(|year| {

@@ -33,7 +33,8 @@ fn midnight_of(instant: Timestamp) -> u128 {
 #[inline]
 pub(crate) fn write(instant: Timestamp, out: &mut Text) {
     let seconds = whole_seconds(instant);
-    let (day, time) = (seconds.div_euclid(DAY), seconds.rem_euclid(DAY) as u32);
+    let day = seconds.div_euclid(DAY);
+    let time = seconds.rem_euclid(DAY) as u32;
     if LATEST.get().0 != day {
         LATEST.set((day, midnight_of(instant)));
     }

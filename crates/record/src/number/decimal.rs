@@ -83,7 +83,8 @@ impl Decimal {
     /// Both numbers' units at one scale, and that scale, if they fit.
     #[inline]
     pub(super) fn aligned(&self, other: &Decimal) -> Option<(i128, i128, u32)> {
-        let ((left, left_scale), (right, right_scale)) = (self.units()?, other.units()?);
+        let (left, left_scale) = self.units()?;
+        let (right, right_scale) = other.units()?;
         if left_scale == right_scale {
             return Some((left, right, left_scale));
         }

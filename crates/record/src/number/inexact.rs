@@ -84,7 +84,8 @@ fn nearest<T: Magnitude>(dividend: T, divisor: &T) -> T {
 
 /// Both numbers as integers in the same ratio.
 fn integer_ratio(dividend: &Decimal, divisor: &Decimal) -> (BigInt, BigInt) {
-    let (dividend, divisor) = (dividend.big(), divisor.big());
+    let dividend = dividend.big();
+    let divisor = divisor.big();
     let scale = dividend.fractional_digit_count().max(divisor.fractional_digit_count());
     let units = |number: &BigDecimal| number.with_scale(scale).into_bigint_and_scale().0;
     (units(&dividend), units(&divisor))

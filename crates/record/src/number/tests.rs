@@ -72,7 +72,8 @@ fn arithmetic_agrees_with_big_decimals() {
         assert_eq!(ours.to_string().parse::<BigDecimal>().unwrap(), big);
     };
     for _ in 0..5000 {
-        let ((a, big_a), (b, big_b)) = (random(), random());
+        let (a, big_a) = random();
+        let (b, big_b) = random();
         same(&a + &b, &big_a + &big_b);
         same(&a - &b, &big_a - &big_b);
         same(&a * &b, &big_a * &big_b);

@@ -175,7 +175,8 @@ struct ByteFields<'a, S, const QUOTED: bool> {
 impl<'a, S: Simd, const QUOTED: bool> ByteFields<'a, S, QUOTED> {
     #[inline(always)]
     fn new(simd: S, padded: &'a [u8], line: Span, separator: u8) -> Self {
-        let (window, line_end) = (line.start as usize, line.end as usize);
+        let window = line.start as usize;
+        let line_end = line.end as usize;
         let mut fields = Self {
             simd,
             padded,
@@ -241,7 +242,8 @@ struct BlankFields<'a, S> {
 impl<'a, S: Simd> BlankFields<'a, S> {
     #[inline(always)]
     fn new(simd: S, padded: &'a [u8], line: Span) -> Self {
-        let (window, line_end) = (line.start as usize, line.end as usize);
+        let window = line.start as usize;
+        let line_end = line.end as usize;
         let mut fields = Self { simd, padded, line_end, window, edges: 0, in_field: 0 };
         fields.load();
         fields

@@ -134,7 +134,8 @@ impl Lines {
         let mut seen = Seen::default();
         let mut ends = std::mem::take(&mut self.ends);
         ends.len = 0;
-        let (padded, len) = (text.padded(), text.len());
+        let padded = text.padded();
+        let len = text.len();
         for at in (start..len).step_by(64) {
             let window = Window::load(simd, padded, at);
             let inside = low_bits(len - at);

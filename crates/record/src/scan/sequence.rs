@@ -41,8 +41,8 @@ impl Sequence {
     fn find_with<S: Simd>(&self, simd: S, padded: &[u8], starts: Range<usize>) -> Option<usize> {
         let mut at = starts.start;
         while at < starts.end {
-            let (window, mut found) =
-                (Window::load(simd, padded, at), low_bits(STEP.min(starts.end - at)));
+            let window = Window::load(simd, padded, at);
+            let mut found = low_bits(STEP.min(starts.end - at));
             for (offset, class) in self.classes.iter().enumerate() {
                 let mut members = 0;
                 for &(low, high) in class {

@@ -74,7 +74,8 @@ fn lines_match_a_plain_split() {
 #[test]
 fn words_match_a_plain_split() {
     for_each_block(|level, text, lines, expected| {
-        let (mut words, mut line_of) = (Words::default(), Vec::new());
+        let mut words = Words::default();
+        let mut line_of = Vec::new();
         let found = bytes_of(text, words.find_with(level, text, &lines.spans, &mut line_of));
         let mut wanted = Vec::new();
         for (line, index) in expected.iter().zip(0..) {
@@ -119,7 +120,9 @@ fn fields_match_a_plain_split() {
 
 #[test]
 fn a_sequence_is_found_where_it_first_is() {
-    let (letter, blank, any) = (vec![(b'a', b'c')], vec![(b' ', b' '), (9, 13)], vec![(0, 255)]);
+    let letter = vec![(b'a', b'c')];
+    let blank = vec![(b' ', b' '), (9, 13)];
+    let any = vec![(0, 255)];
     let long = [vec![letter.clone()], vec![any; MAX_SEQUENCE - 2], vec![blank.clone()]].concat();
     for classes in [vec![blank.clone(), letter, blank], long] {
         let is_here = |bytes: &[u8]| {

@@ -137,7 +137,8 @@ fn parse_position(
     };
     let (field, byte) =
         numbers.split_once('.').map_or((numbers, None), |(field, byte)| (field, Some(byte)));
-    let (field, byte) = (number(field, 1)?, byte.map_or(Ok(0), |byte| number(byte, least_byte))?);
+    let field = number(field, 1)?;
+    let byte = byte.map_or(Ok(0), |byte| number(byte, least_byte))?;
     for letter in letters.chars() {
         let before = options.collation;
         match letter {

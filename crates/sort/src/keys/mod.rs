@@ -68,7 +68,8 @@ impl SortKeys {
                 &columns[self.fields.partition_point(|&field| field < position.field)]
             };
             let part = |key: &KeyDefinition| {
-                let (starts, ends) = (column(key.start), key.end.map(column));
+                let starts = column(key.start);
+                let ends = key.end.map(column);
                 let cut = |(row, &line): (usize, &Span)| {
                     key.cut(text, line, starts[row], ends.map(|ends| ends[row]))
                 };

@@ -97,7 +97,8 @@ pub fn write_general(key: &[u8], out: &mut Text) {
 
 /// The value of a C hexadecimal float, to 124 bits and within the range of a `double`.
 fn hexadecimal(hex: &Leading<'_>) -> Decimal {
-    let (mut units, mut twos) = (0_i128, hex.exponent(b'p') - 4 * hex.fraction.len() as i64);
+    let mut units = 0_i128;
+    let mut twos = hex.exponent(b'p') - 4 * hex.fraction.len() as i64;
     for digit in
         hex.whole.iter().chain(hex.fraction).filter_map(|&digit| char::from(digit).to_digit(16))
     {

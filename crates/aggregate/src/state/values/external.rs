@@ -42,8 +42,8 @@ impl Sortable for Weighted {
     fn decode<R: Read>(reader: &mut R) -> io::Result<Weighted> {
         let mut fixed = [0; 17];
         reader.read_exact(&mut fixed)?;
-        let (units, count) =
-            (mrtools_record::load_u64(&fixed, 0), mrtools_record::load_u64(&fixed, 8));
+        let units = mrtools_record::load_u64(&fixed, 0);
+        let count = mrtools_record::load_u64(&fixed, 8);
         if fixed[16] != AS_TEXT {
             return Ok(Weighted(
                 Short { units: units as i64, scale: fixed[16].into() }.into(),
@@ -76,7 +76,8 @@ pub struct ExternalValues<'a> {
 
 impl<'a> ExternalValues<'a> {
     pub fn new(resources: &'a Resources, memory: usize) -> Result<ExternalValues<'a>> {
-        let (directory, file) = (SpillDirectory::new(resources)?, SpillFile::new(resources)?);
+        let directory = SpillDirectory::new(resources)?;
+        let file = SpillFile::new(resources)?;
         Ok(ExternalValues {
             resources,
             memory,
@@ -122,7 +123,9 @@ impl<'a> ExternalValues<'a> {
             call.push(Weighted(Decimal::ZERO, 0)).context(failure)?;
             expected += 1;
         }
-        let (start, mut count, mut buffer) = (self.file.end(), 0, Vec::new());
+        let start = self.file.end();
+        let mut count = 0;
+        let mut buffer = Vec::new();
         for value in call.done().context(failure)? {
             value.and_then(|value| value.encode(&mut buffer)).context(failure)?;
             count += 1;

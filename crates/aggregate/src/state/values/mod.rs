@@ -76,7 +76,8 @@ impl<'a> Values<'a> {
                 raised.is_some()
             });
             units.push(short.units);
-            (self.units, self.scale) = (units, short.scale);
+            self.units = units;
+            self.scale = short.scale;
         } else {
             self.push(short.into(), 1);
         }
@@ -150,7 +151,8 @@ impl<'a> Values<'a> {
 
     fn clear(&mut self) {
         self.units.clear();
-        (self.scale, self.other_count) = (0, 0);
+        self.scale = 0;
+        self.other_count = 0;
     }
 
     /// Each of `percents`, by linear interpolation between the nearest ranks, as in NumPy. Empties

@@ -63,7 +63,8 @@ impl Finisher<'_, '_> {
         output: &dyn Sink,
         feed: impl for<'g> FnOnce(&mut [Grouper<'g>], &dyn Sink) -> Result<RecordCounts>,
     ) -> Result<Totals> {
-        let (plan, resources) = (self.plan, self.stage.resources);
+        let plan = self.plan;
+        let resources = self.stage.resources;
         let top = self.view.top.map(|limit| Top::new(limit, resources));
         let rows =
             || top.as_ref().map_or(GroupOutput::Final, |top| GroupOutput::Top(top.candidates()));
@@ -77,8 +78,8 @@ impl Finisher<'_, '_> {
             if records.is_empty() && plan.key_fields() == 0 {
                 self.write_last_part(sink, |part| groupers[0].write_empty_group(part))?;
             }
-            let (mut totals, mut printer) =
-                (Totals::new(records, &groupers), RowPrinter::default());
+            let mut totals = Totals::new(records, &groupers);
+            let mut printer = RowPrinter::default();
             if let Some(top) = &top {
                 groupers.iter_mut().try_for_each(Grouper::submit)?;
                 totals.spilled = top.drain(&mut printer, sink)?;
@@ -101,8 +102,9 @@ impl Finisher<'_, '_> {
 
     /// Reduces input that is in key order as it is read.
     pub fn reduce_sorted(&self) -> Result<Totals> {
-        let (stage, plan, _entry) =
-            (self.stage, self.plan, self.stage.begin(Kind::Reduce, "reduce"));
+        let stage = self.stage;
+        let plan = self.plan;
+        let _entry = self.stage.begin(Kind::Reduce, "reduce");
         self.write(stage.output, |groupers, sink| {
             let reducer = SortedReducer::beside(&groupers[0]);
             let mut workers: Vec<_> = groupers.iter_mut().map(SortedWorker::new).collect();

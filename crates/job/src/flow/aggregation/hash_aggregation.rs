@@ -44,7 +44,8 @@ pub struct HashAggregation<'a, 'r> {
 impl<'a> HashAggregation<'a, '_> {
     /// Prints partial results whenever memory is full, and at the end.
     pub fn combine(&mut self) -> Result<Totals> {
-        let (stage, sorter) = (self.stage, self.sorter);
+        let stage = self.stage;
+        let sorter = self.sorter;
         let mut groupers =
             stage.workers(|| Grouper::new(self.plan, GroupOutput::Partial, stage.resources));
         while !stage.reader.read_until(&mut self.workers, || sorter.is_full(), Worker::read)? {
@@ -64,8 +65,11 @@ impl<'a> HashAggregation<'a, '_> {
 
     /// Prints the final rows, and before that any running results.
     pub fn reduce(&mut self, finisher: &Finisher<'_, '_>) -> Result<Totals> {
-        let (stage, sorter, every) = (self.stage, self.sorter, finisher.view.every);
-        let (mut screen, mut records_shown) = (Screen::new(stage), 0);
+        let stage = self.stage;
+        let sorter = self.sorter;
+        let every = finisher.view.every;
+        let mut screen = Screen::new(stage);
+        let mut records_shown = 0;
         let mut due = every.map(|every| Instant::now() + every);
         if finisher.view.top.is_some() {
             self.collectors().into_iter().for_each(Collector::forgo_key_order);
@@ -144,7 +148,8 @@ impl<'a> HashAggregation<'a, '_> {
     }
 
     fn load_partitioned(&mut self) -> Result<()> {
-        let (resources, mut takers) = (self.stage.resources, self.stage.workers(|| ()));
+        let resources = self.stage.resources;
+        let mut takers = self.stage.workers(|| ());
         merge_partitions(&mut self.collectors(), &mut takers, resources, |(), loader, record| {
             loader.push(record)
         })

@@ -201,7 +201,9 @@ fn is_too_deep(line: &[u8]) -> bool {
     {
         return false;
     }
-    let (mut depth, mut in_string, mut is_escaped) = (0_usize, false, false);
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut is_escaped = false;
     line.iter().any(|byte| {
         match byte {
             _ if is_escaped => is_escaped = false,
@@ -305,7 +307,8 @@ impl<'de> Visitor<'de> for ValueVisitor<'_> {
                 object.next_value::<IgnoredAny>()?;
                 continue;
             };
-            let (child, bit) = (&wanted.children[index].1, 1 << (index % 64));
+            let child = &wanted.children[index].1;
+            let bit = 1 << (index % 64);
             // Of a repeated key the last value counts, so nothing inside an earlier one does.
             if seen & bit != 0 {
                 let inside =
@@ -319,7 +322,8 @@ impl<'de> Visitor<'de> for ValueVisitor<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut array: A) -> Result<(), A::Error> {
-        let (children, mut index) = (&self.wanted.children, 0);
+        let children = &self.wanted.children;
+        let mut index = 0;
         while let Some(value) = array.next_element()? {
             let child = children.iter().find(|(step, _)| *step == PathStep::Index(index));
             child.map_or(Ok(()), |(_, wanted)| self.take(wanted, value))?;
@@ -363,7 +367,8 @@ fn a_shape_fits_only_what_the_parser_reads_the_same_way() {
         "",
         r#"1,"e":2"#,
     ];
-    let (mut rng, mut fitted) = (fastrand::Rng::with_seed(1), 0);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut fitted = 0;
     for _ in 0..20_000 {
         let template =
             [r#"{"a":@,"b":{"x":@,"c":@},"d":[@,@]}"#, r#" { "a" : @, "a": @ , "b": @ } "#]

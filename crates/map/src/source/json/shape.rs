@@ -25,8 +25,9 @@ impl Shape {
     /// an object or an array.
     pub fn of(text: &Text, line: Span, row: &[Span]) -> Option<Shape> {
         let mut shape = Shape { glue: Text::default(), holes: Vec::new(), tail: Span::ABSENT };
-        let (mut at, mut glue_start, end) =
-            (line.start as usize, line.start as usize, line.end as usize);
+        let mut at = line.start as usize;
+        let mut glue_start = line.start as usize;
+        let end = line.end as usize;
         while at < end {
             let start = at;
             if matches!(text.padded()[at], b'{' | b'}' | b'[' | b']' | b':' | b',' | b' ') {
@@ -51,7 +52,8 @@ impl Shape {
     /// Sets `row` if `line`, which is UTF-8 without control bytes, has this shape.
     #[inline]
     pub fn fit(&self, text: &Text, line: Span, row: &mut [Span]) -> Option<()> {
-        let (padded, end) = (text.padded(), line.end as usize);
+        let padded = text.padded();
+        let end = line.end as usize;
         let past = |glue: Span, at: usize| {
             let ours = &self.glue.padded()[glue.start as usize..];
             (at + glue.len() <= end && equal_padded(ours, &padded[at..], glue.len()))

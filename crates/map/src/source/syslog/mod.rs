@@ -126,7 +126,8 @@ fn split_3164(mut cursor: Cursor<'_>) -> Option<(Stamp, [Span; 4])> {
 /// The app, pid and message, if the message has a tag.
 #[inline]
 fn split_tag(mut cursor: Cursor<'_>) -> Option<[Span; 3]> {
-    let (text, start) = (cursor.text, cursor);
+    let text = cursor.text;
+    let start = cursor;
     // The name may hold a colon, as a container's image does, so a pid is looked for first.
     cursor.until_either(b']', b' ');
     while cursor.eat(b"]").is_some() && !cursor.bytes().starts_with(b":") {

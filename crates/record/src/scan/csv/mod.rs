@@ -47,8 +47,10 @@ impl Quotes {
         'windows: while self.scanned < end {
             let start = self.scanned;
             self.scanned = end.min(start + 64);
-            let (window, inside) = (Window::load(simd, bytes, start), low_bits(end - start));
-            let (quotes, newlines) = (window.equal(b'"') & inside, window.equal(b'\n') & inside);
+            let window = Window::load(simd, bytes, start);
+            let inside = low_bits(end - start);
+            let quotes = window.equal(b'"') & inside;
+            let newlines = window.equal(b'\n') & inside;
             if quotes == 0 && !self.is_open {
                 let past_last = start + 64 - newlines.leading_zeros() as usize;
                 self.whole = if newlines == 0 { self.whole } else { past_last };
@@ -81,13 +83,15 @@ impl Quotes {
                     || before == b'\n'
                     || bytes[..at].ends_with("\u{feff}".as_bytes())
                 {
-                    (self.is_open, self.opened_at) = (true, at);
+                    self.is_open = true;
+                    self.opened_at = at;
                 } else {
                     self.literals.push(at as u32);
                 }
             }
             (_, true) => {
-                (self.is_open, self.closed_at) = (false, at);
+                self.is_open = false;
+                self.closed_at = at;
                 let after = bytes[at + 1];
                 return after == separator
                     || after == b'\n'
@@ -107,7 +111,8 @@ impl Quotes {
             .truncate(self.quoted_newlines.partition_point(|&newline| (newline as usize) < start));
         self.scanned =
             start + memchr::memchr(b'\n', &bytes[start..]).expect("whole lines are scanned");
-        (self.is_open, self.closed_at) = (false, usize::MAX);
+        self.is_open = false;
+        self.closed_at = usize::MAX;
     }
 
     /// Whether a quote is open.
@@ -217,13 +222,16 @@ impl CsvFields {
         }
         self.record.extend(rest);
         self.reader.reset();
-        let (base, mut input, mut count) = (text.len(), &self.record[..], 0);
+        let base = text.len();
+        let mut input = &self.record[..];
+        let mut count = 0;
         loop {
             self.ends.resize(self.ends.len().max(2 * count + 16), 0);
             let (result, read, written, ended) =
                 self.reader.read_record(input, text.spare(input.len()), &mut self.ends[count..]);
             text.advance(written);
-            (input, count) = (&input[read..], count + ended);
+            input = &input[read..];
+            count += ended;
             if matches!(result, ReadRecordResult::Record | ReadRecordResult::End) {
                 break;
             }

@@ -68,7 +68,8 @@ pub fn header_separator(mut lines: &[u8]) -> Result<Option<u8>, Ambiguity> {
 /// Takes whole records off `lines`, up to one that holds more than separators and blanks.
 fn next_filled_record(lines: &mut &[u8]) -> Option<Counts> {
     let mut counts = Counts::default();
-    let (mut is_filled, mut is_quoted) = (false, false);
+    let mut is_filled = false;
+    let mut is_quoted = false;
     // A quote opens a field only at its start, or as the second of a doubled one.
     let mut may_open = true;
     while let Some(&byte) = lines.split_off_first() {
