@@ -1,4 +1,4 @@
-//! Folds batches into a table, and empties the table whenever it is full.
+//! Hash aggregation: folds batches into a table, and flushes the table whenever it is full.
 
 use std::mem::take;
 use std::ops::Range;
@@ -19,19 +19,23 @@ use crate::table::scalar::{self, OverflowNumbers};
 use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 use crate::table_policy::TablePolicy;
 
-/// A table up to this size is kept, whatever it deserves.
+/// A table up to this size is reused after a flush, even if it exceeds the policy's allowance.
 const SMALL_TABLE: usize = 1 << 20;
 
+/// One thread's hash table of keys and states. Rows bypass the table when [`TablePolicy`] finds
+/// that it does not help, or when each record must be kept.
 pub struct HashAggregator<'a> {
     plan: &'a ReducePlan,
     pub flush_target: FlushTarget,
     may_partition: bool,
-    /// If not, scattered records need no sort, so scattering pays even for keys that never recur.
+    /// Whether the output must be in key order. If not, partitioned records need no sort, so
+    /// partitioning helps even when keys never recur.
     pub needs_key_order: bool,
-    /// What each table, with all that hangs on it, may take.
+    /// The memory limit of each table, including the data that its cells refer to.
     memory: usize,
     table_policy: TablePolicy,
-    /// A key has a cell for each state. Those of states that are not scalar name a bag or an edge.
+    /// Has one cell per key and state. The cell of a non-scalar state refers to an entry of
+    /// `item_lists` or `first_last`.
     table: Option<Table>,
     beside: OverflowNumbers,
     item_lists: ItemLists,
@@ -42,7 +46,7 @@ pub struct HashAggregator<'a> {
 impl<'a> HashAggregator<'a> {
     pub fn new(plan: &'a ReducePlan, loader: Loader, resources: &Resources) -> HashAggregator<'a> {
         let tables = if plan.has(StateKind::FrequencyTable) { 2 } else { 1 };
-        // In less memory, too few records would meet another of their key.
+        // With less memory, too few records would share a key for partitioning to help.
         let is_roomy =
             resources.budget / resources.threads >= 512 * resources.block_size.max(1 << 10);
         HashAggregator {
@@ -62,24 +66,27 @@ impl<'a> HashAggregator<'a> {
         }
     }
 
-    /// Whether every record must reach its group apart and in order, as for a trace or a list.
+    /// Whether records must reach their group unmerged and in input order, as for `--trace` or
+    /// `list`.
     pub fn keeps_each_record(&self) -> bool {
         self.plan.trace || self.plan.has(StateKind::List)
     }
 
-    /// From now on, records that leave the table are scattered, if they can be folded again.
+    /// Sends records to hash partitions instead of the sorter from now on, provided that all states
+    /// are scalar, there is no trace and there is enough memory.
     pub fn start_partitioning(&mut self) {
         if self.may_partition {
             self.flush_target.hash_partitions.get_or_insert_with(HashPartitions::default);
         }
     }
 
-    /// What has been scattered must have been taken.
+    /// Turns off partitioning permanently. Any partitioned records must already have been taken.
     pub fn stop_partitioning(&mut self) {
         self.may_partition = false;
         self.flush_target.hash_partitions = None;
     }
 
+    /// Adds a batch of raw records.
     pub fn add(&mut self, text: &Text, batch: &Batch) -> Result<()> {
         let may_fold = !self.keeps_each_record();
         for first in (0..batch.keys.len()).step_by(MAX_BATCH) {
@@ -95,6 +102,7 @@ impl<'a> HashAggregator<'a> {
         Ok(())
     }
 
+    /// Aggregates at most [`MAX_BATCH`] rows into `table`, which must have room for them.
     fn fold(
         &mut self,
         table: &mut Table,
@@ -178,7 +186,7 @@ impl<'a> HashAggregator<'a> {
         Ok(())
     }
 
-    /// Sends rows on as they are.
+    /// Sends each row to the flush target as a record of its own, bypassing the table.
     pub fn pass_on(&mut self, text: &Text, batch: &Batch, rows: Range<usize>) -> Result<()> {
         for row in rows {
             let key = batch.keys[row];
@@ -202,7 +210,7 @@ impl<'a> HashAggregator<'a> {
         Ok(())
     }
 
-    /// Sends a key's items on.
+    /// Sends a key's encoded items to the flush target, bypassing the table.
     pub fn add_items(&mut self, text: &Text, key: Span, items: Span) -> Result<()> {
         let key_bytes = &text.padded()[key.start as usize..];
         self.flush_target.build(key_bytes, key.len(), &mut self.table_policy, |record| {
@@ -210,6 +218,8 @@ impl<'a> HashAggregator<'a> {
         })
     }
 
+    /// Takes the table out of `self` and returns it with room for one more batch, after growing,
+    /// flushing or creating it as needed.
     fn table_with_room(&mut self, keys: &[Span]) -> Result<Table> {
         if let Some(mut table) = self.table.take() {
             let attached = self.beside.bytes + self.item_lists.bytes + self.first_last.bytes;
@@ -228,14 +238,14 @@ impl<'a> HashAggregator<'a> {
         Table::new(self.plan.states.len(), keys.iter().map(|key| key.len()))
     }
 
-    /// Empties the tables and frees their memory.
+    /// Flushes the tables and frees their memory.
     pub fn release(&mut self) -> Result<()> {
         self.table.take().map_or(Ok(()), |table| self.empty(|visit| table.consume(visit)))?;
         self.repeats.release();
         Ok(())
     }
 
-    /// Sends on the keys that `drain` visits, with all that hangs on them.
+    /// Sends each key that `drain` visits to the flush target, with all its states as items.
     fn empty(
         &mut self,
         drain: impl FnOnce(&mut dyn FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()>,

@@ -1,4 +1,5 @@
-//! One thread's first step of a combine or reduce stage: takes records from a block or a mapper.
+//! The first step of a combine or reduce stage: each thread takes records from input blocks or from
+//! a mapper, and aggregates them.
 
 use mrtools_io::{Block, Resources, threads};
 use mrtools_record::{Batch, RecordSink, Records, Reject, Result, Text};
@@ -10,7 +11,7 @@ use crate::hash_partitions::HashPartitions;
 use crate::plan::ReducePlan;
 use crate::records::{RecordCounts, RecordReader, RecordSlice};
 
-/// Folds records into states, and sends those to a sorter.
+/// Aggregates one thread's records into states, and sends those to a sorter.
 #[repr(align(128))]
 pub struct Collector<'a> {
     plan: &'a ReducePlan,
@@ -21,18 +22,18 @@ pub struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    /// A collector that empties itself into `sorter`.
+    /// Creates a collector that flushes to `sorter`.
     pub fn new(plan: &'a ReducePlan, sorter: &Sorter<'_>, resources: &Resources) -> Self {
         let aggregator = HashAggregator::new(plan, Loader::new(sorter), resources);
         Collector { plan, reader: RecordReader::new(plan), aggregator, checked: Vec::new() }
     }
 
-    /// Says that its keys will not be wanted in order.
+    /// Declares that the output need not be in key order.
     pub fn forgo_key_order(&mut self) {
         self.aggregator.needs_key_order = false;
     }
 
-    /// Must be told of each block before it gets that block's records.
+    /// Prepares for `block`. Must be called before that block's records are added.
     pub fn start(&mut self, block: &Block<'_>) -> Result<()> {
         self.reader.start(block);
         if self.aggregator.keeps_each_record() {
@@ -42,7 +43,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Takes a block of records and partial results.
+    /// Adds a block of raw records and partial results.
     pub fn read(&mut self, block: &mut Block<'_>) -> Result<()> {
         self.reader.read(block, |block, piece| match piece {
             RecordSlice::GroupOutput(batch, _) => self.aggregator.add(block.text, &batch),
@@ -52,39 +53,41 @@ impl<'a> Collector<'a> {
         })
     }
 
-    /// Empties the table into the loader and frees its memory.
+    /// Flushes the hash table to the loader or the hash partitions, and frees its memory.
     pub fn flush(&mut self) -> Result<()> {
         self.aggregator.release()
     }
 
-    /// Whether it has had more keys than its table could hold, and scatters the records of the rest.
+    /// Whether flushed records go to hash partitions, as they may once a table has overflowed.
     pub fn is_partitioning(&self) -> bool {
         self.aggregator.flush_target.hash_partitions.is_some()
     }
 
-    /// Has it scatter too, so that [`refold`] sees all records of a key.
+    /// Turns on hash partitioning if possible, so that [`merge_partitions`] sees all records of a
+    /// key, whichever collector has them.
     pub fn start_partitioning(&mut self) {
         self.aggregator.start_partitioning();
     }
 
-    /// For good, once scattered records have not fitted memory: they would all be sorted anyway.
+    /// Turns off hash partitioning permanently. Used once the partitions have outgrown memory,
+    /// since their records would all be sorted anyway.
     pub fn stop_partitioning(&mut self) {
         self.aggregator.stop_partitioning();
     }
 
-    /// Where the table is emptied to.
+    /// Returns the loader through which records go to the sorter.
     pub fn loader(&mut self) -> &mut Loader {
         &mut self.aggregator.flush_target.loader
     }
 
-    /// What it has taken in.
+    /// Returns the counts of the records read so far.
     pub fn counts(&self) -> &RecordCounts {
         &self.reader.counts
     }
 }
 
-/// Merges the collectors' scattered records. `take` gets one for each key, in no order, with the
-/// collector's loader and one of `takers`.
+/// Aggregates the collectors' hash partitions in parallel. Calls `take` with one merged record for
+/// each key, in no particular order, along with the thread's loader and its element of `takers`.
 pub fn merge_partitions<T: Send>(
     collectors: &mut [&mut Collector<'_>],
     takers: &mut [T],

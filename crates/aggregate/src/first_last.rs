@@ -1,13 +1,14 @@
-//! The first or last text of each of a table's keys.
+//! Storage for the `first` and `last` states of the keys in a hash table.
 
 use mrtools_record::{Batch, Span, Text};
 
 use crate::item::{self, Value};
 use crate::state::StateKind;
 
-/// A text up to this long is replaced by a copy of fixed size.
+/// Texts up to this length are stored inline, so that replacing one is a fixed-size copy.
 const SHORT: usize = 24;
 
+/// A key's first or last text so far, with its position in the input.
 #[derive(Default)]
 struct KeptText {
     position: u64,
@@ -16,15 +17,17 @@ struct KeptText {
     long: Vec<u8>,
 }
 
+/// The kept texts of all keys in a table. A table cell holds an index plus one, or 0 for no text.
 #[derive(Default)]
 pub struct FirstLastTexts {
     first_last: Vec<KeptText>,
-    /// Roughly the memory that they take.
+    /// Approximate memory use.
     pub bytes: usize,
 }
 
 impl FirstLastTexts {
-    /// Offers the `texts` of a batch's rows from `first` on to the edges that the cells at `places` name.
+    /// Updates the kept texts of the cells at `places` with `texts`, which belong to the batch's
+    /// rows from `first` on. Empty texts are skipped.
     pub fn fold(
         &mut self,
         kind: StateKind,
@@ -60,7 +63,7 @@ impl FirstLastTexts {
         }
     }
 
-    /// Appends, as an item of `state`, the text that `cell` names, if it names one.
+    /// Appends the text that `cell` refers to, if any, as an item of `state`.
     #[inline]
     pub fn append_to(&self, cell: u128, state: usize, items: &mut Text) {
         if let Some(kept_text) = self.first_last.get((cell as usize).wrapping_sub(1)) {

@@ -1,4 +1,5 @@
-//! Where a folder's records go, and how those that were scattered are folded again.
+//! The destination of a `HashAggregator`'s records, and the second aggregation pass over those that
+//! were partitioned by hash.
 
 use mrtools_record::{Result, Text};
 use mrtools_sort::{Loader, Record};
@@ -10,14 +11,16 @@ use crate::table::scalar::{self, OverflowNumbers};
 use crate::table::{MAX_BATCH, Table};
 use crate::table_policy::TablePolicy;
 
-/// While scattered records move to the sorter, they take up to this many times their size.
+/// While partitioned records are moved to the sorter, they take up to this many times their size.
 const PEAK_FACTOR: usize = 2;
 
+/// Receives the records that leave or bypass the hash table. They go to the hash partitions if
+/// there are any, and otherwise to the sorter.
 pub struct FlushTarget {
     pub loader: Loader,
-    /// Once a table has overflowed, if its states can be folded again.
+    /// Set once a table has overflowed, if its states can be aggregated again.
     pub hash_partitions: Option<HashPartitions>,
-    /// How much of the scatter's memory the sorter has been told of.
+    /// The bytes of `hash_partitions` for which sorter memory has been reserved.
     reserved: usize,
 }
 
@@ -26,7 +29,8 @@ impl FlushTarget {
         FlushTarget { loader, hash_partitions: None, reserved: 0 }
     }
 
-    /// Takes the record whose key is the first `key_len` bytes of `padded`, and tells `pacing` of it.
+    /// Adds a record whose key is the first `key_len` bytes of `padded` and whose items
+    /// `write_items` appends. Reports the key to `table_policy`.
     #[inline]
     pub fn build(
         &mut self,
@@ -50,7 +54,7 @@ impl FlushTarget {
         Ok(())
     }
 
-    /// Gives up the scattered records, and the sorter's memory that was kept for them.
+    /// Takes the partitioned records, if any, and releases the sorter memory reserved for them.
     pub fn take_partitions(&mut self) -> Option<HashPartitions> {
         self.loader.unreserve(PEAK_FACTOR * std::mem::take(&mut self.reserved));
         self.hash_partitions
@@ -60,7 +64,7 @@ impl FlushTarget {
     }
 }
 
-/// Merges the scattered records of each key into one.
+/// Merges the partitioned records of each key into one record.
 #[repr(align(128))]
 pub struct PartitionAggregator<'a> {
     plan: &'a ReducePlan,
@@ -69,12 +73,12 @@ pub struct PartitionAggregator<'a> {
 }
 
 impl<'a> PartitionAggregator<'a> {
-    /// A refolder for records of this plan, whose states are all scalar.
+    /// Creates an aggregator for `plan`, whose states must all be scalar.
     pub fn new(plan: &'a ReducePlan) -> PartitionAggregator<'a> {
         PartitionAggregator { plan, table: None, record: Text::default() }
     }
 
-    /// Visits one record for each key among `gathered`, in no order.
+    /// Calls `visit` with one merged record for each key in `gathered`, in no particular order.
     pub fn merge_partitions(
         &mut self,
         gathered: MergedShard,

@@ -11,25 +11,26 @@ use crate::partial::PartialWriter;
 use crate::plan::ReducePlan;
 use crate::trace;
 
-/// At this many bytes of values, a partial result is written and another begun for the same key.
+/// Once a group holds this many bytes of values, it is written as a partial result, and another is
+/// started for the same key.
 const PARTIAL_BYTES: usize = 512 << 10;
 
-/// At this many bytes, a record of merged items is written and another begun.
+/// At about this size, a record of merged items is written and another is started.
 const MERGED_BYTES: usize = 4 << 10;
 
-/// What becomes of the groups.
+/// What a [`Grouper`] writes for each group.
 pub enum GroupOutput<'a> {
     /// Final rows, in key order.
     Final,
-    /// Final rows, as candidates for the largest by the first op.
+    /// Final rows, as candidates for the top N by the first op's result.
     Top(Candidates<'a>),
     /// Partial results.
     Partial,
-    /// Their merged items, as a run of the sorter, to which more records will be added.
+    /// Merged items, written as a run for a sorter that will receive more records.
     Merged(PageWriter),
 }
 
-/// The key whose records are arriving, and its state.
+/// The group being accumulated: its key and its state.
 pub(crate) struct OpenGroup<'a> {
     pub key: OpenKey,
     group: GroupState<'a>,
@@ -44,7 +45,8 @@ impl<'a> OpenGroup<'a> {
     }
 }
 
-/// One thread's part of the last step of a combine or reduce stage.
+/// Merges the consecutive records of each key and writes the result. Each thread has one, as the
+/// last step of a combine or reduce stage.
 #[repr(align(128))]
 pub struct Grouper<'a> {
     pub(crate) plan: &'a ReducePlan,
@@ -55,16 +57,17 @@ pub struct Grouper<'a> {
     partial_bytes: usize,
     cells: Vec<Cell>,
     scratch: Text,
-    /// The largest first result that has not been admitted to the top. Smaller ones need no rank.
+    /// The largest result of the first op that the top N has rejected. Groups with a smaller one
+    /// are dropped without building a sort key.
     beaten: Option<Decimal>,
-    /// How many keys it has seen.
+    /// The number of keys seen.
     pub groups: u64,
-    /// How many rows or partial results it has written.
+    /// The number of rows or partial results written.
     pub written: u64,
 }
 
 impl<'a> Grouper<'a> {
-    /// A grouper with no group open.
+    /// Creates a grouper with no open group.
     pub fn new(
         plan: &'a ReducePlan,
         rows: GroupOutput<'a>,
@@ -85,7 +88,8 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// Makes the key in the first `len` bytes of `padded` the open one, closing any other.
+    /// Opens the group whose key is the first `len` bytes of `padded`, closing any other. If it is
+    /// already open and has outgrown one partial result, writes that partial result.
     #[inline]
     pub(crate) fn enter(&mut self, padded: &[u8], len: usize, part: &mut Part<'_>) -> Result<()> {
         let is_partial = matches!(self.rows, GroupOutput::Partial);
@@ -131,7 +135,7 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// Writes what becomes of the open group, if a group is open.
+    /// Closes the open group, if any, and writes its output.
     #[inline]
     pub(crate) fn close(&mut self, part: &mut Part<'_>) -> Result<()> {
         if !self.open.key.close() {
@@ -144,18 +148,19 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// Writes the row of a group without records, as `-K 0` has for an empty input.
+    /// Writes the row of a group with no records, which `-K 0` needs for an empty input.
     pub fn write_empty_group(&mut self, part: &mut Part<'_>) -> Result<()> {
         self.enter(Text::default().padded(), 0, part)?;
         self.close(part)
     }
 
-    /// Gives any candidates to their [`mrtools_sort::Top`].
+    /// Submits any buffered candidates to their [`mrtools_sort::Top`].
     pub fn submit(&mut self) -> Result<()> {
         if let GroupOutput::Top(candidates) = &mut self.rows { candidates.submit() } else { Ok(()) }
     }
 
-    /// `is_last` is false for a partial result that more of the same key will follow.
+    /// Writes the open group as a final row or a partial result. `is_last` is false if more partial
+    /// results will follow for the same key.
     #[inline]
     fn write_row(&mut self, part: &mut Part<'_>, is_last: bool) -> Result<()> {
         if !matches!(self.rows, GroupOutput::Partial) {
@@ -207,6 +212,7 @@ impl<'a> Grouper<'a> {
         Ok(())
     }
 
+    /// Finishes the open group, and adds its row to the top-N candidates if it qualifies.
     fn offer_row(&mut self, part: &Part<'_>) -> Result<()> {
         self.open.group.finish(&mut self.cells)?;
         if !self.rank() {
@@ -222,7 +228,8 @@ impl<'a> Grouper<'a> {
         })
     }
 
-    /// Whether the finished group is a candidate. If so, its rank is in `scratch`.
+    /// Returns whether the finished group is a top-N candidate. If so, its sort key is in
+    /// `scratch`.
     #[inline]
     fn rank(&mut self) -> bool {
         let number = if let Cell::Number(number) = &self.cells[0] { Some(number) } else { None };
@@ -238,6 +245,7 @@ impl<'a> Grouper<'a> {
         !is_beaten
     }
 
+    /// Writes the open group's states to the sorter run, as one or more records of items.
     fn write_items(&mut self, part: &mut Part<'_>) -> Result<()> {
         let GroupOutput::Merged(pages) = &mut self.rows else { return Ok(()) };
         let record = &mut self.scratch;
@@ -272,8 +280,8 @@ impl Consumer for Grouper<'_> {
     }
 }
 
-/// Replaces `rank` by a key that sorts the largest result first, then by key. A result that is no
-/// number comes last.
+/// Sets `rank` to a sort key that orders by descending result, then by `key`. Non-numeric results
+/// sort last.
 fn write_rank(cell: &Cell, key: &Text, rank: &mut Text) {
     rank.clear();
     match cell {
@@ -285,10 +293,10 @@ fn write_rank(cell: &Cell, key: &Text, rank: &mut Text) {
     rank.extend_padded(key.padded(), key.len());
 }
 
-/// Prints the rows that were handed in as candidates.
+/// Prints the rows of top-N candidates, without their sort keys.
 #[derive(Default)]
 pub struct RowPrinter {
-    /// How many it has printed.
+    /// The number of rows printed.
     pub written: u64,
 }
 

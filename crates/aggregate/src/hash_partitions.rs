@@ -1,5 +1,6 @@
-//! Short records, dealt by a hash into so many partitions that a table of one partition's keys fits
-//! the cache. Among millions of keys, that is quicker than one table or a sort.
+//! In-memory hash partitioning of short records. There are enough partitions that a hash table of
+//! one partition's keys fits the CPU cache. With millions of keys, that is faster than one large
+//! table or a sort.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -12,24 +13,25 @@ use mrtools_sort::Record;
 
 use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 
-/// Partitions share their memory within a shard, which can so be freed when they are done.
+/// The number of shards. A shard is a group of partitions that share arenas, so its memory can be
+/// freed as soon as those partitions are processed.
 const SHARDS: usize = 16;
 const PER_SHARD: usize = 64;
 
-/// What a partition takes from its shard at a time.
+/// The bytes that a partition allocates from its shard at a time.
 const BLOCK: usize = 8 << 10;
 
-/// A shard's arenas double from the first size until each is a huge page.
+/// The size of a shard's first arena. Later ones grow up to the size of a huge page.
 const FIRST_ARENA: usize = PER_SHARD * BLOCK;
 const LARGEST_ARENA: usize = 2 << 20;
 
-/// The longest record that is taken.
+/// The maximum size of a stored record. Longer ones are refused.
 pub const LONGEST: usize = BLOCK / 4;
 
-/// All threads must deal a key to the same partition.
+/// Shared, since all threads must assign a key to the same partition.
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
-/// A stretch of one of a shard's arenas.
+/// A block of an arena, owned by one partition. `start..end` is filled; `end` may grow to `limit`.
 #[derive(Clone, Copy, Default)]
 struct ArenaBlock {
     arena: u32,
@@ -38,23 +40,24 @@ struct ArenaBlock {
     limit: u32,
 }
 
-/// Some partitions of one thread's records.
+/// A group of one thread's partitions, and the arenas that hold their records.
 pub struct Shard {
     arenas: Vec<Pages<u8>>,
-    /// How much of the last arena has been given out.
+    /// The bytes of the last arena that have been allocated to blocks.
     used: usize,
     open: [ArenaBlock; PER_SHARD],
     full: [Vec<ArenaBlock>; PER_SHARD],
 }
 
-/// One thread's records.
+/// One thread's records, partitioned by the hash of their keys.
 #[derive(Default)]
 #[repr(align(128))]
 pub struct HashPartitions {
     shards: Vec<Shard>,
-    /// The latest records, each with its partition. Dealing them in a loop of its own keeps the
-    /// stores from holding up the loads.
+    /// Records not yet copied to their partitions. Copying them in a separate loop keeps the stores
+    /// from stalling the loads.
     staged: Text,
+    /// The span and partition of each staged record.
     places: Vec<(Span, u32)>,
     bytes: usize,
 }
@@ -69,7 +72,7 @@ impl Shard {
         }
     }
 
-    /// Returns how much memory it has taken.
+    /// Starts a new block for `partition`. Returns the size of the arena allocated for it, or 0.
     #[cold]
     fn open_block(&mut self, partition: usize) -> Result<usize> {
         let last = self.arenas.last().map_or(0, |arena| arena.len());
@@ -89,18 +92,18 @@ impl Shard {
 }
 
 impl HashPartitions {
-    /// The memory that it has taken.
+    /// Returns the total size of the arenas.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
-    /// Whether it has been given no record.
+    /// Whether no record has been added.
     pub fn is_empty(&self) -> bool {
         self.shards.is_empty() && self.places.is_empty()
     }
 
-    /// Adds the record whose key is the first `key_len` bytes of `padded`, and whose rest is what
-    /// `write_rest` appends. One that is too long goes to `refused`. Returns the key's hash.
+    /// Adds a record whose key is the first `key_len` bytes of `padded` and whose payload
+    /// `write_rest` appends. A record that is too long goes to `refused`. Returns the key's hash.
     #[inline]
     pub fn build(
         &mut self,
@@ -122,6 +125,7 @@ impl HashPartitions {
         if self.places.len() == MAX_BATCH { self.distribute().map(|()| hash) } else { Ok(hash) }
     }
 
+    /// Copies the staged records to their partitions.
     fn distribute(&mut self) -> Result<()> {
         self.shards.resize_with(SHARDS, Shard::new);
         let staged = self.staged.padded();
@@ -157,20 +161,20 @@ impl HashPartitions {
     }
 }
 
-/// All threads' records of some partitions.
+/// The same shard from every thread, and thus all records of that shard's partitions.
 pub struct MergedShard(Vec<Shard>);
 
-/// Records in the same padded bytes.
+/// A batch of one partition's records, as offsets into `padded`.
 pub struct PartitionRecords<'a> {
     pub padded: &'a [u8],
     pub keys: &'a [Span],
-    /// Where each one ends. What lies between its key and there is its rest.
+    /// The end offset of each record. Its payload lies between its key and that offset.
     pub ends: &'a [u32],
 }
 
 impl PartitionRecords<'_> {
-    /// Makes `table` one that has room for these keys. A partition is a thousandth of what was in
-    /// memory, so its table may always grow.
+    /// Creates or grows `table` so that it has room for these keys. A partition is about a
+    /// thousandth of the data that was in memory, so its table may always grow.
     pub fn table_with_room<'t>(
         &self,
         table: &'t mut Option<Table>,
@@ -183,6 +187,7 @@ impl PartitionRecords<'_> {
         table.make_room(usize::MAX, MAX_MEMORY, 0)?;
         Ok(table)
     }
+    /// Returns the range of the payload of the record at `index`.
     #[inline]
     pub fn rest(&self, index: usize) -> Range<usize> {
         self.keys[index].end as usize..self.ends[index] as usize

@@ -1,28 +1,31 @@
-//! Items: pieces of a key's state, in the compact form in which they pass through the sorter.
+//! Items: pieces of a key's state, in the compact binary encoding that passes through the sorter.
 //!
-//! An item is the index of a state and a value. A count may precede it, in the same form.
-//! The form never leaves the process; partial results have one of their own.
+//! An item is a state index followed by a value. It may be preceded by a repeat count, which is
+//! encoded like an item. The encoding is private to the process; partial results have their own.
 
 use mrtools_record::number::{Decimal, Short};
 use mrtools_record::{Text, load_u64};
 
 use crate::table::scalar::{self, OverflowNumbers};
 
-/// In place of a state's index: the value is a record's text, for `--trace`.
+/// A reserved state index: the value is a record's text, for `--trace`.
 pub const TRACE: usize = 0x7F;
 
+/// A reserved state index: the value is the repeat count of the next item.
 const COUNTED: u8 = 0x80;
 
-/// A value's first byte. For a [`Short`] it is the scale and the number of bytes instead.
+/// One of the tags in a value's first byte. For a [`Short`], that byte holds the scale and the
+/// length instead.
 const LONG_NUMBER: u8 = 0xFF;
 const TEXT: u8 = 0xFE;
 const PLACED: u8 = 0xFD;
-/// A text whose length takes one byte.
+/// The tag of a text whose length fits in one byte.
 const SHORT_TEXT: u8 = 0xFC;
 
-/// The most bytes that writing a [`Short`] touches.
+/// The buffer space needed to write an item that holds a [`Short`].
 const SHORT_ROOM: usize = 10;
 
+/// The value of an item.
 pub enum Value<'a> {
     Short(Short),
     Long(Decimal),
@@ -42,6 +45,7 @@ impl From<Decimal> for Value<'_> {
     }
 }
 
+/// A decoded item: a value to add to the plan's state at index `state`.
 pub struct Item<'a> {
     pub state: usize,
     /// How often the value occurs.
@@ -74,7 +78,7 @@ pub fn write_text(out: &mut Text, state: usize, padded: &[u8], len: usize) {
     out.advance(3 + len);
 }
 
-/// Appends the number in a table's cell, if it has one.
+/// Appends the number in a table cell as an item, unless the cell is empty.
 #[inline(always)]
 pub fn write_cell(out: &mut Text, state: usize, cell: u128, beside: &mut OverflowNumbers) {
     if let Some(short) = scalar::short_in(cell) {
@@ -101,7 +105,7 @@ fn write_other(out: &mut Text, state: usize, value: &Value<'_>) {
     }
 }
 
-/// Says that the item written next occurs `count` times.
+/// Appends the repeat count of the next item. A count of 1 is left out.
 #[inline]
 pub fn write_count(out: &mut Text, count: u64) {
     if count != 1 {
@@ -109,7 +113,7 @@ pub fn write_count(out: &mut Text, count: u64) {
     }
 }
 
-/// Reads the items in a stretch of padded bytes.
+/// An iterator that decodes the items in a range of padded bytes.
 pub struct Items<'a> {
     padded: &'a [u8],
     at: usize,

@@ -1,4 +1,5 @@
-//! The items of a table's keys that do not fold into a cell.
+//! Buffers for the states that do not fit in a table cell: percentile values, sketches and distinct
+//! texts.
 
 use mrtools_record::number::Short;
 use mrtools_record::{PAD, Result, Span, Text, load_u64};
@@ -11,28 +12,30 @@ use crate::table::scalar::{self, OverflowNumbers};
 use crate::table::{MAX_BATCH, Table};
 use crate::table_policy::TablePolicy;
 
-/// A bag goes to the sorter at this size, while it is still in the cache.
+/// An item list is sent to the sorter at about this size, while it is still in the CPU cache.
 const ITEM_LIST_BYTES: usize = 2 << 10;
 
-/// One key's items for one state. With the key before them, they are a record.
+/// The buffered items of one key and state. `record` holds the key and then the items, ready for
+/// the sorter.
 struct ItemList {
     record: Text,
     key_len: usize,
     state: usize,
     kind: StateKind,
-    /// Where a sketch's items go once there are many.
+    /// For a sketch, the array that takes its items once the list has filled up.
     dense: Option<Box<Dense>>,
 }
 
+/// The item lists of all keys in a table. A table cell holds an index plus one, or 0 for no list.
 #[derive(Default)]
 pub struct ItemLists {
     item_lists: Vec<ItemList>,
-    /// Roughly the memory that they take.
+    /// Approximate memory use.
     pub bytes: usize,
 }
 
 impl ItemLists {
-    /// The index of the bag that `cell` names, which is made if the cell is empty.
+    /// Returns the index of the item list that `cell` refers to, creating one if the cell is empty.
     #[inline]
     pub fn find(
         &mut self,
@@ -107,8 +110,8 @@ impl ItemLists {
         }
     }
 
-    /// Adds at most [`MAX_BATCH`] entries of sketches, each after its bag. Their places in the arrays
-    /// are all fetched before any is written.
+    /// Adds at most [`MAX_BATCH`] pairs of item list index and sketch entry. All their slots in the
+    /// dense arrays are prefetched before any is written.
     #[inline]
     pub fn add_to_sketches(&mut self, entries: &[(u32, Short)], loader: &mut Loader) -> Result<()> {
         let mut slots = [None; MAX_BATCH];
@@ -127,6 +130,8 @@ impl ItemLists {
         Ok(())
     }
 
+    /// Sends a full list to the sorter and clears its items. A sketch then switches to a dense
+    /// array.
     #[cold]
     fn send(&mut self, item_list: usize, loader: &mut Loader) -> Result<()> {
         let ItemList { record, key_len, kind, dense, .. } = &mut self.item_lists[item_list];
@@ -138,7 +143,7 @@ impl ItemLists {
         Ok(())
     }
 
-    /// Appends the items of the bag that `cell` names, if it names one.
+    /// Appends the items of the list that `cell` refers to, if any.
     #[inline]
     pub fn append_to(&self, cell: u128, items: &mut Text) {
         let Some(item_list) =
@@ -151,8 +156,8 @@ impl ItemLists {
     }
 }
 
-/// Counts texts before they go into their bags, as long as enough of them recur. Its table's key is
-/// a bag's index and a text.
+/// Counts repeated texts in a hash table before they go into their item lists, as long as enough of
+/// them recur. The table's key is an item list index followed by the text.
 pub struct RepeatCounter {
     table: Option<Table>,
     table_policy: TablePolicy,
@@ -164,7 +169,8 @@ impl RepeatCounter {
         RepeatCounter { table: None, table_policy, keys: Text::default() }
     }
 
-    /// Adds at most [`MAX_BATCH`] texts, each after its bag. The table may take `memory` bytes.
+    /// Adds at most [`MAX_BATCH`] pairs of item list index and text. The table may use `memory`
+    /// bytes.
     pub fn add(
         &mut self,
         texts: &[(u32, Span)],
@@ -224,7 +230,7 @@ impl RepeatCounter {
         Ok(())
     }
 
-    /// Moves all texts, with their counts, into their bags.
+    /// Moves all texts, with their counts, into their item lists.
     pub fn empty(&mut self, item_lists: &mut ItemLists, loader: &mut Loader) -> Result<()> {
         let Some(table) = &mut self.table else { return Ok(()) };
         table.drain(|key, len, cells| {
@@ -236,7 +242,7 @@ impl RepeatCounter {
         })
     }
 
-    /// Frees the table, which is empty.
+    /// Frees the table, which must already be empty.
     pub fn release(&mut self) {
         self.table = None;
     }

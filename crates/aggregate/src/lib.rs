@@ -1,10 +1,11 @@
-//! Aggregates and partial results.
+//! Grouped aggregation and partial results.
 //!
-//! Each thread has a [`Collector`], which folds records into a hash table. A table that is full is
-//! emptied into the sorter, as *items*: pieces of a key's state. The sorter brings each key's items
-//! together, in key order and at any size, and a [`Grouper`] merges them and writes the key's row.
-//! Among very many keys, items that are numbers are first scattered by hash and folded again.
-//! Partial results are the same items as text, and `--sorted` feeds the groupers directly.
+//! Each thread has a [`Collector`], which aggregates records in a hash table. A full table is
+//! flushed to the sorter as *items*: encoded pieces of a key's state. The sorter brings each key's
+//! items together in key order, spilling if necessary, and a [`Grouper`] merges them and writes the
+//! key's row. With very many keys and only scalar states, the items are first partitioned by hash
+//! and aggregated again. Partial results are the same items as text. With `--sorted`, records go
+//! straight to the groupers.
 
 mod aggregator;
 mod collector;

@@ -1,4 +1,4 @@
-//! The ops, as users write them.
+//! The ops (aggregate functions) such as `sum:2` or `p99`, and their parser.
 
 use std::fmt::{self, Display};
 
@@ -6,7 +6,7 @@ use itertools::Itertools;
 use mrtools_record::number::Decimal;
 use mrtools_record::show;
 
-/// Each state has a number of seven bits, and an op has up to three states.
+/// An item stores its state's index in seven bits, and an op has up to three states.
 const MAX_OPS: usize = 40;
 
 /// What an op computes.
@@ -47,15 +47,15 @@ const NAMES: [(&str, OpKind); 14] = [
     ("set", OpKind::Set),
 ];
 
-/// How an op names its field.
+/// The field that an op reads, as the user gave it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum OpField {
-    /// Counted from 1.
+    /// A field number, counted from 1.
     Numbered(usize),
     Named(String),
 }
 
-/// One column of a reduced row.
+/// An aggregate function and its field. Each op gives one column of the result.
 #[derive(Clone, Debug)]
 pub struct Op {
     pub(crate) kind: OpKind,
@@ -64,12 +64,12 @@ pub struct Op {
 }
 
 impl Op {
-    /// As the user wrote it, which is also the name of its column.
+    /// Returns the op as the user wrote it, which is also the name of its column.
     pub fn name(&self) -> &str {
         &self.spelled
     }
 
-    /// The name by which it asks for its field, if it does.
+    /// Returns the name of its field, if the field was given by name.
     pub fn field_name(&self) -> Option<&str> {
         if let Some(OpField::Named(name)) = &self.field { Some(name) } else { None }
     }
@@ -82,7 +82,7 @@ impl Op {
         )
     }
 
-    /// Whether its result is many texts.
+    /// Whether its result is a list of texts.
     pub fn gives_list(&self) -> bool {
         matches!(self.kind, OpKind::List | OpKind::Set)
     }
@@ -99,7 +99,7 @@ impl OpKind {
     }
 }
 
-/// Reads a comma list of `op` or `op:FIELD`.
+/// Parses a comma-separated list of `op` or `op:FIELD`.
 pub fn parse_ops(text: &str) -> Result<Vec<Op>, String> {
     let ops = text.split(',').map(|op| parse_op(op.trim())).collect::<Result<Vec<_>, _>>()?;
     if ops.len() > MAX_OPS {
@@ -131,6 +131,7 @@ fn parse_op(text: &str) -> Result<Op, String> {
     Ok(Op { kind, field, spelled: text.into() })
 }
 
+/// Parses `median` or `pN` as a percentage. `op` is the full name, for error messages.
 fn parse_percent(percentile: &str, op: &str) -> Result<Decimal, String> {
     let digits = if percentile == "median" { Some("50") } else { percentile.strip_prefix('p') };
     let digits =
@@ -164,7 +165,7 @@ impl Display for OpKind {
     }
 }
 
-/// An op with its field as a number, as partial results name it.
+/// An op and its field number, as written in partial results, such as `mean:2`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Label {
     pub kind: OpKind,

@@ -11,37 +11,40 @@ use crate::state::StateKind;
 pub struct ReduceSpec {
     /// The columns of the result.
     pub ops: Vec<Op>,
-    /// How many fields make the key.
+    /// The number of key fields.
     pub key_fields: usize,
-    /// To how many decimals final results are rounded.
+    /// The number of decimal places to round final results to.
     pub decimals: Option<u32>,
     /// Whether to show each key, its values and its result on standard error.
     pub trace: bool,
 }
 
+/// A state that is kept for each key, and where its input comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct PlannedState {
     pub kind: StateKind,
-    /// The field that it is about, as partial results name it.
+    /// The number of the field that it aggregates, as written in partial results.
     pub label: Option<usize>,
-    /// The batch's column, of numbers or of texts, that raw records feed it from.
+    /// The index of its input among a batch's number columns or text columns, depending on `kind`.
     pub column: usize,
 }
 
+/// An op with its field resolved and its states assigned.
 pub(crate) struct PlannedOp {
     pub asked: Op,
     /// Its field in the first input's raw records.
     pub field: Option<usize>,
     pub label: Label,
-    /// The number of key fields that the label's field counts from.
+    /// The number of key fields in the records that `label.field` refers to.
     pub label_key_fields: usize,
     /// Indexes into the plan's states.
     pub states: Vec<usize>,
 }
 
 impl PlannedOp {
-    /// Whether the op may take in `field` of records with so many key fields. One that names no
-    /// field must still be about the same one throughout: by its number, or its place after the key.
+    /// Whether the op may aggregate `field` of records that have `key_fields` key fields. An op
+    /// given without a field must read the same field throughout: either the same field number or
+    /// the same offset after the key.
     pub fn admits(&self, field: Option<usize>, key_fields: usize) -> bool {
         let after_key = |field: Option<usize>, key_fields| field?.checked_sub(key_fields);
         let place = after_key(field, key_fields);
@@ -62,15 +65,15 @@ pub struct ReducePlan {
     header: Option<Header>,
 }
 
-/// Where the ops' fields are in one input.
+/// The positions of the ops' fields in one input.
 pub(crate) struct Binding {
     pub layout: Layout,
     pub fields: Vec<Option<usize>>,
 }
 
 impl ReducePlan {
-    /// Compiles `spec`, for records whose fields `header` names. If the input's first line is a
-    /// partial result, an op without a field is about the field of the stored op of that name.
+    /// Compiles `spec` for records with this `header`. If the input's first line is a partial
+    /// result, an op given without a field uses the field of the stored op of the same name.
     pub fn new(
         spec: &ReduceSpec,
         first_line: Option<&[u8]>,
@@ -114,11 +117,12 @@ impl ReducePlan {
         Ok(plan)
     }
 
+    /// Returns the number of the field that `op` reads, or `None` for `count`.
     fn field_of(&self, op: &Op, header: Option<&Header>) -> Result<Option<usize>, String> {
         match (&op.field, header) {
             _ if op.kind == OpKind::Count => Ok(None),
             (None, _) => Ok(Some(self.key_fields() + 1)),
-            // A year can head a column.
+            // A number past the last column may be a column's name, such as a year.
             (Some(OpField::Numbered(number)), Some(header)) if *number > header.names.len() => {
                 Ok(header.position(number.to_string().as_bytes()).ok().or(Some(*number)))
             }
@@ -132,8 +136,8 @@ impl ReducePlan {
         }
     }
 
-    /// Finds the ops' fields in an input with this header. Named ones may have moved; the key and
-    /// the others may not.
+    /// Finds the ops' fields in an input with this header. Fields given by name may be at other
+    /// positions than in the first header; key fields and all others may not.
     pub(crate) fn bind(&self, header: Option<&Header>) -> Result<Binding, String> {
         if let Some((header, first)) = header.zip(self.header.as_ref()) {
             let by_number =
@@ -156,7 +160,7 @@ impl ReducePlan {
         Ok(binding)
     }
 
-    /// How many fields make the key.
+    /// Returns the number of key fields.
     pub fn key_fields(&self) -> usize {
         self.layout.key_fields
     }
@@ -180,7 +184,7 @@ fn columns_for(kind: StateKind, layout: &mut Layout) -> &mut Vec<usize> {
     if kind.reads_text() { &mut layout.text_fields } else { &mut layout.number_fields }
 }
 
-/// The index of `item`, which is added if it is new.
+/// Returns the index of `item`, appending it first if it is new.
 pub(crate) fn index_in<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
     items.iter().position(|known| *known == item).unwrap_or_else(|| {
         items.push(item);

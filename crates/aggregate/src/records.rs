@@ -1,4 +1,4 @@
-//! Reads blocks of records, raw and partial, for `mr-combine` and `mr-reduce`.
+//! Parses input blocks into raw records and partial results, for `mr-combine` and `mr-reduce`.
 
 use std::ops::Range;
 
@@ -10,10 +10,10 @@ use mrtools_record::{Batch, Layout, Reject, Result, Span, fail, marks};
 use crate::partial::{PartialReader, Unreadable};
 use crate::plan::ReducePlan;
 
-/// The bytes of lines in a batch.
+/// The size of a batch, in bytes of input lines.
 const BATCH: usize = 16 << 10;
 
-/// Some good records of a block.
+/// Valid records from a block: a batch of raw records, or one partial result.
 pub enum RecordSlice {
     /// Raw records, with the index of each one's line.
     GroupOutput(Batch, LineIndexes),
@@ -21,8 +21,11 @@ pub enum RecordSlice {
     Partial(usize, Span, Span),
 }
 
+/// Maps a batch's rows to the indexes of their lines in the block.
 pub enum LineIndexes {
+    /// Consecutive lines, starting at this index.
     From(usize),
+    /// One index per row, used when blank or bad lines were left out.
     Listed(Vec<usize>),
 }
 
@@ -35,12 +38,12 @@ impl LineIndexes {
     }
 }
 
-/// What a combine or reduce stage has taken in.
+/// Counts of the input records and missing values of a combine or reduce stage.
 #[derive(Clone, Debug, Default)]
 pub struct RecordCounts {
     records: u64,
     missing: u64,
-    /// For each field that an op reads, the records that do not have it.
+    /// For each field that an op reads, the number of records that lack it.
     absent: Vec<u64>,
 }
 
@@ -54,7 +57,7 @@ impl RecordCounts {
         }
     }
 
-    /// The threads' counts together.
+    /// Sums the counts of several threads.
     pub fn total<'a>(parts: impl Iterator<Item = &'a RecordCounts>) -> RecordCounts {
         parts.fold(RecordCounts::default(), |mut total, part| {
             total.records += part.records;
@@ -65,7 +68,7 @@ impl RecordCounts {
         })
     }
 
-    /// How many records there were.
+    /// Returns the number of records.
     pub fn records(&self) -> u64 {
         self.records
     }
@@ -75,7 +78,7 @@ impl RecordCounts {
         self.records == 0
     }
 
-    /// Lists what [`check_fields`] needs.
+    /// Adds the counters that [`check_fields`] reads.
     pub fn report_fields(&self, plan: &ReducePlan, counters: &mut Counters) {
         counters.add(CHECKS, RECORDS, self.records);
         let fields = plan.layout.number_fields.iter().chain(&plan.layout.text_fields);
@@ -84,7 +87,8 @@ impl RecordCounts {
         }
     }
 
-    /// Lists the counts among `counters`, for the stage that Hadoop calls `stage`.
+    /// Adds the record and missing-value counts to `counters`. `stage` is Hadoop's name for the
+    /// stage.
     pub fn report(&self, stage: &str, counters: &mut Counters) {
         counters.add(FRAMEWORK, &format!("{stage} input records"), self.records);
         counters.add(VALUES, "Missing values", self.missing);
@@ -109,13 +113,14 @@ pub fn check_fields(counters: &Counters) -> Result<()> {
     }
 }
 
+/// One thread's parser of input blocks, in which raw records and partial results may be mixed.
 pub struct RecordReader<'a> {
     plan: &'a ReducePlan,
-    /// The input that the following are for.
+    /// The index of the input whose header `layout` and `partials` are bound to.
     input: Option<usize>,
     layout: Layout,
     partials: PartialReader<'a>,
-    /// The next record's place in the input.
+    /// The next record's position in the input.
     pub position: u64,
     pub counts: RecordCounts,
 }
@@ -136,6 +141,7 @@ impl<'a> RecordReader<'a> {
         self.position = block.first_position();
     }
 
+    /// Looks up the ops' fields again if `input` is a different input and has a header.
     fn bind(&mut self, input: &Input) -> Result<()> {
         if input.header().is_some() && self.input.replace(input.index) != Some(input.index) {
             let binding =
@@ -146,7 +152,8 @@ impl<'a> RecordReader<'a> {
         Ok(())
     }
 
-    /// Gives the block's good records to `take`, in order, and accounts for every line.
+    /// Passes the block's valid records to `take`, in order. Counts every line as used, blank or
+    /// rejected.
     pub fn read(
         &mut self,
         block: &mut Block<'_>,
@@ -178,6 +185,7 @@ impl<'a> RecordReader<'a> {
         Ok(())
     }
 
+    /// Parses the lines in `stretch` as raw records, skipping blank lines and rejecting bad ones.
     fn raw(&mut self, block: &mut Block<'_>, stretch: Range<usize>) -> Result<RecordSlice> {
         let layout = &self.layout;
         let first = stretch.start;
@@ -214,7 +222,8 @@ impl<'a> RecordReader<'a> {
         Ok(RecordSlice::GroupOutput(batch, indexes))
     }
 
-    /// The key and the items of the line at `index`, whose marked field is `field`.
+    /// Parses the line at `index` as a partial result whose marked field is `field`. Returns its
+    /// key and items, or `None` if the line is damaged and has been rejected.
     #[inline]
     fn partial(
         &mut self,

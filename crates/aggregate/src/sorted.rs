@@ -1,8 +1,9 @@
-//! `--sorted`: reduces input that is in key order as it streams by.
+//! `--sorted`: streaming aggregation of input that is already in key order.
 //!
-//! Only a block's first and last keys can have records in other blocks. So a thread reduces the
-//! rest of its block at once, and then, in its turn, adds the first key's records to the group
-//! left open by the block before, and leaves its own last group open for the next.
+//! Only a block's first and last keys can have records in other blocks. So each thread first
+//! reduces the records after its block's first key, in parallel with the others. Then, in block
+//! order, it adds the first key's records to the group that the previous block left open, and
+//! leaves its own last group open for the next block.
 
 use std::mem::swap;
 
@@ -15,13 +16,13 @@ use crate::item::Items;
 use crate::plan::ReducePlan;
 use crate::records::{RecordCounts, RecordReader, RecordSlice};
 
-/// What the threads of a sorted reduce share.
+/// The state shared by the threads of a sorted reduce: the group left open between blocks.
 pub struct SortedReducer<'a> {
     plan: &'a ReducePlan,
     left_open: Mutex<OpenGroup<'a>>,
 }
 
-/// One thread's part of a sorted reduce.
+/// The per-thread state of a sorted reduce.
 #[repr(align(128))]
 pub struct SortedWorker<'g, 'a> {
     reader: RecordReader<'a>,
@@ -29,18 +30,18 @@ pub struct SortedWorker<'g, 'a> {
 }
 
 impl<'g, 'a> SortedWorker<'g, 'a> {
-    /// A worker that writes through `grouper`.
+    /// Creates a worker that writes through `grouper`.
     pub fn new(grouper: &'g mut Grouper<'a>) -> Self {
         SortedWorker { reader: RecordReader::new(grouper.plan), grouper }
     }
 
-    /// What it has taken in.
+    /// Returns the counts of the records read so far.
     pub fn counts(&self) -> &RecordCounts {
         &self.reader.counts
     }
 }
 
-/// What to say of a key that `--sorted` finds after a greater one.
+/// Returns the error message for a `key` that `--sorted` finds after the greater key `previous`.
 pub fn out_of_order(key: &[u8], previous: &[u8]) -> String {
     let key = show::excerpt(key);
     let previous = show::excerpt(previous);
@@ -48,7 +49,7 @@ pub fn out_of_order(key: &[u8], previous: &[u8]) -> String {
     format!("the key {key} is out of order after {previous}\n{remedy}")
 }
 
-/// A record: a piece of the block and a row in it.
+/// Identifies a record by its [`RecordSlice`] and its row in that slice.
 type RecordIndex<'p> = (&'p RecordSlice, usize);
 
 fn key_of((piece, row): RecordIndex<'_>) -> Span {
@@ -59,7 +60,7 @@ fn key_of((piece, row): RecordIndex<'_>) -> Span {
 }
 
 impl<'a> SortedReducer<'a> {
-    /// A reducer with no group open, for workers with groupers like this one.
+    /// Creates a reducer with no open group, with the same plan and resources as `grouper`.
     pub fn beside(grouper: &Grouper<'a>) -> SortedReducer<'a> {
         let plan = grouper.plan;
         let resources = grouper.resources;
@@ -88,7 +89,7 @@ impl<'a> SortedReducer<'a> {
         let Some(first_key) = entries.clone().next().map(|entry| &block.text[key_of(entry)]) else {
             return part.finish();
         };
-        // A trace must come out in order, so there all the work waits for its turn.
+        // A trace must be printed in order, so with `--trace` the whole block waits for its turn.
         let is_head =
             |&entry: &RecordIndex<'_>| self.plan.trace || block.text[key_of(entry)] == *first_key;
         let head_len = entries.clone().take_while(is_head).count();
@@ -102,7 +103,7 @@ impl<'a> SortedReducer<'a> {
         part.wait_for_turn()?;
         let mut left_open = self.left_open.lock();
         swap(&mut grouper.open, &mut left_open);
-        // A disorder at the start of the block is reported before one further on.
+        // An out-of-order key at the start of the block is reported before a later one.
         self.add(grouper, block, entries.take(head_len), None, &mut part).and(rest)?;
         if has_rest {
             grouper.close(&mut part)?;
@@ -114,7 +115,8 @@ impl<'a> SortedReducer<'a> {
         part.finish()
     }
 
-    /// Adds records. `before` is the key that precedes them, if the grouper has none open.
+    /// Adds records to `grouper`, and fails if a key is out of order. `before` is the preceding
+    /// key, used if the grouper has no open group.
     fn add<'p>(
         &self,
         grouper: &mut Grouper<'_>,

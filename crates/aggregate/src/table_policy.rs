@@ -1,9 +1,9 @@
-//! Decides how much memory a table deserves, and whether it is worth using at all.
+//! Decides how much memory a hash table gets, and when to bypass it.
 //!
-//! A table pays when keys recur while they are in it. When they hardly do, records are cheaper to
-//! send straight on. When they recur only over a longer span, a larger table saves more memory than
-//! it takes. When only neighbours share a key, as in sorted input, a table in the cache finds all
-//! that there is to find.
+//! A table helps when keys recur while they are still in it. If they rarely do, it is cheaper to
+//! bypass the table. If they recur only after it has been flushed, a larger table saves more memory
+//! than it takes. If equal keys are always adjacent, as in sorted input, a table that fits the CPU
+//! cache finds all the repeats.
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
@@ -14,14 +14,16 @@ use mrtools_record::load_u64;
 
 use crate::table::MAX_BATCH;
 
-/// After a table has not paid, this many times its rows go past it before it is tried again.
+/// After a table has merged too few rows, this many times its row count bypass it before it is
+/// tried again.
 const BYPASS_FACTOR: usize = 32;
 
-/// One key in this many is watched.
+/// One key in this many is sampled, by its hash, to estimate how often keys recur.
 const WATCHED_ONE_IN: u64 = 4096;
+/// The maximum number of sampled keys.
 const MOST_WATCHED: usize = 1 << 14;
 
-/// What is known of where equal keys stand in the input.
+/// Where equal keys have been seen in the input, relative to each other.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum KeyLocality {
     Unknown,
@@ -30,26 +32,30 @@ enum KeyLocality {
     Anywhere,
 }
 
+/// Statistics on one table's keys, from which its size limit and bypass periods are chosen.
 pub struct TablePolicy {
     allowance: usize,
     locality: KeyLocality,
-    /// A table has not paid if it has more keys than this percentage of its rows.
+    /// The table is bypassed if, at a flush, its keys exceed this percentage of its rows.
     most_new: usize,
-    /// It gets more memory once its keys have been sent on so many times each.
+    /// The allowance doubles once sampled keys have been sent on more than this many times each, on
+    /// average.
     most_repeats: usize,
-    /// The rows that the table has taken since it was last emptied.
+    /// The number of rows added to the table since it was last flushed.
     folded_rows: usize,
-    /// Those of them that had the key of the row before.
+    /// How many of those rows had the same key as the row before.
     adjacent_rows: usize,
     rows_to_bypass: usize,
     hasher: RandomState,
+    /// The hashes of the sampled keys.
     watched: HashSet<u64, RandomState>,
-    /// How often a watched key has been sent on.
+    /// The total number of times that sampled keys have been sent on.
     sightings: usize,
 }
 
 impl TablePolicy {
-    /// For the table of keys, past which a record costs a sort. It starts at 32 MiB.
+    /// Returns the policy for the table of group keys. A record that is not merged there has to be
+    /// sorted, so the allowance starts large: 32 MiB at the default block size.
     pub fn of_keys(resources: &Resources) -> TablePolicy {
         TablePolicy {
             locality: KeyLocality::Unknown,
@@ -57,7 +63,8 @@ impl TablePolicy {
         }
     }
 
-    /// For the table of a key's texts, past which one costs only its bytes. It starts in the cache.
+    /// Returns the policy for a `RepeatCounter`'s table. A text that is not merged there costs only
+    /// its bytes, so the allowance starts small enough for the CPU cache.
     pub fn of_texts(resources: &Resources) -> TablePolicy {
         TablePolicy::new(4 * resources.block_size, 25, 6)
     }
@@ -78,17 +85,17 @@ impl TablePolicy {
         }
     }
 
-    /// Whether a key that has left the table may well come again.
+    /// Whether a key that has been flushed is likely to occur again.
     pub fn expects_recurrence(&self) -> bool {
         self.locality != KeyLocality::Adjacent
     }
 
-    /// The memory that the table's slots deserve.
+    /// Returns the current size limit for the table's slots, in bytes.
     pub fn allowance(&self) -> usize {
         if self.expects_recurrence() { self.allowance } else { self.allowance / 64 }
     }
 
-    /// The table has found a batch's rows at these places.
+    /// Records a batch lookup. `places` are the cell indexes that the table returned.
     #[inline]
     pub fn found(&mut self, places: &[usize]) {
         self.folded_rows += places.len();
@@ -97,7 +104,8 @@ impl TablePolicy {
         }
     }
 
-    /// Whether the next `rows` should go through the table.
+    /// Returns whether the next `rows` rows should go through the table rather than bypass it.
+    /// First raises the allowance if the sampled keys recur often enough.
     pub fn folds(&mut self, rows: usize) -> bool {
         if !self.expects_recurrence() && 4 * self.sightings > 5 * self.watched.len() + 32 {
             *self = TablePolicy::new(self.allowance, self.most_new, self.most_repeats);
@@ -113,12 +121,12 @@ impl TablePolicy {
         folds
     }
 
-    /// A full table of so many keys has been emptied.
+    /// Records the flush of a full table that held `keys` keys, and decides whether to bypass it.
     pub fn emptied(&mut self, keys: usize) {
         let rows = std::mem::take(&mut self.folded_rows);
         let adjacent = std::mem::take(&mut self.adjacent_rows);
         if self.locality != KeyLocality::Anywhere {
-            // Neighbours in different batches have not been counted as such.
+            // `adjacent` misses equal neighbours on either side of a batch boundary.
             let is_rare =
                 rows.saturating_sub(keys + adjacent) <= 2 * adjacent / MAX_BATCH + keys / 1000;
             self.locality = if is_rare { KeyLocality::Adjacent } else { KeyLocality::Anywhere };
@@ -127,14 +135,14 @@ impl TablePolicy {
             if 100 * keys > self.most_new * rows { BYPASS_FACTOR * rows } else { 0 };
     }
 
-    /// A record with this key has been sent on.
+    /// Records that a record with this key has been sent on, by a flush or a bypass.
     #[inline]
     pub fn sent(&mut self, key: &[u8]) {
         self.sent_hash(self.hasher.hash_one(key));
     }
 
-    /// As [`TablePolicy::sent`], for the first `len` bytes of `padded` in a bag. Only their ends are
-    /// hashed: taking two texts for one costs no more than some memory.
+    /// Like [`TablePolicy::sent`], for a text (the first `len` bytes of `padded`) in an item list.
+    /// Hashes only its first and last 8 bytes, since a collision only costs some memory.
     #[inline]
     pub fn sent_roughly(&mut self, item_list: u32, padded: &[u8], len: usize) {
         let word = |at| load_u64(padded, at) << (64 - 8 * len.clamp(1, 8));
@@ -144,7 +152,7 @@ impl TablePolicy {
         )));
     }
 
-    /// As [`TablePolicy::sent`], with a hash of the key.
+    /// Like [`TablePolicy::sent`], given a hash of the key.
     #[inline]
     pub fn sent_hash(&mut self, hash: u64) {
         if hash.is_multiple_of(WATCHED_ONE_IN)

@@ -1,14 +1,15 @@
-//! `--trace`: each key, its values and its result, on standard error as they pass.
+//! `--trace`: prints each key, its values and its result to standard error.
 
 use std::io::{Write, stderr};
 
 use mrtools_record::show;
 
+/// Formats tab-separated `fields` for display, joined by `separator`.
 fn spaced(fields: &[u8], separator: &str) -> String {
     itertools::join(fields.split(|&byte| byte == b'\t').map(show::visible), separator)
 }
 
-/// A trace that cannot be written is no reason to lose the result.
+/// Writes to standard error. Errors are ignored, so that a failed trace does not fail the job.
 fn say(text: &str) {
     _ = stderr().write_all(text.as_bytes());
 }
