@@ -1,5 +1,5 @@
-//! Hadoop in both directions. [`streaming`] runs a Hadoop Streaming command line on our own tasks
-//! and shuffle, and [`engine`] runs one of our jobs on a cluster through Hadoop Streaming.
+//! Hadoop compatibility. [`streaming`] runs a Hadoop Streaming command line locally, on our own
+//! tasks and shuffle. [`engine`] runs one of our jobs on a cluster through Hadoop Streaming.
 
 pub mod engine;
 pub mod streaming;

@@ -1,11 +1,12 @@
-//! Paths as Hadoop writes them, and where programs are found.
+//! Path helpers: parsing Hadoop URIs, normalizing paths and searching `PATH`.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-/// The scheme of a URI such as `hdfs://host/logs` or `file:/logs`, and its path.
+/// Splits a URI such as `hdfs://host/logs` or `file:/logs` into its scheme and path, dropping the
+/// host. Returns `None` if it is not a URI.
 pub fn split_uri(uri: &[u8]) -> Option<(&[u8], &[u8])> {
     let (scheme, rest) = uri.split_once_str(":").filter(|(_, rest)| rest.starts_with(b"/"))?;
     let is_scheme = scheme.first()?.is_ascii_alphabetic()
@@ -16,13 +17,13 @@ pub fn split_uri(uri: &[u8]) -> Option<(&[u8], &[u8])> {
     is_scheme.then_some((scheme, path))
 }
 
-/// The first file called `name` in one of the directories of `PATH`.
+/// Returns the first file called `name` in the directories of `PATH`.
 pub fn on_path(name: impl AsRef<Path>) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_else(|| OsStr::new("/usr/bin:/bin").into());
     std::env::split_paths(&path).map(|directory| directory.join(&name)).find(|file| file.is_file())
 }
 
-/// The absolute path, with `.` and `..` taken out by their names alone.
+/// Returns the absolute path, with `.` and `..` resolved lexically (symlinks are not followed).
 pub fn normalized(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in std::path::absolute(path).as_deref().unwrap_or(path).components() {

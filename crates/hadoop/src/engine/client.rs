@@ -1,4 +1,4 @@
-//! Hadoop's own commands, through which all that we do on a cluster goes.
+//! Runs Hadoop's command-line tools, through which the client does everything on a cluster.
 
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
@@ -12,10 +12,10 @@ use parking_lot::Mutex;
 
 use crate::places::{normalized, on_path};
 
-/// How many of a failed command's messages are shown.
+/// How many of a failed command's last log messages are included in the error.
 const LAST_MESSAGES: usize = 8;
 
-/// The starts of command lines.
+/// The command prefixes for Hadoop Streaming, `hadoop fs` and `mapred job`, or their equivalents.
 #[derive(Clone, Debug)]
 pub struct Client {
     pub streaming: Vec<OsString>,
@@ -23,6 +23,7 @@ pub struct Client {
     pub job: Vec<OsString>,
 }
 
+/// Finds the Hadoop Streaming jar under one of the installation directories in `homes`.
 fn streaming_jar(homes: &[PathBuf]) -> Option<PathBuf> {
     let files = homes
         .iter()
@@ -36,7 +37,7 @@ fn streaming_jar(homes: &[PathBuf]) -> Option<PathBuf> {
 }
 
 impl Client {
-    /// Finds `mapred` and `hadoop` on the path or under `HADOOP_HOME`. One of them will do.
+    /// Finds `mapred` and `hadoop` on `PATH` or under `HADOOP_HOME`. Either one is enough.
     pub fn find() -> Result<Client> {
         let home = std::env::var_os("HADOOP_HOME").map(PathBuf::from);
         let [mapred, hadoop] = ["mapred", "hadoop"].map(|name| {
@@ -73,7 +74,7 @@ impl Client {
         Ok(Client { streaming, fs, job: line(either, &[word("job")]) })
     }
 
-    /// Runs `hadoop fs`, for the purpose that `doing` names.
+    /// Runs `hadoop fs`. On failure, the error reads "cannot `doing`: ...".
     pub fn fs(
         &self,
         arguments: &[&OsStr],
@@ -85,7 +86,7 @@ impl Client {
             .map_err(|error| explained(error, doing))
     }
 
-    /// As [`Client::fs`], and returns what it prints.
+    /// Like [`Client::fs`], but returns the command's stdout.
     pub fn read(
         &self,
         arguments: &[&OsStr],
@@ -100,7 +101,7 @@ impl Client {
         self.fs(arguments, doing, &keep, resources).map(|()| printed.into_inner())
     }
 
-    /// As [`Client::fs`], for a command that prints nothing.
+    /// Like [`Client::fs`], but discards the command's stdout.
     pub fn fs_quietly(
         &self,
         arguments: &[&OsStr],
@@ -111,6 +112,7 @@ impl Client {
     }
 }
 
+/// Turns a failed command's error into "cannot `doing`: cause". Other errors are unchanged.
 pub fn explained(error: Error, doing: &str) -> Error {
     match error {
         Error::TaskFailed(cause) => Error::new(format_args!("cannot {doing}: {cause}")),
@@ -118,7 +120,8 @@ pub fn explained(error: Error, doing: &str) -> Error {
     }
 }
 
-/// A path for an argument that Hadoop takes as a glob, and as a list with commas.
+/// Escapes the glob characters in `path`, for an argument that Hadoop treats as a glob. Commas,
+/// which Hadoop may treat as list separators, are not escaped.
 pub fn literal(path: &OsStr) -> OsString {
     let mut escaped = String::new();
     for character in path.to_string_lossy().chars() {
@@ -130,7 +133,7 @@ pub fn literal(path: &OsStr) -> OsString {
     escaped.into()
 }
 
-/// A local file as Hadoop wants it named.
+/// Returns the percent-encoded `file://` URI of a local path.
 pub fn file_uri(path: &Path) -> OsString {
     const UNSAFE: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -141,6 +144,7 @@ pub fn file_uri(path: &Path) -> OsString {
     .into()
 }
 
+/// Forwards a Hadoop command's stdout and log, and keeps the last notable messages for errors.
 struct Log<'a> {
     output: &'a dyn Sink,
     on_message: &'a mut dyn FnMut(&str),
@@ -155,7 +159,7 @@ impl Listener for Log<'_> {
     fn messages(&mut self, lines: &[u8]) -> Result<()> {
         for line in lines.lines() {
             (self.on_message)(&line.to_str_lossy());
-            // Stack frames and counters are indented.
+            // Skip routine messages and indented lines, which are stack frames and counters.
             let is_routine = [" INFO ", " DEBUG ", "NativeCodeLoader", "SLF4J"]
                 .iter()
                 .any(|mark| line.contains_str(mark));
@@ -170,7 +174,8 @@ impl Listener for Log<'_> {
     }
 }
 
-/// Runs one of Hadoop's commands. Its failure is a task's, with its last messages.
+/// Runs a Hadoop command, passing each line of its stderr to `on_message`. If it fails, returns
+/// [`Error::TaskFailed`] with its last log messages.
 pub fn call(
     command: &[OsString],
     arguments: &[&OsStr],
@@ -181,7 +186,8 @@ pub fn call(
     let words = command.iter().cloned().chain(arguments.iter().map(OsString::from)).collect();
     let program = Program {
         name: Program::new(command.into()).name,
-        // Progress and counters are read from its log, and Java takes its encoding from the locale.
+        // Progress and counters are parsed from the INFO log. Java takes its character encoding
+        // from the locale.
         variables: vec![
             ("HADOOP_ROOT_LOGGER".into(), "INFO,console".into()),
             ("LC_ALL".into(), "C.UTF-8".into()),

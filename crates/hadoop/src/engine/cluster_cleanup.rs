@@ -1,4 +1,4 @@
-//! What a job has on the cluster, which goes however the run ends.
+//! Cleans up a job on the cluster, however the run ends.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -11,13 +11,15 @@ use parking_lot::Mutex;
 
 use super::client::{Client, call, explained, literal};
 
+/// Kills the Hadoop job and removes its directory when [`ClusterCleanup::end`] is called. If this
+/// process dies first, even by SIGKILL, a [`CleanupProcess`] does the same.
 pub struct ClusterCleanup {
     pub client: Client,
-    /// The job's own directory.
+    /// The job's temporary directory on the cluster.
     pub directory: OsString,
-    /// Hadoop's name for the job, while that may be running.
+    /// The Hadoop job ID, while the job may be running.
     running: Mutex<Option<String>>,
-    /// The commands that kill a job, whose name must follow, and that remove the directory.
+    /// The command that kills a job (append its ID), and the one that removes the directory.
     commands: [Vec<OsString>; 2],
     cleanup: Mutex<Option<CleanupProcess>>,
 }
@@ -47,16 +49,17 @@ impl ClusterCleanup {
         Ok(ClusterCleanup { client, directory, running: Mutex::default(), commands, cleanup })
     }
 
-    /// Notes Hadoop's name for the job, or that it has ended.
+    /// Records the ID of the running job, or `None` once it has ended.
     pub fn set_running(&self, id: Option<&str>) {
-        // A job of the local runner ends with its client.
+        // A job under Hadoop's local runner ends with its client, so it needs no kill.
         let id = id.filter(|id| !id.starts_with("job_local"));
         self.cleanup.lock().iter().for_each(|cleanup| cleanup.tell(id.unwrap_or_default()));
         *self.running.lock() = id.map(String::from);
     }
 
+    /// Kills the job if it may still be running, and removes its directory.
     pub fn end(&self) -> Result<()> {
-        // The run's own resources may have been halted.
+        // Use fresh resources, since the run's own may have been halted.
         let resources = &Resources::new(Default::default());
         let [kill, remove] = &self.commands;
         let run = |command, id: Option<&str>, doing: String| {

@@ -1,16 +1,17 @@
-//! Our counters on their way through Hadoop's, which has groups of the same names and allows no comma.
+//! Passes our counters through Hadoop's. They are prefixed and escaped, because Hadoop has groups
+//! with the same names as ours and allows no comma in a name.
 
 use mrtools_job::tasks::{LONGEST_GROUP, LONGEST_NAME};
 use mrtools_record::counters::{Counters, FILE_OUTPUT, JOB, is_built_in};
 use percent_encoding::percent_decode_str;
 
-/// Stands before each group. Any other group is Hadoop's.
+/// The prefix of each of our counter groups. A group without it is Hadoop's own.
 const PREFIX: &str = "mr-run: ";
 
 pub const TOO_LONG: &str =
     "Hadoop keeps only 64 characters of a counter's name, and 128 of its group";
 
-/// A counter's group and name for Hadoop, unless it would cut them.
+/// Returns the escaped `group,name` to report to Hadoop, or `None` if Hadoop would truncate either.
 pub fn encode(group: &str, name: &str) -> Option<String> {
     let escaped = |text: &str| {
         let escape = |c: char| {
@@ -24,18 +25,19 @@ pub fn encode(group: &str, name: &str) -> Option<String> {
     (fits(&group, LONGEST_GROUP) && fits(&name, LONGEST_NAME)).then(|| format!("{group},{name}"))
 }
 
-/// Gathers counters from the list that Hadoop's client prints at the end of a job.
+/// Parses the list of counters that Hadoop's client prints at the end of a job.
 #[derive(Default)]
 pub struct Listing {
     group: String,
-    /// Ours, and Hadoop's counts of tasks.
+    /// Our counters, plus Hadoop's counts of launched and failed tasks.
     pub counters: Counters,
     pub bytes_written: u64,
-    /// Whether there has been a list.
+    /// Whether any counter has been parsed.
     pub is_seen: bool,
 }
 
 impl Listing {
+    /// Parses one line of the client's log.
     pub fn read(&mut self, line: &str) {
         let Some(rest) = line.strip_prefix('\t') else {
             // Under the local runner, each task's list comes before the job's.
@@ -66,7 +68,7 @@ impl Listing {
         }
     }
 
-    /// The counters, with ours first.
+    /// Returns the counters, with the built-in groups before the user's.
     pub fn into_counters(self) -> Counters {
         let mut own = self.counters.clone();
         let mut users = self.counters;

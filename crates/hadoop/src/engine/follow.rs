@@ -1,4 +1,4 @@
-//! Follows a job through the log of Hadoop's client.
+//! Tracks a running job's ID, progress and counters by parsing the Hadoop client's log.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -13,10 +13,10 @@ use super::client::{call, literal};
 use super::cluster_cleanup::ClusterCleanup;
 use super::counters::Listing;
 
-/// The file, beside the cluster's output, in which a task that fails says why.
+/// Appended to the job's output path to name the file where a failed task writes its error.
 pub const FAILURE_SUFFIX: &str = ".failure";
 
-/// Runs Hadoop's client until the job has ended, and reads its log.
+/// Runs the Hadoop Streaming client until the job ends, and returns the counters from its log.
 pub fn follow(
     cluster_cleanup: &ClusterCleanup,
     arguments: &[OsString],
@@ -46,7 +46,7 @@ pub fn follow(
         } else if line.ends_with("completed successfully") || line.contains(" failed with state ") {
             cluster_cleanup.set_running(None);
         } else if let Some(message) = line.strip_prefix("mr-run: ") {
-            // The local runner's tasks share its standard error.
+            // Under Hadoop's local runner, our tasks' errors appear on the client's stderr.
             overheard.get_or_insert(show::visible(message.as_bytes()));
         }
         listing.read(line);

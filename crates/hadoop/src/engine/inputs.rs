@@ -1,4 +1,4 @@
-//! Finds a job's inputs on the cluster, and puts the local ones there.
+//! Lists a job's input files, and uploads the local ones to the cluster.
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
@@ -18,22 +18,23 @@ use super::client::{Client, file_uri, literal};
 use super::is_remote;
 use crate::places::{normalized, split_uri};
 
-/// The directory of the local inputs, in the job's own directory on the cluster.
+/// The subdirectory for uploaded inputs, within the job's directory on the cluster.
 pub const UPLOADED: &str = "in";
 
-/// A file that the job reads.
+/// An input file of the job, either local or already on the cluster.
 pub struct Found {
-    /// Its path on the cluster, or for an uploaded one, the end of that.
+    /// The path on the cluster. For an uploaded file, it is relative to the job's directory.
     pub path: OsString,
-    /// What the user would call it.
+    /// The name shown to the user: the original local path or URI.
     pub name: OsString,
     pub size: u64,
-    /// Unless it is on the cluster.
+    /// The local input, or `None` if the file is already on the cluster.
     pub local: Option<Input>,
-    /// Whether Hadoop is to upload the file itself, through a link, and not our copy of it.
+    /// Whether the original file is uploaded through a symlink, rather than a copy of it.
     is_linked: bool,
 }
 
+/// Lists, stages and uploads one job's inputs.
 pub struct Inputs<'a> {
     pub job: &'a Job,
     pub context: &'a JobContext<'a>,
@@ -41,8 +42,8 @@ pub struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    /// All files, in the order in which the local engine would read them. Links to the local ones
-    /// are made in `uploads`.
+    /// Returns all input files, in the order in which the local engine would read them. Local files
+    /// are staged in `uploads`, as symlinks or copies.
     pub fn find(&self, uploads: &Path) -> Result<Vec<Found>> {
         fs::create_dir(uploads).context(|| "cannot gather the inputs")?;
         let mut found = Vec::new();
@@ -69,7 +70,7 @@ impl Inputs<'_> {
             );
         }
         if found.is_empty() {
-            // Without a map task there would be nothing to start the reducers.
+            // Add an empty input: without a map task, nothing would start the reducers.
             let nothing = Input::of_pipe(
                 "/dev/null",
                 File::open("/dev/null").context(|| "cannot read /dev/null")?,
@@ -79,11 +80,13 @@ impl Inputs<'_> {
         Ok(found)
     }
 
-    /// Hadoop goes by a file's extension, and cannot always decode what we can.
+    /// Stages a local input in `uploads`: as a symlink if it is a plain or gzip file, otherwise as
+    /// a decoded copy. Hadoop picks a codec by file extension, and cannot decode all that we can.
     fn gather(&self, input: &Input, index: usize, uploads: &Path) -> Result<Found> {
         let resources = self.context.resources;
         let cannot_gather = || format!("cannot gather {}", input.name());
-        // Of a file that is being written or has been renamed, Hadoop would upload other lines.
+        // A file that is being written or was renamed must be copied: uploading it by path would
+        // send different lines from those in our snapshot.
         let has_name = !input.is_live() && input.path != Path::new("-") && {
             let file = input.open_file()?;
             !file.is_being_written() && file.is_at(&input.path).context(cannot_gather)?
@@ -101,7 +104,7 @@ impl Inputs<'_> {
 
         let is_linked = has_name && extension.is_some();
         if is_linked {
-            // Hadoop would hide that the file's lines end in CR alone.
+            // Check here for lines that end in a lone CR, since Hadoop would hide that error.
             Reader::new(&inputs, &plan, Order::Kept, None, resources).peek_line()?;
             std::os::unix::fs::symlink(
                 input.path.canonicalize().context(cannot_gather)?,
@@ -130,6 +133,7 @@ impl Inputs<'_> {
         })
     }
 
+    /// Recursively lists the non-hidden files under a cluster path, in the local engine's order.
     fn list_remote(&self, argument: &Path) -> Result<Vec<Found>> {
         let doing = format!("read {}", show::path(argument));
         let listing = self.client.read(
@@ -164,7 +168,7 @@ impl Inputs<'_> {
             .collect())
     }
 
-    /// The header of the first file that has one.
+    /// Returns the header of the first file that has one.
     pub fn first_header(&self, files: &[Found]) -> Result<Option<Header>> {
         let plan = ReadPlan { is_metered: false, ..self.job.reading.clone() };
         for file in files.iter().filter(|file| plan.has_header && file.size > 0) {
@@ -198,7 +202,8 @@ impl Inputs<'_> {
         Ok(None)
     }
 
-    /// Copies any local files into the job's `directory` on the cluster, and returns each `-input`.
+    /// Uploads any local files into the job's `directory` on the cluster, and returns the values
+    /// for `-input`.
     pub fn upload(
         &self,
         files: &[Found],
@@ -227,7 +232,8 @@ impl Inputs<'_> {
     }
 }
 
-/// A file's size and URI, from a line of `hadoop fs -ls`, in which the URI is the eighth column.
+/// Parses a file's size and URI (the eighth column) from a line of `hadoop fs -ls`. Returns `None`
+/// for other lines, such as directories.
 fn parse_listed(line: &[u8]) -> Option<(u64, &[u8])> {
     let mut rest = line.strip_prefix(b"-")?;
     let mut columns = Vec::new();

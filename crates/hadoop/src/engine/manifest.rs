@@ -1,4 +1,4 @@
-//! What the client tells the tasks, in a file that is shipped with them.
+//! The manifest: a JSON file, shipped with the job, that passes the client's settings to the tasks.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
@@ -8,22 +8,25 @@ use mrtools_record::{Context, Result};
 
 pub const FILE_NAME: &str = "mr-run.manifest";
 
-/// The job, and what the client has found out for it.
+/// The job's command line, plus the values that the client resolved for all tasks.
 #[derive(Debug, Default)]
 pub struct Manifest {
     /// The client's command line.
     pub arguments: Vec<OsString>,
-    /// Each input in order: its path on the cluster, and what the user would call it.
+    /// Each input in order: its path on the cluster, and the name shown to the user.
     pub(super) inputs: Vec<(OsString, OsString)>,
-    /// The first input's header, as it stands there, with its separator if it is CSV.
+    /// The first input's raw header line, with its separator if it is CSV.
     pub(super) header: Option<(EncodedBytes, Option<u8>)>,
-    /// The client's present in seconds, and its meaning of `--tz`.
+    /// The client's current time in Unix seconds, and the time zone that it resolved for `--tz`.
     pub(super) clock: (i64, String),
-    /// The client's directory, and the absolute paths that commands name and that are shipped.
+    /// The client's working directory, and the absolute paths in commands that refer to shipped
+    /// files.
     pub(super) programs: (PathBuf, Vec<String>),
 }
 
+/// A string that need not be UTF-8, stored as a JSON array of bytes.
 type EncodedBytes = Vec<u8>;
+/// The serialized form of [`Manifest`], with the fields in the same order.
 type ManifestJson = (
     Vec<EncodedBytes>,
     Vec<(EncodedBytes, EncodedBytes)>,
@@ -34,6 +37,7 @@ type ManifestJson = (
 );
 
 impl Manifest {
+    /// Writes the manifest into `directory` and returns its path.
     pub(super) fn write(self, directory: &Path) -> Result<PathBuf> {
         let json: ManifestJson = (
             self.arguments.into_iter().map(OsString::into_vec).collect(),
@@ -53,7 +57,7 @@ impl Manifest {
         written.context(|| "cannot write the job's manifest").map(|()| path)
     }
 
-    /// The one in a task's directory.
+    /// Reads the manifest from the task's working directory.
     pub fn read() -> Result<Manifest> {
         let json = std::fs::read(FILE_NAME)
             .and_then(|text| Ok(serde_json::from_slice::<ManifestJson>(&text)?));

@@ -1,4 +1,4 @@
-//! How a job is laid out on a cluster. The client and the tasks work this out alike.
+//! Plans how a job runs on a cluster. The client and each task compute the same plan.
 
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use mrtools_record::{Dialect, Result, fail, show};
 
 use super::{counters, is_remote};
 
+/// A job that has been checked to be able to run on a cluster, with its number of reducers.
 pub struct Plan<'a> {
     pub job: &'a Job,
     pub flow: &'a Flow,
@@ -23,7 +24,7 @@ fn refuse<T>(what: &str, why: &str) -> Result<T> {
 }
 
 impl<'a> Plan<'a> {
-    /// Refuses a job whose rows would not be the local engine's.
+    /// Plans `job`. Fails if the cluster could not produce the same result as the local engine.
     pub fn new(job: &'a Job) -> Result<Plan<'a>> {
         let flow = job.stages.flow().expect("mr-run's jobs are flows");
         let map = flow.map.as_ref().map(MapPlan::new).transpose()?;
@@ -89,7 +90,7 @@ impl<'a> Plan<'a> {
         flow.check().map(|()| Plan { job, flow, remote_output, reducers })
     }
 
-    /// Whether the map tasks combine on behalf of a built-in reducer.
+    /// Returns whether the map tasks pre-aggregate into partial results for a built-in reducer.
     pub fn combines(&self) -> bool {
         matches!(self.flow.end, End::Reduce(..)) && !self.flow.sorts_values()
     }
@@ -100,7 +101,8 @@ impl<'a> Plan<'a> {
             || matches!(self.flow.end, End::Program(_))
     }
 
-    /// Whether each file must have a single map task: to see its start, or as a program would locally.
+    /// Returns whether files must not be split: either parsing has to begin at the start of the
+    /// file, or a mapper program would get whole files locally.
     fn needs_whole_files(&self) -> bool {
         let reading = &self.job.reading;
         reading.has_header
@@ -109,7 +111,7 @@ impl<'a> Plan<'a> {
             || (self.flow.mapper.is_some() && self.flow.splitting == Splitting::PerInput)
     }
 
-    /// Hadoop's properties for the job, whose inputs have `total` bytes.
+    /// Returns the job's Hadoop properties as `NAME=VALUE`. `total` is the input size in bytes.
     pub fn properties(&self, total: u64) -> Vec<String> {
         let mut properties = vec![
             // Otherwise a lone CR would end a line.
@@ -117,7 +119,8 @@ impl<'a> Plan<'a> {
             "mapreduce.input.fileinputformat.input.dir.recursive=true".into(),
             "mapreduce.output.fileoutputformat.compress=false".into(),
             "mapreduce.fileoutputcommitter.marksuccessfuljobs=true".into(),
-            // Hadoop puts the list of inputs in a variable, and Linux limits those to 128 KiB.
+            // Hadoop exports the input list in an environment variable, which Linux limits to 128
+            // KiB.
             "stream.jobconf.truncate.limit=40000".into(),
             "stream.non.zero.exit.is.failure=true".into(),
             format!(
@@ -145,7 +148,7 @@ impl<'a> Plan<'a> {
         for kind in ["map", "reduce"] {
             properties.push(format!("mapreduce.{kind}.failures.maxpercent=0"));
             if self.has_programs() {
-                // A program may have effects, so it runs no more often than it would here.
+                // A program may have side effects, so run it no more often than we would locally.
                 properties.push(format!("mapreduce.{kind}.maxattempts={}", self.flow.retries + 1));
                 properties.push(format!("mapreduce.{kind}.speculative=false"));
             }

@@ -1,5 +1,5 @@
-//! Takes users' programs to the cluster. Their files are laid out there as they are here, under a
-//! root of their own, so relative paths in commands keep their meaning.
+//! Ships users' programs to the cluster in a tar archive. Each task recreates the client's
+//! directory layout under a temporary root, so relative paths in commands still work.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -14,31 +14,34 @@ use mrtools_record::{Context, Result, show};
 
 use crate::places::normalized;
 
+/// The archive's name in a task's working directory.
 pub const FILE_NAME: &str = "mr-run.programs";
 
-/// Where our other commands are under the root.
+/// The directory under the temporary root that holds the shipped `mr-*` binaries.
 const BINARIES: &str = ".mrtools";
 
-/// What is under these is taken to be installed on the cluster too.
+/// System directories, whose files are assumed to be installed on the cluster too.
 const SYSTEM: [&str; 9] =
     ["/bin", "/dev", "/etc", "/lib", "/opt", "/proc", "/sbin", "/sys", "/usr"];
 
-/// What is shipped.
+/// The files to ship to the cluster for a job's programs.
 pub struct Bundle {
-    /// Absolute paths.
+    /// Absolute paths of the user's files and directories.
     pub files: Vec<PathBuf>,
-    /// The words of commands and the values of variables that name one of them absolutely.
+    /// The command words and environment values that refer to a shipped file by absolute path.
     pub absolute: Vec<String>,
-    /// Our own commands.
+    /// The `mr-*` binaries that the commands call.
     pub binaries: Vec<PathBuf>,
 }
 
+/// Returns the flow's mapper, combiner and reducer programs, where it has them.
 pub fn programs(flow: &mut Flow) -> impl Iterator<Item = &mut Program> {
     let reducer = if let End::Program(reducer) = &mut flow.end { Some(reducer) } else { None };
     [flow.mapper.as_mut(), flow.combiner.as_mut(), reducer].into_iter().flatten()
 }
 
-/// An interpreter, say, would not run without the rest of its installation.
+/// Returns whether `path` is an ELF binary or is in a system directory. Such a file is not worth
+/// shipping: an interpreter, for example, would not run without the rest of its installation.
 fn is_installed(path: &Path) -> bool {
     let mut head = [0; 4];
     let is_binary = File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
@@ -47,7 +50,7 @@ fn is_installed(path: &Path) -> bool {
 }
 
 impl Bundle {
-    /// The files that the flow's commands and variables name, and `more`.
+    /// Collects the files named in the flow's commands and environment variables, plus `more`.
     pub fn new(flow: &Flow, more: &[PathBuf]) -> Result<Bundle> {
         let mut words = Vec::new();
         let mut flow = flow.clone();
@@ -97,6 +100,7 @@ impl Bundle {
         })
     }
 
+    /// Writes the tar archive into `directory` and returns its path.
     pub fn write(&self, directory: &Path) -> Result<PathBuf> {
         let path = directory.join(FILE_NAME);
         let mut archive =
@@ -118,8 +122,8 @@ impl Bundle {
     }
 }
 
-/// In a task: unpacks the bundle under `root`, and has the flow's programs run in what stands for the
-/// client's `directory`, with the `absolute` paths led there.
+/// Unpacks the bundle under `root`, in a task. Sets the flow's programs to run in the copy of the
+/// client's `directory`, and rewrites the `absolute` paths to point under `root`.
 pub fn unpack(
     flow: &mut Flow,
     root: &Path,
@@ -134,7 +138,7 @@ pub fn unpack(
         [root.join(BINARIES)].into_iter().chain(std::env::split_paths(&inherited)),
     )
     .map_err(io::Error::other)?;
-    // This prefix needs no quoting, wherever in a command the path stands.
+    // A relative path to the root needs no shell quoting, wherever it appears in a command.
     let to_root = format!(".{}", "/..".repeat(directory.iter().count().saturating_sub(1)));
     for program in programs(flow) {
         let values = program.variables.iter_mut().map(|(_, value)| value);
@@ -147,7 +151,7 @@ pub fn unpack(
     Ok(())
 }
 
-/// `text` with `prefix` before each of the `paths` that starts a word in it.
+/// Returns `text` with `prefix` inserted before each of `paths` that starts a shell word.
 fn led_to(prefix: &str, text: &[u8], paths: &[String]) -> Vec<u8> {
     let mut led = Vec::new();
     for (at, &byte) in text.iter().enumerate() {

@@ -11,7 +11,9 @@ use mrtools_sort::{KeyOptions, SortKeys};
 
 use super::plan::Plan;
 
-/// `header` is that of the first input.
+/// Writes the part files in `parts` to the job's output: as separate files if there are several and
+/// the output is a directory, otherwise concatenated or, for a built-in reducer, merged by key.
+/// `header` is the first input's header.
 pub fn deliver(
     plan: &Plan<'_>,
     header: Option<&Header>,

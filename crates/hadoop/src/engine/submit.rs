@@ -1,4 +1,4 @@
-//! Takes the job to the cluster, and its result to its place.
+//! Submits a job to the cluster, waits for it, and moves its result to the destination.
 
 use std::ffi::{OsStr, OsString};
 use std::hash::{BuildHasher, RandomState};
@@ -23,16 +23,17 @@ use super::plan::Plan;
 use super::programs::Bundle;
 use super::{Submission, TASK_FLAG, is_remote, results};
 
-/// What our program is called in a task's directory.
+/// The name of this binary in a task's working directory.
 const BINARY: &str = "mr-run.task";
 
-/// On the output's own file system, if that is remote, so that it can be moved into place.
+/// Returns the job's temporary directory on the cluster. If the output is remote, this is next to
+/// it, so that the result can be renamed into place on the same file system.
 fn directory_for(plan: &Plan<'_>, id: &str) -> PathBuf {
     let name = format!("_mrtools-{id}");
     plan.remote_output.map_or(name.clone().into(), |output| output.with_file_name(name))
 }
 
-/// The arguments of Hadoop Streaming.
+/// Builds the arguments for Hadoop Streaming.
 fn arguments(
     plan: &Plan<'_>,
     submission: &Submission,
@@ -61,7 +62,7 @@ fn arguments(
     options.into_iter().flat_map(|(option, value)| [option.into(), value]).collect()
 }
 
-/// What [`run`] would do. It calls none of Hadoop's commands.
+/// Describes what [`run`] would do, without calling any Hadoop command.
 pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
     let plan = Plan::new(job)?;
     let client = Client::find();
@@ -96,7 +97,7 @@ pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
     Ok(format!("{text}{}submit: {command}\n{}", plan.flow.describe(), job.setup.describe_output()))
 }
 
-/// Runs the job for the command of this name.
+/// Runs the job on the cluster. `command` is the command name used in messages.
 pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> {
     let plan = Plan::new(job)?;
     let client = Client::find()?;
@@ -129,8 +130,9 @@ pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> 
     })
 }
 
+/// Fails if `output` already exists on the cluster.
 fn check_absent(client: &Client, output: &Path, context: &JobContext<'_>) -> Result<()> {
-    // If the cluster cannot be asked, the next command says so.
+    // If the cluster is unreachable, the next command reports that.
     match client.fs_quietly(
         &["-test".as_ref(), "-e".as_ref(), &literal(output.as_os_str())],
         "",
@@ -144,6 +146,7 @@ fn check_absent(client: &Client, output: &Path, context: &JobContext<'_>) -> Res
     }
 }
 
+/// Uploads the inputs, runs the Hadoop job, and then fetches its output or moves it into place.
 fn submit(
     plan: &Plan<'_>,
     submission: &Submission,
@@ -223,7 +226,7 @@ fn submit(
     let _finishing = context.job_status.begin(Kind::Reduce, "finish", "the output");
     if let Some(place) = plan.remote_output {
         report.counters.add(FILE_OUTPUT, "Bytes Written", written);
-        // Were it there by now, ours would be moved into it.
+        // Check again: if the destination exists by now, `-mv` would move our output inside it.
         check_absent(client, place, context)?;
         client.fs_quietly(
             &["-mv".as_ref(), &literal(output.as_os_str()), &literal(place.as_os_str())],

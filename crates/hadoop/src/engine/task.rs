@@ -1,4 +1,4 @@
-//! What runs on the cluster, as Hadoop Streaming's mapper or reducer.
+//! The task side: runs on the cluster as Hadoop Streaming's mapper or reducer.
 
 use std::env::var_os;
 use std::ffi::OsString;
@@ -27,13 +27,13 @@ use super::plan::Plan;
 use super::{counters, programs, wire};
 use crate::places::{normalized, split_uri};
 
-/// A container has room for little besides its Java.
+/// A task's default memory budget. It is small because the JVM takes most of the container.
 const DEFAULT_BUDGET: usize = 128 << 20;
 
-/// Any line on standard error tells Hadoop that the task is alive.
+/// How often a task reports its status. Any line on stderr tells Hadoop that the task is alive.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
-/// The variables that Hadoop has set, and that programs are to get in place of our own.
+/// Environment variables for which users' programs get Hadoop's values rather than ours.
 const HADOOPS_OWN: [&str; 12] = [
     "mapreduce_job_id",
     "mapred_job_id",
@@ -49,18 +49,19 @@ const HADOOPS_OWN: [&str; 12] = [
     "mapred_job_name",
 ];
 
+/// Parses an environment variable as a number. Returns 0 if it is unset or invalid.
 fn number(variable: &str) -> u64 {
     var_os(variable).and_then(|value| value.to_str()?.parse().ok()).unwrap_or(0)
 }
 
-/// The header of the job's first input.
+/// Returns the header of the job's first input, from the manifest.
 fn header(job: &Job, manifest: &Manifest) -> Result<Option<Header>> {
     let Some((line, separator)) = &manifest.header else { return Ok(None) };
     let dialect = separator.map_or(job.reading.dialect.clone(), Dialect::Csv);
     Header::new(line, None, &dialect).map(Some).map_err(Error::new)
 }
 
-/// Does one task of `job`, which was built from the manifest's arguments.
+/// Runs one map or reduce task of `job`, which was built from the manifest's arguments.
 pub fn run_task(job: &Job, manifest: &Manifest, kind: Kind, command: &str) -> Result<()> {
     let asked = &job.setup.resources;
     let resources = ResourcePlan {
@@ -85,8 +86,8 @@ pub fn run_task(job: &Job, manifest: &Manifest, kind: Kind, command: &str) -> Re
     outcome.map(drop).inspect_err(leave_word)
 }
 
-/// Hadoop tells its client only a task's exit status, so the cause goes into a file beside the
-/// output, through the Java and the class path that the task was started from.
+/// Writes `error` to a file next to the job's output, because Hadoop gives its client only a task's
+/// exit status. Runs `FsShell` with the Java and class path that started the task.
 fn leave_word(error: &Error) {
     let (Some(mut file), Some(_)) =
         (var_os("mapreduce_output_fileoutputformat_outputdir"), var_os("CLASSPATH"))
@@ -99,7 +100,7 @@ fn leave_word(error: &Error) {
     let words = ["-Xmx128m", "org.apache.hadoop.fs.FsShell", "-put", "-f", "-"].map(OsString::from);
     let program = Program::new([&[java], &words[..], &[file]].concat());
     let feed = |stdin: &dyn Sink| stdin.write(error.to_string().as_bytes());
-    // Failing that, the cause is still in the task's log.
+    // If this fails, the error is still in the task's log.
     _ = program.run(
         &[],
         feed,
@@ -109,6 +110,7 @@ fn leave_word(error: &Error) {
     );
 }
 
+/// One map or reduce task, running on the cluster.
 struct Task<'a> {
     plan: Plan<'a>,
     manifest: &'a Manifest,
@@ -117,6 +119,7 @@ struct Task<'a> {
 }
 
 impl Task<'_> {
+    /// Runs the task and reports its counters to Hadoop.
     fn run(&self, kind: Kind) -> Result<()> {
         let mut flow =
             Flow { retries: 0, splitting: Splitting::PerInput, ..self.plan.flow.clone() };
@@ -140,7 +143,7 @@ impl Task<'_> {
         programs::programs(&mut flow)
             .for_each(|program| _ = program.variables.splice(..0, inherited.clone()));
         let mut report = if kind == Kind::Map { self.map(flow) } else { self.reduce(flow) }?;
-        // The client knows these better.
+        // The client fills in these groups itself, with more accurate values.
         report.counters.retain(|group, _| ![JOB, FILE_INPUT].contains(&group));
         for (group, name, count) in report.counters.iter() {
             match counters::encode(group, name) {
@@ -156,7 +159,8 @@ impl Task<'_> {
         Ok(())
     }
 
-    /// Runs `job` on what `pump` makes of standard input, which is read to its end in any case.
+    /// Runs `job` on the lines that `pump` produces from stdin. Stdin is read to its end even if
+    /// the job stops reading early.
     fn run_between(
         &self,
         job: &Job,
@@ -183,7 +187,8 @@ impl Task<'_> {
         Ok(through_pipe(self.context.resources, "the task's input", produce, consume)?.1)
     }
 
-    /// Writes lines of a part file.
+    /// Writes final output lines for the part file. Fails on a CR, which Hadoop treats as a line
+    /// end.
     fn print(&self, lines: &[u8]) -> Result<()> {
         if let Some(at) = lines.find_byte(b'\r') {
             let row = &lines[lines[..at].rfind_byte(b'\n').map_or(0, |newline| newline + 1)..];
@@ -195,6 +200,7 @@ impl Task<'_> {
         self.context.output.write(lines)
     }
 
+    /// Maps this task's split, and writes `rawbytes` records, or final lines in a map-only job.
     fn map(&self, mut flow: Flow) -> Result<Report> {
         let plan = &self.plan;
         let uri = var_os("mapreduce_map_input_file").unwrap_or_default();
@@ -249,7 +255,8 @@ impl Task<'_> {
             self.context.output.write(&out)
         };
         if number("mapreduce_task_partition") == 0 {
-            // Hadoop discards what a reducer prints if it has had no record, so each gets an empty one.
+            // Send each reducer one empty record: Hadoop discards the output of a reducer that got
+            // no records.
             let mut out = Text::default();
             (0..plan.reducers).for_each(|partition| {
                 wire::write(&[&wire::token(partition, plan.reducers)], &[], &mut out)
@@ -284,12 +291,14 @@ impl Task<'_> {
         })
     }
 
+    /// Runs the flow's last step on the records that Hadoop has sorted.
     fn reduce(&self, flow: Flow) -> Result<Report> {
         let plan = &self.plan;
         let header = flow
             .mapped_header(self.header.as_ref())?
             .or_else(|| flow.made_up_header().filter(|_| self.plan.job.reading.has_header));
-        // Under -K 0, every reducer has a row for no records, and one of them is the job's.
+        // With `-K 0`, a reducer prints a row even if it got no records. Only the reducer that owns
+        // the empty key may do so; the others print at most the header.
         let is_idle = matches!(flow.end, End::Reduce(..))
             && flow.grouping.key_fields == 0
             && mrtools_job::Partitioner::new(plan.reducers, 0, None).of_line(b"") as u64

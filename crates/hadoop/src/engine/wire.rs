@@ -1,10 +1,10 @@
-//! What Hadoop passes to a task, and takes from a map task.
+//! The format of the data that Hadoop passes to a task, and takes from a map task.
 //!
-//! Records go between our map and reduce tasks in Hadoop Streaming's `rawbytes`: a key and a
-//! value, each after its length.
+//! Records go from our map tasks to our reduce tasks in Hadoop Streaming's `rawbytes` format: a
+//! length-prefixed key, then a length-prefixed value.
 //!
 //! The value is the record's line. The key is a token that Hadoop hashes to the record's partition,
-//! what the record is sorted by, and if order matters, its place in the input.
+//! then the sort key, then, if order matters, the record's position in the input.
 
 use std::io::{self, BufRead, Read};
 use std::path::Path;
@@ -13,23 +13,28 @@ use mrtools_io::{Sink, is_encoded};
 use mrtools_job::{java_hash, partition_of};
 use mrtools_record::{Context, Result, Text, fail, show};
 
+/// The length of the partition token at the start of each key.
 pub const TOKEN_LEN: usize = 4;
+/// The buffer size for copying a task's stdin.
 const PIECE: usize = 128 << 10;
 
-/// Bytes that BinaryPartitioner sends to `partition`. Its hash reads them as digits in base 31.
+/// Returns a key prefix that Hadoop's `BinaryPartitioner` sends to `partition`. Its hash treats the
+/// bytes as digits in base 31.
 pub fn token(partition: usize, partitions: usize) -> [u8; TOKEN_LEN] {
     let of_zero = partition_of(java_hash(1, &[0; TOKEN_LEN]), partitions);
     let number = (partition + partitions - of_zero) % partitions;
     [3, 2, 1, 0].map(|place| (number / 31_usize.pow(place) % 31) as u8)
 }
 
-/// Appends a number in bytes that order as it does, whatever follows them.
+/// Appends `number` in an order-preserving, prefix-free encoding: a length byte, then big-endian
+/// bytes without leading zeros.
 pub fn write_number(number: u64, out: &mut Vec<u8>) {
     let digits = &number.to_be_bytes()[number.leading_zeros() as usize / 8..];
     out.push(digits.len() as u8);
     out.extend(digits);
 }
 
+/// Appends one `rawbytes` record, whose key is the concatenation of the parts of `key`.
 pub fn write(key: &[&[u8]], line: &[u8], out: &mut Text) {
     for parts in [key, &[line]] {
         out.extend(&(parts.iter().map(|part| part.len() as u32).sum::<u32>()).to_be_bytes());
@@ -37,7 +42,8 @@ pub fn write(key: &[&[u8]], line: &[u8], out: &mut Text) {
     }
 }
 
-/// Appends the next record's line, unless it is empty. Returns false at the end.
+/// Reads one `rawbytes` record and appends its value as a line, unless the value is empty. Returns
+/// false at the end of the input.
 fn read_line(source: &mut impl BufRead, out: &mut Text) -> Result<bool> {
     let mut read = || {
         if source.fill_buf()?.is_empty() {
@@ -58,7 +64,8 @@ fn read_line(source: &mut impl BufRead, out: &mut Text) -> Result<bool> {
     read().context(|| "cannot read the records from Hadoop")
 }
 
-/// Passes on a map task's input, unless that is still encoded. It is the start of its file if `is_first`.
+/// Copies a map task's stdin to `pipe`. If the split starts its file (`is_first`), fails on data
+/// that is still compressed or is UTF-16.
 pub fn pump_lines(name: &Path, mut is_first: bool, pipe: &dyn Sink) -> Result<()> {
     let mut stdin = io::stdin().lock();
     let mut piece = Vec::new();
@@ -81,7 +88,7 @@ pub fn pump_lines(name: &Path, mut is_first: bool, pipe: &dyn Sink) -> Result<()
     Ok(())
 }
 
-/// Passes on a reduce task's input as lines.
+/// Reads a reduce task's `rawbytes` records from stdin, and writes their values to `pipe` as lines.
 pub fn pump_records(pipe: &dyn Sink) -> Result<()> {
     let mut stdin = io::BufReader::with_capacity(PIECE, io::stdin());
     let mut lines = Text::default();
