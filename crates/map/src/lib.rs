@@ -1,7 +1,7 @@
-//! Sources and expressions: lines to records.
+//! The map stage: sources parse lines into fields, and expressions turn those into records.
 //!
 //! A [`MapSpec`] is compiled once into a [`MapPlan`]. Each thread has a [`Mapper`], which takes a
-//! batch of lines at a time: the source cuts them into rows with a column for each field in use,
+//! batch of lines at a time: the source parses them into rows with a column for each field in use,
 //! and each node of an expression then runs one loop over all rows.
 
 mod checks;
@@ -21,5 +21,5 @@ pub use print::Printer;
 pub use source::{LogFormat, SourceSpec};
 pub use time::{Clock, parse_zone};
 
-/// How deep an expression, a regex or JSON may be nested. All are gone through by recursion.
+/// Maximum nesting depth of an expression, a regex or JSON, since all are processed recursively.
 const MAX_NESTING: usize = 128;

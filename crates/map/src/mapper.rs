@@ -1,4 +1,4 @@
-//! Runs a plan over blocks, and accounts for every line.
+//! Runs a [`MapPlan`] over input blocks, and counts each line as used, filtered, blank or bad.
 
 use std::ops::Range;
 
@@ -12,33 +12,35 @@ use crate::plan::{Column, Emit, Escape, MapPlan};
 use crate::source::{Field, Piece, Rows, SourceParser};
 use crate::{checks, trace};
 
-/// The bytes of lines in a batch.
+/// Target size of a batch of lines, in bytes.
 const BATCH: usize = 32 << 10;
 
-/// How many records are passed on at a time, where a row stands for many.
+/// Maximum number of rows sent to the sink at a time when expanding repeated rows.
 const REPEATS_AT_ONCE: usize = 4096;
 
-/// What has become of a line.
+/// What happened to an input line.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum LineOutcome {
-    /// The source has found no row in it.
+    /// The source found no row in the line.
     Unmatched,
+    /// None of the line's rows has been emitted so far.
     Filtered,
+    /// At least one of the line's rows was emitted.
     Used,
     Blank,
     Bad,
 }
 
-/// One thread's part of a map stage.
+/// Per-thread state of a map stage: its parser, regex matchers, buffers and counts.
 #[repr(align(128))]
 pub struct Mapper<'a> {
     plan: &'a MapPlan,
     parser: Box<dyn SourceParser + 'a>,
     matchers: Vec<Matcher<'a>>,
     rows: Rows,
-    /// For each line of the batch.
+    /// The outcome of each line in the current batch.
     outcomes: Vec<LineOutcome>,
-    /// Whether any of them is blank or bad.
+    /// Whether any line in the batch is blank or bad.
     has_unusable: bool,
     rejects: Vec<Reject>,
     /// For each counter, the lines of the batch that meet its condition.
@@ -46,12 +48,12 @@ pub struct Mapper<'a> {
     counts: Vec<u64>,
     emitted: u64,
     unmatched: u64,
-    /// For each field, whether a row has had it.
+    /// For each field in the plan, whether any row has contained it.
     has_occurred: Vec<bool>,
 }
 
 impl<'a> Mapper<'a> {
-    /// A mapper that has seen nothing yet.
+    /// Creates a mapper for `plan`, with all counts at zero.
     pub fn new(plan: &'a MapPlan) -> Mapper<'a> {
         Mapper {
             plan,
@@ -69,14 +71,16 @@ impl<'a> Mapper<'a> {
         }
     }
 
-    /// Gives the records of a block to `sink`, in order. A line gives all its records or none.
+    /// Maps a block and sends its records to `sink`, in order. A line emits all its records or
+    /// none.
     pub fn map(&mut self, block: &mut Block<'_>, sink: &mut dyn RecordSink) -> Result<()> {
         self.parser.start(block)?;
         for batch in block.batches(BATCH) {
             self.start_batch(block, batch.clone());
             let first_len = block.lines.spans[batch.start].len();
             if first_len > BATCH && self.plan.source.has_many_rows() {
-                // No piece of a long line may be committed before the last one is known to be good.
+                // A long line is parsed in pieces, twice: the first pass only validates, so that
+                // nothing is committed if a later piece is bad.
                 for commits in [false, true] {
                     let mut next = Some(0);
                     while let Some(start) = next.filter(|_| self.outcomes[0] != LineOutcome::Bad) {
@@ -92,7 +96,7 @@ impl<'a> Mapper<'a> {
         Ok(())
     }
 
-    /// Lists this thread's counts among `counters`.
+    /// Adds this thread's counts to `counters`.
     pub fn report(&self, counters: &mut Counters) {
         counters.add(FRAMEWORK, "Map output records", self.emitted);
         for (counter, &count) in self.plan.counters.iter().zip(&self.counts) {
@@ -103,7 +107,7 @@ impl<'a> Mapper<'a> {
             return;
         }
         let names = Vec::from_iter(self.plan.fields.iter().filter_map(Field::name));
-        // A job that uses both spellings, as in `default($level, $Level)`, means both.
+        // A similar name is not a typo if the job uses it too: `default($level, $Level)`.
         let is_used = |similar: &String| {
             let mut rests = names.iter().filter_map(|name| name.strip_prefix(similar));
             rests.any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
@@ -115,7 +119,8 @@ impl<'a> Mapper<'a> {
         }
     }
 
-    /// Does the work that is about lines and not rows.
+    /// Resets the line outcomes, marks blank lines, rejects lines that look like partial results,
+    /// and evaluates the counters that use no field.
     fn start_batch(&mut self, block: &mut Block<'_>, batch: Range<usize>) {
         let plan = self.plan;
         let lines = &block.lines.spans[batch.clone()];
@@ -157,7 +162,8 @@ impl<'a> Mapper<'a> {
         }
     }
 
-    /// Cuts, filters and emits. Returns where the line's next piece starts, if it has one.
+    /// Parses and filters a batch, or one piece of a long line, and emits its records if `commits`
+    /// is set. Returns the offset of the line's next piece, if any.
     fn map_rows(
         &mut self,
         block: &mut Block<'_>,
@@ -216,7 +222,7 @@ impl<'a> Mapper<'a> {
         Ok(next)
     }
 
-    /// Passes on the records of the `kept` rows, each as often as its row is repeated.
+    /// Commits the records of the `kept` rows, each as many times as its row is repeated.
     fn commit_repeated(
         &mut self,
         text: &mut Text,
@@ -230,12 +236,12 @@ impl<'a> Mapper<'a> {
         let mut indexes =
             kept.iter().enumerate().flat_map(|(index, row)| std::iter::repeat_n(index, count(row)));
         let text_len = text.len();
-        // A sink may copy each record's fields, so long rows go fewer at a time.
+        // A sink may copy each record's fields, so send fewer rows at a time if they are long.
         let longest = records.iter().map(Records::longest).sum::<usize>();
         let at_once = REPEATS_AT_ONCE.min(8 * BATCH / longest.max(1)).max(1);
         while let some @ [_, ..] = &Vec::from_iter(indexes.by_ref().take(at_once))[..] {
             let copies = Vec::from_iter(records.iter().map(|records| records.select(some)));
-            // These rows have passed once, but the sink takes only what it has checked last.
+            // These rows already passed `check`, but a sink commits only the batch it checked last.
             sink.check(text, &copies);
             sink.commit(text, &copies)?;
             self.emitted += (some.len() * records.len()) as u64;
@@ -244,6 +250,8 @@ impl<'a> Mapper<'a> {
         Ok(())
     }
 
+    /// Parses lines into `self.rows` and updates their outcomes. Returns the offset of the line's
+    /// next piece, if any.
     fn cut(
         &mut self,
         block: &mut Block<'_>,
@@ -287,6 +295,7 @@ impl<'a> Mapper<'a> {
         }
     }
 
+    /// Returns the indexes of the rows whose line is neither blank nor bad.
     fn usable_rows(&self) -> Vec<u32> {
         let mut rows: Vec<u32> = (0..self.rows.lines.len() as u32).collect();
         if self.has_unusable {
@@ -300,7 +309,8 @@ impl<'a> Mapper<'a> {
         rows
     }
 
-    /// Evaluates the counters that are about lines, or the others. They see rows before `-w` does.
+    /// Evaluates the counters whose `is_about_line` equals `about_line`. Counters see rows before
+    /// `-w` filters them.
     fn count(&mut self, block: &mut Block<'_>, batch: Range<usize>, about_line: bool) {
         for (index, counter) in self.plan.counters.iter().enumerate() {
             if counter.is_about_line == about_line {
@@ -312,7 +322,7 @@ impl<'a> Mapper<'a> {
         }
     }
 
-    /// Returns whether a line has newly turned out to be bad.
+    /// Marks every rejected line as bad. Returns whether any was not already marked.
     fn mark_bad_lines(&mut self) -> bool {
         let mut has_new = false;
         for reject in &self.rejects {
@@ -323,6 +333,7 @@ impl<'a> Mapper<'a> {
         has_new
     }
 
+    /// Reports the batch's bad lines, and adds its outcomes and counter hits to the totals.
     fn finish_batch(&mut self, block: &mut Block<'_>, batch: Range<usize>) -> Result<()> {
         block.reject_all(batch.start, std::mem::take(&mut self.rejects))?;
         let count =
@@ -342,6 +353,7 @@ impl<'a> Mapper<'a> {
     }
 }
 
+/// Evaluates `emit` for `rows`, escaping the columns that may need it.
 fn records_of(emit: &Emit, scope: &mut Scope<'_, '_, '_>, rows: &[u32]) -> Records {
     let has_control = scope.block.lines.has_control;
     let has_tab = scope.block.lines.has_tab;

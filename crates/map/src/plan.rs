@@ -1,4 +1,4 @@
-//! What a map stage is to do, as the user says it and compiled.
+//! The description of a map stage ([`MapSpec`]) and its compiled form ([`MapPlan`]).
 
 use std::ops::RangeInclusive;
 
@@ -13,11 +13,11 @@ use crate::time::Clock;
 /// A map stage as the user describes it.
 #[derive(Clone, Debug)]
 pub struct MapSpec {
-    /// How to cut a line.
+    /// How to parse a line into fields.
     pub source: SourceSpec,
     /// Whether each input has a header.
     pub has_header: bool,
-    /// The zone and year of stamps that lack them.
+    /// The default time zone and year for timestamps that lack them.
     pub clock: Clock,
     /// Conditions that a row must all meet.
     pub filters: Vec<Vec<u8>>,
@@ -27,11 +27,12 @@ pub struct MapSpec {
     pub counters: Vec<CounterSpec>,
     /// Whether to show each line and its records on standard error.
     pub trace: bool,
-    /// Whether its records are printed under a header, for which none of them may then be taken.
+    /// Whether the records are printed under a header line, in which case no record may look like
+    /// that header.
     pub prints_under_header: bool,
 }
 
-/// Counts the lines that meet a condition.
+/// A user-defined counter of the lines that meet a condition.
 #[derive(Clone, Debug)]
 pub struct CounterSpec {
     /// The counter's group.
@@ -50,7 +51,8 @@ pub struct MapPlan {
     pub(crate) patterns: Vec<Pattern>,
     pub(crate) filters: Vec<Expr>,
     pub(crate) emits: Vec<Emit>,
-    /// For each `-e`, each of its expressions as written, and the field that it is, if it is one.
+    /// For each `-e`, the source text of each expression, with its index in `fields` if it is a
+    /// plain field reference.
     written: Vec<Vec<(Vec<u8>, Option<usize>)>>,
     has_emits: bool,
     uses_file: bool,
@@ -59,14 +61,17 @@ pub struct MapPlan {
     pub(crate) trace: bool,
 }
 
+/// How to build one output record from a row.
 pub(crate) enum Emit {
     /// The line, unchanged.
     Line,
-    /// A field that is a whole record.
+    /// One expression whose value is a whole tab-separated record.
     Record(Expr),
+    /// One expression for each output field.
     Columns(Vec<Column>),
 }
 
+/// One field of an output record.
 pub(crate) struct Column {
     pub value: Expr,
     pub escape: Escape,
@@ -81,15 +86,17 @@ pub(crate) enum Escape {
     Always,
 }
 
+/// A user-defined counter with its compiled condition.
 pub(crate) struct Counter {
     pub spec: CounterSpec,
     pub condition: Expr,
-    /// It uses no field, so it also sees the lines in which the source finds no row.
+    /// Whether the condition uses no field. If so it is evaluated per line, including lines in
+    /// which the source finds no row.
     pub is_about_line: bool,
 }
 
 impl MapPlan {
-    /// Compiles the regexes and expressions. An error shows the place.
+    /// Compiles the regexes and expressions. A syntax error points at the offending position.
     pub fn new(spec: &MapSpec) -> Result<MapPlan> {
         let source = match &spec.source {
             SourceSpec::Separated(_) | SourceSpec::Csv(_) => {
@@ -193,18 +200,18 @@ impl MapPlan {
         self.uses_offset
     }
 
-    /// Whether it passes on all of a line's columns, wherever they stand.
+    /// Whether the plan outputs all of a line's columns in input order, rather than selecting some.
     pub fn passes_all_columns(&self) -> bool {
         self.written.is_empty()
     }
 
-    /// For each `-e`, how many fields the user wrote.
+    /// Returns the number of expressions that the user wrote in each `-e`.
     pub fn written_fields(&self) -> impl Iterator<Item = usize> {
         self.written.iter().filter(|_| self.has_emits).map(Vec::len)
     }
 
-    /// The header of the records, given the first input's. A field keeps its name, any other
-    /// expression is its own, and an added 1 is called `count`.
+    /// Returns the output header, given the first input's header. A plain field keeps its name, any
+    /// other expression is named by its source text, and the implicit value 1 is named `count`.
     pub fn header(&self, input: Option<&Header>) -> Option<Header> {
         let mut names = match (&self.emits[0], self.written.first()) {
             (Emit::Line, _) => {
@@ -231,6 +238,7 @@ impl MapPlan {
     }
 }
 
+/// Decides when the results of `value` must be searched for bytes that need escaping.
 fn escape_for(value: &mut Expr, source: &Source) -> Escape {
     fn has_special(text: &[u8]) -> bool {
         text.iter().any(|&byte| marks::is_special(byte))

@@ -6,19 +6,20 @@ use bstr::ByteSlice;
 use mrtools_io::Part;
 use mrtools_record::{Header, RecordSink, Records, Result, Span, Text};
 
-/// Rows are printed so many at a time, unless they come to more than so many bytes.
+/// Number of rows printed at a time.
 const ROWS_AT_ONCE: usize = 512;
+/// If those rows exceed this many bytes, they are printed one by one instead.
 const BYTES_AT_ONCE: usize = 256 << 10;
 
 /// Prints records into a part of the output.
 pub struct Printer<'p, 'a> {
-    /// Where they go.
+    /// The output part to write to.
     pub part: &'p mut Part<'a>,
-    /// The header above them, if a later stage would look for repeats of it.
+    /// The output's header, if a later stage would drop records that repeat it.
     pub header: Option<&'p Header>,
 }
 
-/// A field of every row, and the byte that follows it.
+/// One field's span in every row, and the tab or newline to print after it.
 type PrintedColumn<'a> = (&'a [Span], u8);
 
 impl RecordSink for Printer<'_, '_> {
@@ -28,7 +29,7 @@ impl RecordSink for Printer<'_, '_> {
         let mut columns: Vec<PrintedColumn<'_>> = Vec::new();
         for records in records {
             match records {
-                // Whole lines are all that such a plan emits, and only they can end in a CR.
+                // A plan that emits whole lines emits nothing else. Only they can end in a CR.
                 Records::Lines(lines) => {
                     return lines.iter().try_for_each(|&line| {
                         part.text.extend_from(text, line);
@@ -89,8 +90,8 @@ fn print(
     part.flush_if_full()
 }
 
-/// Gives an empty last field to each row in the last `size` bytes that is the same as the header.
-/// The next stage would drop it for the header of a second file, as `cat a b` brings.
+/// Appends an empty field to each row in the last `size` bytes that repeats the header. Otherwise
+/// the next stage would drop the row as a second file's header, as in the output of `cat a b`.
 fn keep_from_header(header: &Header, text: &mut Text, size: usize) {
     let start = text.len() - size;
     if (**text)[start..].lines().any(|row| header.is_restated_by(row)) {
@@ -103,7 +104,7 @@ fn keep_from_header(header: &Header, text: &mut Text, size: usize) {
     }
 }
 
-/// Writes a field and the byte after it at `at`, and returns where the next one goes.
+/// Writes a field and the byte `end` at offset `at`, and returns the offset after them.
 #[inline(always)]
 fn put(room: &mut [u8], at: usize, padded: &[u8], field: Span, end: u8) -> usize {
     // Most fields are short, so the wider copy is made only when it is needed.

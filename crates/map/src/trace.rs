@@ -1,4 +1,4 @@
-//! `--trace`: each line with its offset, and what it emitted.
+//! `--trace`: prints each input line with its offset and the records it emitted.
 
 use std::io::{BufWriter, Write, stderr};
 use std::ops::Range;
@@ -9,7 +9,8 @@ use mrtools_record::{Records, Text, show};
 
 use crate::mapper::LineOutcome;
 
-/// Shows a batch. `lines` gives, for each row of `records`, its line's index in the batch.
+/// Prints the trace of a batch to standard error. `lines` gives, for each row of `records`, its
+/// line's index in the batch.
 pub fn show(
     block: &Block<'_>,
     batch: Range<usize>,
@@ -17,7 +18,7 @@ pub fn show(
     lines: impl Iterator<Item = usize>,
     records: &[Records],
 ) {
-    // A trace that cannot be written is no reason to lose the result.
+    // Write errors are ignored, so that a failed trace does not fail the job.
     let mut out = BufWriter::new(stderr().lock());
     let mut rows = lines.enumerate().peekable();
     for (within, index) in batch.enumerate() {

@@ -1,4 +1,4 @@
-//! The sources whose fields stand between separators, CSV among them.
+//! The parser for delimited text, including CSV.
 
 use itertools::Itertools;
 use mrtools_io::Block;
@@ -8,13 +8,15 @@ use mrtools_record::{Dialect, Header, Reject, Result, Span, Text, fail, marks};
 
 use super::{Field, Piece, Rows, SourceParser, table_check};
 
+/// Splits each line at a separator and extracts the requested columns.
 pub struct Columns<'a> {
     separator: Separator,
     csv: Option<CsvFields>,
+    /// The requested fields, which may be names.
     asked: &'a [Field],
-    /// The input that the following are for.
+    /// Index of the input that `fields` and `width` were resolved for.
     input: Option<usize>,
-    /// The fields, with numbers in place of names.
+    /// The requested fields, with names resolved to column numbers.
     fields: Vec<Field>,
     /// How many columns a CSV record may have.
     width: Option<usize>,
@@ -32,6 +34,7 @@ impl<'a> Columns<'a> {
         Columns { separator, csv, asked, input: None, fields: asked.to_vec(), width: None }
     }
 
+    /// Resolves field names to column numbers using an input's header.
     fn bind(&mut self, header: &Header) -> Result<(), String> {
         for (asked, field) in self.asked.iter().zip(&mut self.fields) {
             if let Some(name) = asked.name() {
@@ -42,8 +45,8 @@ impl<'a> Columns<'a> {
         Ok(())
     }
 
-    /// Takes the quotes off CSV fields, and leaves to the CSV parser the records for which that is
-    /// not enough. `overflow` is each one's field after the last column.
+    /// Strips the quotes from CSV fields, and re-parses with the full CSV parser the records that
+    /// need more than that. `overflow` holds each record's field after the header's last column.
     fn mend_csv(
         &mut self,
         block: &mut Block<'_>,
@@ -161,7 +164,8 @@ impl SourceParser for Columns<'_> {
                     .extend(lines.map(|&line| self.separator.field_from_end(text, line, back))),
                 Field::All => column
                     .extend(lines.map(|&line| with_tabs(text, line, &self.separator, is_plain))),
-                // Only an input without a header leaves a name unbound, and its lines are all blank.
+                // A name is unresolved only if the input has no header, and then all its lines are
+                // blank.
                 _ => column.extend(lines.map(|_| Span::ABSENT)),
             }
         }
@@ -170,13 +174,14 @@ impl SourceParser for Columns<'_> {
     }
 }
 
-/// Those of the rising `positions` that are between the start and the end of `lines`.
+/// Returns the sorted `positions` that lie between the start and the end of `lines`.
 fn within<'p>(positions: &'p [u32], lines: &[Span]) -> &'p [u32] {
     let first_from = |bound: u32| positions.partition_point(|&at| at < bound);
     &positions[first_from(lines[0].start)..first_from(lines[lines.len() - 1].end)]
 }
 
-/// All the fields of `line` as a record. `is_plain` says that it holds no special byte.
+/// Returns all fields of `line` as a tab-separated record. `is_plain` means that nothing in the
+/// line needs escaping.
 #[inline]
 fn with_tabs(text: &mut Text, line: Span, separator: &Separator, is_plain: bool) -> Span {
     match separator {
@@ -192,6 +197,7 @@ fn with_tabs(text: &mut Text, line: Span, separator: &Separator, is_plain: bool)
     }
 }
 
+/// Escapes `fields` and joins them with tabs at the end of `text`.
 fn joined(text: &mut Text, fields: &[Span]) -> Span {
     text.build(|text| {
         for (index, &field) in fields.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! What the formats with one row to a line have in common.
+//! Shared code for the formats that have one row per line.
 
 use mrtools_io::Block;
 use mrtools_record::{Reject, Result, Span, Text};
@@ -10,8 +10,8 @@ use crate::time::Clock;
 pub(super) trait LineFormat: Send {
     /// Prepares for a block's lines.
     fn start(&mut self, _block: &Block<'_>) {}
-    /// Sets those of the plan's fields that `line` has, or says what is wrong with it. Returns how
-    /// many records the line stands for. If none, it leaves `row` as it is.
+    /// Parses `line` and stores in `row` the requested fields that it has. Returns how many records
+    /// the line represents, or why it is bad. If it returns 0, it leaves `row` unchanged.
     fn parse(&mut self, text: &mut Text, line: Span, row: &mut [Span]) -> Result<usize, String>;
     /// As [`SourceParser::similar_name`].
     fn similar_name(&self, _field: usize) -> Option<String> {
@@ -19,6 +19,7 @@ pub(super) trait LineFormat: Send {
     }
 }
 
+/// Adapts a [`LineFormat`] to [`SourceParser`] by parsing one line at a time.
 pub(super) struct EachLine<F>(pub F);
 
 impl<F: LineFormat> SourceParser for EachLine<F> {
@@ -51,7 +52,8 @@ impl<F: LineFormat> SourceParser for EachLine<F> {
             rows.lines.push(index as u32);
         }
         found.truncate(rows.lines.len() * width);
-        // Reading a span straight after its halves were stored would stall.
+        // Transpose in a separate pass: loading a span right after its two halves were stored would
+        // stall the CPU.
         for (field, column) in rows.fields.iter_mut().enumerate() {
             column.extend(found.chunks_exact(width).map(|row| row[field]));
         }
@@ -60,8 +62,8 @@ impl<F: LineFormat> SourceParser for EachLine<F> {
     }
 }
 
-/// Sets `row` to the wanted ones of a format's fixed fields. The one at `time` is a stamp, which is
-/// read and rewritten only if it is wanted.
+/// Copies the requested `fields` from `found`, a format's fixed fields, into `row`. `found[time]`
+/// is the timestamp, which is parsed and reformatted only if it is requested.
 #[inline(always)]
 pub(super) fn pick_fields(
     found: &[Span],
@@ -86,7 +88,7 @@ pub(super) fn pick_fields(
     Ok(())
 }
 
-/// Reads a line from the front.
+/// A parsing position in a line; `rest` is the part not yet consumed.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'t> {
     pub text: &'t Text,
@@ -106,19 +108,20 @@ impl<'t> Cursor<'t> {
         taken
     }
 
-    /// Passes any spaces.
+    /// Skips any spaces.
     #[inline]
     pub fn skip_spaces(&mut self) {
         while self.eat(b" ").is_some() {}
     }
 
-    /// Passes `expected` if it is next.
+    /// Consumes `expected` if it is next.
     #[inline]
     pub fn eat(&mut self, expected: &[u8]) -> Option<()> {
         self.bytes().starts_with(expected).then(|| self.rest.start += expected.len() as u32)
     }
 
-    /// What stands before the next of these two bytes, or else the rest.
+    /// Consumes and returns the bytes before the next `one` or `other`, or all the rest if neither
+    /// occurs.
     #[inline]
     pub fn until_either(&mut self, one: u8, other: u8) -> Span {
         let start = self.rest.start as usize;
@@ -131,7 +134,8 @@ impl<'t> Cursor<'t> {
         self.take(end - start)
     }
 
-    /// What stands before the next `end`, which is passed too, or else the rest.
+    /// Consumes through the next `end` and returns the bytes before it, or all the rest if there is
+    /// no `end`.
     #[inline]
     pub fn until(&mut self, end: u8) -> Span {
         let taken = self.until_either(end, end);
@@ -139,7 +143,7 @@ impl<'t> Cursor<'t> {
         taken
     }
 
-    /// What stands between double quotes, with its backslash escapes left in.
+    /// Consumes a double-quoted string and returns its contents, with backslash escapes left in.
     #[inline(always)]
     pub fn quoted(&mut self) -> Option<Span> {
         self.eat(b"\"")?;

@@ -7,6 +7,7 @@ use mrtools_record::scan::{Words, is_whitespace};
 use super::{Field, Piece, Rows, SourceParser};
 use crate::pattern::{Matcher, Pattern};
 
+/// Produces a row for each whitespace-separated word.
 #[derive(Default)]
 pub struct WordParser(Words);
 
@@ -20,7 +21,7 @@ impl SourceParser for WordParser {
     ) -> Option<usize> {
         let text = &*block.text;
         let line = lines[0];
-        // A piece is lengthened to the end of its last word.
+        // Extend the piece to the end of its last word.
         let stretch = piece.map(|piece| {
             let cut = line.len().min(piece.start + piece.len);
             line.part(
@@ -44,6 +45,7 @@ impl SourceParser for WordParser {
     }
 }
 
+/// Produces a row for each non-empty regex match, with capture groups as its fields.
 pub struct MatchParser<'a> {
     matcher: Matcher<'a>,
     groups: Vec<usize>,

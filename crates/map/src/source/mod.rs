@@ -1,4 +1,4 @@
-//! Sources: how a line is cut into rows of fields.
+//! Sources: the input formats, each of which parses lines into rows of fields.
 
 mod access_log;
 mod columns;
@@ -42,12 +42,12 @@ pub enum LogFormat {
     Logfmt,
     /// A web server's common or combined log.
     AccessLog,
-    /// RFC 3164 or 5424, or with an ISO stamp.
+    /// Syslog: RFC 3164, RFC 5424, or with an ISO timestamp.
     Syslog,
 }
 
 impl SourceSpec {
-    /// How the reader must divide a header, and find the ends of records.
+    /// Returns the dialect that the reader uses to split a header and find the ends of records.
     pub fn dialect(&self) -> Dialect {
         match self {
             SourceSpec::Separated(separator) => Dialect::Separated(separator.clone()),
@@ -57,6 +57,7 @@ impl SourceSpec {
     }
 }
 
+/// The compiled form of a [`SourceSpec`], shared by all threads.
 pub(crate) enum Source {
     /// Separated or CSV.
     Columns {
@@ -68,21 +69,22 @@ pub(crate) enum Source {
     Log(LogFormat),
 }
 
-/// How an expression names a field.
+/// A reference to a field, as used in an expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Field {
-    /// Counted from 1. Of a regex without groups, 0 is the match.
+    /// A position counted from 1. For a regex without groups, 0 is the whole match.
     Numbered(usize),
     /// Counted from the end, from 1.
     FromEnd(usize),
-    /// A name as written, and as a path into a JSON object.
+    /// A name, both as written and parsed as a path into a JSON object.
     Named(String, Vec<PathStep>),
-    /// The time of a log, as it is written there.
+    /// A log's timestamp as written in the line, unparsed.
     Stamp,
     /// All columns, as a record with tabs between them.
     All,
 }
 
+/// One step of a path into a JSON value: an object key or an array index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum PathStep {
     Key(Vec<u8>),
@@ -98,7 +100,8 @@ impl Field {
         if let Field::Named(name, _) = self { Some(name) } else { None }
     }
 
-    /// Its number among `count` fields, of which `named` finds one by name.
+    /// Resolves this to a numbered field, given `count` fields and a lookup by name. Returns `None`
+    /// if there is no such field.
     fn among(&self, count: usize, named: impl FnOnce(&str) -> Option<usize>) -> Option<Field> {
         let number = match self {
             Field::Numbered(number) => (*number <= count).then_some(*number),
@@ -110,7 +113,7 @@ impl Field {
 }
 
 impl LogFormat {
-    /// The fields, if every line has the same ones.
+    /// Returns the format's field names, or `None` if they vary from line to line.
     pub(crate) fn names(self) -> Option<&'static [&'static str]> {
         match self {
             LogFormat::AccessLog => Some(&access_log::NAMES),
@@ -131,13 +134,13 @@ impl Source {
         matches!(self, Source::Regex(_) | Source::Log(LogFormat::Syslog))
     }
 
-    /// Whether a field is a part of its line as it stands.
+    /// Whether every field is an unmodified slice of its line, as `rest()` requires.
     pub fn has_fields_in_place(&self) -> bool {
         !matches!(self, Source::Log(_) | Source::Columns { dialect: Dialect::Csv(_), .. })
     }
 
-    /// The bytes with which a blank line can start, besides whitespace. In CSV, each input has a
-    /// separator of its own.
+    /// Returns the bytes, besides whitespace, that a blank line can start with. `csv_separator` is
+    /// a parameter because each CSV input has its own.
     pub fn blank_starts(&self, csv_separator: Option<u8>) -> [u8; 2] {
         match (self, csv_separator) {
             (_, Some(separator)) => [separator, b'"'],
@@ -149,7 +152,7 @@ impl Source {
         }
     }
 
-    /// Whether a line has nothing on it for this source.
+    /// Whether this source treats `line` as blank.
     pub fn is_blank(&self, line: &[u8], csv_separator: Option<u8>) -> bool {
         match self {
             _ if let Some(separator) = csv_separator => Dialect::Csv(separator).is_blank(line),
@@ -162,7 +165,7 @@ impl Source {
         }
     }
 
-    /// Whether a field can hold a tab of its line.
+    /// Whether a tab in a line can end up inside a field.
     pub fn passes_tabs(&self) -> bool {
         !matches!(
             self,
@@ -174,17 +177,18 @@ impl Source {
         )
     }
 
-    /// Whether only the lines can tell which names there are.
+    /// Whether the field names come from the data rather than from a fixed list.
     pub fn has_free_names(&self) -> bool {
         matches!(self, Source::Log(format) if format.names().is_none())
     }
 
-    /// Whether a field can hold bytes that its line has only as escapes.
+    /// Whether the source decodes escapes, so that a field can hold bytes that its line does not.
     pub fn decodes_escapes(&self) -> bool {
         matches!(self, Source::Log(LogFormat::Json | LogFormat::Logfmt))
     }
 
-    /// The field in the form that a [`SourceParser`] takes, or why this source cannot have it.
+    /// Converts `field` to the form that a [`SourceParser`] takes, or returns a message saying why
+    /// this source has no such field.
     pub fn resolve(&self, field: Field) -> Result<Field, String> {
         match (self, &field) {
             (Source::Columns { has_header: false, .. }, Field::Named(..)) => {
@@ -220,13 +224,13 @@ impl Source {
         }
     }
 
-    /// Whether a resolved field is the log's time, which [`Field::Stamp`] gives unread.
+    /// Whether a resolved field is the log's `$time`, whose unparsed form is [`Field::Stamp`].
     pub fn is_time(&self, field: &Field) -> bool {
         matches!(self, Source::Log(format) if format.names().is_some())
             && self.name_of(field, None).is_some_and(|name| name == b"time")
     }
 
-    /// What a header should call a resolved field.
+    /// Returns the name of a resolved field for the output header, if it has one.
     pub fn name_of(&self, field: &Field, header: Option<&Header>) -> Option<Vec<u8>> {
         let name = match (self, field) {
             (Source::Columns { .. }, Field::Numbered(number)) => header?.name(*number)?,
@@ -244,7 +248,7 @@ impl Source {
         Some(name.to_vec())
     }
 
-    /// The source with one thread's working memory.
+    /// Creates one thread's parser, which extracts `fields`.
     pub fn parser<'a>(
         &'a self,
         fields: &'a [Field],
@@ -264,40 +268,41 @@ impl Source {
     }
 }
 
-/// What a source made of some lines.
+/// The rows parsed from a batch of lines, stored by column.
 #[derive(Default)]
 pub(crate) struct Rows {
-    /// Each row's line, as an index into the batch. They never fall.
+    /// Each row's line, as an index into the batch, in non-decreasing order.
     pub lines: Vec<u32>,
     /// A column for each field that the plan uses.
     pub fields: Vec<Vec<Span>>,
-    /// The rows that stand for several records, in order, each with how many.
+    /// `(row, count)` for each row that represents several records, sorted by row.
     pub repeats: Vec<(u32, usize)>,
-    /// The lines that are not in the source's format. Their rows mean nothing.
+    /// The lines that are not in the source's format. Their rows must be ignored.
     pub rejects: Vec<Reject>,
 }
 
-/// The part of a long line that is to be cut next. A line is cut in pieces, because the rows of
-/// all its words at once would take many times its size.
+/// The byte range of a long line to parse next. Long lines are parsed in pieces because the rows
+/// for all their words at once would take many times the line's size.
 #[derive(Clone, Copy)]
 pub(crate) struct Piece {
     pub start: usize,
     pub len: usize,
 }
 
+/// Per-thread parser that turns lines into [`Rows`].
 pub(crate) trait SourceParser: Send {
     /// Prepares for a block's lines.
     fn start(&mut self, _block: &Block<'_>) -> Result<()> {
         Ok(())
     }
 
-    /// A name that a line has had, and that this field's may be a misspelling of.
+    /// Returns a name seen in the input that this field's name may be a misspelling of.
     fn similar_name(&self, _field: usize) -> Option<String> {
         None
     }
 
-    /// Fills the empty `rows` from `lines`, or from a piece of the only line. Returns where the
-    /// next piece starts, if there is one.
+    /// Parses `lines`, or one `piece` of a single line, into the empty `rows`. Returns the offset
+    /// of the next piece, if any.
     fn cut(
         &mut self,
         block: &mut Block<'_>,

@@ -1,7 +1,7 @@
-//! Keeps a tab-separated table from being cut at blanks by mistake.
+//! Detects a tab-separated table that is being split at blanks by mistake.
 //!
-//! Without a flag, fields are cut as in awk. The output of an earlier stage has tabs, and a space in
-//! its key would then shift every field after it.
+//! Without a flag, fields are split as in awk. The output of an earlier stage has tabs, and a space
+//! in its key would then shift every field after it.
 
 use bstr::ByteSlice;
 use itertools::Itertools;
@@ -13,7 +13,7 @@ use super::Field;
 
 const REMEDY: &str = "say which is meant, with --tsv or --blanks";
 
-/// Fails if the header has one of the named fields in another place when it is cut at tabs.
+/// Fails if splitting the header at tabs instead of blanks changes the position of a named field.
 pub fn check_header(header: &Header, fields: &[Field], input: &str) -> Result<()> {
     let at_tabs = Header::new(&header.line, None, &Dialect::Separated(Separator::TAB));
     for name in fields.iter().filter_map(Field::name).map(str::as_bytes) {
@@ -28,7 +28,7 @@ pub fn check_header(header: &Header, fields: &[Field], input: &str) -> Result<()
     Ok(())
 }
 
-/// Fails if a line of the block has other values in `fields` when it is cut at tabs.
+/// Fails if splitting at tabs instead of blanks changes one of `fields` in any line of the block.
 pub fn check_lines(block: &Block<'_>, fields: &[Field]) -> Result<()> {
     let text = &*block.text;
     let lines = &block.lines.spans;

@@ -1,4 +1,4 @@
-//! Finds the client's address and the user in what stands before an access log's time.
+//! Finds the client's address and the user in the part of an access log line before the time.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
@@ -13,7 +13,7 @@ pub fn split(mut cursor: Cursor<'_>) -> Option<[Span; 2]> {
     let is_address = |field: Span| address(&text[field]).is_some_and(is_ip);
     let (mut client, is_list) = first_of_list(&mut cursor);
 
-    // A server's name may stand before the client, and a proxy after a forwarded list.
+    // A server's name may precede the client, and a proxy may follow a forwarded list.
     let mut after_second = cursor;
     let (second, _) = first_of_list(&mut after_second);
     let has_user = after_second.bytes().contains(&b' ');
@@ -25,12 +25,12 @@ pub fn split(mut cursor: Cursor<'_>) -> Option<[Span; 2]> {
     }
 
     let ident = cursor.until(b' ');
-    // Otherwise any words at all, such as syslog's before the line, would pass for a client.
+    // Without this check, any leading words, such as a syslog prefix, would be taken as a client.
     let is_sure = text[ident] == *b"-" || is_address(client) || !cursor.bytes().contains(&b' ');
     (is_sure && !cursor.rest.is_empty()).then_some([client, cursor.rest])
 }
 
-/// Passes a word, or several if commas join them, as in `X-Forwarded-For`. Returns the first, and
+/// Consumes a word, or a comma-separated list as in `X-Forwarded-For`. Returns the first item and
 /// whether there were more.
 fn first_of_list(cursor: &mut Cursor<'_>) -> (Span, bool) {
     let text = cursor.text;
@@ -56,8 +56,8 @@ fn is_number(text: &[u8]) -> bool {
     !text.is_empty() && text.iter().all(u8::is_ascii_digit)
 }
 
-/// The address or host name in a client's field, without a port, further addresses, or the name of
-/// a file and the line number that `grep` puts in front.
+/// Extracts the address or host name from a client field. Drops any port, further addresses, and
+/// the `file:line:` prefix that `grep` adds.
 #[inline]
 pub fn address(field: &[u8]) -> Option<&[u8]> {
     let is_name_byte =
@@ -68,7 +68,7 @@ pub fn address(field: &[u8]) -> Option<&[u8]> {
     if let Some((first, _)) = field.split_once_str(",") {
         return address(first);
     }
-    // This is what nginx writes for a client on a socket.
+    // nginx writes this for a client on a Unix socket.
     if field.starts_with(b"unix:") {
         return field.get(.."unix:".len());
     }
@@ -91,6 +91,6 @@ pub fn address(field: &[u8]) -> Option<&[u8]> {
     {
         after_name = rest;
     }
-    // The length bounds the recursion.
+    // The length limit bounds the recursion depth.
     (after_name.len() <= 64).then(|| address(after_name))?.filter(|found| is_ip(found))
 }

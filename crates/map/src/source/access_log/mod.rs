@@ -22,7 +22,8 @@ const HEADERS: Range<usize> = 8..10;
 
 const NOT_IN_FORMAT: &str = "this is not in the common or combined log format";
 
-/// A part of the line that is in doubt makes it bad only if that part is wanted.
+/// The access log parser. An ambiguous part of a line makes the line bad only if that part is
+/// requested.
 pub struct AccessLog<'a> {
     fields: &'a [Field],
     clock: &'a Clock,
@@ -81,7 +82,7 @@ impl LineFormat for AccessLog<'_> {
     }
 }
 
-/// The client's field, the user and the time.
+/// Consumes the start of a line and returns the client field, the user and the time.
 #[inline]
 fn split_start(cursor: &mut Cursor<'_>) -> Option<[Span; 3]> {
     let line = *cursor;
@@ -102,7 +103,7 @@ fn split_start(cursor: &mut Cursor<'_>) -> Option<[Span; 3]> {
     Some([client, user, line.rest.part(start + 2..end)])
 }
 
-/// The request, the status and the bytes.
+/// Consumes and returns the request, the status and the byte count.
 #[inline]
 fn split_middle(cursor: &mut Cursor<'_>) -> Option<[Span; 3]> {
     let text = cursor.text;
@@ -116,10 +117,10 @@ fn split_middle(cursor: &mut Cursor<'_>) -> Option<[Span; 3]> {
     (is_number(status) && status.len() <= 3 && is_number(bytes)).then_some([request, status, bytes])
 }
 
-/// `None` if the line is cut off inside its referer or agent.
+/// Returns `None` if the line is truncated inside its referer or agent.
 #[inline]
 fn check_quotes(mut cursor: Cursor<'_>) -> Option<()> {
-    // A last quote that can open nothing closes whatever is open, so the rest needs no check.
+    // Fast path: a final quote that cannot be an opening or escaped one closes any open field.
     if matches!(cursor.bytes(), [.., before, b'"'] if !b"\\ \"".contains(before)) {
         return Some(());
     }
@@ -132,8 +133,8 @@ fn check_quotes(mut cursor: Cursor<'_>) -> Option<()> {
     Some(())
 }
 
-/// The referer and the agent. What a server adds after them is passed over, as are timings and
-/// other words without quotes before them, if what follows is then beyond doubt.
+/// Parses the referer and the agent, ignoring any fields after them. Unquoted words before them,
+/// such as timings, are skipped if the result is still unambiguous.
 #[inline]
 fn split_headers(mut cursor: Cursor<'_>) -> Result<[Span; 2], &'static str> {
     const IN_DOUBT: &str =
@@ -146,7 +147,7 @@ fn split_headers(mut cursor: Cursor<'_>) -> Result<[Span; 2], &'static str> {
         if cursor.rest.is_empty() {
             break;
         }
-        // A quote inside a word is that of a field with a name, as in `ua="x"`.
+        // A quote inside a word belongs to a named field, as in `ua="x"`.
         if text[before].last().is_some_and(|&byte| byte != b' ') {
             return Err(IN_DOUBT);
         }
@@ -166,7 +167,8 @@ fn split_headers(mut cursor: Cursor<'_>) -> Result<[Span; 2], &'static str> {
     if is_sure { Ok(headers) } else { Err(IN_DOUBT) }
 }
 
-/// A request that is no request, such as "-" or a TLS handshake, has no method, path or query.
+/// Splits a request into method, path and query. All are absent if it is not a request line, such
+/// as "-" or a TLS handshake.
 #[inline]
 fn split_request(mut request: Cursor<'_>) -> [Span; 3] {
     let text = request.text;
@@ -184,7 +186,7 @@ fn split_request(mut request: Cursor<'_>) -> [Span; 3] {
     if is_request { [method, request.until(b'?'), request.rest] } else { [Span::ABSENT; 3] }
 }
 
-/// Such as `HTTP/1.1`, or the `RTSP/1.0` of a scanner.
+/// Whether `word` is a protocol version, such as `HTTP/1.1` or a scanner's `RTSP/1.0`.
 #[inline]
 fn is_protocol(word: &[u8]) -> bool {
     word.starts_with(b"HTTP/")

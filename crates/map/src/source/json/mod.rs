@@ -1,5 +1,5 @@
-//! JSON Lines. `serde_json` checks each line and passes over what is not wanted. A wanted value is
-//! taken as it is written, so no number loses a digit.
+//! JSON Lines. `serde_json` validates each line and skips the values that are not requested. A
+//! requested value is taken as raw text, so no number loses a digit.
 
 mod shape;
 
@@ -18,21 +18,22 @@ use super::{Field, PathStep};
 use crate::MAX_NESTING;
 use shape::Shape;
 
+/// Maximum number of shapes cached per parser.
 const MAX_SHAPES: usize = 8;
 
-/// A longer line's shape would be costly to keep, and is unlikely to recur.
+/// Longest line whose shape is cached. A longer one is costly to keep and unlikely to recur.
 const MAX_SHAPED_LINE: usize = 16 << 10;
 
-/// Where lines have no shape in common, only one in this many is tried and learnt from.
+/// Once lines keep missing the shape cache, only one line in this many is looked up and cached.
 const RETRY_EVERY: u32 = 64;
 
-/// The wanted values at and under one place in the document.
+/// A node in the tree of requested JSON paths.
 #[derive(Default)]
 struct Wanted {
-    /// The plan's fields that are this value.
+    /// Indexes of the plan's fields whose path ends here.
     fields: Vec<usize>,
     children: Vec<(PathStep, Wanted)>,
-    /// A key that a line has had in this place, and that is nearly the wanted one.
+    /// A key seen at this position in the input that is similar to the requested one.
     similar_key: OnceCell<Vec<u8>>,
 }
 
@@ -48,7 +49,8 @@ impl Wanted {
             .for_each(|(_, child)| child.add(later, field));
     }
 
-    /// The index of the child with this key.
+    /// Returns the index of the child with this key. Also records `key` on any child whose key is
+    /// merely similar.
     #[inline]
     fn child_at(&self, key: &[u8]) -> Option<usize> {
         let mut found = None;
@@ -66,12 +68,13 @@ impl Wanted {
         found
     }
 
-    /// Whether `field` is this value or one under it.
+    /// Whether the path of `field` ends at this node or below it.
     fn holds(&self, field: usize) -> bool {
         self.fields.contains(&field) || self.children.iter().any(|(_, child)| child.holds(field))
     }
 
-    /// The path to `field`, if a key on it has been seen in another spelling, with that spelling.
+    /// If a key on the path to `field` was seen in a similar spelling, returns the path up to that
+    /// key, in that spelling.
     fn similar_path(&self, field: usize) -> Option<String> {
         let mut towards = self.children.iter().filter(|(_, child)| child.holds(field));
         towards.find_map(|(step, child)| {
@@ -85,11 +88,12 @@ impl Wanted {
     }
 }
 
+/// The JSON Lines parser, with a cache of recent line [`Shape`]s as a fast path.
 pub struct Json {
     wanted: Wanted,
-    /// One that fits moves towards the front.
+    /// Cached shapes, tried in order. One that matches moves one place towards the front.
     shapes: Vec<Shape>,
-    /// Rises with each line that fits no shape, and falls with each that does.
+    /// Cache miss score: rises for each line that matches no shape, and falls for each that does.
     misses: u32,
     has_control_bytes: bool,
     is_ascii: bool,
@@ -116,7 +120,8 @@ impl Json {
         }
     }
 
-    /// Sets `row` to the wanted values as they are written.
+    /// Sets `row` to the raw JSON text of the requested values, using a cached shape if one
+    /// matches.
     #[inline]
     fn find(&mut self, text: &Text, line: Span, row: &mut [Span]) -> Result<(), String> {
         let is_worth_trying = self.misses < RETRY_EVERY || self.misses.is_multiple_of(RETRY_EVERY);
@@ -171,6 +176,7 @@ impl LineFormat for Json {
     }
 }
 
+/// Parses `line` with `serde_json` and sets `row` to the raw text of the requested values.
 fn parse(wanted: &Wanted, text: &Text, line: Span, row: &mut [Span]) -> Result<(), String> {
     match text[line].trim_ascii_start() {
         bytes @ [b'{', ..] if is_too_deep(bytes) => {
@@ -217,7 +223,7 @@ fn is_too_deep(line: &[u8]) -> bool {
     })
 }
 
-/// The text of a sound string in double quotes.
+/// Returns the contents of a valid JSON string, with its escapes decoded.
 #[inline]
 fn unquoted(text: &mut Text, quoted: Span) -> Span {
     let inner = quoted.part(1..quoted.len() - 1);
@@ -229,8 +235,8 @@ fn unquoted(text: &mut Text, quoted: Span) -> Span {
     decoded.map_or(inner, |decoded| text.build(|text| append_utf8(&decoded, text)))
 }
 
-/// Half a surrogate pair, as a string cut in JavaScript has, comes from `serde_json` as three
-/// bytes that are not UTF-8. It becomes the replacement character.
+/// Appends `decoded`, with U+FFFD in place of each lone surrogate. Those come from strings
+/// truncated in JavaScript, and `serde_json` decodes them to three bytes of invalid UTF-8.
 fn append_utf8(mut decoded: &[u8], text: &mut Text) {
     while let Err(error) = str::from_utf8(decoded) {
         text.extend(&decoded[..error.valid_up_to()]);
@@ -240,7 +246,7 @@ fn append_utf8(mut decoded: &[u8], text: &mut Text) {
     text.extend(decoded);
 }
 
-/// Gives a string to a function as bytes, which need not be UTF-8.
+/// A serde visitor that passes a string to a closure as bytes, which need not be UTF-8.
 struct BytesVisitor<F>(F);
 
 impl<'de, T, F: FnOnce(&[u8]) -> T> DeserializeSeed<'de> for BytesVisitor<F> {
@@ -265,7 +271,7 @@ impl<T, F: FnOnce(&[u8]) -> T> Visitor<'_> for BytesVisitor<F> {
     }
 }
 
-/// Goes through one object or array, and notes where the wanted values are written.
+/// A serde visitor for one object or array, which stores the spans of requested values in `row`.
 struct ValueVisitor<'a> {
     wanted: &'a Wanted,
     text: &'a Text,
@@ -298,7 +304,7 @@ impl<'de> Visitor<'de> for ValueVisitor<'_> {
     #[inline]
     fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<(), A::Error> {
         let wanted = self.wanted;
-        // A bit for each child that has come. Beyond 64 they share bits, which only costs time.
+        // One bit for each child key seen so far. Beyond 64 they share bits, which only costs time.
         let mut seen = 0_u64;
         while let Some(found) =
             object.next_key_seed(BytesVisitor(|key: &[u8]| wanted.child_at(key)))?
@@ -309,7 +315,7 @@ impl<'de> Visitor<'de> for ValueVisitor<'_> {
             };
             let child = &wanted.children[index].1;
             let bit = 1 << (index % 64);
-            // Of a repeated key the last value counts, so nothing inside an earlier one does.
+            // For a duplicate key the last value wins, so clear the fields from the earlier one.
             if seen & bit != 0 {
                 let inside =
                     self.row.iter_mut().enumerate().filter(|(field, _)| child.holds(*field));

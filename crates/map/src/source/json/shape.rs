@@ -1,28 +1,33 @@
-//! A short cut for the lines of a log, which mostly differ only in their values.
+//! A fast path for JSON logs, whose lines mostly differ only in their values.
 //!
-//! A line that `serde_json` has accepted gives a shape: its text, with a hole for each string,
-//! number, `true`, `false` and `null`. A later line that has the same text around a sound value in
-//! each hole is sound too, and has the same fields in the same holes. Any other line is parsed.
+//! A line that `serde_json` has accepted gives a *shape*: its text, with a slot for each string
+//! value, number, `true`, `false` and `null`. A later line with the same text around a valid value
+//! in each slot is valid too, and has the same fields in the same slots. Any other line is parsed
+//! in full.
 
 use mrtools_record::scan::find_either;
 use mrtools_record::{Span, Text, equal_padded};
 
+/// A template of a JSON line: fixed text with a slot for each scalar value.
 pub struct Shape {
-    /// The text before each hole, and then that after the last.
+    /// The fixed text: the part before each slot, then the part after the last.
     glue: Text,
     holes: Vec<ValueSlot>,
+    /// The text after the last slot, as a span of `glue`.
     tail: Span,
 }
 
+/// The position of one scalar value in a [`Shape`].
 struct ValueSlot {
+    /// The text before the value, as a span of `Shape::glue`.
     before: Span,
-    /// The plan's fields that are this value.
+    /// Indexes of the plan's fields that take this value.
     fields: Vec<usize>,
 }
 
 impl Shape {
-    /// The shape of a sound line in which the plan's fields are at `row`. `None` if one of them is
-    /// an object or an array.
+    /// Builds the shape of a valid line, given the spans of its requested fields in `row`. Returns
+    /// `None` if one of them is an object or an array.
     pub fn of(text: &Text, line: Span, row: &[Span]) -> Option<Shape> {
         let mut shape = Shape { glue: Text::default(), holes: Vec::new(), tail: Span::ABSENT };
         let mut at = line.start as usize;
@@ -49,7 +54,8 @@ impl Shape {
         (in_holes == row.iter().filter(|&&field| field != Span::ABSENT).count()).then_some(shape)
     }
 
-    /// Sets `row` if `line`, which is UTF-8 without control bytes, has this shape.
+    /// Matches `line` against this shape and sets `row`. On a mismatch it returns `None`, and `row`
+    /// may be partly set. `line` must be UTF-8 without control bytes.
     #[inline]
     pub fn fit(&self, text: &Text, line: Span, row: &mut [Span]) -> Option<()> {
         let padded = text.padded();
@@ -69,7 +75,7 @@ impl Shape {
     }
 }
 
-/// Where the string, number or word at `start` ends, if it is sound.
+/// Returns the end of the JSON string, number or keyword at `start`, or `None` if it is invalid.
 #[inline]
 fn value_end(padded: &[u8], start: usize, end: usize) -> Option<usize> {
     let bytes = &padded[start..end];

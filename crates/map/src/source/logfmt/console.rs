@@ -1,4 +1,4 @@
-//! The time, level and message that Go's loggers put before the pairs when they write for people:
+//! Parses the time, level and message that Go's loggers put before the pairs in console output:
 //!
 //! - logrus: `WARN[0002] disk full    ms=7`
 //! - zerolog: `5:10AM WRN main.go:12 > disk full ms=7`
@@ -11,7 +11,7 @@ use crate::source::line_format::Cursor;
 
 const LEVELS: &str = "??? TRC DBG INF WRN ERR FTL PNC TRAC DEBU INFO WARN ERRO FATA PANI TRACE DEBUG WARNING ERROR FATAL PANIC";
 
-/// What stands before the pairs.
+/// The time, level and message before a line's `key=value` pairs.
 pub struct Prefix {
     time: Span,
     level: Span,
@@ -19,7 +19,7 @@ pub struct Prefix {
 }
 
 impl Prefix {
-    /// The part that these loggers otherwise write under this key.
+    /// Returns the part that these loggers write under `key` in structured output, or `ABSENT`.
     pub fn get(&self, key: &[u8]) -> Span {
         match key {
             b"time" => self.time,
@@ -36,7 +36,7 @@ fn is_level(word: &[u8]) -> bool {
     LEVELS.split(' ').any(|level| level.as_bytes() == name)
 }
 
-/// Passes the prefix, if the line has one.
+/// Consumes and returns the prefix, if the line has one.
 #[inline]
 pub fn split(line: &mut Cursor<'_>) -> Option<Prefix> {
     if !matches!(line.bytes(), [b'0'..=b'9' | b'A'..=b'Z', ..]) {
@@ -55,7 +55,7 @@ pub fn split(line: &mut Cursor<'_>) -> Option<Prefix> {
     }
     cursor.skip_spaces();
     if time == Span::ABSENT && cursor.eat(b"[").is_some() {
-        // Without its full stamp, logrus gives the seconds since the program began.
+        // Unless set to print full timestamps, logrus prints the seconds since the program began.
         let stamp = cursor.until(b']');
         time = if text[stamp].iter().all(u8::is_ascii_digit) { Span::ABSENT } else { stamp };
         cursor.skip_spaces();
@@ -69,7 +69,8 @@ pub fn split(line: &mut Cursor<'_>) -> Option<Prefix> {
     Some(Prefix { time, level, message: message.part(0..text[message].trim_ascii_end().len()) })
 }
 
-/// Where the first word starts that is a key and its `=`.
+/// Returns the length of the message: the offset of the first word that starts with `key=`, or the
+/// length of `rest` if there is none.
 fn message_len(rest: &[u8]) -> usize {
     let is_key_byte =
         |byte: &u8| byte.is_ascii_alphanumeric() || b"_-./@".contains(byte) || !byte.is_ascii();

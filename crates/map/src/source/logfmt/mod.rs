@@ -1,4 +1,4 @@
-//! `key=value` pairs, with the value in quotes if it holds a space.
+//! logfmt: `key=value` pairs, with the value in quotes if it holds a space.
 
 mod console;
 mod quoting;
@@ -15,13 +15,15 @@ use quoting::{json_len, single_quoted_len, unquoted};
 
 const ESCAPE: u8 = 0x1B;
 
-/// In place of the value of a key that has none.
+/// Sentinel value for a key without `=`. Such a field reads as `true`.
 const BARE: Span = Span { start: u32::MAX, end: u32::MAX };
 
+/// The logfmt parser.
 pub struct Logfmt<'a> {
     names: Vec<&'a [u8]>,
-    /// For each name, whether a line has had it, or else a key that is nearly it.
+    /// For each name, whether any line has contained it.
     has_occurred: Vec<bool>,
+    /// For each name, a similar key seen in the input, for reporting typos.
     similar_keys: Vec<Option<Vec<u8>>>,
     may_have_colours: bool,
 }
@@ -36,14 +38,15 @@ impl<'a> Logfmt<'a> {
         }
     }
 
-    /// Gives `value` to the fields called `key`.
+    /// Stores `value` in the fields named `key`, and records `key` if it is similar to a name not
+    /// seen yet.
     #[inline(always)]
     fn set(&mut self, key: &[u8], value: Span, row: &mut [Span]) {
         for (index, (&name, slot)) in self.names.iter().zip(row).enumerate() {
             if name.len() != key.len() {
                 continue;
             }
-            // A word of a message in front of the pairs must not hide the key of that name.
+            // A bare word, as in a message before the pairs, must not hide the key of that name.
             if name == key && (value != BARE || *slot == Span::ABSENT) {
                 *slot = value;
                 self.has_occurred[index] = true;
@@ -53,7 +56,7 @@ impl<'a> Logfmt<'a> {
         }
     }
 
-    /// Reads the pairs. Returns whether there was one.
+    /// Parses the pairs into `row`. Returns whether there was at least one.
     #[inline]
     fn read_pairs(&mut self, mut cursor: Cursor<'_>, row: &mut [Span]) -> Result<bool, String> {
         let mut has_pair = false;
@@ -104,7 +107,7 @@ fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t')
 }
 
-/// A word, or what stands before its `=`. slog puts a key in quotes if it holds a space.
+/// Consumes a key: a word, up to its `=` if it has one. slog quotes a key that holds a space.
 #[inline(always)]
 fn read_key<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
     let text = cursor.text;
@@ -122,13 +125,14 @@ fn read_key<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
     &text[word]
 }
 
-/// A value, with any quotes.
+/// Consumes a value and returns it, including any quotes.
 #[inline(always)]
 fn read_value(cursor: &mut Cursor<'_>) -> Result<Span, String> {
     let len = match cursor.bytes() {
         [b'"', ..] => {
             let inner = cursor.quoted().ok_or("a quote is never closed")?;
-            // Punctuation may follow, but a pair there would be lost.
+            // Text after the closing quote is skipped. That is fine for punctuation, but is an
+            // error if it could be another pair.
             if cursor.bytes().first().is_some_and(|byte| !is_blank(byte)) {
                 let after = cursor.until_either(b' ', b'\t');
                 if cursor.text[after].find_byteset(b"=\"").is_some() {
@@ -147,7 +151,7 @@ fn read_value(cursor: &mut Cursor<'_>) -> Result<Span, String> {
     })
 }
 
-/// A copy of the line without the sequences that set a terminal's colours.
+/// Returns a copy of the line without ANSI colour sequences.
 fn without_colours(text: &mut Text, mut line: Span) -> Span {
     text.build(|text| {
         while let Some(at) = text[line].find(b"\x1b[") {

@@ -1,4 +1,4 @@
-//! Values of logfmt that hold spaces: in double quotes with Go's escapes, in single ones, or JSON.
+//! logfmt values that can hold spaces: double-quoted with Go's escapes, single-quoted, or JSON.
 
 use bstr::ByteSlice;
 use mrtools_record::{Span, Text};
@@ -6,8 +6,8 @@ use serde::de::IgnoredAny;
 
 use super::is_blank;
 
-/// The length of the value in single quotes that `rest` starts with. `None` if its quote is only
-/// an apostrophe, as in `name='tis`.
+/// Returns the length of the single-quoted value at the start of `rest`, or `None` if the quote is
+/// only an apostrophe, as in `name='tis`.
 pub fn single_quoted_len(rest: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
@@ -16,14 +16,14 @@ pub fn single_quoted_len(rest: &[u8]) -> Option<usize> {
             [_, b'\\', ..] => at += 2,
             [_, _] => return Some(at + 1),
             [_, _, after, ..] if is_blank(&after) => return Some(at + 1),
-            // This one opens a later value.
+            // A quote after `=` opens a later value.
             [b'=', ..] => return None,
             _ => at += 1,
         }
     }
 }
 
-/// The length of the JSON object or array that `rest` starts with, as zerolog writes them.
+/// Returns the length of the JSON object or array at the start of `rest`. zerolog writes these.
 pub fn json_len(rest: &[u8]) -> Option<usize> {
     let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
     values.next()?.ok()?;
@@ -31,7 +31,8 @@ pub fn json_len(rest: &[u8]) -> Option<usize> {
     rest.get(len).is_none_or(is_blank).then_some(len)
 }
 
-/// The text of a value. One with an escape that is none, as a Windows path has, keeps its backslashes.
+/// Strips a value's quotes and decodes its escapes. A value with an invalid escape, such as a
+/// Windows path, keeps all its backslashes.
 #[inline]
 pub fn unquoted(text: &mut Text, value: Span) -> Span {
     let inner = match &text[value] {
@@ -44,7 +45,7 @@ pub fn unquoted(text: &mut Text, value: Span) -> Span {
     unescape(&text[inner]).map_or(inner, |decoded| text.build(|text| text.extend(&decoded)))
 }
 
-/// Reads the escapes of Go's `strconv.Quote`, and those of JSON.
+/// Decodes the escapes of Go's `strconv.Quote` and of JSON. Returns `None` if one is invalid.
 fn unescape(mut rest: &[u8]) -> Option<Vec<u8>> {
     let mut decoded = Vec::with_capacity(rest.len());
     while let Some((before, after)) = rest.split_once_str("\\") {

@@ -16,16 +16,18 @@ use stamp::Stamp;
 
 pub const NAMES: [&str; 5] = ["time", "host", "app", "pid", "message"];
 
-/// How many records one line may stand for. Anyone who can log can write such a line.
+/// Largest count accepted in `message repeated N times`. It is limited because anyone who can log
+/// can write such a line.
 const MAX_REPEATS: usize = 1_000_000;
 
-/// The longest name with spaces that is taken for a program's.
+/// Maximum length of a program name that contains spaces.
 const MAX_SPACED_NAME: usize = 64;
 
 const FACILITIES: &str = "kern user mail daemon auth syslog lpr news uucp cron authpriv ftp mark \
     security local0 local1 local2 local3 local4 local5 local6 local7";
 const SEVERITIES: &str = "emerg panic alert crit err error warn warning notice info debug";
 
+/// The syslog parser.
 pub struct Syslog<'a> {
     pub fields: &'a [Field],
     pub clock: &'a Clock,
@@ -53,17 +55,18 @@ impl LineFormat for Syslog<'_> {
     }
 }
 
-/// Whether journalctl has written the line about the journal, as it does `-- No entries --`.
+/// Whether the line is one of journalctl's own markers, such as `-- No entries --`.
 #[inline]
 fn is_journal_marker(line: &[u8]) -> bool {
     line.starts_with(b"-- ") && (line.ends_with(b" --") || line.starts_with(b"-- cursor: "))
 }
 
-/// Reads rsyslog's `message repeated 5 times: [ text]`.
+/// Parses rsyslog's `message repeated 5 times: [ text]` into the count and the text.
 #[inline]
 fn repeated(mut message: Cursor<'_>) -> Option<(usize, Span)> {
     let text = message.text;
-    // In RFC 5424, rsyslog leaves the space after the tag in each message, and so in this one's text.
+    // In RFC 5424, rsyslog keeps the space after the tag as part of every message, so the repeated
+    // text must keep it too.
     let keeps_space = message.eat(b" ").is_some();
     message.eat(b"message repeated ")?;
     let digits = &text[message.until(b' ')];
@@ -79,20 +82,22 @@ fn repeated(mut message: Cursor<'_>) -> Option<(usize, Span)> {
     Some((count, message.take(len)))
 }
 
-/// Whether `word` is such as `authpriv.info`, which BusyBox writes, or FreeBSD's `<auth.info>`.
+/// Whether `word` is a `facility.severity` pair, such as BusyBox's `authpriv.info` or FreeBSD's
+/// `<auth.info>`.
 #[inline]
 fn is_priority(word: &[u8]) -> bool {
     let is_among =
         |names: &str, name: &[u8]| names.split(' ').any(|known| known.as_bytes() == name);
     let word = word.strip_prefix(b"<").and_then(|rest| rest.strip_suffix(b">")).unwrap_or(word);
-    // Nearly every word is a host or a tag, and those seldom end in a severity's last letter.
+    // Cheap check first: most words are hosts or tags, which seldom end in a severity's last
+    // letter.
     matches!(word.last(), Some(b'g' | b'c' | b't' | b'r' | b'n' | b'e' | b'o'))
         && word.iter().position(|&byte| byte == b'.').is_some_and(|dot| {
             is_among(SEVERITIES, &word[dot + 1..]) && is_among(FACILITIES, &word[..dot])
         })
 }
 
-/// The stamp, and then the host, app, pid and message.
+/// Parses an RFC 3164 line into its timestamp and `[host, app, pid, message]`.
 #[inline]
 fn split_3164(mut cursor: Cursor<'_>) -> Option<(Stamp, [Span; 4])> {
     let text = cursor.text;
@@ -107,7 +112,7 @@ fn split_3164(mut cursor: Cursor<'_>) -> Option<(Stamp, [Span; 4])> {
         if is_tag || word.is_empty() || text[word] == *b"---" {
             break;
         }
-        // `mail.info` could be a host too, and is one if a priority follows.
+        // `mail.info` could also be a host name, and is taken as one if a priority follows it.
         if !is_priority(&text[word])
             || (host == Span::ABSENT && is_priority(&text[after.until_either(b' ', b' ')]))
         {
@@ -123,7 +128,7 @@ fn split_3164(mut cursor: Cursor<'_>) -> Option<(Stamp, [Span; 4])> {
     Some((stamp, [host, app, pid, message]))
 }
 
-/// The app, pid and message, if the message has a tag.
+/// Parses `app[pid]: message` into its three parts. Returns `None` if there is no tag.
 #[inline]
 fn split_tag(mut cursor: Cursor<'_>) -> Option<[Span; 3]> {
     let text = cursor.text;
@@ -163,7 +168,8 @@ fn split_tag(mut cursor: Cursor<'_>) -> Option<[Span; 3]> {
     (!tag.is_empty()).then_some([tag, pid, cursor.rest])
 }
 
-/// The length of a tag such as macOS's `Some Helper[7]`, which only its pid shows to be one.
+/// Returns the length of a tag that contains spaces, such as macOS's `Some Helper[7]`. Only the pid
+/// distinguishes it from message text.
 fn spaced_tag_len(rest: &[u8]) -> Option<usize> {
     let open = rest[..rest.len().min(MAX_SPACED_NAME)].find_byteset(b"[:")?;
     let digits = rest[open + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -173,6 +179,7 @@ fn spaced_tag_len(rest: &[u8]) -> Option<usize> {
     (is_named && digits > 0 && ends).then_some(open + digits + 2)
 }
 
+/// Parses an RFC 5424 line, after its version, into its timestamp and `[host, app, pid, message]`.
 fn split_5424(mut cursor: Cursor<'_>) -> Option<(Stamp, [Span; 4])> {
     let text = cursor.text;
     let [time, host, app, pid, _id] = [(); 5]

@@ -1,4 +1,4 @@
-//! Finds the stamp at the start of a syslog line.
+//! Finds the timestamp at the start of a syslog line.
 
 use mrtools_record::{Span, Text};
 
@@ -7,16 +7,17 @@ use crate::time::month_named;
 
 const RFC_3164_LEN: usize = "Jan  2 05:10:00".len();
 
-/// A stamp as it stands in its line.
+/// The location of a timestamp in its line.
 pub enum Stamp {
-    /// In a form that the clock reads.
+    /// One span that can be passed to `Clock::read` as it is.
     Whole(Span),
-    /// With a year or a zone that RFC 3164 has no place for.
+    /// An RFC 3164 timestamp extended with a year and perhaps `UTC`, which must be reassembled.
     Parts { day: Span, month: Span, year: Span, clock: Span, is_utc: bool },
 }
 
 impl Stamp {
-    /// The stamp in a form that the clock reads. Parts are put together at the end of `text`.
+    /// Returns the timestamp in a form for `Clock::read`. `Parts` are assembled in Apache's format
+    /// at the end of `text`.
     #[inline]
     pub fn span(self, text: &mut Text) -> Span {
         match self {
@@ -45,7 +46,7 @@ fn is_year(word: &[u8]) -> bool {
     matches!(word, [b'1' | b'2', b'0' | b'9', b'0'..=b'9', b'0'..=b'9'])
 }
 
-/// Passes the next word and the spaces after it, if `test` holds for it.
+/// If `test` holds for the next word, consumes it and the spaces after it, and returns it.
 #[inline]
 fn word_if(cursor: &mut Cursor<'_>, test: impl Fn(&[u8]) -> bool) -> Option<Span> {
     let mut after = *cursor;
@@ -54,7 +55,7 @@ fn word_if(cursor: &mut Cursor<'_>, test: impl Fn(&[u8]) -> bool) -> Option<Span
     test(&cursor.text[word]).then(|| std::mem::replace(cursor, after)).map(|_| word)
 }
 
-/// Passes the stamp and the spaces after it.
+/// Consumes the timestamp and the spaces after it.
 #[inline]
 pub fn split(cursor: &mut Cursor<'_>) -> Option<Stamp> {
     if !starts_with_plain_3164(cursor.bytes()) {
@@ -65,7 +66,7 @@ pub fn split(cursor: &mut Cursor<'_>) -> Option<Stamp> {
     Some(Stamp::Whole(stamp))
 }
 
-/// Whether the line starts as most do: `Jan  2 05:10:00`, a space, and no year or zone.
+/// Whether the line starts in the common form: `Jan  2 05:10:00`, a space, and no year or zone.
 #[inline]
 fn starts_with_plain_3164(line: &[u8]) -> bool {
     let Some((stamp, after)) = line.split_at_checked(RFC_3164_LEN) else { return false };
@@ -113,7 +114,7 @@ fn split_after_month(cursor: &mut Cursor<'_>, month: Span) -> Option<Stamp> {
     }
     Some(match year {
         Some(year) => Stamp::Parts { day, month, year, clock, is_utc },
-        // The clock reads no zone after a stamp without a year, and so refuses this one.
+        // `Clock::read` accepts no zone in a timestamp without a year, so it will reject this span.
         None if is_utc => Stamp::Whole(Span { start: month.start, end: cursor.rest.start }),
         None => Stamp::Whole(Span { start: month.start, end: clock.end }),
     })
