@@ -1,18 +1,19 @@
-//! Keeps `mr-join` from taking CSV for records that are all key, none of which would ever match.
+//! Detects CSV given to `mr-join`. Without tabs each whole line would be a key, and none would
+//! match.
 
 use mrtools_io::Block;
 use mrtools_record::{Result, fail, show};
 
 const SEPARATORS: [u8; 3] = *b",;|";
 
-/// What the lines of one side of a join have shown.
+/// Counts of the separators in one side of a join, used to decide whether it is CSV.
 #[derive(Clone, Copy, Default)]
 pub struct Evidence {
     has_tab: bool,
-    /// The lines that are not empty.
+    /// Number of non-empty lines.
     lines: u64,
-    /// For each separator, how many of those hold it in their first field. Once there is a tab, only
-    /// whether there are any counts.
+    /// For each separator, the number of lines with it in their first field. Once a tab is seen,
+    /// only zero or non-zero matters, so counting stops early.
     holding: [u64; SEPARATORS.len()],
 }
 
@@ -44,7 +45,8 @@ impl Evidence {
         self
     }
 
-    /// Not every line need hold the separator, since a quoted field may have several lines.
+    /// Whether there is no tab and at least 3/4 of the lines hold separator `index`. Not all lines
+    /// need to, since a quoted field may span several.
     fn is_csv(&self, index: usize) -> bool {
         !self.has_tab && 4 * self.holding[index] >= 3 * self.lines.max(1)
     }

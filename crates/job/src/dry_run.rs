@@ -7,9 +7,10 @@ use mrtools_record::{Result, show};
 
 use crate::{End, Flow, Job, JobSetup};
 
-/// So many inputs or splits are named.
+/// The maximum number of inputs or splits to list.
 const LISTED: usize = 20;
 
+/// Formats up to `LISTED` items, one per indented line, followed by a count of the rest.
 fn listed(items: impl ExactSizeIterator<Item = impl std::fmt::Display>) -> String {
     let more = items.len().checked_sub(LISTED + 1).map(|more| format!("and {} more", more + 1));
     items
@@ -32,7 +33,7 @@ fn built_in(map: &MapSpec) -> String {
 }
 
 impl Flow {
-    /// A line for each step.
+    /// Describes the flow, one line per step.
     pub fn describe(&self) -> String {
         let grouping = &self.grouping;
         let mut steps = Vec::new();
@@ -65,7 +66,7 @@ impl Flow {
 }
 
 impl JobSetup {
-    /// A line about where the result goes.
+    /// Returns a line that says where the result goes.
     pub fn describe_output(&self) -> String {
         match &self.output {
             Destination::Stdout => "output: standard output\n".into(),
@@ -78,7 +79,7 @@ impl JobSetup {
 }
 
 impl Job {
-    /// Checks the job's flags and inputs, and describes it. It starts no program and writes nothing.
+    /// Checks the job's flags and inputs, and describes it. Starts no program and writes nothing.
     pub fn describe(&self) -> Result<String> {
         let resources = Resources::new(self.setup.resources.clone());
         let inputs = self.follow_splits(

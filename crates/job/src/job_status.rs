@@ -1,4 +1,5 @@
-//! What is known of a running job. Apart from its name, that is kept only if a page is to show it.
+//! The status of a running job. Apart from the job's name, details are recorded only when
+//! `--report` will show them.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,27 +11,30 @@ use parking_lot::Mutex;
 
 use crate::tasks::Kind;
 
-/// How many of the largest results are kept.
+/// Number of top rows kept for the report page.
 const TOP_ROWS: usize = 20;
 
-/// Where the parts of a job note what they do.
+/// The shared status of a running job, which its stages and tasks update.
 pub struct JobStatus {
     name: String,
     pub(crate) began: Timestamp,
     started: Instant,
     pub(crate) meters: Arc<Meters>,
+    /// `None` if there is no report page.
     pub(crate) notes: Option<Mutex<StatusRecord>>,
-    /// Held while the page is replaced, or must stay the same file. It says if that page is the last.
+    /// Locked while the report page is replaced, and while inputs are listed, when it must stay the
+    /// same file. True once the "interrupted" page is written, which no refresh may replace.
     pub(crate) page: Mutex<bool>,
 }
 
+/// The details that the report page shows.
 #[derive(Default)]
 pub struct StatusRecord {
     pub inputs: Vec<String>,
     pub activities: Vec<Activity>,
     /// The size of each partition, in bytes.
     pub partitions: Vec<u64>,
-    /// The largest first results, largest first: each as a number, its key, and as it is printed.
+    /// The rows with the largest first result, in descending order: (value, key, value as printed).
     pub top: Vec<(f64, Vec<u8>, Vec<u8>)>,
     pub counters: Counters,
 }
@@ -46,7 +50,7 @@ pub struct Activity {
     pub failure: Option<String>,
 }
 
-/// An activity that has begun.
+/// A handle to a running [`Activity`]. Dropping it records the end time.
 pub struct ActivityRecord<'a> {
     job_status: &'a JobStatus,
     index: usize,
@@ -64,12 +68,12 @@ impl JobStatus {
         }
     }
 
-    /// What the user calls the job, or else the command's name.
+    /// Returns the name that the user gave the job, or else the command's name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// What Hadoop's names for the job and its tasks have in common.
+    /// Returns the part that Hadoop-style job, task and attempt IDs share.
     pub fn id(&self) -> String {
         format!("local{}{}_0001", self.began.as_second(), std::process::id())
     }
@@ -78,6 +82,7 @@ impl JobStatus {
         self.started.elapsed()
     }
 
+    /// Applies `write` to the record. Does nothing if there is no report page.
     fn note<T>(&self, write: impl FnOnce(&mut StatusRecord) -> T) -> Option<T> {
         self.notes.as_ref().map(|notes| write(&mut notes.lock()))
     }
@@ -87,12 +92,12 @@ impl JobStatus {
         self.note_input_names(inputs.iter().map(Input::name));
     }
 
-    /// Notes what the job reads.
+    /// Records the names of the job's inputs.
     pub fn note_input_names(&self, names: impl Iterator<Item = String>) {
         self.note(|notes| notes.inputs = names.collect());
     }
 
-    /// Notes each partition's size in bytes.
+    /// Records each partition's size in bytes.
     pub fn note_partitions(&self, sizes: impl Iterator<Item = u64>) {
         self.note(|notes| notes.partitions = sizes.collect());
     }
@@ -101,7 +106,8 @@ impl JobStatus {
         self.note(|notes| notes.counters.merge(counters));
     }
 
-    /// Looks among whole or cut rows of the result for the largest numbers that follow a key.
+    /// Updates the top rows from a chunk of the result, ranking by the number that follows the key.
+    /// The chunk may hold incomplete rows.
     pub fn note_rows(&self, rows: &[u8], key_fields: usize) {
         self.note(|notes| {
             for row in rows.split_inclusive(|&byte| byte == b'\n') {
@@ -123,7 +129,7 @@ impl JobStatus {
         });
     }
 
-    /// Notes that something begins.
+    /// Records the start of an activity, and returns its handle.
     pub fn begin(
         &self,
         kind: Kind,
@@ -150,12 +156,12 @@ impl JobStatus {
 }
 
 impl ActivityRecord<'_> {
-    /// Notes what it says of itself.
+    /// Sets the activity's status message.
     pub fn set_status(&self, status: &str) {
         self.job_status.note(|notes| notes.activities[self.index].status = status.into());
     }
 
-    /// Notes why it has failed.
+    /// Records why the activity failed.
     pub fn fail(&self, message: &str) {
         self.job_status.note(|notes| notes.activities[self.index].failure = Some(message.into()));
     }

@@ -8,19 +8,20 @@ use mrtools_sort::{JoinKind, Joiner, Loader, Side, Sorter, load_side};
 use crate::csv_check::{self, Evidence};
 use crate::{Report, StageContext, check_columns};
 
-/// What a thread has seen of one side.
+/// One thread's statistics for one side of the join.
 #[derive(Clone, Copy, Default)]
 struct SideStats {
-    /// The most values in a record.
+    /// The largest number of non-key fields in a record.
     width: usize,
     evidence: Evidence,
 }
 
-/// The right side is read first.
+/// Returns the side that an input belongs to. The right side is read first, so it is argument 0.
 fn side_of(input: &Input) -> Side {
     if input.argument == 0 { Side::Right } else { Side::Left }
 }
 
+/// Runs a sort-merge join of the two sides.
 pub fn join(
     stage: &StageContext<'_, '_>,
     kind: JoinKind,

@@ -1,7 +1,8 @@
-//! Stages wired to inputs and outputs: a [`Job`] is what one command does.
+//! Connects stages to inputs and outputs. A [`Job`] is the work of one command.
 //!
 //! Built-in stages take blocks from one reader, on all threads. Users' programs, and splits whose
-//! results are cached, run as [`tasks`], and programs get their records through a [`shuffle`].
+//! results are cached, run as [`tasks`]. Combiner and reducer programs get their records through a
+//! [`shuffle`].
 
 pub mod shuffle;
 pub mod tasks;
@@ -42,29 +43,29 @@ pub use stage_context::InputScope;
 use stage_context::{StageContext, check_columns};
 pub use stages::{Division, Format, SortMode, Sorting, Stages, View};
 
-/// What every command is told.
+/// The description of one command's work: its stages, inputs and outputs.
 #[derive(Clone, Debug)]
 pub struct Job {
-    /// The work.
+    /// The stages to run.
     pub stages: Stages,
-    /// Files and directories to read. None means standard input.
+    /// Files and directories to read. If empty, standard input is read.
     pub inputs: Vec<PathBuf>,
-    /// Those among them or in them that are not to be read.
+    /// The files to skip, whether named in `inputs` or found in its directories.
     pub exclusions: Exclusions,
-    /// Whether they hold not the lines themselves but a list of ranges to read.
+    /// Whether the inputs list file ranges to read, instead of holding the data.
     pub inputs_list_splits: bool,
-    /// How to treat their lines.
+    /// How to read the input's lines.
     pub reading: ReadPlan,
     /// Whether input without a record is an error.
     pub fail_empty: bool,
     /// Whether the result starts with a header.
     pub writes_header: bool,
-    /// Its outputs and resources.
+    /// The job's outputs and resources.
     pub setup: JobSetup,
 }
 
 impl Job {
-    /// Runs the job for the command of this name. No file is published unless all succeeds.
+    /// Runs the job under the name `command`. No file is published unless the whole job succeeds.
     pub fn run(&self, command: &str) -> Result<Report> {
         self.setup.run(command, &self.inputs, |context| {
             let inputs = self.list_inputs(context)?;
@@ -73,7 +74,7 @@ impl Job {
             let context = context.with(&resources);
             let work =
                 |sink: &dyn Sink| self.run_on(&context, &inputs, InputScope::Whole, None, sink);
-            // A trace or a running result has the terminal to itself.
+            // A trace or a running result needs the terminal, so no progress line is shown.
             let is_quiet = self.stages.is_traced() || self.stages.is_live();
             let mut report =
                 if is_quiet { work(context.output) } else { context.with_progress(&inputs, work) }?;
@@ -82,7 +83,8 @@ impl Job {
         })
     }
 
-    /// Runs the stages on `inputs`, into `output`. Any `header` stands for that of the first input.
+    /// Runs the stages on `inputs` and writes to `output`. If `header` is given, it is used instead
+    /// of the first input's header.
     pub fn run_on(
         &self,
         context: &JobContext<'_>,
@@ -92,7 +94,8 @@ impl Job {
         output: &dyn Sink,
     ) -> Result<Report> {
         let resources = context.resources;
-        // A program that has had enough stops its reader, and not the job.
+        // With its own `Resources`, the reader can be halted when a program exits early, without
+        // halting the job.
         let stoppable = self.stages.streams_into_program().then(|| resources.part(1.0, 1));
         let reading = stoppable.as_ref().unwrap_or(resources);
         let bad_file = context.bad_file.map(|file| file as &dyn Sink);
@@ -130,13 +133,13 @@ impl Job {
         Ok(report)
     }
 
-    /// Makes the checks that need the counts of the whole input.
+    /// Runs the checks that need the counters of the whole input, such as `--max-bad`.
     pub fn check(&self, report: &Report) -> Result<()> {
         stage_context::Rules { bad: self.reading.bad, fail_empty: self.fail_empty }
             .check(&report.counters)
     }
 
-    /// The files that the job reads.
+    /// Returns the inputs to read, and records them in the job's status.
     pub fn list_inputs(&self, context: &JobContext<'_>) -> Result<Vec<Input>> {
         let mut arguments = self.inputs.clone();
         if let Stages::Join { .. } = self.stages {
@@ -150,6 +153,8 @@ impl Job {
         Ok(inputs)
     }
 
+    /// If `inputs` are lists of file ranges, reads them and returns the ranges as inputs. Otherwise
+    /// returns `inputs` unchanged.
     fn follow_splits(&self, inputs: Vec<Input>, resources: &Resources) -> Result<Vec<Input>> {
         if !self.inputs_list_splits {
             return Ok(inputs);

@@ -10,18 +10,20 @@ use parking_lot::Mutex;
 use crate::sort::Feeder;
 use crate::{Report, Sorting, StageContext};
 
-/// What an open input may take: a few blocks, and a decoder's usual window.
+/// The memory allowed for each open input: a few blocks and a typical decoder window.
 const INPUT_MEMORY: usize = 16 << 20;
-/// How many blocks each thread reads before they merge. These should stay in the cache.
+/// Number of blocks that each thread reads per merge round, small enough to stay in the CPU cache.
 const ROUND_BLOCKS: usize = 8;
 
-/// Whether the inputs can all be open. If not, they are checked and sorted one after another.
+/// Whether all inputs can be open and merged at once. If not, the caller reads them one after
+/// another, checks their order and sorts them.
 pub fn is_possible(stage: &StageContext<'_, '_>) -> bool {
     let most = (stage.resources.budget / INPUT_MEMORY).clamp(2, stage.resources.descriptors());
-    // Bad lines are kept in the order of the inputs.
+    // `--bad-file` must list bad lines in the order of the inputs, which a merge would not.
     stage.reader.inputs().len() <= most && stage.bad_file.is_none()
 }
 
+/// One sorted input, with the lines that have been read but not yet merged.
 struct MergeInput<'a, 'r> {
     reader: &'a Reader<'r>,
     feeder: Feeder<'a>,
@@ -29,6 +31,7 @@ struct MergeInput<'a, 'r> {
     backlog: Backlog,
 }
 
+/// Merges the sorted inputs into the stage's output.
 pub fn merge(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result<()> {
     let inputs = stage.reader.inputs();
     let reader = |input| {
@@ -59,6 +62,7 @@ pub fn merge(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Repor
     Ok(())
 }
 
+/// Alternates between refilling the inputs' backlogs and merging them, until all inputs have ended.
 fn merge_into(
     stage: &StageContext<'_, '_>,
     sources: &mut [MergeInput<'_, '_>],
@@ -70,7 +74,8 @@ fn merge_into(
     let round = ROUND_BLOCKS * resources.threads * resources.block_size;
     let share = (round / sources.len().max(1)).max(2 * resources.block_size);
     while sources.iter().any(|source| !source.backlog.has_ended) {
-        // To wait for more of a pipe than is needed could hold up lines, or whoever writes the others.
+        // Read only the minimum from a pipe. Waiting for more could delay the output, or block the
+        // process that writes the other pipes.
         let wanted = |source: &MergeInput<'_, '_>| if source.is_live { 1 } else { share };
         let mut short =
             Vec::from_iter(sources.iter_mut().filter(|source| {
@@ -88,7 +93,7 @@ fn merge_into(
 }
 
 impl MergeInput<'_, '_> {
-    /// Reads until the backlog has `wanted` bytes.
+    /// Reads until the backlog holds `wanted` bytes or the input ends.
     fn read(
         &mut self,
         wanted: usize,

@@ -1,4 +1,4 @@
-//! Deals lines into parts, on all threads.
+//! Distributes lines among parts by the hash of their key, on all threads.
 
 use bstr::ByteSlice;
 use mrtools_io::{Resources, Sink, threads};
@@ -7,14 +7,17 @@ use parking_lot::Mutex;
 
 use crate::Partitioner;
 
-/// What each thread deals at a time. A part's file is opened for each write, so this is not little.
+/// Bytes that each thread distributes per batch. It is large because each write reopens a part
+/// file.
 const THREAD_BYTES: usize = 4 << 20;
 
-/// Appends to the part with this number.
+/// A callback that appends bytes to the part with the given number.
 pub type WritePart<'a> = &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync);
 
-/// Gives each part the header, and then those of the lines that `produce` writes which belong to
-/// it. A line may be cut after its key. Also returns how many bytes of lines each part got.
+/// Writes `header` to every part, then routes each line that `produce` writes to its part. A write
+/// may end mid-line, but only after the key.
+///
+/// Returns the result of `produce`, and each part's size in bytes without the header.
 pub fn distribute<T>(
     partitioner: Partitioner,
     header: &[u8],
@@ -43,29 +46,31 @@ pub fn distribute<T>(
     Ok((produced, part_writer.sizes))
 }
 
+/// Buffers lines, and writes them to their parts in batches.
 struct PartWriter<'a> {
     partitioner: Partitioner,
     write: WritePart<'a>,
     resources: &'a Resources,
     waiting: Text,
-    /// The part of a line whose start has been dealt.
+    /// The part of the last line, if the previous batch ended in the middle of it.
     unfinished: Option<usize>,
     part_buffers: Vec<PartBuffer>,
     sizes: Vec<u64>,
 }
 
-/// One thread's lines, in the order of their parts.
+/// One thread's share of a batch, grouped by part.
 #[derive(Default)]
 #[repr(align(128))]
 struct PartBuffer {
     /// Each line's part and length, in the order of the input.
     lines: Vec<(u32, u32)>,
     distributed: Vec<u8>,
-    /// Where each part ends.
+    /// The end offset of each part in `distributed`.
     ends: Vec<usize>,
 }
 
 impl PartWriter<'_> {
+    /// Groups the buffered lines by part and writes each part, both in parallel.
     fn distribute_waiting(&mut self) -> Result<()> {
         let share = self.waiting.len() / self.part_buffers.len();
         let mut rest = &*self.waiting;
@@ -105,6 +110,8 @@ impl PartWriter<'_> {
 }
 
 impl PartBuffer {
+    /// Groups `lines` by part with a counting sort. `first_part` is the part of the first line, if
+    /// that continues a line from the previous batch.
     fn distribute(
         &mut self,
         lines: &[u8],

@@ -1,12 +1,12 @@
 //! Finds a record's partition by Hadoop's hash of its key.
 
-/// Java's hash, which takes bytes as signed.
+/// Returns Java's hash of `bytes`, which treats them as signed.
 #[inline]
 pub fn java_hash(seed: i32, bytes: &[u8]) -> i32 {
     bytes.iter().fold(seed, |hash, &byte| hash.wrapping_mul(31).wrapping_add((byte as i8).into()))
 }
 
-/// The partition to which Hadoop sends a hash.
+/// Returns the partition that Hadoop assigns to a hash.
 #[inline]
 pub fn partition_of(hash: i32, partitions: usize) -> usize {
     ((hash & i32::MAX) as u32 % partitions as u32) as usize
@@ -22,12 +22,13 @@ pub struct Partitioner {
 }
 
 impl Partitioner {
-    /// As Hadoop's `HashPartitioner`, or with a `prefix` of the key its `KeyFieldBasedPartitioner`.
+    /// Returns a partitioner that matches Hadoop's `HashPartitioner`, or with `prefix`, its
+    /// `KeyFieldBasedPartitioner` on that many leading fields.
     pub fn new(count: usize, key_fields: usize, prefix: Option<usize>) -> Partitioner {
         Partitioner { count, fields: prefix.unwrap_or(key_fields), seed: prefix.is_none().into() }
     }
 
-    /// The fields of a line that decide its partition, and how many more a short line lacks.
+    /// Returns the leading fields that decide a line's partition, and how many of them are missing.
     #[inline]
     pub fn deciding<'a>(&self, line: &'a [u8]) -> (&'a [u8], usize) {
         let Some(mut lacking) = self.fields.checked_sub(1) else { return (&[], 0) };
@@ -40,7 +41,7 @@ impl Partitioner {
         (line, lacking)
     }
 
-    /// The partition of a line, which needs to be whole only up to the end of its key.
+    /// Returns a line's partition. The line may be truncated after its key.
     #[inline]
     pub fn of_line(&self, line: &[u8]) -> usize {
         if self.count == 1 {

@@ -1,5 +1,5 @@
-//! The split stage, where it deals lines into parts: files, or runs of a program. Each part gets any
-//! header.
+//! The modes of the split stage that divide lines into parts, for files or for a program. Each part
+//! starts with the header, if one is written.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -15,6 +15,7 @@ use crate::part_writer::{WritePart, distribute};
 use crate::tasks::{Kind, Phase, Variables};
 use crate::{Division, Partitioner, Report, StageContext, split};
 
+/// Writes each part to its own file in the output directory.
 pub fn into_files(stage: &StageContext<'_, '_>, division: Division) -> Result<()> {
     divide(
         stage,
@@ -24,7 +25,7 @@ pub fn into_files(stage: &StageContext<'_, '_>, division: Division) -> Result<()
     )
 }
 
-/// A part that is whole.
+/// A complete part: its number and its lines.
 struct Filled<'a>(usize, Spool<'a>);
 
 impl Display for Filled<'_> {
@@ -33,7 +34,8 @@ impl Display for Filled<'_> {
     }
 }
 
-/// What the programs print comes out in the order of the parts, or goes to their part files.
+/// Runs `program` on each part. Its output is printed in part order, or with an output directory,
+/// goes to the part's file.
 pub fn into_programs(
     stage: &StageContext<'_, '_>,
     division: Division,
@@ -76,7 +78,7 @@ pub fn into_programs(
     Ok(())
 }
 
-/// `close` is told of each part, in order, once it is whole.
+/// Divides the input into parts through `write`. Calls `close` for each complete part, in order.
 fn divide(
     stage: &StageContext<'_, '_>,
     division: Division,
@@ -96,7 +98,7 @@ fn divide(
     match division {
         Division::Lines(most) => chunk(Limit::Lines(most)),
         Division::Bytes(most) => chunk(Limit::Bytes(most)),
-        // The size of what a pipe or an archive holds is known only when all of it has been read.
+        // Spool the input first: the size of a pipe or compressed file is known only at its end.
         Division::Count(parts) => {
             let spool = Mutex::new(Spool::new(stage.resources, stage.resources.buffer_size()));
             lines_into(&spool)?;
@@ -118,17 +120,19 @@ fn divide(
     }
 }
 
+/// A callback that receives the number of a part once it is complete.
 type ClosePart<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
 
-/// When a part is full.
+/// The limit at which a part is full.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Limit {
     Lines(u64),
     Bytes(u64),
+    /// An equal share of `total` bytes for each of `parts` parts.
     Share { parts: usize, total: u64 },
 }
 
-/// Takes whole lines, and starts a new part whenever one is full.
+/// A sink for whole lines that starts a new part whenever the current one is full.
 struct Chunker<'a> {
     write: WritePart<'a>,
     close: ClosePart<'a>,
@@ -137,6 +141,7 @@ struct Chunker<'a> {
     progress: Mutex<PartCounts>,
 }
 
+/// A [`Chunker`]'s current part, and how much it has written.
 #[derive(Default)]
 struct PartCounts {
     part: usize,
@@ -148,7 +153,7 @@ struct PartCounts {
 }
 
 impl Chunker<'_> {
-    /// How many bytes of `lines` belong in the open part.
+    /// Returns how many bytes of `lines` fit in the current part, and updates `in_part`.
     fn fitting(&self, lines: &[u8], progress: &mut PartCounts) -> usize {
         let line_end_from = |at: usize| {
             lines[at..].find_byte(b'\n').map_or(lines.len(), |newline| at + newline + 1)
@@ -168,7 +173,7 @@ impl Chunker<'_> {
                 progress.in_part += len as u64;
                 len
             }
-            // A line belongs to the part in whose share of the bytes it starts.
+            // A line goes to the part whose byte range contains its first byte.
             Limit::Share { parts, total } => {
                 let end = (u128::from(total) * (progress.part as u128 + 1)).div_ceil(parts as u128)
                     as u64;
@@ -178,6 +183,8 @@ impl Chunker<'_> {
         }
     }
 
+    /// Writes `lines` to the current part, after the header if the part is new. Closes it if
+    /// `is_last`.
     fn add(&self, lines: &[u8], is_last: bool, progress: &mut PartCounts) -> Result<()> {
         if !std::mem::replace(&mut progress.is_open, !is_last) {
             (self.write)(progress.part, self.header)?;

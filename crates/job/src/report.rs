@@ -1,4 +1,4 @@
-//! `--stats` and `--stats-json`.
+//! A job's final counters and warnings, and their output for `--stats` and `--stats-json`.
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -9,21 +9,21 @@ use mrtools_record::counters::{CHECKS, Counters, INPUT, LINES, UNFINISHED_LINES,
 use mrtools_record::show;
 use serde_json::{Map, Value, json};
 
-/// What a job that succeeded has to tell.
+/// The warnings and counters of a job that succeeded.
 #[derive(Debug, Default)]
 pub struct Report {
-    /// What the user should know, though it is no failure.
+    /// Warnings to show to the user.
     pub warnings: Vec<String>,
-    /// What it has counted.
+    /// The job's counters.
     pub counters: Counters,
     pub(crate) elapsed: Duration,
 }
 
-/// Counts the bad lines among the records that one step of a job passes to the next.
+/// The name of the counter for bad lines among the records that one step passes to the next.
 pub const BAD_RECORDS: &str = "Bad records";
 
 impl Report {
-    /// A report of these counters.
+    /// Returns a report with these counters and no warnings.
     pub fn of(counters: Counters) -> Report {
         Report { counters, ..Report::default() }
     }
@@ -33,7 +33,8 @@ impl Report {
         self.counters.merge(&other.counters);
     }
 
-    /// Draws what conclusions need all the counts, once the job has taken `elapsed`.
+    /// Finalizes the report: warns of field names that no line had, removes the internal counters,
+    /// orders the rest and records `elapsed`.
     pub(crate) fn settle(&mut self, elapsed: Duration) {
         let lines = |fate| self.counters.get(LINES, fate);
         if lines("Used lines") + lines("Filtered lines") > 0 {
@@ -63,7 +64,7 @@ impl Report {
         bad_lines(&self.counters)
     }
 
-    /// The counters laid out as Hadoop prints them, then time and memory.
+    /// Formats the counters as Hadoop prints them, followed by time and memory use.
     pub fn text(&self) -> String {
         let groups = self.counters.groups();
         let mut text = format!("Counters: {}\n", self.counters.len());
@@ -99,6 +100,7 @@ impl Report {
     }
 }
 
+/// Returns the number of bad lines in the input and between steps.
 pub fn bad_lines(counters: &Counters) -> u64 {
     counters.get(LINES, "Bad lines") + counters.get(VALUES, BAD_RECORDS)
 }

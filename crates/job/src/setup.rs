@@ -1,4 +1,4 @@
-//! What surrounds any job: its outputs, which appear only if it succeeds, and who is told how it goes.
+//! Opens a job's outputs, publishes them only if it succeeds, and sets up progress reporting.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -23,9 +23,9 @@ pub struct JobSetup {
     pub bad_file: Option<Destination>,
     /// Where the counters go, as JSON.
     pub stats_file: Option<Destination>,
-    /// Where the job's page goes.
+    /// Where the HTML page of `--report` goes.
     pub page: Option<Destination>,
-    /// What the user calls the job.
+    /// The job's name, if the user gave one.
     pub name: Option<String>,
     /// What its progress line shows.
     pub progress: ProgressForm,
@@ -33,14 +33,14 @@ pub struct JobSetup {
     pub resources: ResourcePlan,
 }
 
-/// A [`JobSetup`] that has been opened.
+/// The open outputs, resources and status of a running job, made from a [`JobSetup`].
 #[derive(Clone, Copy)]
 pub struct JobContext<'a> {
     /// Where the result goes.
     pub output: &'a Output,
     /// Threads, memory and disk.
     pub resources: &'a Resources,
-    /// What is known of the job so far.
+    /// The job's status so far.
     pub job_status: &'a JobStatus,
     pub(crate) bad_file: Option<&'a Output>,
     /// The outputs besides the result.
@@ -49,7 +49,7 @@ pub struct JobContext<'a> {
 }
 
 impl JobSetup {
-    /// A frame with only a result.
+    /// Returns a setup that writes only the result, with default resources.
     pub fn new(output: Destination) -> JobSetup {
         JobSetup {
             output,
@@ -62,8 +62,8 @@ impl JobSetup {
         }
     }
 
-    /// Opens the outputs, does `work` for the command of this name, and publishes them.
-    /// `arguments` name its inputs.
+    /// Opens the outputs, runs `work`, and publishes them if it succeeds. `command` is the job's
+    /// default name, and `arguments` are its input paths.
     pub fn run(
         &self,
         command: &str,
@@ -74,7 +74,8 @@ impl JobSetup {
         self.check_outputs_differ()?;
 
         let resources = Resources::new(self.resources.clone());
-        // A crowded /tmp must not slow every start. A run that adds such a directory looks through all.
+        // Check only 1000 entries, so that a crowded /tmp does not slow every start. A run that
+        // creates a spill directory checks them all.
         SpillDirectory::clear_leftovers(&resources, 1000);
         let name = self.name.as_deref().unwrap_or(command);
         let job_status = Arc::new(JobStatus::new(name, self.page.is_some(), &resources));
@@ -125,6 +126,7 @@ impl JobSetup {
         Ok(())
     }
 
+    /// Opens the result, bad-line and statistics files, runs `work`, and then publishes them.
     fn publish(
         &self,
         resources: &Resources,
@@ -157,7 +159,7 @@ impl JobSetup {
         if let Some(stats_file) = &stats_file {
             stats_file.write(report.json().as_bytes())?;
         }
-        // The result comes last: once it is there, so are the lines that it leaves out.
+        // Publish the result last, so that once it exists, so does the file of skipped lines.
         let others =
             bad_file.into_iter().chain(stats_file).map(Output::seal).collect::<Result<Vec<_>>>()?;
         others.into_iter().chain([output]).try_for_each(|sealed| sealed.publish())?;
@@ -166,11 +168,11 @@ impl JobSetup {
 }
 
 impl<'a> JobContext<'a> {
-    /// The same, with a part of its resources.
+    /// Returns a copy of this context that uses `resources`.
     pub fn with(&self, resources: &'a Resources) -> JobContext<'a> {
         JobContext { resources, ..*self }
     }
-    /// The files that `arguments` name, without the job's own outputs.
+    /// Lists the files that `arguments` name, leaving out the job's own outputs.
     pub fn list_inputs(
         &self,
         arguments: &[PathBuf],
@@ -183,7 +185,8 @@ impl<'a> JobContext<'a> {
         list_inputs(arguments, exclusions, &own_files, self.resources)
     }
 
-    /// Runs `work`, which writes the result to the sink that it is given, under a progress line.
+    /// Runs `work` while showing a progress line. `work` must write the result to the sink that it
+    /// is given.
     pub fn with_progress<T>(&self, inputs: &[Input], work: impl FnOnce(&dyn Sink) -> T) -> T {
         let name = show::visible(self.job_status.name().as_bytes());
         Progress::around(&name, self.progress, inputs, &self.resources.meters, self.output, work)

@@ -11,9 +11,11 @@ use mrtools_sort::{
 
 use crate::{Report, SortMode, Sorting, StageContext, check_columns, merge};
 
-/// Sorted input gains nothing from longer runs, so a merge holds no more than this.
+/// The memory limit when `-m` falls back on the sorter. Sorted input gains nothing from longer
+/// runs.
 const MERGE_MEMORY: usize = 64 << 20;
 
+/// Sorts, merges or checks the input, as `sorting` asks.
 pub fn sort(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Report) -> Result<()> {
     if sorting.mode == SortMode::Merge && sorting.top.is_none() && merge::is_possible(stage) {
         report.counters.add(FRAMEWORK, "Spilled Records", 0);
@@ -27,7 +29,7 @@ pub fn sort(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Report
     }
     stage.write_header(feeder.header)?;
     let spilled = match sorting.top {
-        // Candidates cannot be dropped for `-u`, since the lines that beat them may all be equal.
+        // `-u` needs a full sort: the lines that would push a candidate out may all be duplicates.
         Some(limit) if !sorting.is_unique => keep_top(stage, &feeder, limit)?,
         _ => sort_all(stage, &feeder)?,
     };
@@ -35,7 +37,7 @@ pub fn sort(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Report
     Ok(())
 }
 
-/// Returns how many records were spilled.
+/// Sorts the whole input and prints it. Returns the number of records spilled.
 fn sort_all(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>) -> Result<u64> {
     let most = if feeder.sorting.mode == SortMode::Merge { MERGE_MEMORY } else { usize::MAX };
     let sorter = Sorter::new(stage.resources, stage.resources.sort_share().min(most));
@@ -68,6 +70,7 @@ fn sort_all(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>) -> Result<u64> {
     Ok(sorter.spilled_records())
 }
 
+/// Prints the first `limit` lines in sort order. Returns the number of records spilled.
 fn keep_top(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>, limit: usize) -> Result<u64> {
     let top = Top::new(limit, stage.resources);
     let mut workers = stage.workers(|| top.candidates());
@@ -81,7 +84,7 @@ fn keep_top(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>, limit: usize) -> 
     top.drain(&mut LinePrinter, stage.output)
 }
 
-/// Finds the keys of a block's lines, and makes the checks that the flags ask for.
+/// Extracts the sort keys of a block's lines, and checks their order when merging or checking.
 pub struct Feeder<'a> {
     sorting: &'a Sorting,
     header: Option<&'a Header>,
@@ -96,7 +99,8 @@ impl<'a> Feeder<'a> {
         Feeder { sorting, header, order }
     }
 
-    /// Gives `take` each good line's key, the line, and its index.
+    /// Calls `take` with the text, key, line and index of each good line. If `is_delimited`, keys
+    /// are encoded so that none is a prefix of another.
     #[inline]
     pub fn feed(
         &self,
@@ -105,7 +109,7 @@ impl<'a> Feeder<'a> {
         mut take: impl FnMut(&Text, Span, Span, usize) -> Result<()>,
     ) -> Result<()> {
         check_columns(block, self.header)?;
-        // To drop a partial result as a duplicate would lose what it has counted.
+        // `-u` rejects partial results: dropping one as a duplicate would lose its counts.
         let refuses_partials = self.sorting.is_unique && block.lines.has_control;
         let mut seen = BlockOrder::default();
         self.sorting.keys.for_each_batch(

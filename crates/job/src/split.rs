@@ -1,10 +1,11 @@
-//! The split stage, where it prints: lines, or ranges of files.
+//! The modes of the split stage that print lines or file ranges. See `parts` for the others.
 
 use mrtools_io::Ordered;
 use mrtools_record::{Header, Result, Text};
 
 use crate::{StageContext, check_columns};
 
+/// Prints the input's lines in order, each preceded by its offset if `offsets` is set.
 pub fn lines(stage: &StageContext<'_, '_>, offsets: bool) -> Result<()> {
     let header = stage.first_header()?;
     let with_offset = header
@@ -34,6 +35,7 @@ pub fn lines(stage: &StageContext<'_, '_>, offsets: bool) -> Result<()> {
     })
 }
 
+/// Cuts the files into ranges of about `size` bytes, and prints each one's path, start and length.
 pub fn ranges(stage: &StageContext<'_, '_>, size: u64) -> Result<()> {
     let mut text = Text::default();
     for input in stage.reader.inputs() {

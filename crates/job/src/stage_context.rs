@@ -1,4 +1,4 @@
-//! What a stage works with, and how one stage feeds another.
+//! The context that a stage runs in, and the chaining of two stages through a pipe.
 
 use mrtools_io::{BadLines, Block, Order, ReadPlan, Reader, Resources, Sink, through_pipe};
 use mrtools_record::counters::{Counters, LINES, VALUES};
@@ -12,13 +12,15 @@ use crate::{JobContext, Report};
 /// How much of a job's input a stage sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InputScope {
-    /// All of it.
+    /// The whole input.
     Whole,
-    /// A split. Any combining is done on behalf of the reducer, and checks wait for all the counts.
+    /// One split. Any combining counts as part of the reducer's work, and the input checks are
+    /// deferred until all splits are counted.
     Split,
 }
 
-/// What the input as a whole must meet.
+/// The requirements on the input as a whole: how many lines may be bad, and whether it may be
+/// empty.
 #[derive(Clone, Copy)]
 pub struct Rules {
     pub bad: BadLines,
@@ -26,6 +28,8 @@ pub struct Rules {
 }
 
 impl Rules {
+    /// Fails if the counters of the whole input break a rule, or fail the mapper's or the ops'
+    /// checks.
     pub fn check(self, counters: &Counters) -> Result<()> {
         let bad = bad_lines(counters);
         if let BadLines::Skip(most) = self.bad
@@ -50,6 +54,7 @@ impl Rules {
     }
 }
 
+/// Everything a stage needs to run: its reader, output, resources and header settings.
 #[derive(Clone, Copy)]
 pub struct StageContext<'a, 'r> {
     pub reader: &'a Reader<'r>,
@@ -57,7 +62,7 @@ pub struct StageContext<'a, 'r> {
     pub context: &'a JobContext<'a>,
     pub resources: &'a Resources,
     pub bad_file: Option<&'a dyn Sink>,
-    /// The header of the job's first input, if the reader has only a later one.
+    /// The header of the job's first input, for when the reader covers only a later input.
     pub header: Option<&'a Header>,
     pub expects_header: bool,
     pub writes_header: bool,
@@ -65,25 +70,27 @@ pub struct StageContext<'a, 'r> {
     pub rules: Rules,
 }
 
-/// What passes from one step to the next.
+/// Describes the records that one step passes to the next through a pipe.
 pub struct IntermediateStream<'a> {
-    /// Its name in messages.
+    /// The stream's name in messages.
     pub name: &'a str,
     pub plan: ReadPlan,
     pub header: Option<&'a Header>,
 }
 
 impl<'a> StageContext<'a, '_> {
-    /// A worker for each thread.
+    /// Returns one worker per thread, each created by `make`.
     pub fn workers<W>(&self, make: impl FnMut() -> W) -> Vec<W> {
         std::iter::repeat_with(make).take(self.resources.threads).collect()
     }
 
+    /// Returns the header of the job's first input, reading it if necessary.
     pub fn first_header(&self) -> Result<Option<&'a Header>> {
         self.header.map_or_else(|| self.reader.first_header(), |header| Ok(Some(header)))
     }
 
-    /// The header's line with its end, if the job writes one, and otherwise nothing.
+    /// Returns the header line with its terminator, or an empty text if this stage writes no
+    /// header.
     pub fn header_text(&self, header: Option<&Header>) -> Text {
         let mut text = Text::default();
         if let Some(header) = header.filter(|_| self.writes_header) {
@@ -97,21 +104,24 @@ impl<'a> StageContext<'a, '_> {
         self.output.write(&self.header_text(header))
     }
 
-    /// Notes on the board that a built-in step begins, unless that is only a part of a task.
+    /// Records the start of a built-in step in the job's status. Returns `None` for a split, where
+    /// the step is only part of a task.
     pub fn begin(&self, kind: Kind, name: &str) -> Option<ActivityRecord<'a>> {
         let subject = || show::counted(self.resources.threads as u64, "thread");
         (self.scope == InputScope::Whole)
             .then(|| self.context.job_status.begin(kind, name, subject()))
     }
 
-    /// Fails if the whole input, which has been read, breaks a rule. `counters` are those of tasks.
+    /// Checks the rules after the input has been read; does nothing for a split. `counters` holds
+    /// the counts made outside this reader, such as by tasks.
     pub fn check_input(&self, counters: &Counters) -> Result<()> {
         let mut all = counters.clone();
         self.reader.report(&mut all);
         if self.scope == InputScope::Whole { self.rules.check(&all) } else { Ok(()) }
     }
 
-    /// Runs `first` on this run's input, and `second` on what that writes, into this run's output.
+    /// Runs two steps concurrently, joined by a pipe: `first` reads this stage's input, and
+    /// `second` writes this stage's output. Returns both reports.
     pub fn chain(
         &self,
         intermediate: IntermediateStream<'_>,
@@ -140,8 +150,8 @@ impl<'a> StageContext<'a, '_> {
     }
 }
 
-/// For a stage that passes whole lines on: fails if a block's input has its columns in another
-/// order than `first`.
+/// Fails if the columns of the block's input are not in the same positions as in `first`. Stages
+/// that pass whole lines on need this check.
 pub fn check_columns(block: &Block<'_>, first: Option<&Header>) -> Result<()> {
     match block.input().header().zip(first).filter(|(header, first)| header.line != first.line) {
         Some((header, first)) => header
@@ -151,7 +161,8 @@ pub fn check_columns(block: &Block<'_>, first: Option<&Header>) -> Result<()> {
     }
 }
 
-/// The lines of a block that a program is to get: neither empty ones nor partial results.
+/// Returns the lines of a block to send to a program. Skips empty lines, and rejects partial
+/// results as bad lines.
 pub fn lines_for_program(block: &mut Block<'_>, first: Option<&Header>) -> Result<Vec<Span>> {
     check_columns(block, first)?;
     let mut lines = block.lines.spans.clone();
@@ -171,7 +182,7 @@ pub fn lines_for_program(block: &mut Block<'_>, first: Option<&Header>) -> Resul
     Ok(lines)
 }
 
-/// Writes some of a block's lines, in one piece.
+/// Writes the given lines of a block with a single write.
 pub fn write_lines(block: &Block<'_>, lines: &[Span], output: &dyn Sink) -> Result<()> {
     if let Some(all) = block.verbatim().filter(|_| lines.len() == block.lines.spans.len()) {
         return output.write(all);

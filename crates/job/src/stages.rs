@@ -1,4 +1,4 @@
-//! What a job can be told to do.
+//! The kinds of work that a job can do, and their options.
 
 use std::time::Duration;
 
@@ -12,20 +12,20 @@ use crate::{End, Flow};
 pub enum Stages {
     /// Prints the lines.
     Lines {
-        /// Whether each has its offset before it.
+        /// Whether to print each line's offset before it.
         offsets: bool,
     },
-    /// Prints ranges of the files, of about so many bytes.
+    /// Prints the byte ranges that cut the files into splits of about this many bytes.
     Ranges(u64),
-    /// Deals the lines into part files.
+    /// Distributes the lines among part files.
     Parts(Division),
-    /// Gives each part to a run of a program.
+    /// Runs a program once for each part.
     PartPrograms {
-        /// How the lines are dealt.
+        /// How the lines are divided into parts.
         division: Division,
-        /// What gets them.
+        /// The program that reads each part.
         program: Program,
-        /// How often it is tried again after a failure.
+        /// Number of retries after the program fails.
         retries: u32,
     },
     /// Sorts the lines.
@@ -41,63 +41,63 @@ pub enum Stages {
     Flow(Box<Flow>),
 }
 
-/// How lines are dealt into parts.
+/// How lines are divided into parts.
 #[derive(Clone, Copy, Debug)]
 pub enum Division {
-    /// So many lines to a part.
+    /// This many lines per part.
     Lines(u64),
-    /// At most so many bytes to a part, unless one line has more.
+    /// At most this many bytes per part, unless a single line is longer.
     Bytes(u64),
-    /// So many parts of about equal size.
+    /// This many parts of about equal size.
     Count(usize),
     /// By Hadoop's hash of the key.
     ByKey {
-        /// How many parts.
+        /// Number of parts.
         parts: usize,
         /// How many fields make the key.
         key_fields: usize,
     },
 }
 
-/// A sort stage.
+/// The options of a sort stage.
 #[derive(Clone, Debug)]
 pub struct Sorting {
-    /// The order.
+    /// The sort keys.
     pub keys: SortKeys,
     /// Whether only the first line of each key is kept.
     pub is_unique: bool,
-    /// What is known or asked about the order of the input.
+    /// Whether to sort, merge or only check the input.
     pub mode: SortMode,
-    /// If only so many lines are wanted.
+    /// Number of leading lines to print; `None` prints all.
     pub top: Option<usize>,
 }
 
 /// What a sort stage does about the order of its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SortMode {
-    /// Any will do.
+    /// Sorts input that is in any order.
     Sort,
-    /// Each input must be in order already.
+    /// Merges inputs that must each be sorted already.
     Merge,
-    /// It only says whether the input is in order.
+    /// Only checks whether the input is sorted.
     Check,
 }
 
 /// How final rows are shown.
 #[derive(Clone, Copy, Debug)]
 pub struct View {
-    /// If only so many rows are wanted, those with the largest first result.
+    /// Number of rows to keep, those with the largest first result; `None` keeps all.
     pub top: Option<usize>,
-    /// Their form.
+    /// The output format.
     pub format: Format,
     /// How often to show the result so far.
     pub every: Option<Duration>,
 }
 
-/// The form of final rows.
+/// The output format of final rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    /// Records.
+    /// Tab-separated records.
     Tsv,
     /// Aligned columns under their names.
     Table,
@@ -114,12 +114,12 @@ impl From<Flow> for Stages {
 }
 
 impl Stages {
-    /// The flow, if that is what they are.
+    /// Returns the flow, or `None` for other kinds of stages.
     pub fn flow(&self) -> Option<&Flow> {
         if let Stages::Flow(flow) = self { Some(flow) } else { None }
     }
 
-    /// Whether they show on standard error what becomes of each line or key.
+    /// Whether the stages trace each line or key on standard error.
     pub fn is_traced(&self) -> bool {
         self.flow().is_some_and(|flow| match &flow.end {
             End::Combine(spec) | End::Reduce(spec, _) => spec.trace,
@@ -140,6 +140,7 @@ impl Stages {
         })
     }
 
+    /// Returns the order in which the reader must provide the input.
     pub(crate) fn order(&self) -> Order {
         self.flow().map_or(Order::Kept, Flow::order)
     }

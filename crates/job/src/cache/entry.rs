@@ -1,5 +1,7 @@
-//! An entry's file: the records, the bad lines, a summary in JSON, the offsets at which the first two
-//! end, and a hash of all that under the entry's key. With the hash, it need not be synced.
+//! The file format of a cache entry.
+//!
+//! It holds the records, the bad lines, a JSON summary, the end offsets of the first two, and a
+//! hash of all that, keyed by the entry's key. The hash detects damage, so no fsync is needed.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -13,15 +15,18 @@ use mrtools_record::{Context, Result, load_u64};
 
 const OFFSETS_LEN: usize = 16;
 
+/// The metadata stored with an entry.
 pub struct Summary {
     pub counters: Counters,
-    /// The times, in seconds, at which the years of its stamps would be guessed as they were.
+    /// The range of current times, in Unix seconds, in which the entry is valid: the years guessed
+    /// for its timestamps would be the same.
     pub valid: Range<i64>,
 }
 
+/// A [`Summary`] as stored: the counters as (group, name, count), then the bounds of `valid`.
 type SummaryJson = (Vec<(String, String, i64)>, i64, i64);
 
-/// An entry that has been found whole.
+/// An open cache entry whose hash has been verified.
 pub struct CacheEntry {
     file: File,
     records_end: u64,
@@ -44,7 +49,8 @@ fn for_each_piece(
 }
 
 impl CacheEntry {
-    /// `None` if the file is damaged or is another key's.
+    /// Reads and verifies an entry. Returns `None` if the file is damaged or belongs to another
+    /// key.
     pub fn read(file: File, key: Hash) -> Option<CacheEntry> {
         let mut trailer = [0; OFFSETS_LEN + OUT_LEN];
         let summary_end = file.metadata().ok()?.len().checked_sub(trailer.len() as u64)?;
@@ -72,7 +78,7 @@ impl CacheEntry {
         })
     }
 
-    /// Writes its records and bad lines, cut anywhere.
+    /// Writes the entry's records and bad lines, in chunks that may end mid-line.
     pub fn replay(&self, output: &dyn Sink, bad_file: Option<&dyn Sink>) -> Result<()> {
         for_each_piece(&self.file, 0..self.records_end, |piece| output.write(piece))?;
         for_each_piece(&self.file, self.records_end..self.bad_end, |piece| {
@@ -81,12 +87,12 @@ impl CacheEntry {
     }
 }
 
-/// An entry being written. A failure is kept for the end, since the job can do without the entry.
+/// Writes an entry. Errors are deferred to `finish`, since the job can go on without the entry.
 pub struct EntryWriter {
     file: io::Result<BufWriter<File>>,
     hasher: Hasher,
     records_end: u64,
-    /// How many bytes it may have.
+    /// The maximum size of the entry, in bytes.
     room: u64,
 }
 
@@ -111,12 +117,12 @@ impl EntryWriter {
         }
     }
 
-    /// What is written from now on is bad lines.
+    /// Marks the end of the records. Later writes are bad lines.
     pub fn end_records(&mut self) {
         self.records_end = self.hasher.count();
     }
 
-    /// Returns the length of the file.
+    /// Writes the summary and the trailer, and returns the length of the file.
     pub fn finish(mut self, summary: &Summary) -> io::Result<u64> {
         let offsets = [self.records_end, self.hasher.count()].map(u64::to_le_bytes);
         let json =

@@ -1,6 +1,6 @@
-//! A split's key: a hash of its content and of all else that its result depends on.
+//! A split's cache key: a hash of its content and of everything else that its result depends on.
 //!
-//! Strangers choose part of what a log holds, so the hash is a cryptographic one.
+//! The hash is cryptographic because logs contain untrusted data.
 
 use std::fmt::Debug;
 use std::io::Write;
@@ -13,23 +13,24 @@ use mrtools_record::{Context, Result};
 
 use crate::{End, Flow, StageContext};
 
-/// A zone with a rule for summer time has changes without end.
+/// Time zone transitions are hashed up to 2100, since a daylight saving rule yields them forever.
 const LAST_ZONE_CHANGE: Timestamp = Timestamp::constant(4_102_444_800, 0);
 
+/// Computes the cache keys of a job's splits.
 pub struct KeyMaker {
-    /// Has taken in what all splits share.
+    /// The hash state after the settings that all splits share.
     job: Hasher,
     uses_file: bool,
     uses_offset: bool,
 }
 
-/// Debug's quotes and brackets keep one part from running into the next.
+/// Hashes the `Debug` form of `part`, whose quotes and brackets keep adjacent values distinct.
 fn add(hasher: &mut Hasher, part: impl Debug) {
     write!(hasher, "{part:?};").expect("a hasher takes anything");
 }
 
 impl KeyMaker {
-    /// `flow` is what is done to each split.
+    /// Hashes the settings that all splits share. `flow` holds the steps run on each split.
     pub fn new(flow: &Flow, stage: &StageContext<'_, '_>) -> Result<KeyMaker> {
         let mut job = Hasher::new();
         // Another build may map differently, even under the same version.
@@ -42,8 +43,8 @@ impl KeyMaker {
             add(&mut job, (&spec.ops, spec.key_fields));
         }
         let spec = flow.map.as_ref().expect("only built-in mappers are cached");
-        // Every field is named, so that a new one cannot be forgotten. The present is not hashed:
-        // an entry says for which times it holds.
+        // Destructure every field, so that a new one cannot be forgotten. The current time is not
+        // hashed: each entry stores the range of times in which it is valid.
         let MapSpec {
             source,
             has_header,
@@ -70,6 +71,7 @@ impl KeyMaker {
         Ok(KeyMaker { job, uses_file: plan.uses_file(), uses_offset: plan.uses_offset() })
     }
 
+    /// Reads a split and returns its cache key.
     pub fn key(&self, split: &Input, stage: &StageContext<'_, '_>) -> Result<Hash> {
         let mut hasher = self.job.clone();
         let plan = stage.reader.plan();

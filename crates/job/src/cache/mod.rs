@@ -1,4 +1,4 @@
-//! `--cache`: keeps what mapping a split has given, so that a rerun does only new work.
+//! `--cache`: stores the map output of each split, so that a rerun maps only new or changed splits.
 
 mod entry;
 mod key;
@@ -19,20 +19,22 @@ use entry::Summary;
 use key::KeyMaker;
 use store::Store;
 
-/// An append costs the mapping of one split. Smaller ones would leave more partial results to merge.
+/// The default split size with a cache. Appending to a file means mapping its last split again, but
+/// smaller splits would leave more partial results to merge.
 pub const SPLIT_SIZE: u64 = 32 << 20;
 
-/// A cache as the user describes it.
+/// The user's cache settings.
 #[derive(Clone, Debug)]
 pub struct CacheSpec {
-    /// Where its entries are.
+    /// The directory that holds the entries.
     pub directory: PathBuf,
-    /// How many bytes they may take.
+    /// The maximum total size of the entries, in bytes.
     pub capacity: u64,
 }
 
+/// The open cache of one job, with the keys of its splits.
 pub struct Cache<'a> {
-    /// What is done to a split.
+    /// The steps run on each split.
     flow: &'a Flow,
     store: Store<'a>,
     maker: KeyMaker,
@@ -41,7 +43,7 @@ pub struct Cache<'a> {
 }
 
 impl<'a> Cache<'a> {
-    /// Hashes every split.
+    /// Opens the cache directory and computes every split's key.
     pub fn open(
         spec: &'a CacheSpec,
         flow: &'a Flow,
@@ -58,12 +60,13 @@ impl<'a> Cache<'a> {
         Ok(Cache { flow, store, maker, splits })
     }
 
-    /// How many splits are sure to need mapping.
+    /// Returns the number of splits with no entry. Others may still miss, if theirs is invalid.
     pub fn misses(&self) -> usize {
         self.splits.iter().filter(|(_, key)| !key.is_some_and(|key| self.store.has(key))).count()
     }
 
-    /// Gives the run what the attempt's split maps to: from its entry, or else from `map`.
+    /// Writes the result for the attempt's split to the stage's output. Replays a valid cache entry
+    /// if there is one, or else calls `map` and tries to store its result.
     pub fn serve(
         &self,
         attempt: &Attempt<'_>,
@@ -105,7 +108,7 @@ impl<'a> Cache<'a> {
             new.writer.write(lines);
             stage.bad_file.map_or(Ok(()), |file| file.write(lines))
         })?;
-        // If the file has changed since it was hashed, this is not the result of that content.
+        // Store the entry only if the file has not changed since it was hashed.
         if self.maker.key(input, stage)? == key {
             self.store
                 .keep(new, &Summary { counters: report.counters.clone(), valid: guesses.valid() });
@@ -113,7 +116,7 @@ impl<'a> Cache<'a> {
         Ok(report)
     }
 
-    /// Removes what exceeds the capacity. Returns any warning.
+    /// Evicts the entries that exceed the capacity. Returns a warning if a result was not stored.
     pub fn close(self) -> Option<String> {
         self.store.close()
     }

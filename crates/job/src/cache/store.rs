@@ -16,22 +16,24 @@ use mrtools_record::{Context, Error, Result, show};
 use super::CacheSpec;
 use super::entry::{CacheEntry, EntryWriter, Summary};
 
-/// With this before its key, an entry is not taken for input, even if the cache is among the inputs.
+/// The prefix of entries' file names. It keeps them from being read as input, even if the cache is
+/// inside an input directory.
 const PREFIX: &str = "_";
 const UNFINISHED: &str = ".tmp";
 
-/// What the smallest file takes on most disks.
+/// The usual disk block size. Entries' sizes are rounded up to it.
 const DISK_BLOCK: u64 = 4096;
 
+/// Finds, creates and evicts the entry files in the cache directory.
 pub struct Store<'a> {
     spec: &'a CacheSpec,
-    /// What this run's entries take. They stop at the capacity: were they to push each other out, a
-    /// job that is too large would never find any.
+    /// Bytes taken by the entries that this run has read or written. New entries are refused at the
+    /// capacity: if they evicted each other, a job larger than the cache would never get a hit.
     used: AtomicU64,
     warning: OnceLock<String>,
 }
 
-/// An entry that does not have its name yet.
+/// An entry being written to a temporary file, which [`Store::keep`] renames.
 pub struct NewEntry {
     temp: LockedTempPath,
     path: PathBuf,
@@ -40,7 +42,7 @@ pub struct NewEntry {
 
 impl<'a> Store<'a> {
     pub fn open(spec: &'a CacheSpec) -> Result<Store<'a>> {
-        // Entries tell what the inputs hold, whoever may read those.
+        // Make the directory private: entries reveal the inputs' content, which may be restricted.
         let created = DirBuilder::new().recursive(true).mode(0o700).create(&spec.directory);
         created.context(|| format!("cannot make the cache {}", show::path(&spec.directory)))?;
         Ok(Store { spec, used: 0.into(), warning: OnceLock::new() })
@@ -54,15 +56,17 @@ impl<'a> Store<'a> {
         self.path(key, "").exists()
     }
 
+    /// Returns the entry for `key` if it exists and is intact, and marks it as recently used.
     pub fn find(&self, key: Hash) -> Option<CacheEntry> {
         let file = File::open(self.path(key, "")).ok()?;
-        // In a cache that is only for reading, nothing is removed either.
+        // This fails in a read-only cache, which is harmless: nothing is evicted there either.
         _ = file.set_modified(SystemTime::now());
         let size = file.metadata().ok()?.len().next_multiple_of(DISK_BLOCK);
         CacheEntry::read(file, key).inspect(|_| _ = self.used.fetch_add(size, Relaxed))
     }
 
-    /// `None` if it cannot be written, or is being written by another task or run.
+    /// Starts a new entry. Returns `None` if it cannot be created, or another task or run is
+    /// writing it.
     pub fn create(&self, key: Hash) -> Option<NewEntry> {
         let temp = LockedTempPath::new(self.path(key, UNFINISHED), TempKind::File(0o600));
         let temp = temp.map_err(|error| self.warn(error)).ok()?;
@@ -74,6 +78,7 @@ impl<'a> Store<'a> {
         })
     }
 
+    /// Finishes an entry and renames it into place, if it fits. A failure becomes a warning.
     pub fn keep(&self, entry: NewEntry, summary: &Summary) {
         let kept = entry.writer.finish(summary).and_then(|len| {
             let size = len.next_multiple_of(DISK_BLOCK);
@@ -84,6 +89,7 @@ impl<'a> Store<'a> {
         kept.unwrap_or_else(|error| self.warn(error));
     }
 
+    /// Keeps the first error as a warning. An entry locked by another writer is not an error.
     fn warn(&self, error: io::Error) {
         let place =
             || format!("not all results could be kept in {}", show::path(&self.spec.directory));
@@ -96,8 +102,8 @@ impl<'a> Store<'a> {
         });
     }
 
-    /// Removes what killed runs have left, and the entries beyond the capacity that were used least
-    /// recently. It touches no file that is not named as ours are.
+    /// Removes temporary files left by killed runs, and evicts the least recently used entries down
+    /// to the capacity. Touches only files named like entries. Returns the warning, if any.
     pub fn close(self) -> Option<String> {
         let is_ours = |name: &[u8], suffix: &str| {
             let key = name

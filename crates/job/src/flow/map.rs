@@ -8,6 +8,7 @@ use mrtools_record::counters::FRAMEWORK;
 use crate::tasks::Kind;
 use crate::{Report, StageContext, check_columns};
 
+/// Runs the built-in mapper on all threads, and prints its records in input order.
 pub fn map(stage: &StageContext<'_, '_>, spec: &MapSpec, report: &mut Report) -> Result<()> {
     let plan = MapPlan::new(spec)?;
     let first_header = stage.first_header()?;
@@ -27,11 +28,13 @@ pub fn map(stage: &StageContext<'_, '_>, spec: &MapSpec, report: &mut Report) ->
     Ok(())
 }
 
+/// Adds the input record count and the mappers' counters to `report`.
 pub fn report_mappers(stage: &StageContext<'_, '_>, mappers: &[&Mapper<'_>], report: &mut Report) {
     report_input(stage, report);
     mappers.iter().for_each(|mapper| mapper.report(&mut report.counters));
 }
 
+/// Adds the lines read, without headers, to the "Map input records" counter.
 pub fn report_input(stage: &StageContext<'_, '_>, report: &mut Report) {
     let lines = stage.reader.counts();
     report.counters.add(FRAMEWORK, "Map input records", lines.read - lines.header);

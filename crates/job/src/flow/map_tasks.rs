@@ -1,4 +1,4 @@
-//! Maps the input split by split: with a program, with a combiner program, or through a cache.
+//! Runs one map task per split, as needed for a mapper program, a combiner program or the cache.
 
 use std::fmt::{self, Display};
 
@@ -27,10 +27,11 @@ impl Display for MapSplit {
 }
 
 impl Flow {
-    /// The inputs of the map tasks.
+    /// Cuts `inputs` into splits, one per map task.
     pub(crate) fn splits(&self, inputs: &[Input], reading: &ReadPlan) -> Result<Vec<MapSplit>> {
         let size = match self.splitting {
-            // Only a reader that starts at the top can tell a record's end from an LF in quotes.
+            // CSV is never cut: an LF may be inside quotes, which only a reader that starts at the
+            // beginning can know.
             _ if matches!(reading.dialect, Dialect::Csv(_)) => u64::MAX,
             Splitting::PerInput if self.cache.is_some() => cache::SPLIT_SIZE,
             Splitting::PerInput => u64::MAX,
@@ -46,7 +47,8 @@ impl Flow {
         Ok(cut.into_iter().flatten().map(MapSplit).collect())
     }
 
-    /// What a task does before any combiner. For a reducer's cache, that includes combining.
+    /// Returns the built-in steps that a task runs before any combiner program. With a cache, they
+    /// include combining for a built-in reducer, unless values must be sorted.
     fn within_task(&self) -> Flow {
         let end = match &self.end {
             End::Reduce(spec, _) if self.cache.is_some() && !self.sorts_values() => {
@@ -58,15 +60,18 @@ impl Flow {
     }
 }
 
+/// The map tasks of a flow, one per split.
 struct MapTasks<'a> {
     flow: &'a Flow,
     splits: Vec<MapSplit>,
-    /// That of the first input.
+    /// The header of the first input.
     header: Option<&'a Header>,
-    /// Whether the one task reads with the run's own reader, which may have looked at the header.
+    /// Whether there is a single task that uses the stage's own reader, which may already have read
+    /// the header from the pipe.
     is_direct: bool,
 }
 
+/// Runs the map tasks, and pipes their output into the rest of the flow.
 pub fn run(flow: &Flow, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
     flow.check()?;
     let listed = stage.reader.inputs();
@@ -119,7 +124,8 @@ pub fn run(flow: &Flow, stage: &StageContext<'_, '_>, report: &mut Report) -> Re
 }
 
 impl Report {
-    /// Drops what a reducer has counted of partial results, if the tasks counted the records in them.
+    /// Removes the counters in which a reducer has counted partial results. Call it when the map
+    /// tasks have already counted the original records.
     pub fn forget_partials(&mut self) {
         let counted = [(FRAMEWORK, "Reduce input records"), (VALUES, "Missing values")];
         self.counters.retain(|group, name| !counted.contains(&(group, name)));
@@ -127,6 +133,7 @@ impl Report {
 }
 
 impl MapTasks<'_> {
+    /// Runs all tasks, writing their records to the stage's output.
     fn run(&self, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
         let flow = self.flow;
         let stage = &StageContext { header: self.header, ..*stage };
@@ -240,11 +247,13 @@ impl MapTasks<'_> {
     }
 }
 
+/// Returns the environment variables that describe a split to a program.
 fn variables(input: &Input) -> Variables {
     let start = input.range.as_ref().map_or(0, |range| range.start);
     split_variables(input.path.clone().into(), start, input.size().unwrap_or(0))
 }
 
+/// Runs the mapper program on the stage's input.
 fn run_mapper(
     program: &Program,
     attempt: &Attempt<'_>,
@@ -259,7 +268,8 @@ fn run_mapper(
             write_lines(block, &lines, stdin)
         })
     };
-    // A file is read to its end whatever the program does, so its counts and faults are known.
+    // Stop reading a pipe once the program exits, since it may never end. A file is always read to
+    // its end, so that its counts and errors are known.
     let endless = input.is_live().then_some(reader.resources());
     let (_, printed) = attempt.run(program, &variables(input), feed, stage.output, endless)?;
     map::report_input(stage, report);

@@ -1,4 +1,4 @@
-//! Any subset of map, combine and reduce, each built in or a user's program.
+//! A pipeline of optional map, combine and reduce steps, each built in or a user's program.
 
 mod aggregation;
 mod map;
@@ -19,49 +19,49 @@ use crate::{CacheSpec, Partitioner, Report, StageContext, View};
 /// The steps that records go through, in order.
 #[derive(Clone, Debug)]
 pub struct Flow {
-    /// A program that gets the input's lines.
+    /// A mapper program, which reads the input's lines.
     pub mapper: Option<Program>,
-    /// A built-in mapper, of the input's lines or of what that program prints.
+    /// A built-in mapper. It reads the output of `mapper` if there is one, or else the input.
     pub map: Option<MapSpec>,
-    /// A program that gets sorted batches of records.
+    /// A combiner program, which reads sorted batches of records.
     pub combiner: Option<Program>,
-    /// What becomes of the records.
+    /// The last step.
     pub end: End,
     /// Whether the records are in key order already.
     pub is_sorted: bool,
-    /// What their key is, and how they are divided and ordered by it.
+    /// The records' key, partitioning and sort order.
     pub grouping: Grouping,
     /// How the input is divided among map tasks.
     pub splitting: Splitting,
-    /// How often a task is tried again after its program has failed.
+    /// Number of retries after a task's program fails.
     pub retries: u32,
-    /// Where the results of splits are kept.
+    /// The cache for the results of splits.
     pub cache: Option<CacheSpec>,
 }
 
-/// The last step.
+/// The last step of a [`Flow`].
 #[derive(Clone, Debug)]
 pub enum End {
-    /// The records are the result.
+    /// Prints the records as they are.
     Print,
-    /// They are shrunk into partial results.
+    /// Combines the records into partial results.
     Combine(ReduceSpec),
-    /// They are reduced to rows.
+    /// Reduces the records to final rows.
     Reduce(ReduceSpec, View),
-    /// They go to a reducer program.
+    /// Sends the records to a reducer program.
     Program(Program),
 }
 
-/// How records are brought together.
+/// How records are grouped by key, sorted and partitioned.
 #[derive(Clone, Debug)]
 pub struct Grouping {
     /// How many fields make the key.
     pub key_fields: usize,
-    /// What orders the records of one key, before their order in the input does.
+    /// The secondary sort within each key. Ties keep their input order.
     pub sort_by: Vec<KeyDefinition>,
     /// How many part files or reducer programs there are.
     pub partitions: usize,
-    /// If only so many of the key's fields decide the partition.
+    /// Number of leading key fields to partition by; `None` uses the whole key.
     pub partition_fields: Option<usize>,
 }
 
@@ -70,26 +70,26 @@ pub struct Grouping {
 pub enum Splitting {
     /// Each input is a split.
     PerInput,
-    /// Into about so many splits.
+    /// About this many splits.
     Count(usize),
-    /// Into splits of about so many bytes.
+    /// Splits of about this many bytes.
     Size(u64),
 }
 
 impl Grouping {
-    /// One partition, with a key of so many fields.
+    /// Returns a grouping with one partition and a key of `key_fields` fields.
     pub fn by(key_fields: usize) -> Grouping {
         Grouping { key_fields, sort_by: Vec::new(), partitions: 1, partition_fields: None }
     }
 
-    /// Who finds a record's partition.
+    /// Returns the partitioner for this grouping.
     pub fn partitioner(&self) -> Partitioner {
         Partitioner::new(self.partitions, self.key_fields, self.partition_fields)
     }
 }
 
 impl Flow {
-    /// A flow with only its last step.
+    /// Returns a flow that has only its last step.
     pub fn new(end: End, grouping: Grouping) -> Flow {
         Flow {
             mapper: None,
@@ -104,18 +104,19 @@ impl Flow {
         }
     }
 
-    /// The steps that follow the map tasks.
+    /// Returns a flow of only the steps that follow the map tasks.
     pub fn after_map(&self) -> Flow {
         Flow { retries: self.retries, ..Flow::new(self.end.clone(), self.grouping.clone()) }
     }
 
-    /// The header of the mapped records, given that of the first input. A program's columns cannot
-    /// be known, so they keep their names.
+    /// Returns the header of the mapped records, given that of the first input. A program's output
+    /// columns are unknown, so they are assumed to keep their names.
     pub fn mapped_header(&self, input: Option<&Header>) -> Result<Option<Header>> {
         self.map.as_ref().map_or(Ok(input.cloned()), |map| Ok(MapPlan::new(map)?.header(input)))
     }
 
-    /// The names by which ops ask for their fields, as the header of an input that is empty.
+    /// Returns a placeholder header for an empty input: default key names, then the field names
+    /// that the ops use. Returns `None` if the flow has no ops.
     pub fn made_up_header(&self) -> Option<Header> {
         let (End::Combine(spec) | End::Reduce(spec, _)) = &self.end else { return None };
         let key = (1..=spec.key_fields).map(|field| unnamed_key(field, spec.key_fields));
@@ -124,7 +125,7 @@ impl Flow {
         ))
     }
 
-    /// Fails for a mistake that shows without any input.
+    /// Runs the checks that need no input.
     pub fn check(&self) -> Result<()> {
         let Some(map) = self.map.as_ref().map(MapPlan::new).transpose()? else { return Ok(()) };
         if self.mapper.is_some() && (map.uses_file() || map.uses_offset()) {
@@ -143,7 +144,7 @@ impl Flow {
 
     /// Fails if `--sort-by` starts at a field that the mapper does not emit.
     fn check_sort_by(&self, map: &MapPlan) -> Result<()> {
-        // A single field gets the value 1.
+        // A mapper that emits a single field appends the value 1, which makes two.
         let width = map.written_fields().max().map(|written| written.max(2));
         let Some(width) = width.filter(|_| self.combiner.is_none()) else { return Ok(()) };
         match self.grouping.sort_by.iter().find(|order| order.first_field() > width) {
@@ -154,7 +155,7 @@ impl Flow {
         }
     }
 
-    /// Whether the input is mapped split by split.
+    /// Whether the map step runs as tasks, one per split.
     pub(crate) fn has_map_tasks(&self) -> bool {
         self.mapper.is_some()
             || (self.map.is_some() && (self.combiner.is_some() || self.cache.is_some()))
@@ -173,10 +174,12 @@ impl Flow {
         !self.grouping.sort_by.is_empty() && self.depends_on_order()
     }
 
+    /// Returns the order in which the reader must provide the input.
     pub(crate) fn order(&self) -> Order {
         if self.is_sorted || self.depends_on_order() { Order::Kept } else { Order::Any }
     }
 
+    /// Runs the flow. Steps that cannot be fused into one stage are chained through a pipe.
     pub(crate) fn run(&self, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
         let own_records = |name, header| IntermediateStream {
             name,

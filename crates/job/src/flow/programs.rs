@@ -12,7 +12,7 @@ use crate::stage_context::{lines_for_program, write_lines};
 use crate::tasks::{Attempt, Kind, Phase, Variables, under_both_names};
 use crate::{Report, StageContext};
 
-/// Reads until the input ends, which it then says, or the shuffle's memory is full.
+/// Reads into the shuffle until the input ends or memory is full. Returns whether the input ended.
 fn read(
     shuffle: &mut Shuffle<'_>,
     keying: &RecordKeying,
@@ -26,6 +26,7 @@ fn read(
     })
 }
 
+/// Reads the whole input into a new shuffle, spilling as needed, and runs the input checks.
 fn read_all<'a>(
     grouping: &Grouping,
     partitions: usize,
@@ -39,7 +40,7 @@ fn read_all<'a>(
     stage.check_input(&Default::default()).map(|()| shuffle)
 }
 
-/// Prints the records by key, and each key's in the order that the grouping asks for.
+/// Prints the records sorted by key, and within each key by `grouping.sort_by`.
 pub fn sort_values(flow: &Flow, stage: &StageContext<'_, '_>, report: &mut Report) -> Result<()> {
     let mut shuffle = read_all(&flow.grouping, 1, stage)?;
     shuffle.drain(stage.output)?;
@@ -47,7 +48,7 @@ pub fn sort_values(flow: &Flow, stage: &StageContext<'_, '_>, report: &mut Repor
     Ok(())
 }
 
-/// Runs the combiner on each batch that fills the memory.
+/// Runs the combiner on one sorted batch of records each time memory fills, and at the end.
 pub fn combine(
     flow: &Flow,
     combiner: &Program,
@@ -84,8 +85,10 @@ pub fn combine(
     }
 }
 
-/// Runs the reducer on each partition. Part files are by Hadoop's hash. For a single output the
-/// partitions are ranges of keys, so that it is the same however many there are.
+/// Runs the reducer on each partition.
+///
+/// Part files are partitioned by Hadoop's hash. A single output is partitioned by key range, so
+/// that it does not depend on the number of partitions.
 pub fn reduce(
     flow: &Flow,
     reducer: &Program,
@@ -101,7 +104,7 @@ pub fn reduce(
     };
     let parts = if has_parts { grouping.partitions } else { 1 };
     let shuffle = (!flow.is_sorted).then(|| read_all(grouping, parts, stage)).transpose()?;
-    // Only now, since the mappers may have needed all descriptors.
+    // Create the parts only after reading, since the mappers may have needed all file descriptors.
     (0..parts).try_for_each(|part| write(part, &stage.header_text(header)))?;
     let deliver = |part, lines: &[u8]| {
         context.job_status.note_rows(lines, grouping.key_fields);
@@ -139,7 +142,7 @@ pub fn reduce(
     Ok(())
 }
 
-/// Passes on the input's records as they come, and fails at the first key that is out of order.
+/// Streams the input's records to `output`, and fails at the first key that is out of order.
 fn pass_on_sorted(
     stage: &StageContext<'_, '_>,
     header: Option<&Header>,

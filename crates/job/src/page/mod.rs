@@ -1,4 +1,4 @@
-//! `--report`: a page about the job, written anew while it runs and once more when it has ended.
+//! `--report`: an HTML page about the job, rewritten while it runs and once more when it ends.
 
 mod render;
 
@@ -16,7 +16,8 @@ use render::{Status, render};
 
 const REFRESH: Duration = Duration::from_secs(1);
 
-/// Keeps the page up to date while `work` runs, which is given it as one of the job's outputs.
+/// Runs `work` while refreshing the page, then publishes the final page. `work` is given the page's
+/// `Output`, as one of the job's outputs.
 pub fn keep_around(
     destination: &Destination,
     job_status: &Arc<JobStatus>,
@@ -33,7 +34,7 @@ pub fn keep_around(
             let mut is_last = job_status.page.lock();
             if !*is_last {
                 *is_last = matches!(status, Status::Interrupted);
-                // The last page will tell of a failure to write.
+                // Ignore errors here: a failure to write the final page is reported.
                 _ = output.preview(render(&job_status, status, reduces).as_bytes());
             }
         })

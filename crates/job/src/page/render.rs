@@ -1,4 +1,5 @@
-//! The page as HTML. `maud` escapes all that is put into it, and the page allows no script.
+//! Renders the report page. `maud` escapes all interpolated text, and the page's Content Security
+//! Policy forbids scripts.
 
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use crate::{JobStatus, Report};
 /// Longer lists are cut, so that the page stays quick to write and to read.
 const MOST_ROWS: usize = 200;
 
+/// The state of the job that the page shows.
 #[derive(Clone, Copy)]
 pub enum Status<'a> {
     Running,
@@ -20,6 +22,7 @@ pub enum Status<'a> {
     Ended(&'a Result<Report>),
 }
 
+/// Returns the page's HTML. `reduces` adds a progress bar for the reduce phase.
 pub fn render(job_status: &JobStatus, status: Status<'_>, reduces: bool) -> String {
     let Some(notes) = job_status.notes.as_ref().map(|notes| notes.lock()) else {
         return String::new();
@@ -84,11 +87,13 @@ fn seconds(time: Duration) -> String {
     format!("{:.*} s", if time.as_secs() < 10 { 3 } else { 1 }, time.as_secs_f64())
 }
 
+/// Renders a note on how many of `count` rows are not shown, if any.
 fn left_out(count: usize) -> Markup {
     html! { @if count > MOST_ROWS { p.faint { (count - MOST_ROWS) " more are not shown." } } }
 }
 
-/// A label, a bar that starts and has its length as shares of the track, and a figure.
+/// Renders a table row with a label, a bar and a figure. `start` and `length` are fractions of the
+/// full width.
 fn bar_row(label: Markup, class: &str, start: f64, length: f64, figure: &str) -> Markup {
     let style = format!(
         "margin-left: min({:.2}%, 100% - 2px); width: {:.2}%",
@@ -142,7 +147,7 @@ fn top_keys(notes: &StatusRecord) -> Markup {
 
 fn timeline(notes: &StatusRecord, now: Duration) -> Markup {
     let took = |activity: &Activity| activity.end.unwrap_or(now).saturating_sub(activity.start);
-    // Of very many, those that are running or took longest say the most.
+    // If there are too many, keep those that are still running or took longest.
     let mut shown = Vec::from_iter(&notes.activities);
     shown.sort_by_key(|activity| (activity.end.is_some(), std::cmp::Reverse(took(activity))));
     shown.truncate(MOST_ROWS);

@@ -6,8 +6,9 @@ use parking_lot::Mutex;
 
 use super::{ResultColumns, RowSplitter};
 
+/// A sink that converts tab-separated rows to JSON objects, one per line.
 pub struct JsonLines<'a> {
-    /// What stands before each column's value, and whether that is a number.
+    /// For each column, the JSON text before its value, and whether the value is a number.
     members: Vec<(Vec<u8>, bool)>,
     key_fields: usize,
     rows: Mutex<RowSplitter>,
@@ -50,7 +51,8 @@ impl Sink for JsonLines<'_> {
     }
 }
 
-/// JSON cannot hold a byte that is not UTF-8. It is spelled out, as `\xe9`, so keys stay apart.
+/// Writes `bytes` as a JSON string. JSON cannot hold invalid UTF-8, so such bytes are escaped, as
+/// in `\xe9`, which keeps different keys distinct.
 fn write_string(bytes: &[u8], out: &mut Vec<u8>) {
     serde_json::to_writer(out, &show::as_utf8(bytes)).expect("a string can be written to memory");
 }

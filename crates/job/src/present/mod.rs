@@ -1,4 +1,4 @@
-//! `--format`: shows final rows, which arrive as records, in another form.
+//! `--format`: converts the final rows from tab-separated records to the chosen format.
 
 mod json;
 mod screen;
@@ -19,13 +19,14 @@ pub struct ResultColumns {
     is_number: Vec<bool>,
 }
 
-/// The name of a key field that no header names.
+/// Returns the default name of a key field: `key`, or `key1`, `key2` and so on if there are
+/// several.
 pub fn unnamed_key(field: usize, key_fields: usize) -> Vec<u8> {
     if key_fields == 1 { "key".into() } else { format!("key{field}").into() }
 }
 
 impl ResultColumns {
-    /// A key field has its name from `header`, and an op's column is called as the op was written.
+    /// Names the key columns from `header`, and each op's column as the op was written.
     pub fn new(spec: &ReduceSpec, header: Option<&Header>) -> ResultColumns {
         let key_name = |field| {
             header
@@ -47,7 +48,7 @@ impl ResultColumns {
         &self.header
     }
 
-    /// Shows, on the run's output, the rows that `produce` writes to the sink that it is given.
+    /// Calls `produce` with a sink for rows, and writes them to the stage's output in `format`.
     pub fn present<T>(
         &self,
         format: Format,
@@ -59,7 +60,7 @@ impl ResultColumns {
                 stage.write_header(Some(&self.header)).and_then(|()| produce(stage.output))
             }
             Format::Json => produce(&json::JsonLines::new(self, stage.output)),
-            // No row can be aligned before the widest is known.
+            // Spool the rows, since column widths are known only after the last one.
             Format::Table | Format::Bars => {
                 let rows = Mutex::new(Spool::new(stage.resources, stage.resources.buffer_size()));
                 let produced = produce(&rows)?;
@@ -70,7 +71,7 @@ impl ResultColumns {
     }
 }
 
-/// Finds the rows in bytes that may be cut anywhere.
+/// Splits a stream of chunks, which may end mid-row, into rows of fields.
 #[derive(Default)]
 struct RowSplitter {
     unfinished: Vec<u8>,

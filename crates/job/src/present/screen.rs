@@ -1,4 +1,4 @@
-//! `--every`: one result after another, each in the place of the last if that is on a terminal.
+//! `--every`: shows running results. On a terminal, each replaces the previous one.
 
 use mrtools_io::Sink;
 use mrtools_record::Result;
@@ -9,9 +9,11 @@ use crate::StageContext;
 const NO_WRAP: &[u8] = b"\x1b[?7l";
 const WRAP: &[u8] = b"\x1b[?7h";
 
+/// Writes successive running results to the stage's output.
 pub struct Screen<'a, 'r> {
     stage: &'a StageContext<'a, 'r>,
-    /// What must be written before the next result.
+    /// What to write before the next result: an escape sequence that erases the last, or a blank
+    /// line.
     divider: String,
 }
 
@@ -25,14 +27,14 @@ impl<'a, 'r> Screen<'a, 'r> {
         self.stage.output.write(std::mem::take(&mut self.divider).as_bytes())
     }
 
-    /// Shows the running result that `write` gives to its sink.
+    /// Shows the running result that `write` produces.
     pub fn show<T>(&mut self, write: impl FnOnce(&dyn Sink) -> Result<T>) -> Result<()> {
         let Some((_, height)) = self.stage.context.output.terminal_size() else {
             self.make_way()?;
             self.divider = "\n".into();
             return write(self.stage.output).map(drop);
         };
-        // Lines that wrapped or scrolled away could not be erased.
+        // Clip the result to the screen, since lines that wrap or scroll away cannot be erased.
         let frame =
             ScreenBuffer { most_lines: height.saturating_sub(1).max(1), kept: Mutex::default() };
         write(&frame)?;
@@ -43,9 +45,10 @@ impl<'a, 'r> Screen<'a, 'r> {
     }
 }
 
-/// Keeps the first lines written to it.
+/// A sink that keeps only the first `most_lines` lines.
 struct ScreenBuffer {
     most_lines: usize,
+    /// The text kept, and its number of complete lines.
     kept: Mutex<(Vec<u8>, usize)>,
 }
 

@@ -7,12 +7,13 @@ use mrtools_record::{Result, show};
 use super::{ResultColumns, RowSplitter};
 use crate::StageContext;
 
-/// A wider cell sticks out, so that one long key does not blow up every row.
+/// The maximum column width. A wider cell overflows, so that one long key does not widen every row.
 const MAX_WIDTH: usize = 200;
 
 const GAP: &str = "  ";
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
+/// Writes `rows` as a table, in two passes: one measures the columns, and one prints them.
 pub fn write(
     columns: &ResultColumns,
     rows: &Spool<'_>,
@@ -49,7 +50,7 @@ pub fn write(
         screen_width.saturating_sub(widths.iter().map(|width| width + GAP.len()).sum()).max(10);
     let mut out = String::new();
     for_each_row(&mut |fields| {
-        // Spaces are owed until something follows them, so no line ends in padding.
+        // Padding is deferred until a cell follows it, so that no line ends in spaces.
         let mut owed = 0;
         let mut put = |cell: &str, before: usize, after: usize| {
             owed += before;
@@ -77,7 +78,7 @@ pub fn write(
     stage.output.write(out.as_bytes())
 }
 
-/// A bar so many columns long, shaded if that is negative. Only zero has none.
+/// Returns a bar `columns` wide, shaded if that is negative. Rounds up, so only zero gives no bar.
 fn bar(columns: f64) -> String {
     if columns < 0.0 {
         return "░".repeat((-columns).ceil() as usize);

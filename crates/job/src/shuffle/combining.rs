@@ -1,4 +1,4 @@
-//! A combiner inside a map task.
+//! Runs a combiner inside a map task.
 
 use mrtools_io::Sink;
 use mrtools_record::Result;
@@ -8,9 +8,10 @@ use parking_lot::Mutex;
 use super::{Feed, Keying, Shuffle};
 use crate::tasks::Attempt;
 
-/// Sorts the lines that `produce` writes, in batches that fit the attempt's memory. For each
-/// partition that a batch has lines of, `combine` gets its number and the lines, and returns how
-/// many it has made of them.
+/// Sorts the lines that `produce` writes, in batches that fit the attempt's memory.
+///
+/// Calls `combine` with the number and the lines of each non-empty partition of a batch. It must
+/// return the number of lines that it printed.
 pub fn combining<T>(
     attempt: &Attempt<'_>,
     keying: &dyn Keying,

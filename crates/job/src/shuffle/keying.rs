@@ -1,7 +1,8 @@
-//! Lines as the records of a shuffle.
+//! Encodes lines as sort records for a shuffle.
 //!
-//! A record's key is its partition and what it is sorted by. If that is the start of its line, the
-//! rest of the line follows. Otherwise an LF follows, the length of its group's key, and the line.
+//! A record's key is its partition number followed by its sort key. If the sort key is both the
+//! start of the line and the group key, the rest of the line follows. Otherwise there follow an LF,
+//! the length of the group key as a `u32`, and the whole line.
 
 use mrtools_record::scan::Lines;
 use mrtools_record::{Error, Result, Span, Text, marks};
@@ -9,32 +10,33 @@ use mrtools_sort::{KeyOptions, Record, SortKeys};
 
 use crate::{Grouping, Partitioner};
 
+/// Follows a sort key that is stored apart from its line.
 pub(super) const LINE_FOLLOWS: u8 = b'\n';
 
-/// The bytes that a partition's number takes.
+/// Returns the number of bytes needed to store a partition number.
 pub(super) fn prefix_len(partitions: usize) -> usize {
     (partitions.next_power_of_two().trailing_zeros() as usize).div_ceil(8)
 }
 
-/// Records on their way into a shuffle.
+/// A buffer of encoded records, ready to be added to a shuffle.
 pub struct Keyed {
     pub(super) text: Text,
     prefix_len: usize,
 }
 
 impl Keyed {
-    /// No records yet, for a shuffle into so many partitions.
+    /// Returns an empty buffer for a shuffle with this many partitions.
     pub fn new(partitions: usize) -> Keyed {
         Keyed { text: Text::default(), prefix_len: prefix_len(partitions) }
     }
 
-    /// The records, for [`super::Shuffle::add`].
+    /// Returns the encoded records, for [`super::Shuffle::add`].
     pub fn bytes(&self) -> &[u8] {
         &self.text
     }
 
-    /// Adds a line that is sorted by `order`. Lines whose first `group_len` bytes are equal count as
-    /// a group.
+    /// Adds a line with the sort key `order`. Lines whose first `group_len` bytes are equal count
+    /// as one group.
     #[inline]
     pub fn push(
         &mut self,
@@ -61,22 +63,23 @@ impl Keyed {
 
 /// The rules by which lines are partitioned and sorted.
 pub trait Keying: Sync {
-    /// How many partitions there are.
+    /// Returns the number of partitions.
     fn partitions(&self) -> usize;
 
     /// Adds a record for each of these whole lines.
     fn key(&self, lines: &[u8], keyed: &mut Keyed) -> Result<()>;
 }
 
-/// Our own rules.
+/// The native [`Keying`], which sorts and partitions by leading tab-separated fields.
 pub struct RecordKeying {
     order: SortKeys,
+    /// Used only to find a line's key fields.
     key: Partitioner,
     partitioner: Partitioner,
 }
 
 impl RecordKeying {
-    /// Sorts as `grouping` says, into so many partitions.
+    /// Returns a keying that sorts as `grouping` says, into this many partitions.
     pub fn new(grouping: &Grouping, partitions: usize) -> RecordKeying {
         let order = SortKeys::leading(Some(grouping.key_fields), KeyOptions::default(), b'\t');
         RecordKeying {
@@ -90,8 +93,8 @@ impl RecordKeying {
         }
     }
 
-    /// Visits each line with its partition and what it is sorted by. If `is_delimited`, more may be
-    /// appended to that.
+    /// Calls `visit` with the text and each line's partition, sort key and span. If `is_delimited`,
+    /// no sort key is a prefix of another, so more may be appended to it.
     #[inline]
     pub fn for_each(
         &self,
@@ -111,6 +114,7 @@ impl RecordKeying {
         }
     }
 
+    /// Adds a record to `keyed` for each of `lines`.
     pub(crate) fn key_lines(
         &self,
         text: &mut Text,
@@ -124,13 +128,14 @@ impl RecordKeying {
             } else {
                 self.key.deciding(&text[line]).0
             };
-            // A short line has the key of one that goes on with empty fields.
+            // Ignore trailing tabs: a missing key field is the same as an empty one.
             let group_len = key.iter().rposition(|&byte| byte != b'\t').map_or(0, |last| last + 1);
             keyed.push(text, partition, order, group_len, line);
         });
     }
 
-    /// The lines that are not empty, with the text that they are in and whether any has a control byte.
+    /// Copies `lines` into a `Text`. Returns it, the spans of its non-empty lines, and whether any
+    /// line has a control byte.
     pub fn index(lines: &[u8]) -> (Text, Vec<Span>, bool) {
         let mut text = Text::from(&b"\n"[..]);
         let mut found = Lines::default();

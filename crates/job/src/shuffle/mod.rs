@@ -1,4 +1,4 @@
-//! Brings the records of each key together for a program: sorted, stably, into partitions.
+//! The shuffle: partitions and stably sorts records, so that a program gets each key's together.
 
 mod combining;
 mod keying;
@@ -22,7 +22,7 @@ pub use combining::combining;
 pub use keying::{Keyed, Keying, RecordKeying};
 use printer::GroupPrinter;
 
-/// Takes records in the form of [`Keyed`], in any amount.
+/// An external sort of [`Keyed`] records, by partition and then by key.
 pub struct Shuffle<'a> {
     resources: &'a Resources,
     partitions: usize,
@@ -31,7 +31,7 @@ pub struct Shuffle<'a> {
     groups: u64,
 }
 
-/// One thread's way into the sorter.
+/// One thread's buffer and loader for adding records to the sorter.
 struct ShuffleWriter {
     loader: Loader,
     records: u64,
@@ -39,6 +39,7 @@ struct ShuffleWriter {
 }
 
 impl ShuffleWriter {
+    /// Moves the buffered records into the sorter.
     fn load(&mut self) -> Result<()> {
         let text: &Text = &self.keyed.text;
         let mut at = 0;
@@ -55,16 +56,18 @@ impl ShuffleWriter {
 
 /// The sorted lines of one partition.
 pub struct Partition<'s, 'a> {
-    /// Its number.
+    /// The partition's number.
     pub index: usize,
     /// Whether it has no line.
     pub is_empty: bool,
     source: PartitionData<'s, 'a>,
 }
 
+/// Where a partition's lines are read from.
 enum PartitionData<'s, 'a> {
-    /// It is the only one, and is read once, so it comes straight from the sorter.
+    /// The only partition, read only once, so it is streamed straight from the sorter.
     Unsorted(&'s Mutex<&'s mut Shuffle<'a>>),
+    /// A byte range of the spooled, sorted lines.
     Spooled(&'s Spool<'a>, Range<u64>),
 }
 
@@ -91,11 +94,11 @@ impl Display for Partition<'_, '_> {
     }
 }
 
-/// Writes a partition's lines to a sink.
+/// A callback that writes a partition's lines to a sink.
 pub type Feed<'a> = &'a (dyn Fn(&dyn Sink) -> Result<()> + Sync);
 
 impl<'a> Shuffle<'a> {
-    /// An empty shuffle into so many partitions.
+    /// Returns an empty shuffle with this many partitions.
     pub fn new(partitions: usize, resources: &'a Resources) -> Shuffle<'a> {
         let sorter = Sorter::new(resources, resources.sort_share());
         let writer = |_| ShuffleWriter {
@@ -107,15 +110,15 @@ impl<'a> Shuffle<'a> {
         Shuffle { resources, partitions, sorter, writers, groups: 0 }
     }
 
-    /// Adds the bytes of a [`Keyed`], after all so far.
+    /// Adds the bytes of a [`Keyed`] after all earlier records, and spills if memory is full.
     pub fn add(&mut self, keyed: &[u8]) -> Result<()> {
         self.writers[0].keyed.text.extend(keyed);
         self.writers[0].load()?;
         if self.sorter.is_full() { self.spill() } else { Ok(()) }
     }
 
-    /// Reads with all threads until the input ends, which it then says, or memory is full. `key`
-    /// is called for each block.
+    /// Reads on all threads until the input ends or memory is full, calling `key` to encode each
+    /// block. Returns whether the input ended.
     pub(crate) fn read(
         &mut self,
         reader: &Reader<'_>,
@@ -141,7 +144,8 @@ impl<'a> Shuffle<'a> {
         self.writers.iter().map(|writer| writer.records).sum()
     }
 
-    /// Writes all lines so far in order. Returns how many there were, and each partition's bytes.
+    /// Writes all lines in sorted order, which empties the shuffle. Returns the number of lines,
+    /// and each partition's size in bytes.
     pub(crate) fn drain(&mut self, sink: &dyn Sink) -> Result<(u64, Vec<u64>)> {
         let records = self.records();
         let last_group = Mutex::default();
@@ -156,8 +160,8 @@ impl<'a> Shuffle<'a> {
         Ok((records, (0..self.partitions).map(size).collect()))
     }
 
-    /// Sorts what it holds, and gives `work` the partitions. With `ranges`, those are not its own
-    /// but ranges of keys. Each may be fed again unless it `is_fed_once`.
+    /// Sorts the records and calls `work` with the partitions. With `ranges`, they are key ranges
+    /// instead of hash partitions. Each can be fed repeatedly unless `is_fed_once`.
     pub(crate) fn with_partitions<T>(
         &mut self,
         ranges: Option<Partitioner>,
@@ -190,7 +194,7 @@ impl<'a> Shuffle<'a> {
         work(&[0].into_iter().chain(ends).tuple_windows().enumerate().map(partition).collect_vec())
     }
 
-    /// Runs a task for each partition, or with `ranges`, for so many ranges of keys.
+    /// Runs a task for each partition, or with `ranges`, for each of `ranges.count` key ranges.
     pub fn reduce(
         mut self,
         phase: &Phase<'_>,
@@ -236,7 +240,8 @@ impl<'a> Shuffle<'a> {
     }
 }
 
-/// The ends of ranges of about equal size, none of which parts lines that belong together.
+/// Cuts the sorted lines into ranges of about equal size, and returns their end offsets. Lines with
+/// the same partition fields stay in the same range.
 fn cut_into_ranges(sorted: &Spool<'_>, ranges: Partitioner) -> Result<Vec<u64>> {
     let next_boundary = |mut at: u64| {
         let mut is_first = true;
@@ -245,7 +250,7 @@ fn cut_into_ranges(sorted: &Spool<'_>, ranges: Partitioner) -> Result<Vec<u64>> 
             for line in piece?.lines_with_terminator() {
                 let fields = ranges.deciding(line.lines().next().unwrap_or_default()).0;
                 let fields = fields.trim_end_with(|character| character == '\t');
-                // The first line may be only the end of one.
+                // Skip the first line, since `at` may be in the middle of it.
                 if !std::mem::take(&mut is_first)
                     && open.get_or_insert_with(|| fields.into()) != fields
                 {

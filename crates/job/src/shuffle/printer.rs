@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::keying::{LINE_FOLLOWS, prefix_len};
 
+/// One thread's consumer of sorted records. Prints their lines, and counts groups and bytes.
 #[repr(align(128))]
 pub struct GroupPrinter<'a> {
     prefix_len: usize,
@@ -14,8 +15,9 @@ pub struct GroupPrinter<'a> {
     pub sizes: Vec<u64>,
     pub groups: u64,
     open: OpenKey,
-    /// The first group of this range of keys. It may have begun in an earlier range.
+    /// The first group key in this key range. The group may have begun in an earlier range.
     first: Option<Vec<u8>>,
+    /// The last group key of the previous range, shared so that no group is counted twice.
     last_of_earlier: &'a Mutex<Option<Vec<u8>>>,
 }
 

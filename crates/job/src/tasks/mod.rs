@@ -1,4 +1,4 @@
-//! Work that is done in separate pieces, each of which may be tried again.
+//! Runs map and reduce tasks in parallel, with retries.
 //!
 //! An attempt's output and counters are held back until it has succeeded, unless its failure would
 //! end the job anyway.
@@ -19,12 +19,12 @@ use crate::job_status::ActivityRecord;
 use reporter::Reporter;
 pub use reporter::{LONGEST_GROUP, LONGEST_NAME, Protocol};
 
-/// The side of the shuffle on which a task is.
+/// Whether a task is a map task or a reduce task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Before it.
+    /// Runs before the shuffle.
     Map,
-    /// After it.
+    /// Runs after the shuffle.
     Reduce,
 }
 
@@ -34,7 +34,7 @@ impl Display for Kind {
     }
 }
 
-/// Takes the output of the task with this number.
+/// A callback that receives a task's number and a chunk of its output.
 pub type Deliver<'a> = &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync);
 
 /// Variables for a program's environment.
@@ -42,27 +42,28 @@ pub type Variables = Vec<(OsString, OsString)>;
 
 /// How the tasks of one kind are run.
 pub struct Phase<'a> {
-    /// Their kind.
+    /// The kind of the tasks.
     pub kind: Kind,
-    /// How often a task is tried again after its program has failed.
+    /// Number of retries after a task's program fails.
     pub retries: u32,
-    /// How many tasks may fail for good, and be left out, without failing the job.
+    /// Number of tasks that may fail all their attempts and be skipped without failing the job.
     pub tolerated: usize,
-    /// Whether their output must be delivered in the order of the tasks.
+    /// Whether output must be delivered in task order.
     pub keeps_order: bool,
-    /// How many of them are likely to be more than a moment's work. These share the threads.
+    /// Number of tasks expected to do real work, unlike cache hits. The threads are divided among
+    /// these.
     pub heavy: usize,
-    /// How programs report.
+    /// How programs report counters and status.
     pub protocol: Protocol,
     /// Where bad lines go.
     pub bad_file: Option<&'a dyn Sink>,
-    /// Where to note what happens.
+    /// Where attempts are recorded.
     pub job_status: &'a JobStatus,
-    /// What all tasks together may use a quarter of.
+    /// The job's resources. The running tasks together get a quarter of the memory and descriptors.
     pub resources: &'a Resources,
 }
 
-/// One try at a task.
+/// One attempt at a task.
 pub struct Attempt<'a> {
     /// The task's number.
     pub task: usize,
@@ -70,17 +71,18 @@ pub struct Attempt<'a> {
     pub output: &'a dyn Sink,
     /// Where its bad lines go.
     pub bad_file: Option<&'a dyn Sink>,
-    /// Its own share of the job's.
+    /// This attempt's share of the job's resources.
     pub resources: &'a Resources,
+    /// The attempt's number, counted from 0.
     number: u32,
     phase: &'a Phase<'a>,
     pub(crate) entry: ActivityRecord<'a>,
-    /// The framework's, and those of its programs.
+    /// The framework's counters, then those that the attempt's programs reported.
     counters: Mutex<[Counters; 2]>,
 }
 
 impl<'a> Phase<'a> {
-    /// A phase in which each task has one attempt, and the order is kept.
+    /// Returns a phase with no retries, which delivers output in task order.
     pub fn new(kind: Kind, job_status: &'a JobStatus, resources: &'a Resources) -> Phase<'a> {
         let protocol = Protocol::default();
         Phase {
@@ -156,7 +158,8 @@ impl<'a> Phase<'a> {
                 task_outputs.attempt_output(index as usize, true).finish()
             })
         })?;
-        // Which task ends first must not decide the order of the programs' counters.
+        // Sort the programs' counters, so that their order does not depend on which task ends
+        // first.
         let [mut counters, mut reported] = totals.into_inner();
         reported.sort();
         counters.merge(&reported);
@@ -169,6 +172,7 @@ fn attempt_name(kind: Kind, task: u64, number: u32) -> String {
 }
 
 impl Attempt<'_> {
+    /// Runs `work`, records its outcome in the job's status, and returns the attempt's counters.
     fn conclude(self, work: impl FnOnce(&Self) -> Result<()>) -> Result<[Counters; 2]> {
         match work(&self) {
             Ok(()) => self
@@ -197,23 +201,23 @@ impl Attempt<'_> {
         self.counters.lock()[0].merge(counters);
     }
 
-    /// Forgets what its programs have counted.
+    /// Clears the counters that the attempt's programs have reported.
     pub fn forget_reported(&self) {
         self.counters.lock()[1] = Counters::default();
     }
 
-    /// Hadoop's name for the task, or with `attempt` in front of its number, for the attempt.
+    /// Returns a Hadoop-style ID for the task, starting with `prefix` (`task` or `attempt`).
     fn id(&self, prefix: &str) -> String {
         let letter = if self.phase.kind == Kind::Map { 'm' } else { 'r' };
         format!("{prefix}_{}_{letter}_{:06}", self.phase.job_status.id(), self.task)
     }
 
-    /// Hadoop's name for the attempt.
+    /// Returns the attempt's Hadoop-style ID.
     pub fn name(&self) -> String {
         format!("{}_{}", self.id("attempt"), self.number)
     }
 
-    /// What Hadoop tells a task about itself.
+    /// Returns the environment variables with which Hadoop identifies the job, task and attempt.
     fn variables(&self) -> Variables {
         let job_status = self.phase.job_status;
         let is_map = self.phase.kind == Kind::Map;
@@ -227,8 +231,9 @@ impl Attempt<'_> {
         ])
     }
 
-    /// Runs a program on what `feed` writes, with the task's variables and `more`. Returns how it
-    /// was fed, and how many lines it has printed to `output`. For `endless`, see [`Program::run`].
+    /// Runs a program with `feed` writing its standard input, and with the task's variables and
+    /// `more` in its environment. Returns how it took its input, and the number of lines it printed
+    /// to `output`. For `endless`, see [`Program::run`].
     pub fn run(
         &self,
         program: &Program,
@@ -246,7 +251,7 @@ impl Attempt<'_> {
     }
 }
 
-/// Variables under their present names and those of Hadoop 1.
+/// Returns each variable under both its current name and its Hadoop 1 name.
 pub fn under_both_names<const N: usize>(variables: [(&str, &str, OsString); N]) -> Variables {
     let both = |(new, old, value): (&str, &str, OsString)| {
         [(new.into(), value.clone()), (old.into(), value)]
@@ -254,7 +259,7 @@ pub fn under_both_names<const N: usize>(variables: [(&str, &str, OsString); N]) 
     variables.into_iter().flat_map(both).collect()
 }
 
-/// What Hadoop tells a map task about its split.
+/// Returns the environment variables with which Hadoop describes a map task's split.
 pub fn split_variables(file: OsString, start: u64, length: u64) -> Variables {
     under_both_names([
         ("mapreduce_map_input_file", "map_input_file", file),

@@ -1,4 +1,5 @@
-//! Hadoop Streaming's protocol on a program's standard error: counters, status, and the rest.
+//! Handles a program's output, and parses Hadoop Streaming's counter and status lines on its
+//! standard error.
 
 use std::collections::VecDeque;
 use std::io::{IsTerminal, stderr};
@@ -12,23 +13,24 @@ use mrtools_record::{Error, Result, marks, show};
 
 use super::Attempt;
 
-/// How much of a program's standard error a failure shows.
+/// Limits on the tail of a program's standard error that a failure message shows.
 const TAIL_LINES: usize = 10;
 const TAIL_LINE_BYTES: usize = 500;
 
 /// The most characters that Hadoop keeps of a counter's group.
 pub const LONGEST_GROUP: usize = 128;
-/// The most that it keeps of its name.
+/// The most characters that Hadoop keeps of a counter's name.
 pub const LONGEST_NAME: usize = 64;
 
-/// What programs may print.
+/// The rules for the counter, status and abort lines that programs print.
 #[derive(Clone, Debug)]
 pub struct Protocol {
-    /// What starts a line about a counter or the status.
+    /// The prefix of counter and status lines.
     pub prefix: String,
     /// How many different counters a task may have.
     pub most_counters: usize,
-    /// Whether Hadoop's rules hold: long names of counters are cut, and an abort line is a record.
+    /// Whether Hadoop's rules apply: long counter names are truncated, and an abort line is an
+    /// ordinary record.
     pub is_hadoops: bool,
 }
 
@@ -38,14 +40,15 @@ impl Default for Protocol {
     }
 }
 
+/// Listens to a running program: forwards its output and messages, and applies its reports.
 pub struct Reporter<'a> {
     attempt: &'a Attempt<'a>,
     program: &'a Program,
     output: &'a dyn Sink,
-    /// How many lines have gone there.
+    /// Number of lines written to `output`.
     pub lines: u64,
     tail: VecDeque<Vec<u8>>,
-    /// Whether the failure, if there is one, is that of whatever took the output.
+    /// Whether writing to `output` failed, in which case the error is not the program's.
     has_output_failed: bool,
 }
 
@@ -61,7 +64,7 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    /// Adds the end of the program's standard error to its own failure.
+    /// Appends the tail of the program's standard error to `error`, if the program itself failed.
     pub fn explain(&self, error: Error) -> Error {
         match error {
             Error::TaskFailed(cause) if !self.tail.is_empty() && !self.has_output_failed => {
@@ -72,7 +75,7 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    /// Returns whether the line was a report.
+    /// Applies the line if it is a counter or status report, and returns whether it was.
     fn report(&self, line: &[u8]) -> Result<bool> {
         let attempt = self.attempt;
         let protocol = &self.attempt.phase.protocol;
@@ -107,11 +110,13 @@ impl<'a> Reporter<'a> {
     }
 }
 
+/// Parses `group,name,amount`. Returns `None` if it is malformed or names a built-in group.
 fn parse_counter(text: &str) -> Option<(&str, &str, i64)> {
     let (group, name, amount) = text.trim_end_matches(',').split(',').collect_tuple()?;
     Some((group, name, amount.parse().ok()?)).filter(|_| !is_built_in(group))
 }
 
+/// Makes a line safe to show on a terminal, keeping its tabs.
 fn for_terminal(line: &[u8]) -> String {
     line.split(|&byte| byte == b'\t').map(show::visible).join("\t")
 }
@@ -136,7 +141,7 @@ impl Listener for Reporter<'_> {
             if self.report(line)? {
                 continue;
             }
-            // A program's messages often quote its input.
+            // Escape messages for a terminal, since they often quote the program's input.
             if is_terminal {
                 passed.extend(for_terminal(line).bytes())
             } else {

@@ -1,4 +1,4 @@
-//! Turns groups into the final rows that the user asked to see.
+//! Turns groups into final rows, applying `--top`, `--format` and partitioning.
 
 use mrtools_aggregate::{
     GroupOutput, Grouper, RecordCounts, ReducePlan, RowPrinter, SortedReducer, SortedWorker,
@@ -13,12 +13,12 @@ use crate::present::ResultColumns;
 use crate::tasks::Kind;
 use crate::{Partitioner, StageContext, View};
 
-/// What a combine or reduce stage has done.
+/// The counts of a finished combine or reduce stage.
 pub struct Totals {
     pub records: RecordCounts,
     pub groups: u64,
     pub rows: u64,
-    /// By the sorter of the top rows.
+    /// Records spilled while selecting the top rows.
     pub spilled: u64,
 }
 
@@ -34,8 +34,8 @@ impl Totals {
     }
 }
 
-/// Makes the checks that are due once everything has been read, before any row is printed.
-/// `counters` are those of any mappers.
+/// Runs the input checks. Call it after all input is read and before the remaining rows are
+/// printed. `counters` are those of the mappers, if any.
 pub fn check_records(
     stage: &StageContext<'_, '_>,
     plan: &ReducePlan,
@@ -46,18 +46,19 @@ pub fn check_records(
     stage.check_input(&counters)
 }
 
+/// Writes the final rows of a reduce stage.
 pub struct Finisher<'a, 'r> {
     pub stage: &'a StageContext<'a, 'r>,
     pub plan: &'a ReducePlan,
     pub view: View,
     pub columns: ResultColumns,
-    /// If the rows go to several part files.
+    /// The partitioner, if the rows go to several part files.
     pub parts: Option<Partitioner>,
 }
 
 impl Finisher<'_, '_> {
-    /// Writes one whole result. `feed` gives the groupers their records, with the sink for their
-    /// rows, and returns how many records there were.
+    /// Writes one complete result. `feed` must pass the records to the groupers, which write their
+    /// rows to the given sink, and return the record counts.
     pub fn write(
         &self,
         output: &dyn Sink,
@@ -100,7 +101,7 @@ impl Finisher<'_, '_> {
         }
     }
 
-    /// Reduces input that is in key order as it is read.
+    /// Reduces input that is already in key order, streaming it.
     pub fn reduce_sorted(&self) -> Result<Totals> {
         let stage = self.stage;
         let plan = self.plan;
@@ -119,6 +120,7 @@ impl Finisher<'_, '_> {
         })
     }
 
+    /// Gives `write` a `Part` to fill, and writes it to `sink`.
     fn write_last_part(
         &self,
         sink: &dyn Sink,

@@ -1,4 +1,4 @@
-//! Reads records in any order into tables and the sorter.
+//! Aggregates unsorted records in per-thread hash tables, which flush into the sorter.
 
 use std::time::Instant;
 
@@ -16,6 +16,7 @@ use crate::present::Screen;
 use crate::tasks::Kind;
 use crate::{StageContext, check_columns};
 
+/// One thread's collector, and the mapper that feeds it, if any.
 pub struct Worker<'a> {
     pub mapper: Option<Mapper<'a>>,
     /// The header that every input must agree with, if the mapper passes whole lines on.
@@ -34,6 +35,7 @@ impl Worker<'_> {
     }
 }
 
+/// The state of a combine or reduce stage over unsorted input.
 pub struct HashAggregation<'a, 'r> {
     pub stage: &'a StageContext<'a, 'r>,
     pub plan: &'a ReducePlan,
@@ -49,7 +51,7 @@ impl<'a> HashAggregation<'a, '_> {
         let mut groupers =
             stage.workers(|| Grouper::new(self.plan, GroupOutput::Partial, stage.resources));
         while !stage.reader.read_until(&mut self.workers, || sorter.is_full(), Worker::read)? {
-            // What stayed in a table would be printed after records that followed it.
+            // Records left in a table would otherwise be printed after later ones.
             if self.plan.depends_on_order() {
                 self.empty_tables()?;
             }
@@ -63,7 +65,7 @@ impl<'a> HashAggregation<'a, '_> {
         Ok(Totals::new(records, &groupers))
     }
 
-    /// Prints the final rows, and before that any running results.
+    /// Reads the input and prints the final rows. With `--every`, it also prints running results.
     pub fn reduce(&mut self, finisher: &Finisher<'_, '_>) -> Result<Totals> {
         let stage = self.stage;
         let sorter = self.sorter;
@@ -99,7 +101,7 @@ impl<'a> HashAggregation<'a, '_> {
                 due = every.map(|every| Instant::now() + every);
             } else {
                 self.load_partitioned()?;
-                // If folding has freed most of the memory, the keys are few enough to stay in it.
+                // Skip the spill if merging freed over half the memory: the keys then fit in it.
                 if sorter.is_half_full() {
                     self.collectors().into_iter().for_each(Collector::stop_partitioning);
                     sorter.spill(&mut self.loaders())?;
@@ -111,7 +113,8 @@ impl<'a> HashAggregation<'a, '_> {
         let _entry = stage.begin(Kind::Reduce, "reduce");
         screen.make_way()?;
         finisher.write(stage.output, |groupers, sink| {
-            // The top rows need no order of keys, if each key's records have all been scattered.
+            // `--top` needs no key order, so skip the sort if all records are in the hash
+            // partitions.
             let is_all_partitioned =
                 !sorter.has_runs() && self.loaders().iter().all(|loader| loader.is_empty());
             if finisher.view.top.is_some() && is_all_partitioned {
@@ -122,7 +125,7 @@ impl<'a> HashAggregation<'a, '_> {
         })
     }
 
-    /// Merges all that is held about each key, so that the next running result starts from there.
+    /// Merges all state held for each key, so that the next running result does not merge it again.
     fn compact(&mut self) -> Result<()> {
         self.empty_tables()?;
         self.load_partitioned()?;
@@ -133,6 +136,7 @@ impl<'a> HashAggregation<'a, '_> {
         self.sorter.compact(&mut self.loaders(), &mut mergers)
     }
 
+    /// Runs the input checks, flushes the tables and returns the record counts.
     fn finish_reading(&mut self) -> Result<RecordCounts> {
         let records = self.records();
         let mut counters = Counters::default();
@@ -147,6 +151,7 @@ impl<'a> HashAggregation<'a, '_> {
         RecordCounts::total(self.workers.iter().map(|worker| worker.collector.counts()))
     }
 
+    /// Merges the hash partitions into one record per key, and loads those into the sorter.
     fn load_partitioned(&mut self) -> Result<()> {
         let resources = self.stage.resources;
         let mut takers = self.stage.workers(|| ());
@@ -155,6 +160,8 @@ impl<'a> HashAggregation<'a, '_> {
         })
     }
 
+    /// Merges the hash partitions straight into `groupers`, unsorted, as candidates for the top
+    /// rows.
     fn offer_partitioned(&mut self, groupers: &mut [Grouper<'_>]) -> Result<()> {
         let resources = self.stage.resources;
         let nowhere = Ordered::new(&Discard, resources);
@@ -169,6 +176,7 @@ impl<'a> HashAggregation<'a, '_> {
         takers.iter_mut().try_for_each(|(grouper, part)| grouper.end_range(part))
     }
 
+    /// Flushes every table. If any collector is partitioning, all of them start to first.
     fn empty_tables(&mut self) -> Result<()> {
         if self.workers.iter().any(|worker| worker.collector.is_partitioning()) {
             self.collectors().into_iter().for_each(Collector::start_partitioning);

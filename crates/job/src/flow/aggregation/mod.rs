@@ -17,7 +17,7 @@ use crate::{Flow, InputScope, Report, StageContext, View};
 use finisher::Finisher;
 use hash_aggregation::{HashAggregation, Worker};
 
-/// Without a `view`, it prints partial results.
+/// Runs a built-in reduce stage, or without a `view`, a combine stage that prints partial results.
 pub fn aggregate(
     flow: &Flow,
     spec: &ReduceSpec,
@@ -29,7 +29,8 @@ pub fn aggregate(
     let first_line = if map.is_none() { stage.reader.peek_line()? } else { None };
     let input_header = stage.first_header()?;
     let header = map.as_ref().map_or(input_header.cloned(), |map| map.header(input_header));
-    // An empty input has no header in which to find the ops' fields, and no record that needs them.
+    // An empty input has no header to resolve the ops' field names in. A placeholder will do, since
+    // there are no records either.
     let stand_in = flow.made_up_header().filter(|_| header.is_none() && stage.expects_header);
     let plan = ReducePlan::new(spec, first_line.as_deref(), header.as_ref().or(stand_in.as_ref()))?;
     let is_for_reducer = view.is_some() || stage.scope == InputScope::Split;
@@ -94,13 +95,13 @@ pub fn aggregate(
     Ok(())
 }
 
-/// As [`check_emitted_fields`], if the ops' fields can be found without an input's header.
+/// Runs [`check_emitted_fields`] if the ops' fields can be resolved without an input's header.
 pub fn check_without_input(map: &MapPlan, spec: &ReduceSpec) -> Result<()> {
     ReducePlan::new(spec, None, map.header(None).as_ref())
         .map_or(Ok(()), |plan| check_emitted_fields(map, &plan))
 }
 
-/// Refuses a mapper whose records do not fit the ops, before any input is read.
+/// Fails if the mapper emits a field that is neither in the key nor read by an op. Needs no input.
 fn check_emitted_fields(map: &MapPlan, plan: &ReducePlan) -> Result<()> {
     let is_unused = |&field: &usize| field > plan.key_fields() && !plan.reads_field(field);
     match map.written_fields().find_map(|written| (1..=written).rev().find(is_unused)) {
