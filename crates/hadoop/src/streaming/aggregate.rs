@@ -1,4 +1,5 @@
-//! `-reducer aggregate`. Its wrapping sums and doubles are not our ops' exact numbers, so it has its own.
+//! `-reducer aggregate`. It does not reuse our ops, because their arithmetic is exact, while Hadoop
+//! uses wrapping 64-bit sums and doubles.
 
 use mrtools_io::Resources;
 use mrtools_record::{Error, Result, show};
@@ -6,15 +7,17 @@ use mrtools_record::{Error, Result, show};
 use super::histogram::Histogram;
 use super::java::{double, parse_double, parse_long};
 
+/// Whether the aggregator runs as the combiner or as the reducer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Combiner,
-    /// Unless the cap is 0, unique values are counted only up to one more.
+    /// `UniqValueCount` counts at most `cap + 1` values. A `cap` of 0 means no limit.
     Reducer {
         cap: u64,
     },
 }
 
+/// The running state for one key, with a variant for each of Hadoop's value aggregators.
 enum AggregateState<'a> {
     LongSum(i64),
     LongMax(i64),
@@ -67,7 +70,8 @@ impl<'a> AggregateState<'a> {
         Ok(())
     }
 
-    /// Gives `emit` the result, or for a combiner, values that lead to the same state.
+    /// Emits the final result. A combiner instead emits values from which the reducer can rebuild
+    /// this state.
     fn finish(
         self,
         role: Role,
@@ -107,9 +111,10 @@ impl<'a> AggregateState<'a> {
     }
 }
 
-/// The number of counts, their least, middle and greatest, their mean and their deviation.
+/// Formats the result of `ValueHistogram`: the number of distinct items, then the minimum, median,
+/// maximum, mean and standard deviation of their counts.
 fn describe(items: Histogram<'_>, resources: &Resources) -> Result<String> {
-    // With its sign flipped, a count's bytes order as it does.
+    // Flipping the sign bit makes a count's big-endian bytes sort in numeric order.
     let mut counts = Histogram::new(resources);
     let mut len = 0;
     let mut sum = 0_i64;
@@ -138,13 +143,14 @@ fn describe(items: Histogram<'_>, resources: &Resources) -> Result<String> {
     Ok(format!("{len}\t{least}\t{middle}\t{greatest}\t{}\t{deviation}", double(mean)))
 }
 
-/// Takes a key and a value that a built-in step has made.
+/// A callback that receives each key and value that a built-in step outputs.
 pub type EmitRecord<'a> = &'a mut (dyn FnMut(&[u8], &[u8]) -> Result<()> + Send);
 
-/// Takes `Type:id` keys in order, with their values.
+/// Aggregates the values of each `Type:id` key. The records must arrive in key order.
 pub struct Aggregator<'a> {
     role: Role,
     resources: &'a Resources,
+    /// The current key and its state.
     open: Option<(Vec<u8>, AggregateState<'a>)>,
 }
 
@@ -153,6 +159,7 @@ impl<'a> Aggregator<'a> {
         Aggregator { role, resources, open: None }
     }
 
+    /// Adds a record. If it starts a new key, first emits the previous key's result.
     pub fn add(&mut self, key: &[u8], value: &[u8], emit: EmitRecord<'_>) -> Result<()> {
         let failure = |why: String| {
             Error::of_task(format_args!("aggregate, for the key {}: {why}", show::excerpt(key)))
@@ -174,6 +181,7 @@ impl<'a> Aggregator<'a> {
         state.add(&String::from_utf8_lossy(value), failure)
     }
 
+    /// Emits the current key's result, if any. A reducer drops the key's `Type:` prefix.
     pub fn close(&mut self, emit: EmitRecord<'_>) -> Result<()> {
         let Some((key, state)) = self.open.take() else { return Ok(()) };
         let whole = String::from_utf8_lossy(&key);

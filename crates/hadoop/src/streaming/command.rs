@@ -1,4 +1,4 @@
-//! A command as Hadoop runs it: without a shell.
+//! Splits a command and finds its program as Hadoop does, without a shell.
 
 use std::ffi::OsString;
 use std::fs;
@@ -7,7 +7,8 @@ use std::path::Path;
 
 use crate::places::on_path;
 
-/// Spaces outside quotes end a word, and so does each quote. Nothing else is special.
+/// Splits `command` into words, at each unquoted space and each opening or closing quote. No other
+/// character is special.
 pub fn split_words(command: &str) -> Vec<OsString> {
     let mut open = None;
     let ends_word = |character| match (open, character) {
@@ -18,13 +19,14 @@ pub fn split_words(command: &str) -> Vec<OsString> {
     command.split(ends_word).filter(|word| !word.is_empty()).map(OsString::from).collect()
 }
 
-/// The file that a command's first word means. One in the task's `directory` is made executable.
+/// Resolves a command's first word in the task's `directory`, then on `PATH`. A file found by a
+/// relative path in `directory` is made executable.
 pub fn find_program(word: &Path, directory: &Path) -> OsString {
     let here = directory.join(word);
     match fs::metadata(&here) {
         Ok(file) if file.is_file() => {
             if word.is_relative() && file.permissions().mode() & 0o100 == 0 {
-                // If this fails, so does the start, with the same cause.
+                // If this fails, starting the program fails too, and reports the cause.
                 _ = fs::set_permissions(
                     &here,
                     fs::Permissions::from_mode(file.permissions().mode() | 0o111),

@@ -1,4 +1,4 @@
-//! A job's properties, under their present names.
+//! A job's Hadoop configuration properties.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use mrtools_record::{Context, Result, fail, show};
 
 use super::options::Options;
 
-/// Each present name that matters here, with its old one.
+/// The renamed properties that matter here, as (current name, deprecated name).
 #[rustfmt::skip]
 const RENAMED: [(&str, &str); 44] = [
     ("fs.defaultFS", "fs.default.name"),
@@ -55,9 +55,10 @@ const RENAMED: [(&str, &str); 44] = [
     ("mapreduce.task.timeout", "mapred.task.timeout"),
 ];
 
-/// How many `${name}` Hadoop replaces in one value.
+/// The maximum number of `${name}` substitutions that Hadoop makes in one value.
 const MOST_EXPANSIONS: usize = 20;
 
+/// A job's properties, stored under their current names. Deprecated names work as aliases.
 #[derive(Clone, Default)]
 pub struct Conf(BTreeMap<String, String>);
 
@@ -69,7 +70,7 @@ impl Conf {
             .chain(options.get("additionalconfspec"))
             .try_for_each(|file| conf.read(file))?;
         options.all("fs").chain(options.all("dfs")).for_each(|uri| conf.set("fs.defaultFS", uri));
-        // Hadoop passes over a setting without an equals sign.
+        // Hadoop ignores a setting without an equals sign.
         let settings = options
             .all("D")
             .chain(options.all("jobconf"))
@@ -78,6 +79,7 @@ impl Conf {
         Ok(Conf(conf.0.iter().map(|(name, value)| (name.clone(), conf.expanded(value))).collect()))
     }
 
+    /// Loads the properties from a Hadoop XML configuration file.
     fn read(&mut self, file: &str) -> Result<()> {
         let cannot_read = || format!("cannot read {}", show::visible(file.as_bytes()));
         let text = std::fs::read_to_string(file).context(cannot_read)?;
@@ -100,6 +102,7 @@ impl Conf {
         Ok(())
     }
 
+    /// Expands `${name}` references to other properties, `env.NAME` and `user.name`.
     fn expanded(&self, value: &str) -> String {
         let mut value = value.to_owned();
         for _ in 0..MOST_EXPANSIONS {
@@ -112,7 +115,7 @@ impl Conf {
                 std::env::var(if name == "user.name" { "USER" } else { name.strip_prefix("env.")? })
                     .ok()
             };
-            // A value that doubles with each round is left as it is.
+            // Stop at a self-reference, which would make the value grow with each round.
             let Some(meaning) = outside()
                 .or(self.get(name).map(str::to_owned))
                 .filter(|meaning| !meaning.contains(&value))
@@ -136,7 +139,7 @@ impl Conf {
         self.0.keys().map(|name| &**name)
     }
 
-    /// A separator, which is taken as it stands.
+    /// Returns a separator property verbatim, or a tab if it is unset.
     pub fn separator(&self, name: &str) -> Vec<u8> {
         self.get(name).unwrap_or("\t").into()
     }
@@ -147,7 +150,7 @@ impl Conf {
             .unwrap_or(default)
     }
 
-    /// A number, of which a negative one counts as 0.
+    /// Returns an integer property, or `default` if it is unset. A negative value becomes 0.
     pub fn number(&self, name: &str, default: u64) -> Result<u64> {
         match self.get(name).map(|value| (value, value.trim().parse::<i64>())) {
             None => Ok(default),
@@ -158,7 +161,7 @@ impl Conf {
         }
     }
 
-    /// All properties, under their present names and then their old ones.
+    /// Iterates over all properties under their current names, then under any deprecated ones.
     pub fn under_both_names(&self) -> impl Iterator<Item = (&str, &str)> {
         let old = RENAMED.iter().filter_map(|&(present, old)| Some((old, self.get(present)?)));
         self.0.iter().map(|(name, value)| (&**name, &**value)).chain(old)

@@ -1,4 +1,4 @@
-//! The variables that a task's programs get, by the rules of Hadoop's `PipeMapRed` and `Apps`.
+//! Builds the environment of a task's programs, as Hadoop's `PipeMapRed` and `Apps` do.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -12,7 +12,7 @@ use super::spec::Spec;
 
 const TEXT: &str = "org.apache.hadoop.io.Text";
 
-/// The defaults that programs are known to read. Hadoop exports about a thousand.
+/// The default properties that programs are known to read. Hadoop exports about a thousand.
 const DEFAULTS: [(&str, &str); 9] = [
     ("mapred.output.format.class", "org.apache.hadoop.mapred.TextOutputFormat"),
     ("mapreduce.framework.name", "local"),
@@ -27,10 +27,12 @@ const DEFAULTS: [(&str, &str); 9] = [
 
 const INPUTS: &str = "mapreduce.input.fileinputformat.inputdir";
 
-/// Linux starts no program with a variable of over 128 KiB, its name included.
+/// The size limit for the list of inputs. Linux refuses to start a program if an environment
+/// variable, including its name, exceeds 128 KiB.
 const MAX_VALUE: usize = 127 << 10;
 
-/// All variables of a task of this kind, but for those about the task itself. Later ones win.
+/// Returns the variables shared by all tasks of this kind, without the per-task ones. Later entries
+/// override earlier ones.
 pub fn variables(spec: &Spec, kind: Kind, temporary: &Path) -> Result<Variables> {
     let own = [("TMPDIR".into(), temporary.into())];
     Ok([
@@ -43,7 +45,7 @@ pub fn variables(spec: &Spec, kind: Kind, temporary: &Path) -> Result<Variables>
     .concat())
 }
 
-/// The properties, under both of their names.
+/// Returns the job's properties as variables, under both their current and deprecated names.
 fn of_properties(conf: &Conf, temporary: &Path) -> Result<Variables> {
     let mut conf = conf.clone();
     let temporary = temporary.to_string_lossy();
@@ -57,7 +59,7 @@ fn of_properties(conf: &Conf, temporary: &Path) -> Result<Variables> {
         let fitting = &inputs[..inputs.floor_char_boundary(MAX_VALUE)];
         conf.set(INPUTS, fitting.rsplit_once(',').map_or("", |(whole, _)| whole).to_owned());
     }
-    // A negative limit is none. It counts Java's characters.
+    // A negative limit means no limit. The limit counts UTF-16 code units, as Java does.
     let name = "stream.jobconf.truncate.limit";
     let is_limited = conf.get(name).is_some_and(|limit| !limit.trim().starts_with('-'));
     let limit = if is_limited { conf.number(name, 0)? as usize } else { usize::MAX };
@@ -69,8 +71,9 @@ fn of_properties(conf: &Conf, temporary: &Path) -> Result<Variables> {
     Ok(conf.under_both_names().filter(|(name, _)| !name.is_empty()).map(variable).collect())
 }
 
-/// Those of `mapreduce.map.env` or `mapreduce.reduce.env`, which are `A=1,B=$HOME/x`, or else of
-/// `mapred.child.env`. A property such as `mapreduce.map.env.A` sets one, and may hold commas.
+/// Returns the variables listed, as in `A=1,B=$HOME/x`, in `mapreduce.map.env` or
+/// `mapreduce.reduce.env`, or else in `mapred.child.env`. A property such as `mapreduce.map.env.A`
+/// sets a single variable, whose value may contain commas.
 fn of_container(conf: &Conf, kind: Kind) -> Variables {
     let property = format!("mapreduce.{kind}.env");
     let list = conf.get(&property).or(conf.get("mapred.child.env")).unwrap_or_default();
@@ -78,7 +81,7 @@ fn of_container(conf: &Conf, kind: Kind) -> Variables {
     let listed = list.split(',').filter_map(|setting| setting.split_once('='));
     for (name, value) in listed.filter(|(name, _)| !name.is_empty() && name_len(name) == name.len())
     {
-        // A name that is listed again grows, as a path does.
+        // The values of a repeated name are joined with colons, as in `PATH`.
         settings
             .entry(name)
             .and_modify(|known| *known += &format!(":{value}"))
@@ -98,7 +101,7 @@ fn of_container(conf: &Conf, kind: Kind) -> Variables {
     variables
 }
 
-/// The length of the variable's name that `text` starts with.
+/// Returns the length of the variable name at the start of `text`, or 0 if there is none.
 fn name_len(text: &str) -> usize {
     let len = text.find(|character: char| !character.is_ascii_alphanumeric() && character != '_');
     if text.starts_with(|first: char| first.is_ascii_digit()) {
@@ -108,7 +111,8 @@ fn name_len(text: &str) -> usize {
     }
 }
 
-/// `value` with each `$NAME` replaced: from `earlier`, from our own environment, or by nothing.
+/// Expands each `$NAME` in `value` from `earlier`, or else from this process's environment. An
+/// unknown name expands to nothing.
 fn expanded(value: &str, earlier: &Variables) -> OsString {
     let mut pieces = value.split('$');
     let mut expanded = OsString::from(pieces.next().unwrap_or_default());

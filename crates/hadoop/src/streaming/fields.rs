@@ -1,5 +1,5 @@
-//! The options of KeyFieldBasedComparator and KeyFieldBasedPartitioner. They look like those of
-//! `sort -k`, but differ in too many corners to share its parser.
+//! The options of `KeyFieldBasedComparator` and `KeyFieldBasedPartitioner`. They look like those of
+//! `sort -k`, but differ in too many edge cases to share its parser.
 
 use std::ops::Range;
 
@@ -8,9 +8,10 @@ use mrtools_record::number::write_ordered;
 use mrtools_record::{Result, Text, fail, show};
 use mrtools_sort::write_delimited;
 
-/// A field and a byte in it, both from 1.
+/// A field number and an optional byte position in that field, both 1-based.
 type FieldPosition = (usize, Option<usize>);
 
+/// One `-k` option: a range of the key, and how to compare it.
 #[derive(Clone, Copy, Debug, Default)]
 struct KeyPart {
     start: FieldPosition,
@@ -19,7 +20,7 @@ struct KeyPart {
     is_reversed: bool,
 }
 
-/// Some parts of a key.
+/// The parts of a key that are compared or hashed.
 #[derive(Clone, Debug)]
 pub struct KeyFields {
     separator: Vec<u8>,
@@ -50,7 +51,8 @@ impl KeyPart {
 }
 
 impl KeyFields {
-    /// `None` if there are no options. Words that are no options are passed over, `-rn` among them.
+    /// Parses options such as `-k2,2nr`. Returns `None` if `options` is empty. Unrecognized words
+    /// are ignored, including `-rn`.
     pub fn parse(options: &str, separator: Vec<u8>) -> Result<Option<KeyFields>> {
         let mut all = KeyPart { start: (1, None), ..KeyPart::default() };
         let mut parts = Vec::new();
@@ -76,7 +78,8 @@ impl KeyFields {
         Ok((!options.is_empty()).then_some(KeyFields { separator, parts }))
     }
 
-    /// Where a field starts, and its length. Hadoop misplaces both if the separator is several bytes.
+    /// Returns the offset and length of a field. With a multi-byte separator, both are wrong in the
+    /// same way as in Hadoop.
     fn field(&self, key: &[u8], number: usize) -> Option<(usize, usize)> {
         let next = |from: usize| key.get(from..)?.find(&self.separator);
         let start = (1..number).try_fold(0, |start, _| Some(start + next(start)? + 1))?;
@@ -84,6 +87,7 @@ impl KeyFields {
         Some((start + number.saturating_sub(1) * self.separator.len().saturating_sub(1), len))
     }
 
+    /// Returns the byte range of `part` in `key`, or `None` if the key does not have that part.
     fn locate(&self, key: &[u8], part: &KeyPart) -> Option<Range<usize>> {
         let start = (self.field(key, part.start.0)?.0 + part.start.1.unwrap_or(1))
             .checked_sub(1)
@@ -95,12 +99,12 @@ impl KeyFields {
         Some(start..end.unwrap_or(key.len()).clamp(start, key.len()))
     }
 
-    /// The parts that a key has.
+    /// Iterates over the selected parts of `key`, skipping any that it does not have.
     pub fn of<'a>(&self, key: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
         self.parts.iter().filter_map(|part| Some(&key[self.locate(key, part)?]))
     }
 
-    /// Appends bytes that order as the comparator orders keys.
+    /// Appends a sort key whose byte order matches the comparator's order of keys.
     pub fn write_order(&self, key: &[u8], out: &mut Text) {
         for part in &self.parts {
             let start = out.len();
@@ -120,8 +124,8 @@ impl KeyFields {
     }
 }
 
-/// Orders by the decimal at the start of `text`. Between whole numbers that are equal, Hadoop goes by
-/// the signed byte that follows the digits, or if none does, by the `first`.
+/// Appends a sort key for the decimal number at the start of `text`. Hadoop breaks ties between
+/// equal integers by the signed byte after the digits, or by the `first` byte if there is none.
 fn write_number(text: &[u8], first: u8, out: &mut Text) {
     fn digits(text: &[u8]) -> (&[u8], &[u8]) {
         text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())

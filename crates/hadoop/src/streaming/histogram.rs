@@ -1,4 +1,4 @@
-//! The items of one key of `UniqValueCount` or `ValueHistogram`, in any number.
+//! Counts the distinct values of one `UniqValueCount` or `ValueHistogram` key, however many.
 
 use std::collections::BTreeMap;
 
@@ -6,10 +6,11 @@ use mrtools_io::Resources;
 use mrtools_record::{Result, Text, load_u64};
 use mrtools_sort::{LocalSorter, Record};
 
-/// Roughly what an entry of the map takes besides its bytes.
+/// The approximate memory overhead of a map entry, excluding the item's bytes.
 const ENTRY_BYTES: usize = 96;
 
-/// Adds up a count for each item, and wraps as Java does.
+/// A count for each distinct item, which spills to an external sort when it outgrows its memory.
+/// Counts wrap on overflow, as in Java.
 pub struct Histogram<'a> {
     resources: &'a Resources,
     counts: BTreeMap<Vec<u8>, i64>,
@@ -45,7 +46,7 @@ impl<'a> Histogram<'a> {
         })
     }
 
-    /// Visits the items in order, each with its count.
+    /// Calls `visit` with each item and its count, in byte order of the items.
     pub fn for_each(
         mut self,
         mut visit: impl FnMut(&[u8], i64) -> Result<()> + Send,

@@ -1,4 +1,4 @@
-//! `-input`: Hadoop's globs, its list of files, and its splits.
+//! `-input`: expands globs, lists the files and computes the splits as Hadoop does.
 
 use std::cmp::Reverse;
 use std::fmt::{self, Display};
@@ -15,14 +15,14 @@ use mrtools_record::{Context, Result, fail, show};
 use super::spec::{InputFormat, Spec};
 use crate::places::{normalized, split_uri};
 
-/// What Hadoop takes a local file's blocks to be.
+/// Hadoop's default block size for the local file system.
 const BLOCK_SIZE: u64 = 32 << 20;
 
-/// The last split of a file may be this much larger than the others.
+/// The last split of a file may be up to this many times the split size.
 const SLOP: f64 = 1.1;
 
-/// The input of a map task: the lines that start after the first byte of the range, or at 0, and not
-/// after its end.
+/// The input of one map task. It holds the lines whose start offset is greater than `range.start`
+/// and at most `range.end`, plus the file's first line if the range starts at 0.
 #[derive(Clone)]
 pub struct FileSplit {
     pub path: PathBuf,
@@ -37,7 +37,7 @@ impl Display for FileSplit {
     }
 }
 
-/// The path of a local file, which may be written as a URI.
+/// Returns the local path for a plain path or a `file:` URI. Fails for any other scheme.
 pub fn local_path(uri: &str) -> Result<&str> {
     match split_uri(uri.as_bytes()) {
         None => Ok(uri),
@@ -49,7 +49,7 @@ pub fn local_path(uri: &str) -> Result<&str> {
     }
 }
 
-/// Cuts a list at the commas that are not in braces.
+/// Splits a list at the commas that are not inside braces.
 pub fn split_list(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     list.split(move |character| {
@@ -58,7 +58,8 @@ pub fn split_list(list: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The patterns that the first outer braces stand for, if one of them reaches into a directory.
+/// Expands the first outermost `{a,b}` in `pattern` if an alternative contains a `/`, because globs
+/// are matched one path component at a time. Otherwise returns `None`.
 fn expand_braces(pattern: &str) -> Option<Vec<String>> {
     let (before, rest) = pattern.split_once('{')?;
     let mut depth = 1;
@@ -81,6 +82,7 @@ fn children(directory: &Path) -> Result<Vec<PathBuf>> {
         .collect())
 }
 
+/// Returns the existing, non-hidden paths that match a glob.
 fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
     if let Some(patterns) = expand_braces(pattern) {
         return patterns.iter().map(|pattern| matches(pattern)).flatten_ok().collect();
@@ -107,6 +109,8 @@ fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
+/// Adds `path` to `files`, or the files in it if it is a directory. `is_named` means that `-input`
+/// matched it directly; other directories are read only if the `recursive` property is set.
 fn add_files(path: PathBuf, is_named: bool, spec: &Spec, files: &mut Vec<PathBuf>) -> Result<()> {
     let flag =
         |name| spec.conf.flag(&format!("mapreduce.input.fileinputformat.input.dir.{name}"), false);
@@ -126,6 +130,7 @@ fn add_files(path: PathBuf, is_named: bool, spec: &Spec, files: &mut Vec<PathBuf
     Ok(())
 }
 
+/// Returns one split for the whole file, with the codec that its extension implies.
 fn whole(path: PathBuf) -> Result<FileSplit> {
     let cannot_read = || format!("cannot read {}", show::path(&path));
     let is_file = fs::metadata(&path).context(cannot_read)?.is_file();
@@ -144,6 +149,7 @@ fn whole(path: PathBuf) -> Result<FileSplit> {
     Ok(FileSplit { path, range: 0..file.size(), file, codec })
 }
 
+/// Divides a file into ranges of about `size` bytes. A compressed file is not divided.
 fn by_size(file: &FileSplit, size: u64) -> Vec<Range<u64>> {
     let mut ranges = Vec::new();
     let mut start = 0;
@@ -156,6 +162,7 @@ fn by_size(file: &FileSplit, size: u64) -> Vec<Range<u64>> {
     ranges
 }
 
+/// Divides a file into ranges of `lines` lines each, as `NLineInputFormat` does.
 fn by_lines(file: &FileSplit, lines: u64, spec: &Spec) -> Result<Vec<Range<u64>>> {
     if file.codec.is_some() {
         fail!("NLineInputFormat cannot cut {}, which is compressed", show::path(&file.path));
@@ -169,12 +176,12 @@ fn by_lines(file: &FileSplit, lines: u64, spec: &Spec) -> Result<Vec<Range<u64>>
         }
         Ok(())
     })?;
-    // Each starts on the last byte of the line before, which is the line that its reader drops.
+    // Each split starts on the last byte of the previous line, because its reader skips one line.
     let cuts = starts.into_iter().chain([file.range.end]).map(|start| start.saturating_sub(1));
     Ok(cuts.tuple_windows().map(|(start, end)| start..end).collect())
 }
 
-/// The inputs of the map tasks, in the order of their numbers.
+/// Returns the splits in order of task number, which is largest first.
 pub fn splits(spec: &Spec) -> Result<Vec<FileSplit>> {
     let mut files = Vec::new();
     for pattern in &spec.inputs {

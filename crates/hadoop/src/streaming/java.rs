@@ -1,11 +1,11 @@
-//! Numbers as Java reads and prints them.
+//! Parses and formats numbers as Java does.
 
-/// `Long.parseLong`.
+/// Parses an integer like `Long.parseLong`.
 pub fn parse_long(text: &str) -> Result<i64, String> {
     text.parse().map_err(|_| not_a(text, "64-bit whole number"))
 }
 
-/// `Double.parseDouble`, without hexadecimal.
+/// Parses a number like `Double.parseDouble`, except that hexadecimal is not supported.
 pub fn parse_double(text: &str) -> Result<f64, String> {
     let trimmed = text.trim_matches(|c| c <= ' ');
     let number = match trimmed.trim_start_matches(['+', '-']) {
@@ -22,7 +22,7 @@ fn not_a(text: &str, kind: &str) -> String {
     format!("{} is no {kind}", mrtools_record::show::excerpt(text.as_bytes()))
 }
 
-/// `Double.toString`.
+/// Formats a number like `Double.toString`.
 pub fn double(number: f64) -> String {
     let with_point =
         |digits: &str| if digits.contains('.') { digits.to_owned() } else { format!("{digits}.0") };

@@ -1,4 +1,4 @@
-//! Hadoop's partitioners and comparators, as the rules of a shuffle.
+//! Implements Hadoop's partitioners and comparators for our shuffle.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -15,18 +15,20 @@ use super::syntax::Syntax;
 pub struct KeyRules {
     pub partitions: usize,
     pub hash: Hash,
-    /// Without these, keys order by their bytes.
+    /// The comparator's key fields. With `None`, text keys are compared bytewise.
     pub order: Option<KeyFields>,
-    /// Whether the keys are the offsets of lines, which are numbers.
+    /// Whether the keys are byte offsets of lines, which are hashed and compared as numbers.
     pub are_offsets: bool,
 }
 
+/// How a key is hashed to choose its partition.
 #[derive(Clone, Debug)]
 pub enum Hash {
-    /// HashPartitioner.
+    /// `HashPartitioner`, which hashes the whole key.
     Bytes,
-    /// KeyFieldBasedPartitioner without options, which takes the key as a Java string.
+    /// `KeyFieldBasedPartitioner` without options, which hashes the key as a Java string.
     String,
+    /// `KeyFieldBasedPartitioner` with options, which hashes the selected key fields.
     Fields(KeyFields),
 }
 
@@ -48,19 +50,21 @@ impl KeyRules {
     }
 }
 
+/// Parses a key that is a decimal byte offset.
 fn offset_of(key: &[u8]) -> u64 {
     key.iter()
         .fold(0, |offset: u64, digit| offset.wrapping_mul(10).wrapping_add((digit & 15).into()))
 }
 
-/// Takes the lines that one step prints to the next step.
+/// Converts one step's output lines to the next step's input syntax, and computes each record's
+/// partition and sort key for the shuffle.
 pub struct StepConnector<'a> {
     rules: &'a KeyRules,
     from: &'a Syntax,
     to: &'a Syntax,
-    /// A combiner's output stays in the partition that it came from.
+    /// A fixed partition for all records. A combiner's output stays in its input's partition.
     partition: Option<usize>,
-    /// What the keys and values would take in Hadoop's buffer.
+    /// The total size of the keys and values as Hadoop would serialize them.
     pub bytes: AtomicU64,
 }
 
@@ -75,7 +79,7 @@ impl<'a> StepConnector<'a> {
     }
 }
 
-/// The bytes of a `Text`, with the length before them.
+/// Returns the serialized size of a Hadoop `Text` of `len` bytes, including its length prefix.
 #[inline]
 fn serialized(len: usize) -> u64 {
     (len + if len < 128 { 1 } else { 2 + len.ilog2() as usize / 8 }) as u64

@@ -1,4 +1,4 @@
-//! `mr-streaming`: a Hadoop Streaming command line, run by Hadoop's rules on this machine.
+//! `mr-streaming`: runs a Hadoop Streaming command line locally, with Hadoop's semantics.
 
 mod aggregate;
 mod command;
@@ -30,14 +30,14 @@ pub use options::{Known, OPTIONS};
 pub use simulation::run_without_programs;
 use spec::Spec;
 
-/// Hadoop's status for a wrong command line, and for a job that has failed.
+/// Hadoop's exit status for an invalid command line or a failed job.
 pub const FAILED: u8 = 1;
 
-/// Its status for a job that could not be launched.
+/// Hadoop's exit status for a job that could not be launched.
 const NOT_LAUNCHED: u8 = 5;
 
-/// Runs the job that the arguments describe, for the command of this name. There is no report if
-/// they ask for help. A failure comes with Hadoop's exit status.
+/// Runs the job that `arguments` describe. `command` is the command name used in messages. Returns
+/// `None` if the arguments ask for help, and pairs an error with Hadoop's exit status.
 pub fn run(command: &str, arguments: &[OsString]) -> Result<Option<Report>, (u8, Error)> {
     let options = Options::parse(arguments).map_err(|error| (FAILED, error))?;
     if options.has("help") || options.has("info") {

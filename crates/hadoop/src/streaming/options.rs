@@ -1,13 +1,13 @@
-//! The command line, as Hadoop's two parsers read it.
+//! Parses the command line as Hadoop's two parsers do: generic options, then streaming options.
 
 use std::ffi::OsString;
 
 use mrtools_record::{Result, fail, show};
 
-/// How many values an option takes, and where it may stand.
+/// How many values an option takes, and where it may appear.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum OptionArity {
-    /// One, and it comes before all others.
+    /// A generic option: it takes one value, and must precede all streaming options.
     Generic,
     One,
     Many,
@@ -16,11 +16,11 @@ enum OptionArity {
 
 /// An option of Hadoop Streaming.
 pub struct Known {
-    /// Without its dash.
+    /// The option's name, without the dash.
     pub name: &'static str,
-    /// What its value is called, or nothing for a flag.
+    /// The placeholder for its value in help text; empty for a flag.
     pub value: &'static str,
-    /// What it does here.
+    /// The help text, which describes what the option does in `mr-streaming`.
     pub help: &'static str,
     shape: OptionArity,
 }
@@ -34,7 +34,7 @@ const fn known(
     Known { name, value, help, shape }
 }
 
-/// All options.
+/// All recognized options.
 #[rustfmt::skip]
 pub const OPTIONS: [Known; 34] = [
     known(OptionArity::Generic, "D", "NAME=VALUE", "Set a property; may be repeated"),
@@ -76,6 +76,7 @@ pub const OPTIONS: [Known; 34] = [
 /// The options that were given, in order.
 pub struct Options(Vec<(&'static str, String)>);
 
+/// Looks up `-name` or `--name` among either the generic or the streaming options.
 fn find(word: &str, is_generic: bool) -> Option<&'static Known> {
     let name = word.strip_prefix("--").or_else(|| word.strip_prefix('-'))?;
     OPTIONS
@@ -83,6 +84,7 @@ fn find(word: &str, is_generic: bool) -> Option<&'static Known> {
         .find(|known| known.name == name && (known.shape == OptionArity::Generic) == is_generic)
 }
 
+/// Strips enclosing double quotes, unless there is another quote between them.
 fn unquoted(value: &str) -> String {
     let inner = value.strip_prefix('"').and_then(|value| value.strip_suffix('"'));
     inner.filter(|inner| !inner.contains('"')).unwrap_or(value).into()
@@ -142,7 +144,7 @@ impl Options {
         self.0.iter().filter(move |(given, _)| *given == name).map(|(_, value)| &**value)
     }
 
-    /// Of an option that is given twice, the first counts.
+    /// Returns the option's value. If the option is repeated, the first value wins.
     pub fn get(&self, name: &'static str) -> Option<&str> {
         self.all(name).next()
     }

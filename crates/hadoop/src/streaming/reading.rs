@@ -1,5 +1,5 @@
-//! A split's records, as Hadoop's LineRecordReader finds them. Our own reader has other rules for
-//! CRs, BOMs, archives and the edges of a split.
+//! Reads a split's records as Hadoop's `LineRecordReader` does. Our own reader cannot be used: it
+//! treats CRs, BOMs, compressed files and split boundaries differently.
 
 use std::io::Read;
 
@@ -13,16 +13,17 @@ const CHUNK: u64 = 128 << 10;
 const MAX_RECORD: usize = MAX_MAX_LINE / 2;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
-/// What ends a record.
+/// The record delimiter.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Delimiter {
     /// LF, CRLF or a lone CR.
     Line,
+    /// The value of `textinputformat.record.delimiter`.
     Text(Vec<u8>),
 }
 
 impl Delimiter {
-    /// The length of the first record, without and with its end.
+    /// Returns the length of the first record, without and with its delimiter.
     #[inline]
     fn first(&self, bytes: &[u8]) -> Option<(usize, usize)> {
         match self {
@@ -32,7 +33,8 @@ impl Delimiter {
         }
     }
 
-    /// Where the last record ends that is sure to be whole.
+    /// Returns the end of the last record that is known to be complete. A final CR does not count,
+    /// since it may be the first half of a CRLF.
     fn last_end(&self, bytes: &[u8]) -> Option<usize> {
         match self {
             Delimiter::Line => {
@@ -43,7 +45,8 @@ impl Delimiter {
         }
     }
 
-    /// The records of a chunk that is at `offset` in its file, each with its own offset.
+    /// Iterates over the records of `chunk`, each with its file offset. The chunk starts at
+    /// `offset`. A BOM at the start of the file is stripped.
     pub fn records<'a>(
         &self,
         mut offset: u64,
@@ -61,7 +64,7 @@ impl Delimiter {
         })
     }
 
-    /// Whether a chunk is its records with an LF after each.
+    /// Returns whether `chunk` is just LF-terminated records, and so needs no conversion.
     pub fn is_plain(&self, offset: u64, chunk: &[u8]) -> bool {
         let has_bom = offset == 0 && chunk.starts_with(BOM);
         *self == Delimiter::Line
@@ -72,7 +75,7 @@ impl Delimiter {
 }
 
 impl FileSplit {
-    /// Visits its records in chunks of whole ones, each with its offset in the file.
+    /// Calls `visit` with each chunk of the split's complete records, and the chunk's file offset.
     pub fn for_each_chunk(
         &self,
         delimiter: &Delimiter,
@@ -89,7 +92,8 @@ impl FileSplit {
         let mut offset = self.range.start;
         let mut drops_first = self.range.start > 0;
         while offset <= last_start {
-            // A long record is searched anew after each read, so the reads grow with it, to the limit.
+            // A long record is rescanned after each read, so the read size grows with it, up to
+            // `MAX_RECORD`.
             let growth = buffer.len().min(MAX_RECORD.saturating_sub(buffer.len())) as u64;
             let wanted = CHUNK.min((last_start - offset).saturating_add(4096)).max(growth);
             buffer.reserve_exact(wanted as usize);

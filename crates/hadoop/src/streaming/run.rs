@@ -1,4 +1,4 @@
-//! A streaming job's map and reduce tasks, and the files that they commit.
+//! Runs a streaming job's map and reduce tasks, and commits their output files.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -29,14 +29,17 @@ use crate::places::normalized;
 
 const TEMPORARY: &str = "_temporary";
 
+/// The state shared by all tasks of a streaming job.
 struct Runner<'a> {
     spec: &'a Spec,
-    /// Where the output is gathered.
+    /// The staging directory for the job's output.
     staged: PathBuf,
-    /// Where the attempts write. No other run has this name, so none gets their files.
+    /// The parent of the task attempts' directories. Its name is unique to this run, so that their
+    /// files cannot end up in another run's output.
     attempts: PathBuf,
 }
 
+/// Runs the job on `splits`, writing its part files into the staged output directory.
 pub fn run(spec: &mut Spec, splits: &[FileSplit], context: &JobContext<'_>) -> Result<Report> {
     let shipped = shipping::prepare(&spec.shipped, context.resources)?;
     let directory = normalized(shipped.as_ref().map_or(Path::new("."), |shipped| shipped.path()));
@@ -61,9 +64,9 @@ pub fn run(spec: &mut Spec, splits: &[FileSplit], context: &JobContext<'_>) -> R
     let staged = normalized(context.output.directory().expect("the output is a directory"));
     let attempts = staged.join(TEMPORARY).join(context.job_status.id());
     let runner = Runner { spec, staged, attempts };
-    // Which part files there are is for the tasks to say.
+    // Remove the initial part file: the tasks decide which part files exist.
     fs::remove_file(runner.staged.join(part_name(0))).context(|| runner.cannot_write())?;
-    // Directories are made one level at a time, lest one that a signal has removed come back.
+    // Create one level at a time, so as not to recreate a parent that was removed on a signal.
     fs::create_dir(runner.staged.join(TEMPORARY)).context(|| runner.cannot_write())?;
     fs::create_dir(&runner.attempts).context(|| runner.cannot_write())?;
     let mut report = runner.run_tasks(splits, context)?;
@@ -83,6 +86,7 @@ impl Runner<'_> {
         format!("cannot write {}", show::path(&self.spec.output))
     }
 
+    /// Configures the map or reduce phase from the job's properties, with Hadoop's defaults.
     fn phase<'a>(&self, kind: Kind, tasks: usize, context: &JobContext<'a>) -> Result<Phase<'a>> {
         let conf = &self.spec.conf;
         Ok(Phase {
@@ -128,7 +132,8 @@ impl Runner<'_> {
                         if !partition.is_empty {
                             return reducer.run(attempt, &variables, feed, part);
                         }
-                        // Hadoop starts it all the same, but does not listen.
+                        // Hadoop runs the reducer on an empty partition too, but ignores its output
+                        // and what it reports.
                         reducer.run(attempt, &variables, feed, &Discard)?;
                         attempt.forget_reported();
                         Ok(0)
@@ -142,7 +147,8 @@ impl Runner<'_> {
         Ok(Report::of(counters))
     }
 
-    /// Gives `work` a directory of its own, whose files join the output if it succeeds.
+    /// Runs `work` with a directory private to the attempt, and on success moves the files in it
+    /// into the staged output.
     fn committing(
         &self,
         attempt: &Attempt<'_>,
@@ -161,7 +167,8 @@ impl Runner<'_> {
         move_up(&directory, &self.staged).context(|| self.cannot_write())
     }
 
-    /// Writes the lines that `produce` prints in `syntax` to the task's part file.
+    /// Writes the lines that `produce` prints in `syntax` to the task's part file, and returns how
+    /// many there were.
     fn write_part(
         &self,
         attempt: &Attempt<'_>,
@@ -189,6 +196,8 @@ impl Runner<'_> {
         Ok(printed)
     }
 
+    /// Runs one map attempt, with any combiner. Its output goes to the shuffle, or to a part file
+    /// in a map-only job.
     fn map(
         &self,
         split: &FileSplit,
@@ -243,7 +252,7 @@ impl Runner<'_> {
         Ok(())
     }
 
-    /// Writes a split's records as the mapper reads them, and counts them in `read`.
+    /// Writes a split's records to `stdin` in the mapper's input syntax, and counts them in `read`.
     fn feed_mapper(&self, split: &FileSplit, read: &AtomicU64, stdin: &dyn Sink) -> Result<()> {
         let spec = self.spec;
         let mut text = Text::default();
@@ -282,7 +291,8 @@ fn file_uri(path: &Path) -> OsString {
     [OsStr::new("file:"), path.as_os_str()].into_iter().collect()
 }
 
-/// Moves what is in `from` into `to`, where other tasks may have made the same directories.
+/// Moves the contents of `from` into `to`, merging with directories that other tasks have created,
+/// and removes `from`.
 fn move_up(from: &Path, to: &Path) -> std::io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;

@@ -1,4 +1,4 @@
-//! FieldSelectionMapReduce.
+//! Hadoop's built-in `FieldSelectionMapReduce`, which builds keys and values from chosen fields.
 
 use std::ops::RangeInclusive;
 
@@ -9,16 +9,17 @@ use regex_automata::meta::Regex;
 use super::conf::Conf;
 use super::syntax::Syntax;
 
-/// Some fields, counted from 0, and all from some field on.
+/// A list of 0-based field ranges, plus optionally all fields from `rest_from` on.
 #[derive(Clone, Debug, Default)]
 struct Picked {
     ranges: Vec<RangeInclusive<u16>>,
     rest_from: Option<u16>,
 }
 
+/// A field selection step: the fields that form the output key, and those that form the value.
 #[derive(Clone, Debug)]
 pub struct Selection {
-    /// The separator splits as a regex, but joins as it stands.
+    /// The separator as a regex. Hadoop splits on it as a regex, but joins with it literally.
     splitter: Regex,
     separator: String,
     key: Picked,
@@ -41,7 +42,7 @@ impl Picked {
         Some(picked)
     }
 
-    /// `None` if nothing is picked.
+    /// Joins the selected fields with `separator`. Returns `None` if nothing is selected.
     fn join(&self, fields: &[&str], separator: &str) -> Option<String> {
         let listed = self
             .ranges
@@ -51,7 +52,7 @@ impl Picked {
             .map(|at| fields.get(usize::from(at)).unwrap_or(&""));
         let rest = self.rest_from.iter().flat_map(|&from| fields.iter().skip(from.into()));
         let mut joined = listed.chain(rest).flat_map(|&field| [field, separator]).join("");
-        // Hadoop takes off one character, however long the separator is.
+        // Hadoop removes only one character of the trailing separator, however long that is.
         (joined.pop().is_some() || self.rest_from.is_some()).then_some(joined)
     }
 }
@@ -87,7 +88,7 @@ impl Selection {
         })
     }
 
-    /// Appends what it makes of a record.
+    /// Selects the fields of one record, and appends the resulting record to `out`.
     pub fn select(&self, key: &[u8], value: &[u8], out: &mut Text) {
         // A mapper puts nothing between the key and the value.
         let between = if self.is_mapper { "" } else { &self.separator };
@@ -110,7 +111,7 @@ impl Selection {
             (None, value) if self.is_mapper => {
                 Syntax::Internal.write(value.unwrap_or_default().as_bytes(), Some(b""), out)
             }
-            // A part file has a value without a key as it would have a key without a value.
+            // In a part file, a value without a key looks the same as a key without a value.
             (None, value) => value
                 .into_iter()
                 .for_each(|value| Syntax::Internal.write(value.as_bytes(), None, out)),

@@ -1,4 +1,4 @@
-//! `-files` and `-archives`: the directory in which programs run.
+//! `-files` and `-archives`: builds the working directory in which programs run.
 
 use std::fs::{self, File};
 use std::io;
@@ -12,10 +12,11 @@ use super::conf::Conf;
 use super::inputs::local_path;
 use super::options::Options;
 
-/// On a cluster every shipped file is executable. Up to this size, one that is not is copied, so
-/// that the user's own need not be changed.
+/// The size limit for copying a non-executable file rather than linking to it. On a cluster every
+/// shipped file is executable; a copy can be made so without changing the user's file.
 const LARGEST_SCRIPT: u64 = 1 << 20;
 
+/// A file or archive to put in the programs' working directory under `name`.
 #[derive(Debug)]
 pub struct Shipped {
     path: PathBuf,
@@ -23,8 +24,9 @@ pub struct Shipped {
     is_archive: bool,
 }
 
+/// Returns the files and archives to ship. Fails if two different files would get the same name.
 pub fn shipped(options: &Options, conf: &Conf) -> Result<Vec<Shipped>> {
-    // Hadoop stores each option in a property, so a property counts only if its option is not given.
+    // Hadoop stores each option in a property, so the property applies only without the option.
     let lists = |option, property| {
         let stored = conf.get(property).filter(|list| !options.has(option) && !list.is_empty());
         options.all(option).chain(stored)
@@ -65,6 +67,7 @@ pub fn shipped(options: &Options, conf: &Conf) -> Result<Vec<Shipped>> {
 }
 
 impl Shipped {
+    /// Unpacks, copies or symlinks the file into `directory`.
     fn place(&self, directory: &Path) -> io::Result<()> {
         let place = directory.join(&self.name);
         let name = self.path.to_string_lossy().to_lowercase();
@@ -90,8 +93,9 @@ impl Shipped {
     }
 }
 
-/// A directory with what is shipped, and with links to all else in the current one, which programs
-/// see under Hadoop's local runner. `None` if the current one will do.
+/// Creates a working directory with the shipped files, plus symlinks to everything else in the
+/// current directory, which programs can see under Hadoop's local runner. Returns `None` if nothing
+/// is shipped, since programs can then run in the current directory.
 pub fn prepare(shipped: &[Shipped], resources: &Resources) -> Result<Option<SpillDirectory>> {
     if shipped.is_empty() {
         return Ok(None);
@@ -103,7 +107,7 @@ pub fn prepare(shipped: &[Shipped], resources: &Resources) -> Result<Option<Spil
             .context(|| format!("cannot ship {}", show::path(&each.path)))?;
     }
     for entry in std::env::current_dir().and_then(fs::read_dir).into_iter().flatten().flatten() {
-        // It fails where a shipped file has the name.
+        // This fails if a shipped file has the same name, in which case the shipped file wins.
         _ = symlink(entry.path(), directory.path().join(entry.file_name()));
     }
     Ok(Some(directory))

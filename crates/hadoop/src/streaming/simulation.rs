@@ -1,4 +1,4 @@
-//! For the fuzzer, which must not start the programs that it makes up.
+//! Simulates a job without starting any program, since the fuzzer's commands must never be run.
 
 use std::ffi::OsString;
 
@@ -10,7 +10,8 @@ use super::keying::StepConnector;
 use super::options::Options;
 use super::spec::Spec;
 
-/// Resolves a command line, and puts whole `lines` through its rules for keys and its built-in steps.
+/// Parses a command line, and passes `lines`, which must be complete lines, through the job's key
+/// rules and built-in steps.
 pub fn run_without_programs(arguments: &[OsString], lines: &[u8]) -> Result<()> {
     let spec = Spec::new(&Options::parse(arguments)?)?;
     let resources =

@@ -22,15 +22,18 @@ use crate::places::normalized;
 
 const MOST_REDUCERS: u64 = 100_000;
 
+/// The supported values of `-inputformat`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum InputFormat {
+    /// `TextInputFormat`.
     Text,
-    /// With the byte that ends a line's key.
+    /// `KeyValueTextInputFormat`, with the byte that separates the key from the value.
     KeyValue(u8),
-    /// With the number of lines for each mapper.
+    /// `NLineInputFormat`, with the number of lines for each map task.
     Lines(u64),
 }
 
+/// A streaming job, resolved from its options and properties.
 pub struct Spec {
     pub conf: Conf,
     pub inputs: Vec<String>,
@@ -40,17 +43,18 @@ pub struct Spec {
     pub ignores_keys: bool,
     pub mapper: Step,
     pub combiner: Option<Step>,
-    /// The reducer, unless the job only maps.
+    /// The reducer, or `None` for a map-only job.
     pub reducer: Option<Step>,
     pub keys: KeyRules,
-    /// Why Hadoop would not take the mapper's keys, if it would not.
+    /// The error to raise on the mapper's first output, if Hadoop would reject its key type.
     pub mismatch: Option<String>,
     pub output: PathBuf,
     pub output_syntax: Syntax,
-    /// With the extension of its files.
+    /// The output codec and its file extension, if the output is compressed.
     pub codec: Option<(Codec, &'static str)>,
+    /// Whether empty part files are left out (`-lazyOutput`).
     pub is_lazy: bool,
-    /// Those of `-cmdenv`.
+    /// The environment variables from `-cmdenv`.
     pub variables: Vec<(OsString, OsString)>,
     pub shipped: Vec<Shipped>,
 }
@@ -121,7 +125,7 @@ impl Spec {
             itertools::join(inputs.iter().map(|input| uri(Path::new(input))), ","),
         );
         conf.set("mapreduce.output.fileoutputformat.outputdir", uri(&output));
-        // Hadoop passes all these in one text, with spaces between them.
+        // Hadoop joins all `-cmdenv` settings with spaces, so a space in a value also ends it.
         let settings = options
             .all("cmdenv")
             .flat_map(|setting| setting.split(' '))
@@ -158,6 +162,7 @@ impl Spec {
         })
     }
 
+    /// Returns the job's name, progress display, resource limits and output directory.
     pub fn setup(&self) -> Result<JobSetup> {
         let setting =
             |name| self.conf.number(name, 0).map(|number| (number > 0).then_some(number as usize));
@@ -194,6 +199,7 @@ fn input_format(options: &Options, conf: &Conf) -> Result<InputFormat> {
     })
 }
 
+/// Resolves the job's partitioner and comparator.
 fn key_rules(
     options: &Options,
     conf: &Conf,

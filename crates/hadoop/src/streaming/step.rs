@@ -1,4 +1,4 @@
-//! A mapper, combiner or reducer: what the job names, and how that runs within an attempt.
+//! Resolves a job's mapper, combiner or reducer, and runs it within a task attempt.
 
 use std::path::Path;
 use std::time::Duration;
@@ -19,7 +19,8 @@ use super::support::{short, unsupported};
 use super::syntax::{Syntax, lines};
 use crate::places::on_path;
 
-/// Hadoop writes to a program in pieces of this size, and minds a broken pipe except in the last.
+/// The size of Hadoop's buffer for a program's stdin. A broken pipe fails the task, unless it
+/// happens in the last, partial buffer.
 const HADOOPS_BUFFER: u64 = 128 << 10;
 
 /// What a mapper, combiner or reducer does.
@@ -30,6 +31,7 @@ pub enum Action {
     Aggregate(Role),
 }
 
+/// A mapper, combiner or reducer, with the syntax of its input and output lines.
 pub struct Step {
     pub action: Action,
     pub reads: Syntax,
@@ -37,7 +39,8 @@ pub struct Step {
 }
 
 impl Step {
-    /// `option` is `mapper`, `combiner` or `reducer`. `None` if the job does not name one.
+    /// Resolves the step for `option`, which is `mapper`, `combiner` or `reducer`. Returns `None`
+    /// if the job does not name one.
     pub fn named(option: &'static str, options: &Options, conf: &Conf) -> Result<Option<Step>> {
         let Some(text) = options.get(option).or(conf.get(&format!("mapred.{option}.class"))) else {
             return Ok(None);
@@ -72,6 +75,7 @@ impl Step {
         Step { action, reads: Syntax::Internal, prints: Syntax::Internal }
     }
 
+    /// Builds a step that runs `command`, with its syntax and timeout from the job's properties.
     fn program(option: &str, command: &str, conf: &Conf) -> Result<Step> {
         let side = if option == "mapper" { "map" } else { "reduce" };
         let syntax = |direction| {
@@ -115,7 +119,8 @@ impl Step {
         matches!(self.action, Action::Program { .. })
     }
 
-    /// Takes lines in the syntax that it reads, and returns how many it has printed.
+    /// Runs the step on the lines from `feed`, which are in the `reads` syntax. Returns the number
+    /// of lines that it printed.
     pub fn run(
         &self,
         attempt: &Attempt<'_>,
@@ -136,7 +141,7 @@ impl Step {
         Ok(lines)
     }
 
-    /// As [`Step::run`], but it does nothing for a program.
+    /// Like [`Step::run`], but only for built-in steps. It does nothing for a program.
     pub fn run_built_in(
         &self,
         feed: Feed<'_>,
@@ -178,6 +183,7 @@ impl Step {
     }
 }
 
+/// Calls `work` with the key and value of each line from `feed`, in [`Syntax::Internal`].
 fn for_each_record(
     feed: Feed<'_>,
     work: impl FnMut(&[u8], &[u8]) -> Result<()> + Send,

@@ -1,4 +1,4 @@
-//! Refuses what we do not support, and what Hadoop itself would not run.
+//! Rejects jobs that use unsupported features, or that Hadoop itself would not run.
 
 use mrtools_record::{Result, fail, show};
 
@@ -6,7 +6,8 @@ use super::conf::Conf;
 use super::options::Options;
 use super::step::{Action, Step};
 
-/// The properties that name a class and are understood. Any other such property is refused.
+/// The supported properties that name a Java class. Any other `.class` property that starts with
+/// `m` or `s`, as `mapred`, `mapreduce` and `stream` do, is rejected.
 const CLASS_PROPERTIES: [&str; 9] = [
     "mapred.mapper.class",
     "mapred.combiner.class",
@@ -19,14 +20,15 @@ const CLASS_PROPERTIES: [&str; 9] = [
     "mapreduce.map.output.value.class",
 ];
 
-/// Properties that would drop records if they were set.
+/// Properties that make Hadoop drop records. They are rejected unless they are 0.
 const DROPPING_PROPERTIES: [&str; 3] = [
     "mapreduce.input.linerecordreader.line.maxlength",
     "mapreduce.map.skip.maxrecords",
     "mapreduce.reduce.skip.maxgroups",
 ];
 
-/// The short name of one of Hadoop's classes in the old API, or any other name as it is.
+/// Strips the package from a class in Hadoop's old (`mapred`) API or its `io` packages. Returns any
+/// other name unchanged.
 pub fn short(class: &str) -> &str {
     let packages = ["mapred.lib.aggregate.", "mapred.lib.", "mapred.", "io.compress.", "io."];
     let rest = class.trim().strip_prefix("org.apache.hadoop.");
@@ -38,6 +40,7 @@ pub fn unsupported<T>(what: &str, name: &str) -> Result<T> {
     fail!("{what} {} is not supported", show::visible(name.as_bytes()))
 }
 
+/// Fails if the job uses an unsupported property, file system, input reader or output format.
 pub fn check_supported(options: &Options, conf: &Conf) -> Result<()> {
     let is_unknown_class = |name: &&str| {
         name.starts_with(['m', 's']) && name.ends_with(".class") && !CLASS_PROPERTIES.contains(name)
@@ -60,7 +63,8 @@ pub fn check_supported(options: &Options, conf: &Conf) -> Result<()> {
     }
 }
 
-/// Hadoop declares the class of the mapper's keys by rules of its own, and then checks each key.
+/// Returns an error message if Hadoop would reject the type of the mapper's output keys. Hadoop
+/// infers their declared class from the steps and properties, then checks each key against it.
 pub fn mismatch(
     conf: &Conf,
     mapper: &Step,

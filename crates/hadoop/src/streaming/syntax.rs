@@ -1,23 +1,24 @@
-//! How a key and its value stand in a line.
+//! Splits lines into keys and values, and formats keys and values as lines.
 
 use bstr::ByteSlice;
 use itertools::Itertools;
 use mrtools_record::{Span, Text};
 
+/// How a key and its value are encoded in a line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Syntax {
-    /// The key ends at the last of so many separators.
+    /// The key is the first `key_fields` fields, and the value is the rest of the line.
     Text { separator: Vec<u8>, key_fields: usize },
     /// The line is the key, and there is no value.
     KeyOnly,
-    /// For the built-in classes: a CR, which no key or value holds, stands before any value.
+    /// For built-in steps: a CR precedes the value, if any. No key or value contains a CR.
     Internal,
-    /// For part files: the separator stands before any value.
+    /// For part files: this separator precedes the value, if any.
     Output(Vec<u8>),
 }
 
 impl Syntax {
-    /// A line's key, and its value unless that is null.
+    /// Splits a line into its key and value. A value of `None` is Hadoop's null.
     #[inline]
     pub fn split<'a>(&self, line: &'a [u8]) -> (&'a [u8], Option<&'a [u8]>) {
         let (end, len) = match self {
@@ -28,7 +29,7 @@ impl Syntax {
             Syntax::KeyOnly | Syntax::Output(_) => return (line, None),
             Syntax::Internal => {
                 let pair = line.split_once_str("\r");
-                // A shuffle doubles a CR that ends a line.
+                // The shuffle doubles a CR at the end of a line, so strip the extra one.
                 return pair.map_or((line, None), |(key, value)| {
                     (key, Some(value.strip_suffix(b"\r").unwrap_or(value)))
                 });
@@ -39,7 +40,7 @@ impl Syntax {
         })
     }
 
-    /// What follows the key in a line.
+    /// Returns the separator and the value to write after the key.
     #[inline]
     fn after_key<'a>(&'a self, value: Option<&'a [u8]>) -> [&'a [u8]; 2] {
         match (self, value) {
@@ -51,15 +52,15 @@ impl Syntax {
         }
     }
 
-    /// Appends a line with its LF.
+    /// Appends a key and its value as an LF-terminated line.
     #[inline]
     pub fn write(&self, key: &[u8], value: Option<&[u8]>, out: &mut Text) {
         let [separator, value] = self.after_key(value);
         [key, separator, value, b"\n"].iter().for_each(|piece| out.extend(piece));
     }
 
-    /// `line`, which is in the syntax `from`, in this one, and the lengths of its key and value. It is
-    /// built at the end of `text` if the two differ.
+    /// Converts `line` from the syntax `from` to this one. Returns the converted line and the
+    /// lengths of its key and value. The line is appended to `text` only if it has to change.
     #[inline]
     pub fn convert(
         &self,
@@ -84,7 +85,7 @@ impl Syntax {
     }
 }
 
-/// Each of some whole lines, without its LF.
+/// Iterates over the LF-terminated lines in `bytes`, without their LFs.
 pub fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     memchr::memchr_iter(b'\n', bytes)
