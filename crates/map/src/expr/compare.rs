@@ -1,4 +1,4 @@
-//! The rules of comparison.
+//! Evaluates comparisons of texts, numbers and times.
 
 use std::cmp::Ordering;
 
@@ -32,6 +32,7 @@ impl Comparison {
 }
 
 impl Scope<'_, '_, '_> {
+    /// Returns the rows for which the comparison holds. It is numeric unless both sides are text.
     pub(super) fn compare(
         &mut self,
         comparison: Comparison,
@@ -78,8 +79,9 @@ impl Scope<'_, '_, '_> {
         }
     }
 
-    /// Two numbers order as numbers, a number and a missing one not at all, two dates as times, and
-    /// the rest by bytes. Two quantities make their line bad.
+    /// Orders two values by their content: two numbers numerically, two dates as times, and the
+    /// rest bytewise. Returns `None` if one is missing and the other is a number or missing too, or
+    /// if both are quantities, which also makes their line bad.
     fn order_fields(&mut self, left: Span, right: Span, row: u32) -> Option<Ordering> {
         let text = &*self.block.text;
         if let (Ok(left), Ok(right)) =
@@ -121,7 +123,8 @@ impl Scope<'_, '_, '_> {
         rows_where(rows, left.into_iter().zip(right).map(verdict))
     }
 
-    /// One side of a comparison of times. In an ordering, what is no stamp makes its line bad.
+    /// Evaluates one side of a time comparison. In an ordering (`<`, `<=`, `>`, `>=`), a value that
+    /// is not a timestamp makes its line bad.
     fn moments(&mut self, comparison: Comparison, side: &Expr, rows: &[u32]) -> Vec<Moment> {
         let moment = |instant: Option<Timestamp>| instant.map_or(Moment::Missing, Moment::At);
         let bare = if let Expr::PerLine(inner) = side { inner } else { side };
@@ -138,6 +141,8 @@ impl Scope<'_, '_, '_> {
             .collect()
     }
 
+    /// Compares a text operand with a numeric one. `turn` reverses the ordering if the caller
+    /// swapped the operands.
     fn compare_with_number(
         &mut self,
         comparison: Comparison,
@@ -175,5 +180,6 @@ impl Scope<'_, '_, '_> {
 enum Moment {
     At(Timestamp),
     Missing,
+    /// Present, but not a timestamp.
     NoStamp,
 }

@@ -1,7 +1,8 @@
 //! Evaluates an expression for many rows at once.
 //!
-//! Every method takes the rows to work on, as rising indexes, and returns a value for each. `&&`,
-//! `||` and `?:` short-circuit by passing fewer rows to their later operands.
+//! Each evaluation method takes the rows to work on, as ascending indexes, and returns a value for
+//! each, or the rows that match. `&&`, `||` and `?:` short-circuit by passing fewer rows to their
+//! later operands.
 
 use std::ops::Range;
 
@@ -16,10 +17,10 @@ use crate::pattern::Matcher;
 use crate::source::Rows;
 use crate::time::{self, Clock};
 
-/// A batch of rows, and all that an expression can see of it.
+/// The context in which expressions are evaluated for one batch of rows.
 pub(crate) struct Scope<'s, 'b, 'p> {
     pub block: &'s mut Block<'b>,
-    /// The batch's lines among the block's.
+    /// The range of the block's lines that this batch covers.
     pub batch: Range<usize>,
     pub rows: &'s Rows,
     pub clock: &'s Clock,
@@ -28,13 +29,13 @@ pub(crate) struct Scope<'s, 'b, 'p> {
     pub rejects: &'s mut Vec<Reject>,
 }
 
-/// `rows` without `removed`, which are among them.
+/// Returns `rows` minus `removed`, which must be a subsequence of it.
 fn without(rows: &[u32], removed: &[u32]) -> Vec<u32> {
     let mut removed = removed.iter().peekable();
     rows.iter().copied().filter(|row| removed.next_if_eq(&row).is_none()).collect()
 }
 
-/// The rows whose verdict is true, gathered without a branch.
+/// Returns the rows whose verdict is true. The loop does not branch on the verdicts.
 #[inline]
 pub(super) fn rows_where(rows: &[u32], verdicts: impl Iterator<Item = bool>) -> Vec<u32> {
     let mut kept = vec![0; rows.len()];
@@ -47,7 +48,8 @@ pub(super) fn rows_where(rows: &[u32], verdicts: impl Iterator<Item = bool>) -> 
     kept
 }
 
-/// For each of `rows`, the next of `then` if it is among `chosen`, else the next of `otherwise`.
+/// Merges two result lists into row order: `then` has the values of the `chosen` rows, and
+/// `otherwise` those of the rest.
 fn interleave<T>(rows: &[u32], chosen: &[u32], then: Vec<T>, otherwise: Vec<T>) -> Vec<T> {
     let mut chosen = chosen.iter().peekable();
     let mut then = then.into_iter();
@@ -70,7 +72,7 @@ impl Scope<'_, '_, '_> {
         self.rejects.push(Reject { row: self.rows.lines[row as usize] as usize, reason });
     }
 
-    /// The value as text. A missing one is empty.
+    /// Evaluates `expr` as text. A missing value is empty.
     pub fn texts(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Span> {
         match expr {
             Expr::Text(text) => vec![self.block.text.build(|built| built.extend(text)); rows.len()],
@@ -106,7 +108,7 @@ impl Scope<'_, '_, '_> {
         }
     }
 
-    /// The value as a number. A truth is 1 or 0, and a text that is no number makes its line bad.
+    /// Evaluates `expr` as a number. A boolean is 1 or 0, and non-numeric text makes its line bad.
     pub(super) fn numbers(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Option<Decimal>> {
         match expr {
             Expr::Number(number) => vec![Some(number.clone()); rows.len()],
@@ -162,7 +164,7 @@ impl Scope<'_, '_, '_> {
         }
     }
 
-    /// The value as a point in time. A text that is no stamp makes its line bad.
+    /// Evaluates `expr` as a point in time. Text that is not a timestamp makes its line bad.
     pub(super) fn instants(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Option<Timestamp>> {
         let (stamps, format) = match expr {
             Expr::Call(Function::Bucket(width), arguments) => {
@@ -227,7 +229,8 @@ impl Scope<'_, '_, '_> {
         result
     }
 
-    /// The rows for which the value holds. A text or number holds unless it is missing, zero or `false`.
+    /// Returns the rows for which `expr` is true. A text or number is true unless it is missing,
+    /// zero or `false`.
     pub fn select(&mut self, expr: &Expr, rows: &[u32]) -> Vec<u32> {
         match expr {
             Expr::Compare(comparison, sides) => self.compare(*comparison, sides, rows),
@@ -279,6 +282,7 @@ impl Scope<'_, '_, '_> {
             .collect()
     }
 
+    /// Evaluates `?:`, running each branch only on the rows that take it.
     fn choose<T>(
         &mut self,
         parts: &[Expr; 3],
@@ -301,7 +305,7 @@ impl Scope<'_, '_, '_> {
         interleave(rows, &lacking, defaults, texts)
     }
 
-    /// Works out a value for the first row of each line, and repeats it for the line's other rows.
+    /// Computes a value for the first row of each line, and repeats it for the line's other rows.
     fn per_line<T: Clone>(
         &mut self,
         rows: &[u32],

@@ -6,10 +6,11 @@ use mrtools_record::{Span, Text, load_u128};
 use super::{Expr, Function, Replacement, Scope};
 use crate::pattern::Matcher;
 
-/// How far a block's text may grow by what is built in it. Spans hold 32-bit offsets.
+/// Maximum size of a block's text, including computed values, since spans hold 32-bit offsets.
 const MAX_TEXT: usize = 3 << 30;
 
 impl Scope<'_, '_, '_> {
+    /// Evaluates a text function for each of `rows`.
     pub(super) fn call(
         &mut self,
         function: &Function,
@@ -76,7 +77,8 @@ impl Scope<'_, '_, '_> {
         }
     }
 
-    /// Replaces each of `fields` by what `change` makes of it and its index. `None` is too large.
+    /// Maps each field and its index through `change`. `None` from `change` means that the text
+    /// would exceed [`MAX_TEXT`], and rejects the row's line.
     fn each(
         &mut self,
         mut fields: Vec<Span>,
@@ -111,7 +113,7 @@ fn change_case(
     unicode: fn(&str) -> String,
 ) -> Option<Span> {
     let start = text.len();
-    // A word is changed in a register, with whatever follows it there.
+    // Fast path: convert a short ASCII field as one 16-byte word, along with the bytes after it.
     let mut word = load_u128(text.padded(), field.start as usize).to_le_bytes();
     if field.len() <= word.len() && word.is_ascii() && start < MAX_TEXT {
         ascii(&mut word);

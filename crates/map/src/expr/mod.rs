@@ -15,19 +15,22 @@ use crate::time::{TimeFormat, Width};
 pub(crate) use eval::Scope;
 pub use parse::{Compiler, caret_error};
 
-/// A checked expression. Fields and patterns are indexes into the plan's lists.
+/// A compiled expression tree. Fields and patterns are indexes into the plan's lists.
 #[derive(Debug)]
 pub(crate) enum Expr {
     Text(Vec<u8>),
     Number(Decimal),
-    /// A literal that is compared with a time.
+    /// A literal that is compared with a time, parsed at compile time.
     Instant(Timestamp),
+    /// `$0`, the whole line.
     Line,
     Field(usize),
-    /// A first operand and the steps that follow it, so that a long sum is not a deep tree.
+    /// A first operand and the operations applied to it in order. The list is flat so that a long
+    /// sum is not a deep tree.
     Arithmetic(Box<Expr>, Vec<(Operator, Expr)>),
     Compare(Comparison, Box<[Expr; 2]>),
     CompareTimes(Comparison, Box<[Expr; 2]>),
+    /// A regex test: the subject and the pattern's index.
     Matches(Box<Expr>, usize),
     Not(Box<Expr>),
     All(Vec<Expr>),
@@ -35,7 +38,7 @@ pub(crate) enum Expr {
     /// A condition, the value if it holds, and the value if not.
     Choice(Box<[Expr; 3]>),
     Call(Function, Vec<Expr>),
-    /// Depends on the line alone, so it is worked out once however many rows the line has.
+    /// A subexpression that uses no field, so it is evaluated once per line rather than per row.
     PerLine(Box<Expr>),
 }
 
@@ -60,9 +63,9 @@ pub enum Comparison {
 /// A function, with those of its arguments that are fixed when the expression is compiled.
 #[derive(Debug)]
 pub(crate) enum Function {
-    /// Byte positions in the line, as a range from 0.
+    /// A zero-based, half-open byte range of the line.
     Cols(usize, usize),
-    /// Its argument is the field at which to start.
+    /// The rest of the line, starting at the field given as the argument.
     Rest,
     Lower,
     Upper,
@@ -75,20 +78,20 @@ pub(crate) enum Function {
     Extract(usize),
     File,
     Offset,
-    /// With its format, if it has one.
+    /// Parses a timestamp, with an explicit format if one is given.
     Time(Option<TimeFormat>),
     Epoch,
     Bucket(Width),
 }
 
-/// A piece of what `replace` puts in.
+/// One part of a `replace` template: literal text or a capture group.
 #[derive(Debug)]
 pub enum Replacement {
     Text(Vec<u8>),
     Group(usize),
 }
 
-/// What an expression yields by nature. Each converts to the others.
+/// The static result type of an expression. Each converts implicitly to the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Text,
@@ -150,8 +153,8 @@ impl Expr {
         self.has(|expr| matches!(expr, Expr::Field(_)))
     }
 
-    /// Marks the largest parts that use no field. Without this, a test of `$0` for each word of a
-    /// line would take quadratic time.
+    /// Wraps the largest subexpressions that use no field in [`Expr::PerLine`]. Without this,
+    /// testing `$0` for each word of a line would take quadratic time.
     pub fn hoist_per_line(&mut self) {
         if self.uses_fields() {
             self.children().into_iter().for_each(Expr::hoist_per_line);

@@ -1,4 +1,4 @@
-//! Decides, when an expression is compiled, whether a comparison is one of times.
+//! Decides at compile time whether a comparison is between times, and converts its operands if so.
 
 use mrtools_record::show;
 
@@ -8,10 +8,12 @@ use super::{Comparison, Compiler, Expr, Function, Type};
 use crate::source::Field;
 use crate::time::spells_date;
 
-/// One side of a comparison, and where it starts.
+/// One side of a comparison, and its byte offset in the expression's text.
 pub type Operand = (Expr, usize);
 
 impl Compiler<'_> {
+    /// Builds a `Compare` or `CompareTimes` node. Ordering against a quantity literal such as
+    /// `"5MB"` is an error.
     pub(super) fn comparison(
         &mut self,
         comparison: Comparison,
@@ -24,7 +26,7 @@ impl Compiler<'_> {
         let mut is_of_times = operands.iter().any(|(expr, _)| self.is_time(expr));
         for (text, at) in literals {
             if !comparison.is_ordering() {
-                // This asks whether the time is there.
+                // `== ""` and `!= ""` test whether the time is present, so they compare text.
                 is_of_times &= !text.is_empty();
             } else if is_quantity(text) && !is_of_times {
                 let quantity = show::excerpt(text);
@@ -53,6 +55,7 @@ impl Compiler<'_> {
         }
     }
 
+    /// Converts one side of a time comparison. A literal is parsed now, into an `Instant`.
     fn time_operand(&mut self, (mut expr, at): Operand) -> Result<Expr, Mistake> {
         let literal = match &expr {
             Expr::Text(text) => text.clone(),
@@ -66,7 +69,7 @@ impl Compiler<'_> {
             }
             _ if self.is_time(&expr) => {
                 self.use_stamps(&mut expr);
-                // As a call, it makes its line bad if its stamp cannot be read.
+                // Wrapped in `time()`, an unparsable timestamp makes its line bad.
                 return Ok(Expr::Call(Function::Time(None), vec![expr]));
             }
             _ => return Ok(expr),
@@ -85,8 +88,8 @@ impl Compiler<'_> {
         }
     }
 
-    /// Where `expr` is `$time`, has it give the stamp as it was logged. That keeps any fraction, and
-    /// saves printing it.
+    /// Rewrites `$time` in `expr` to the raw logged timestamp, [`Field::Stamp`]. That keeps
+    /// fractional seconds and avoids formatting the time.
     pub(super) fn use_stamps(&mut self, expr: &mut Expr) {
         match expr {
             Expr::Field(index) if self.source.is_time(&self.fields[*index]) => {

@@ -15,7 +15,7 @@ const FUNCTIONS: &str = "cols, rest, lower, upper, trim, len, num, concat, defau
 
 type Parsed<T = Expr> = Result<T, Mistake>;
 
-/// An error that shows `text` with a caret under the byte at `at`.
+/// Builds an error that shows `text` with a caret under the byte at `at`.
 pub fn caret_error(option: &str, text: &[u8], at: usize, message: &str) -> Error {
     let indent = show::width(&show::visible(&text[..at.min(text.len())]));
     Error::new(format_args!(
@@ -50,12 +50,12 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// One expression, given with `option`.
+    /// Compiles one expression. `option` is the flag to name in error messages.
     pub fn single(&mut self, option: &str, text: &[u8]) -> Result<Expr> {
         self.whole(option, text, |parser| parser.expression())
     }
 
-    /// Expressions separated by commas, each with its own text.
+    /// Compiles a comma-separated list, and returns each expression with its source text.
     pub fn list(&mut self, option: &str, text: &[u8]) -> Result<Vec<(Expr, Vec<u8>)>> {
         self.whole(option, text, |parser| {
             parser.separated(",", |parser| {
@@ -67,7 +67,7 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    /// A field that the source has.
+    /// Registers a use of a resolved field, and returns the expression that reads it.
     pub fn field(&mut self, field: Field) -> Expr {
         let known = self.fields.iter().position(|known| *known == field);
         let index = known.unwrap_or_else(|| {
@@ -79,6 +79,7 @@ impl<'a> Compiler<'a> {
         Expr::Field(index)
     }
 
+    /// Parses all of `text` with `rule`. Leftover input is an error.
     fn whole<T>(
         &mut self,
         option: &str,
@@ -100,6 +101,7 @@ impl<'a> Compiler<'a> {
     }
 }
 
+/// The parser for one option's text, with a method for each grammar rule.
 struct Parser<'p, 'a> {
     scanner: Scanner<'p>,
     compiler: &'p mut Compiler<'a>,
@@ -318,7 +320,7 @@ impl Parser<'_, '_> {
         Ok(Expr::Call(function, arguments))
     }
 
-    /// An argument that is read as a time.
+    /// Parses an argument that will be evaluated as a time.
     fn stamp(&mut self) -> Parsed {
         let mut stamp = self.expression()?;
         self.compiler.use_stamps(&mut stamp);
@@ -350,7 +352,8 @@ impl Parser<'_, '_> {
         Ok(Function::Cols(from - 1, to))
     }
 
-    /// Reads a text in which `$1` and `${name}` stand for groups, and `$$` for a dollar sign.
+    /// Parses a `replace` template, in which `$1` and `${name}` are groups and `$$` is a dollar
+    /// sign.
     fn replacement(&mut self, pattern: usize) -> Parsed<Vec<Replacement>> {
         let at = self.scanner.position();
         let template = self.scanner.string()?;

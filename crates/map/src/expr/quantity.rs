@@ -1,14 +1,14 @@
-//! Recognises durations and sizes with a unit, which do not order as their texts do.
+//! Recognises durations and sizes with a unit, for which text comparison gives the wrong order.
 
 use bstr::ByteSlice;
 
 const UNITS: &str = "ns us µs μs ms s sec secs second seconds m min mins minute minutes h hr hrs hour \
     hours d day days w week weeks b byte bytes k kb kib ki mb mib mi g gb gib gi t tb tib ti pb pib %";
 
-/// What to do in place of ordering quantities.
+/// Advice for the error raised when quantities are ordered.
 pub const REMEDY: &str = r"compare numbers in one unit, as in num(extract($1, /[\d.]+/)) > 5";
 
-/// Whether `text` is such as `5MB`, `1.5 s` or `2m3s`.
+/// Whether `text` is a number with a unit, such as `5MB`, `1.5 s` or `2m3s`.
 pub fn is_quantity(text: &[u8]) -> bool {
     let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
     let Ok(text) = text.to_str() else { return false };

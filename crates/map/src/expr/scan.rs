@@ -1,4 +1,4 @@
-//! The words of the expression language.
+//! The lexer of the expression language.
 
 use bstr::ByteSlice;
 use mrtools_record::number::Decimal;
@@ -6,7 +6,7 @@ use mrtools_record::number::Decimal;
 use crate::MAX_NESTING;
 use crate::source::{Field, PathStep};
 
-/// What is wrong, and at which byte.
+/// A compile error and its byte offset in the expression.
 pub struct Mistake {
     pub at: usize,
     pub message: String,
@@ -35,18 +35,18 @@ impl<'a> Scanner<'a> {
         Scanner { text, at: 0 }
     }
 
-    /// Where the next token starts.
+    /// Skips whitespace and returns the offset of the next token.
     pub fn position(&mut self) -> usize {
         self.take_while(|byte| byte.is_ascii_whitespace());
         self.at
     }
 
-    /// The first byte of the next token.
+    /// Returns the first byte of the next token.
     pub fn peek(&mut self) -> Option<u8> {
         self.text.get(self.position()).copied()
     }
 
-    /// Passes `token` if it is next.
+    /// Consumes `token` if it is next, and returns whether it was.
     pub fn eat(&mut self, token: &str) -> bool {
         self.position();
         self.eat_here(token)
@@ -85,7 +85,7 @@ impl<'a> Scanner<'a> {
             .or_else(|why| mistake(start, format!("this is {why}; text needs quotes")))
     }
 
-    /// A whole number from 1.
+    /// Reads an integer of at least 1.
     pub fn count(&mut self) -> Result<usize, Mistake> {
         self.whole(1)
     }
@@ -98,7 +98,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// What follows a `$`. `None` is `$0`.
+    /// Reads the field reference after a `$`. Returns `None` for `$0`.
     pub fn field(&mut self) -> Result<Option<Field>, Mistake> {
         Ok(Some(match self.text.get(self.at) {
             Some(b'0') if !self.text.get(self.at + 1).is_some_and(u8::is_ascii_digit) => {
@@ -124,7 +124,7 @@ impl<'a> Scanner<'a> {
         }))
     }
 
-    /// A field whose name starts with `first`, and goes on with any `.key` and `[index]`.
+    /// Reads any `.key` and `[index]` steps after the name `first`, and returns the whole field.
     fn path(&mut self, first: Vec<u8>) -> Result<Field, Mistake> {
         let start = self.at;
         let mut name = first.clone();
@@ -154,12 +154,13 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// What stands between two positions.
+    /// Returns the source text between two offsets, trimmed.
     pub fn between(&self, start: usize, end: usize) -> &'a [u8] {
         self.text[start..end].trim_ascii()
     }
 
-    /// The text up to the next unescaped copy of the byte here, with its escapes left in.
+    /// Reads a literal delimited by the current byte, and returns its contents with escapes left
+    /// in.
     fn delimited(&mut self, what: &str) -> Result<&'a [u8], Mistake> {
         let open = self.at;
         let start = self.at + 1;
@@ -179,7 +180,8 @@ impl<'a> Scanner<'a> {
         matches!(self.peek(), Some(b'"' | b'\''))
     }
 
-    /// A text in quotes. A backslash that starts no known escape stays, as in `"\d"`.
+    /// Reads a quoted string and decodes its escapes. An unknown escape keeps its backslash, as in
+    /// `"\d"`.
     pub fn string(&mut self) -> Result<Vec<u8>, Mistake> {
         if !self.is_at_string() {
             return mistake(self.at, "expected a text in quotes");
@@ -204,7 +206,7 @@ impl<'a> Scanner<'a> {
         Ok(bytes)
     }
 
-    /// A regex between slashes or in quotes, and where its text starts.
+    /// Reads a regex between slashes or in quotes. Returns its text and that text's offset.
     pub fn regex(&mut self) -> Result<(&'a [u8], usize), Mistake> {
         if self.peek() != Some(b'/') && !self.is_at_string() {
             return mistake(self.at, "expected a regex, such as /error/");

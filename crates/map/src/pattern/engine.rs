@@ -1,4 +1,4 @@
-//! One compiled form of a regex, and the searches with it.
+//! A compiled regex and the per-thread state for searching with it.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -12,19 +12,21 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 use super::jit::{self, Jit};
 use super::opening::opening;
 
-/// An automaton and its accelerators, shared by all threads.
+/// A `regex-automata` regex and its fast paths, shared by all threads.
 pub struct RegexEngine {
     hir: Hir,
     pub automaton: meta::Regex,
-    /// Compiled when groups are first wanted.
+    /// The PCRE2 version, compiled on the first search for groups. Holds `None` if PCRE2 cannot be
+    /// used for this regex.
     jit: OnceLock<Option<pcre2::bytes::Regex>>,
+    /// The byte classes that every match starts with, used to skip ahead.
     pub opening: Option<Sequence>,
-    /// If the regex is one class of bytes, which bytes.
+    /// A lookup table of the matching bytes, if the whole regex is one byte class.
     byte_class: Option<Box<[bool; 256]>>,
 }
 
 impl RegexEngine {
-    /// `None` if the automaton would take more than `max_bytes`.
+    /// Compiles `hir`. Returns `None` if the automaton would take more than `max_bytes`.
     pub fn new(hir: Hir, max_bytes: Option<usize>) -> Option<RegexEngine> {
         let config = meta::Config::new().utf8_empty(false).nfa_size_limit(max_bytes);
         let automaton = meta::Builder::new().configure(config).build_from_hir(&hir).ok()?;
@@ -49,13 +51,13 @@ impl RegexEngine {
     }
 }
 
-/// An engine with one thread's working memory.
+/// Per-thread search state for a [`RegexEngine`].
 pub struct Searcher<'a> {
     engine: &'a RegexEngine,
     cache: meta::Cache,
     captures: Captures,
     jit: Option<Option<Jit<'a>>>,
-    /// Whether the latest match is the JIT's.
+    /// Whether the latest match came from the JIT rather than the automaton.
     pub(super) jit_matched: bool,
 }
 
@@ -86,7 +88,7 @@ impl<'a> Searcher<'a> {
             .is_some()
     }
 
-    /// The first match from `start` on. [`Searcher::group`] then gives its groups.
+    /// Returns the first match at or after `start`. [`Searcher::group`] then gives its groups.
     #[inline]
     pub fn find(&mut self, text: &[u8], start: usize) -> Option<Range<usize>> {
         let engine = self.engine;
@@ -107,7 +109,7 @@ impl<'a> Searcher<'a> {
         self.group(0)
     }
 
-    /// As [`Searcher::find`], in a line of `text`.
+    /// Like [`Searcher::find`] on a line of `text`, but first skips to where a match could start.
     #[inline]
     pub fn find_in_line(
         &mut self,
@@ -122,7 +124,7 @@ impl<'a> Searcher<'a> {
         self.find(&text[line], start)
     }
 
-    /// Where a group of the latest match is, if it took part.
+    /// Returns the range of a capture group in the latest match, if it took part.
     #[inline]
     pub fn group(&self, number: usize) -> Option<Range<usize>> {
         match &self.jit {

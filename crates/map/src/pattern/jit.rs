@@ -1,7 +1,8 @@
 //! PCRE2's JIT as an accelerator for capture groups, which it finds several times faster.
 //!
-//! It never sees the user's text. It gets a translation of the parsed regex, and only of those
-//! constructs on which the two engines agree. Whenever it gives up, the other engine answers.
+//! PCRE2 never sees the user's pattern. It gets a translation of the parsed regex, and only if the
+//! two engines agree on every construct in it. Whenever PCRE2 gives up, the search falls back to
+//! `regex-automata`.
 
 use std::fmt::Write;
 use std::time::{Duration, Instant};
@@ -9,15 +10,19 @@ use std::time::{Duration, Instant};
 use pcre2::bytes::{CaptureLocations, Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-/// PCRE2 limits backtracking for each starting position, so a longer text could cost too much.
+/// Longest text given to the JIT. PCRE2 limits backtracking only per starting position, so a longer
+/// text could take too long.
 const MAX_TEXT: usize = 2048;
 
-/// The automaton's worst speed, roughly. A thread on which the JIT is slower stops using it.
+/// Roughly the automaton's worst-case time per byte. A thread on which the JIT is slower than this
+/// stops using it.
 const ALLOWANCE_PER_BYTE: Duration = Duration::from_nanos(100);
 
 /// Reading the clock is not free, so only one search in this many is timed.
 const TIMED_EVERY: u32 = 31;
 
+/// Compiles `hir` with PCRE2. Returns `None` if it cannot be translated exactly or fails to
+/// compile.
 pub fn compile(hir: &Hir, groups: usize) -> Option<Regex> {
     let mut pattern = String::from("(*LIMIT_MATCH=5000)(*LF)");
     let mut groups_seen = 0;
@@ -25,6 +30,8 @@ pub fn compile(hir: &Hir, groups: usize) -> Option<Regex> {
     (groups_seen as usize == groups).then(|| RegexBuilder::new().jit(true).build(&pattern).ok())?
 }
 
+/// Appends `hir` to `out` in PCRE2 syntax, counting its capture groups. Returns `None` for an
+/// unsupported construct.
 fn translate(hir: &Hir, out: &mut String, groups: &mut u32) -> Option<()> {
     match hir.kind() {
         HirKind::Empty => {}
@@ -97,12 +104,13 @@ fn translate(hir: &Hir, out: &mut String, groups: &mut u32) -> Option<()> {
     Some(())
 }
 
-/// One thread's use of a compiled regex.
+/// Per-thread search state for a PCRE2 regex.
 pub struct Jit<'a> {
     regex: &'a Regex,
     pub groups: CaptureLocations,
     searches: u32,
-    /// Time saved so far against the allowance. `None` once it is overdrawn.
+    /// Remaining time budget: each timed search adds its allowance and subtracts its duration.
+    /// `None` once the budget runs out, which disables the JIT.
     credit: Option<Duration>,
 }
 
@@ -116,7 +124,8 @@ impl<'a> Jit<'a> {
         }
     }
 
-    /// Whether there is a match from `start` on, or `None` if the other engine must tell.
+    /// Returns whether there is a match at or after `start`, or `None` if the caller must fall back
+    /// to the automaton.
     #[inline]
     pub fn search(&mut self, text: &[u8], start: usize) -> Option<bool> {
         let credit = self.credit.filter(|_| text.len() - start <= MAX_TEXT)?;

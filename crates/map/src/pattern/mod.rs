@@ -1,4 +1,5 @@
-//! Regexes. `regex-automata` defines what they mean; the rest only makes them faster.
+//! Regexes. `regex-automata` defines their semantics; the prefilter, the prefix search and the JIT
+//! only make them faster.
 
 mod engine;
 mod jit;
@@ -19,17 +20,17 @@ use prefilter::Prefilter;
 pub use syntax::SyntaxError;
 use syntax::WordLetters;
 
-/// The size of automaton beyond which a regex is refused.
+/// Maximum size of a regex's automaton. A larger regex is rejected.
 const MAX_BYTES: usize = 10 << 20;
 
-/// How many times a regex may hold `\w` or a class of its size, with its repetitions written out.
-/// Each takes about 50 kB.
+/// Maximum number of large Unicode classes such as `\w` in a regex, with repetitions expanded. Each
+/// takes about 50 kB.
 const MAX_LARGE_CLASSES: u64 = 1100;
 
 /// A compiled regex, shared by all threads.
 ///
-/// With all the world's letters, `\w` and `\b` are large and slow. A regex that has them is so
-/// compiled twice: for text that is all ASCII, and for any other once such text is met.
+/// Unicode `\w` and `\b` are large and slow, so a regex that uses them is compiled twice: up front
+/// for ASCII text, and lazily for any other text.
 pub struct Pattern {
     engine: RegexEngine,
     beyond_ascii: Option<(Hir, OnceLock<RegexEngine>)>,
@@ -69,7 +70,7 @@ impl Pattern {
         self.engine.automaton.group_info().to_index(PatternID::ZERO, name)
     }
 
-    /// The engine that is right for any text.
+    /// Returns the engine that also handles non-ASCII text, compiling it on first use.
     fn general_engine(&self) -> &RegexEngine {
         let Some((hir, engine)) = &self.beyond_ascii else { return &self.engine };
         engine
@@ -77,6 +78,7 @@ impl Pattern {
     }
 }
 
+/// Counts the Unicode classes of over 100 ranges in `hir`, with repetitions expanded.
 fn large_classes(hir: &Hir) -> u64 {
     let inside = hir.kind().subs().iter().map(large_classes).fold(0, u64::saturating_add);
     match hir.kind() {
@@ -88,7 +90,7 @@ fn large_classes(hir: &Hir) -> u64 {
     }
 }
 
-/// A pattern with one thread's working memory.
+/// Per-thread search state for a [`Pattern`].
 pub struct Matcher<'a> {
     pattern: &'a Pattern,
     pub prefilter: Prefilter<'a>,
@@ -102,7 +104,7 @@ impl<'a> Matcher<'a> {
         Matcher { pattern, prefilter, searcher: Searcher::new(&pattern.engine), beyond_ascii: None }
     }
 
-    /// The searcher for this text.
+    /// Returns the ASCII or the Unicode searcher, whichever `text` needs.
     #[inline]
     pub fn for_text(&mut self, text: &[u8]) -> &mut Searcher<'a> {
         if self.pattern.beyond_ascii.is_none() || text.is_ascii() {

@@ -1,14 +1,16 @@
-//! What every match of a regex starts with. Finding that is much quicker than running the regex.
+//! Extracts the prefix of byte classes that every match of a regex starts with. Searching for that
+//! prefix is much faster than running the regex.
 
 use mrtools_record::scan::{ByteClass, MAX_SEQUENCE, Sequence};
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-/// Fewer bytes would be found almost anywhere.
+/// Minimum useful prefix length. A shorter prefix would match almost anywhere.
 const SHORTEST: usize = 3;
 
-/// Each range costs a comparison, so a class of more stands for any byte.
+/// Each range costs a comparison, so a class with more ranges than this is widened to any byte.
 const MOST_RANGES: usize = 4;
 
+/// Returns the regex's prefix, or `None` if it is too short or the regex is anchored at the start.
 pub fn opening(hir: &Hir) -> Option<Sequence> {
     let mut classes = Vec::new();
     push_classes(hir, &mut classes);
@@ -16,7 +18,8 @@ pub fn opening(hir: &Hir) -> Option<Sequence> {
     (classes.len() >= SHORTEST && !is_anchored).then(|| Sequence::new(classes))
 }
 
-/// Appends a class for each byte that `hir` is sure to match. `None` if what follows is not known.
+/// Appends a class for each leading byte that `hir` must match. Returns `None` if the prefix cannot
+/// be extended past that point.
 fn push_classes(hir: &Hir, classes: &mut Vec<ByteClass>) -> Option<()> {
     let mut push = |class: ByteClass| {
         let class = if class.len() > MOST_RANGES { vec![(0, u8::MAX)] } else { class };

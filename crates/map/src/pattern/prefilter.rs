@@ -1,4 +1,4 @@
-//! Passes over the lines that cannot match, with one search for a literal across many lines.
+//! Skips lines that cannot match a regex, using one literal search across many lines.
 
 use std::cmp::Reverse;
 
@@ -6,10 +6,10 @@ use memchr::memmem::Finder;
 use mrtools_record::{Span, Text};
 use regex_syntax::hir::{Hir, HirKind};
 
-/// How many batches pass before the rarest literal is chosen again.
+/// Number of batches after which the rarest literal is chosen again.
 const CHOOSE_EVERY: usize = 256;
 
-/// Texts that every match holds, the longest first.
+/// Returns searchers for up to eight literals that every match contains, longest first.
 pub fn required_literals(hir: &Hir) -> Vec<Finder<'static>> {
     let mut literals = Vec::new();
     let mut unvisited = vec![hir];
@@ -28,9 +28,10 @@ pub fn required_literals(hir: &Hir) -> Vec<Finder<'static>> {
     literals.iter().take(8).map(|literal| Finder::new(literal).into_owned()).collect()
 }
 
+/// Selects the lines that contain the rarest of a regex's required literals.
 pub struct Prefilter<'a> {
     literals: &'a [Finder<'static>],
-    /// The rarest literal, unless even that is in most lines.
+    /// The rarest literal, or `None` if there is none or even it is in over 3/4 of the lines.
     chosen: Option<&'a Finder<'static>>,
     batches: usize,
 }
@@ -40,7 +41,7 @@ impl<'a> Prefilter<'a> {
         Prefilter { literals, chosen: None, batches: 0 }
     }
 
-    /// The indexes of those of `lines` that may match. The lines are in the order of the text.
+    /// Returns the indexes of the `lines` that may match. `lines` must be in text order.
     pub fn candidates(&mut self, text: &Text, lines: &[Span]) -> Vec<u32> {
         if self.batches.is_multiple_of(CHOOSE_EVERY) {
             let tried =
@@ -58,6 +59,7 @@ impl<'a> Prefilter<'a> {
     }
 }
 
+/// Returns the indexes of the lines in which an occurrence of `literal` ends.
 fn holding(literal: &Finder<'_>, text: &Text, lines: &[Span]) -> Vec<u32> {
     let end = lines.last().map_or(0, |line| line.end);
     let mut found = Vec::new();

@@ -1,5 +1,5 @@
-//! Parses a regex with our conventions. It works on bytes, and `\d` and `\s` are ASCII. What names
-//! characters beyond ASCII is read as UTF-8, and so are `\w` and `\b`.
+//! Parses a regex with our conventions: it matches bytes, and `\d` and `\s` are ASCII. Non-ASCII
+//! literals and classes match UTF-8, and so do `\w` and `\b`.
 
 use mrtools_record::show;
 use regex_syntax::ast::{
@@ -9,21 +9,21 @@ use regex_syntax::ast::{
 use regex_syntax::hir::translate::TranslatorBuilder;
 use regex_syntax::hir::{ErrorKind, Hir};
 
-/// What is wrong with a regex, and at which byte if that is known.
+/// A regex error and its byte offset in the pattern, or 0 if that is unknown.
 #[derive(Debug)]
 pub struct SyntaxError {
     pub message: String,
     pub at: usize,
 }
 
-/// The letters that `\w` and `\b` know.
+/// Which characters `\w` and `\b` treat as word characters.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WordLetters {
     Ascii,
     Unicode,
 }
 
-/// Also returns whether `words` makes a difference.
+/// Parses `pattern`. Also returns whether the result depends on `words`.
 pub fn parse(pattern: &[u8], words: WordLetters) -> Result<(Hir, bool), SyntaxError> {
     let text = show::as_utf8(pattern);
     let located =
@@ -50,12 +50,12 @@ struct Rewriter {
     has_flag: bool,
 }
 
-/// What stands in a bracketed class.
+/// The kinds of item that a bracketed class contains.
 #[derive(Default)]
 struct ClassItems {
     has_word_class: bool,
     has_unicode: bool,
-    /// Such as `\x80`, which as UTF-8 would be another thing.
+    /// Whether it has a byte escape such as `\x80`, which in Unicode mode would mean a code point.
     has_high_byte: bool,
 }
 
@@ -98,14 +98,15 @@ impl Rewriter {
         }
     }
 
-    /// Notes a `\w` or `\b`, and returns whether it is to be read as UTF-8.
+    /// Records that the regex has a `\w` or `\b`, and returns whether that needs Unicode mode.
     fn meet_word(&mut self) -> bool {
         self.has_words |= !self.has_flag;
         !self.has_flag && self.words == WordLetters::Unicode
     }
 
-    /// Returns whether the class is to be read as UTF-8. A negated one is so only for the sake of
-    /// `\w`: as UTF-8 it stops at invalid bytes, which the user must otherwise ask for.
+    /// Rewrites the class's `\d`, `\s` and `\w` to ASCII where needed, and returns whether the
+    /// class needs Unicode mode. A negated class gets it only if it contains `\w`: in Unicode mode
+    /// it stops at invalid bytes, so otherwise the user must opt in with `(?u)`.
     fn rewrite_class(&mut self, class: &mut ast::ClassBracketed) -> bool {
         let mut members = ClassItems::default();
         for_each_item(&mut class.kind, &mut |item| match item {

@@ -1,3 +1,5 @@
+//! Tests of the regex conventions, and that the fast paths agree with `regex-automata`.
+
 use mrtools_record::{Span, Text};
 
 use regex_automata::Input;

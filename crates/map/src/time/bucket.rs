@@ -1,4 +1,4 @@
-//! Puts instants in buckets.
+//! Rounds timestamps down to the start of a time bucket.
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -9,7 +9,8 @@ use super::{Clock, DAY, whole_seconds};
 /// The size of a bucket.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Width {
-    /// Counted from `phase` seconds before 1970, so that weeks start on Monday.
+    /// A fixed `length` in seconds. Buckets are aligned to `phase` seconds before 1970, so that
+    /// weeks start on Monday.
     Seconds {
         length: i64,
         phase: i64,
@@ -38,7 +39,8 @@ impl Width {
 }
 
 impl Clock {
-    /// The start of the bucket that holds `instant`. Buckets follow the zone's clocks and calendar.
+    /// Returns the start of the bucket that contains `instant`, by the zone's local time and
+    /// calendar.
     #[inline]
     pub(crate) fn bucket(&self, instant: Timestamp, width: Width) -> Option<Timestamp> {
         let offset = self.zone.to_offset(instant);
@@ -49,7 +51,8 @@ impl Clock {
                     whole_seconds(instant) - (local + phase).rem_euclid(length),
                 )
                 .ok()?;
-                // This keeps apart the two hours that have one name when the clocks go back.
+                // Keeping the offset separates the two occurrences of the hour that repeats when
+                // daylight saving time ends.
                 if self.zone.to_offset(start) == offset && length < DAY {
                     return Some(start);
                 }

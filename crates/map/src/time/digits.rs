@@ -1,4 +1,4 @@
-//! Stamps that are only a number: a date without separators, or an epoch.
+//! Parses numeric timestamps: a date without separators, or a Unix epoch time.
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -9,8 +9,8 @@ use super::read::{at_time, digits, nanoseconds};
 use super::{Clock, DAY};
 
 impl Clock {
-    /// Digits in the form of a date are that date or nothing. As epochs, `20270230` would be in
-    /// 1970 and `20270102051000` in 2612.
+    /// Parses a numeric timestamp. Digits that look like a date are never read as an epoch, even if
+    /// the date is invalid: as epochs, `20270230` would be in 1970 and `20270102051000` in 2612.
     pub(super) fn number(&self, stamp: &[u8]) -> Option<Timestamp> {
         let (whole, rest) =
             stamp.split_at(stamp.find_not_byteset(b"0123456789").unwrap_or(stamp.len()));
@@ -23,7 +23,8 @@ impl Clock {
         }
     }
 
-    /// `20270102`, or with minutes, seconds or a fraction. Seconds may have a zone after them.
+    /// Parses `20270102`, optionally followed by a time to the minute, second or fraction. A time
+    /// with seconds may have a zone after it.
     fn compact(&self, whole: &[u8], rest: &[u8]) -> Option<Timestamp> {
         if !rest.is_empty() {
             let (date, time) = whole.split_at(8);
@@ -34,8 +35,8 @@ impl Clock {
         self.place(civil.with().subsec_nanosecond(fraction).build().ok()?, None)
     }
 
-    /// Whether digits that as an epoch give `instant` are as likely a date in a form that we do not
-    /// read, such as `202701`, `270102`, `02012027` or `2027010205`.
+    /// Whether `whole`, which as an epoch is `instant`, could as well be a date in an unsupported
+    /// form, such as `202701`, `270102`, `02012027` or `2027010205`.
     fn may_be_date(&self, whole: &[u8], instant: Timestamp) -> bool {
         let number = |range: std::ops::Range<usize>| digits(&whole[range]).unwrap_or(0);
         let is_day = |month, day| Date::new(2000, month as i8, day as i8).is_ok();
@@ -50,7 +51,8 @@ impl Clock {
                 let [first, second] = [number(0..2), number(2..4)];
                 starts_with_year(&whole[4..]) && (is_day(first, second) || is_day(second, first))
             }
-            // These lengths are also those of today's epochs. A log has none from the far future.
+            // Current epochs have these lengths too, so suspect a date only if the epoch would be
+            // over a year in the future, which is implausible in a log.
             10 | 11 | 16 | 19 if starts_with_year(whole) => {
                 let horizon = self.now.as_second() + 366 * DAY;
                 let date = date_and_time(&whole[..whole.len() / 2 * 2]);
@@ -75,7 +77,8 @@ fn date_and_time(whole: &[u8]) -> Option<DateTime> {
     at_time(digits(&whole[..4])?, digits(&whole[4..6])? as i8, digits(&whole[6..8])?, &time)
 }
 
-/// Seconds, or by their size milliseconds, microseconds or nanoseconds.
+/// Parses a Unix time in seconds, milliseconds, microseconds or nanoseconds, choosing the unit by
+/// the number of digits.
 fn epoch(stamp: &[u8]) -> Option<Timestamp> {
     let number = Decimal::parse(stamp).ok()?;
     let whole_digits = number.whole()?.unsigned_abs().checked_ilog10().map_or(1, |log| log + 1);

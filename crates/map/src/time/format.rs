@@ -1,7 +1,8 @@
-//! Stamps in a format that the user gives, in the syntax of `strptime`.
+//! Parses timestamps in a user-supplied `strptime` format.
 //!
-//! jiff works out a time from the first directives that suffice, and passes over the others. Here
-//! each directive counts: the format is refused if one cannot, and a stamp if its parts disagree.
+//! jiff computes a time from the first directives that suffice, and ignores the others. Here none
+//! is ignored: a format is rejected if a directive could have no effect, and a timestamp is
+//! rejected if its parts disagree.
 
 use bstr::ByteSlice;
 use jiff::civil::{Date, DateTime, Weekday};
@@ -11,7 +12,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Clock;
 
-/// What each directive gives, under the letter of the commonest one that gives the same.
+/// Pairs of directive letters and the time components that they set. A component is named by the
+/// letter of its most common directive.
 const DIRECTIVES: [(&str, &str); 24] = [
     ("Yy", "Y"),
     ("Gg", "G"),
@@ -39,7 +41,7 @@ const DIRECTIVES: [(&str, &str); 24] = [
     ("%", ""),
 ];
 
-/// If a format has one of the first parts, it needs one of the second.
+/// `(component, required, error)`: a format that sets `component` must also set one of `required`.
 const NEEDS: [(&str, &str, &str); 9] = [
     ("I", "p", "a 12-hour clock needs %p; for a 24-hour one write %H"),
     ("p", "H", "%p needs an hour, %I"),
@@ -52,13 +54,13 @@ const NEEDS: [(&str, &str, &str); 9] = [
     ("V", "Gdjs", "%V is an ISO week, and needs its year, %G"),
 ];
 
-/// A format that has been checked.
+/// A validated `strptime` format.
 #[derive(Debug)]
 pub(crate) struct TimeFormat {
     pub text: Vec<u8>,
-    /// Whether it has `%Y`, which would take `27` for a year of antiquity.
+    /// Whether it has a four-digit year, such as `%Y`, for which `27` must not be read as AD 27.
     has_full_year: bool,
-    /// Whether it says `Z`, `UTC` or `GMT` in so many letters.
+    /// Whether it contains a literal `Z`, `UTC` or `GMT`.
     is_utc: bool,
     /// Whether two of its directives could disagree.
     is_redundant: bool,
@@ -133,6 +135,7 @@ impl Clock {
         })
     }
 
+    /// Converts parsed components to an instant. Returns `None` if they are invalid or disagree.
     fn resolve(&self, mut parsed: BrokenDownTime, format: &TimeFormat) -> Option<Timestamp> {
         let named = parsed.iana_time_zone().map(|name| jiff::tz::db().get(name));
         let named = named.transpose().ok()?;
@@ -159,7 +162,7 @@ impl Clock {
     }
 }
 
-/// The date, or the first day of a week, month or year.
+/// Returns the parsed date or, if no day was given, the first day of the week, month or year.
 fn first_day(parsed: &mut BrokenDownTime) -> Option<Date> {
     if parsed.day().is_some() || parsed.day_of_year().is_some() || parsed.weekday().is_some() {
         return parsed.to_date().ok();
@@ -178,7 +181,7 @@ fn first_day(parsed: &mut BrokenDownTime) -> Option<Date> {
     parsed.to_date().ok()
 }
 
-/// Whether all that was parsed is true of `civil`.
+/// Whether every parsed component matches `civil`.
 fn agrees(parsed: &BrokenDownTime, civil: DateTime) -> bool {
     fn is<T: Into<i16>>(parsed: Option<T>, actual: impl Into<i16>) -> bool {
         parsed.is_none_or(|parsed| parsed.into() == actual.into())

@@ -1,4 +1,4 @@
-//! Time stamps and buckets.
+//! Parsing, formatting and bucketing of timestamps.
 
 mod bucket;
 mod digits;
@@ -22,20 +22,22 @@ pub use zone::parse_zone;
 
 const DAY: i64 = 24 * 60 * 60;
 
-/// What a stamp leaves unsaid.
+/// Settings for parsing timestamps: the defaults for a missing time zone or year.
 #[derive(Clone, Debug)]
 pub struct Clock {
-    /// The zone of stamps without one, and of buckets.
+    /// The zone for timestamps without one, and for bucket boundaries.
     pub zone: TimeZone,
-    /// The year of stamps without one. The default is the latest that is not in the future.
+    /// The year for timestamps without one. `None` infers the latest year that does not put the
+    /// timestamp in the future.
     pub year: Option<i16>,
-    /// The present, for that default.
+    /// The current time, used to infer the year.
     pub now: Timestamp,
-    /// The stamps whose year has been guessed. Copies of a clock share this.
+    /// The range of timestamps whose year was inferred. Clones of a clock share it.
     pub guesses: Arc<Guesses>,
 }
 
-/// The earliest and the latest instant, in seconds, that a guessed year has led to.
+/// The earliest and latest timestamps whose year was inferred, in Unix seconds. They determine how
+/// long a cached result stays valid.
 #[derive(Debug)]
 pub struct Guesses([AtomicI64; 2]);
 
@@ -50,7 +52,7 @@ impl Guesses {
     fn note(&self, guess: Option<Timestamp>) {
         let [earliest, latest] = &self.0;
         let second = guess.map(Timestamp::as_second);
-        // Loads are cheap, while a store takes the line from the other threads.
+        // Load first, because a store invalidates the cache line for the other threads.
         if let Some(second) = second.filter(|&second| second < earliest.load(Relaxed)) {
             earliest.fetch_min(second - SLACK, Relaxed);
         }
@@ -59,17 +61,17 @@ impl Guesses {
         }
     }
 
-    /// The values of [`Clock::now`], in seconds, at which every guess would be the same.
+    /// Returns a range of [`Clock::now`], in seconds, in which every inferred year stays the same.
     pub fn valid(&self) -> Range<i64> {
         let [earliest, latest] = self.0.each_ref().map(|second| second.load(Relaxed));
         latest.saturating_sub(DAY)..earliest.saturating_add(363 * DAY)
     }
 }
 
-/// By how much [`Guesses`] overshoot, so that a log in order of time seldom moves them.
+/// Seconds by which [`Guesses`] widens a bound, so that a log in time order seldom updates it.
 const SLACK: i64 = 600;
 
-/// Rounded down, also before 1970.
+/// Returns the Unix time in seconds, rounded down even before 1970.
 #[inline]
 fn whole_seconds(instant: Timestamp) -> i64 {
     instant.as_second() - i64::from(instant.subsec_nanosecond() < 0)

@@ -1,4 +1,4 @@
-//! Reads time stamps.
+//! Parses timestamps in the common formats, which it detects automatically.
 
 use bstr::ByteSlice;
 use jiff::civil::DateTime;
@@ -11,7 +11,7 @@ use mrtools_record::show;
 use super::digits::starts_with_year;
 use super::{Clock, DAY, TimeFormat};
 
-/// The number, from 1, of a month's three-letter English name.
+/// Returns the number, from 1, of a month's three-letter English name.
 #[inline]
 pub(crate) fn month_named(name: &[u8]) -> Option<i8> {
     let name = <[u8; 3]>::try_from(name).ok()?.map(|letter| letter | 0x20);
@@ -19,7 +19,7 @@ pub(crate) fn month_named(name: &[u8]) -> Option<i8> {
     Some(1 + names.iter().position(|known| *known == name)? as i8)
 }
 
-/// Whether `text` looks like a date with separators, be it one that can be read or not.
+/// Whether `text` looks like a date with separators, even one that cannot be parsed.
 pub(crate) fn spells_date(text: &[u8]) -> bool {
     let text = text.trim_ascii();
     let mut parts = text.strip_prefix(b"[").unwrap_or(text).split(|byte| b"-/., :T".contains(byte));
@@ -49,14 +49,15 @@ pub(super) fn digits(text: &[u8]) -> Option<i32> {
     text.iter().try_fold(0, add)
 }
 
-/// The digits of a fraction of a second. Those after the ninth are dropped.
+/// Converts the digits of a fraction of a second to nanoseconds, dropping any after the ninth.
 pub(super) fn nanoseconds(fraction: &[u8]) -> Option<i32> {
     let kept = &fraction[..fraction.len().min(9)];
     let is_all_digits = fraction.iter().all(u8::is_ascii_digit);
     is_all_digits.then(|| Some(digits(kept)? * 10_i32.pow(9 - kept.len() as u32)))?
 }
 
-/// `civil` with the fraction that `text` may start with, and what follows that.
+/// Sets on `civil` the fractional seconds that `text` starts with, if any. Also returns the rest of
+/// `text`.
 #[inline]
 fn with_fraction(civil: DateTime, text: &[u8]) -> Option<(DateTime, &[u8])> {
     let [b'.' | b',', after @ ..] = text else { return Some((civil, text)) };
@@ -65,7 +66,7 @@ fn with_fraction(civil: DateTime, text: &[u8]) -> Option<(DateTime, &[u8])> {
     Some((civil.with().subsec_nanosecond(nanoseconds(fraction)?).build().ok()?, rest))
 }
 
-/// A date with the time `HH:MM:SS`. A leap second counts as the one before it.
+/// Combines a date with the time `HH:MM:SS`. A leap second is read as second 59.
 #[inline(always)]
 pub(super) fn at_time(year: i32, month: i8, day: i32, time: &[u8]) -> Option<DateTime> {
     let [h, hh, b':', m, mm, b':', s, ss] = *time else { return None };
@@ -84,8 +85,8 @@ pub(super) fn at_time(year: i32, month: i8, day: i32, time: &[u8]) -> Option<Dat
 }
 
 impl Clock {
-    /// Reads a stamp in a `strptime` format, or else in any of the usual forms. `None` if it is
-    /// missing.
+    /// Parses a timestamp in the given `strptime` format, or else in any of the common ones.
+    /// Returns `Ok(None)` for a missing value.
     #[inline(always)]
     pub(crate) fn read(
         &self,
@@ -109,10 +110,11 @@ impl Clock {
         }
     }
 
+    /// Detects the timestamp's format from its first bytes, and parses it.
     #[inline]
     fn usual(&self, stamp: &[u8]) -> Option<Timestamp> {
         match stamp {
-            // The form that we print, which a later stage reads again.
+            // Fast path for our own output format, which a later stage reads again.
             [_, _, _, _, b'-', _, _, b'-', _, _, b'T', time @ .., b'Z'] if time.len() == 8 => {
                 let civil = at_time(
                     digits(&stamp[..4])?,
@@ -131,6 +133,7 @@ impl Clock {
         }
     }
 
+    /// Converts a local date and time to an instant, using `offset` or else the default zone.
     #[inline]
     pub(super) fn place(&self, civil: DateTime, offset: Option<Offset>) -> Option<Timestamp> {
         offset
@@ -138,6 +141,7 @@ impl Clock {
             .ok()
     }
 
+    /// Parses ISO 8601 and its common variants.
     pub(super) fn iso(&self, stamp: &[u8]) -> Option<Timestamp> {
         let strict = |stamp: &[u8]| {
             let pieces = Pieces::parse(stamp).ok()?;
@@ -152,13 +156,13 @@ impl Clock {
             let mut words = stamp.splitn_str(4, " ");
             let date = words.next()?.replace("/", "-").replace(".", "-");
             let Some(time) = words.next() else {
-                // A month stands for its start.
+                // A year and month alone mean the first day of that month.
                 return strict(&[&date[..], if date.len() == 7 { b"-01" } else { b"" }].concat());
             };
             let zone = match (words.next(), words.next()) {
                 (None, _) => &b""[..],
                 (Some(b"UTC" | b"GMT" | b"Z"), None) => b"Z",
-                // A name after the offset adds nothing to it.
+                // A zone name after the offset is redundant, and is ignored.
                 (Some(offset @ [b'+' | b'-', ..]), name) if name.is_none_or(is_zone_name) => offset,
                 _ => return None,
             };
@@ -167,7 +171,7 @@ impl Clock {
         strict(stamp).or_else(tidied)
     }
 
-    /// `02/Jan/2027:05:10:00 +0100`, or as much of it as there is up to the seconds.
+    /// Parses `02/Jan/2027:05:10:00 +0100`. It may end after the date, hour, minute or second.
     #[inline]
     fn apache(&self, stamp: &[u8]) -> Option<Timestamp> {
         if matches!(stamp.len(), 11 | 14 | 17) {
@@ -194,7 +198,7 @@ impl Clock {
         self.place(civil, offset)
     }
 
-    /// `Jan  2 05:10:00`, perhaps with a fraction.
+    /// Parses `Jan  2 05:10:00`, with optional fractional seconds.
     #[inline]
     fn syslog(&self, stamp: &[u8]) -> Option<Timestamp> {
         let mut words = stamp.split(|&byte| byte == b' ').filter(|word| !word.is_empty());
@@ -208,6 +212,8 @@ impl Clock {
         })
     }
 
+    /// Completes a timestamp that has no year by calling `in_year` with the configured year, or
+    /// else with the latest year that puts it at most a day in the future.
     #[inline]
     pub(super) fn in_likely_year(
         &self,
@@ -226,12 +232,13 @@ impl Clock {
     }
 }
 
-/// Such as `CET`, or `+03` where a zone has no letters.
+/// Whether `name` looks like a zone abbreviation: `CET`, or `+03` for a zone that has no letters.
 fn is_zone_name(name: &[u8]) -> bool {
     let is_name_byte = |byte: &u8| byte.is_ascii_uppercase() || b"+-0123456789".contains(byte);
     name.iter().all(is_name_byte) && !matches!(name, b"AM" | b"PM")
 }
 
+/// Returns the error message for a timestamp that cannot be parsed.
 #[cold]
 fn refusal(stamp: &[u8], format: Option<&TimeFormat>) -> String {
     let text = show::excerpt(stamp);

@@ -1,4 +1,4 @@
-//! The one form in which time is printed, which sorts.
+//! Formats timestamps in the single output format, ISO 8601 in UTC, which sorts as text.
 
 use std::cell::Cell;
 
@@ -9,16 +9,18 @@ use mrtools_record::Text;
 use super::{DAY, whole_seconds};
 
 thread_local! {
-    /// The day that was printed last, and its stamp up to the minute. A log's next line mostly shares it.
+    /// Cache of the last day printed and its `YYYY-MM-DDT00:00` text, since consecutive log lines
+    /// mostly have the same day.
     static LATEST: Cell<(i64, u128)> = const { Cell::new((i64::MIN, 0)) };
 }
 
-/// Two digits, to be laid over the zeros at byte `at`.
+/// Returns the two digits of `number`, shifted to be ORed onto the ASCII `00` at byte `at`.
 #[inline]
 fn digits(number: u32, at: u32) -> u128 {
     u128::from((number / 10) | (number % 10) << 8) << (8 * at)
 }
 
+/// Returns `YYYY-MM-DDT00:00` for the instant's UTC date, as little-endian bytes.
 fn midnight_of(instant: Timestamp) -> u128 {
     let date = Offset::UTC.to_datetime(instant).date();
     let year = date.year().max(0) as u32;
