@@ -1,37 +1,40 @@
-//! Adjusts the system's allocator to threads that work in batches.
+//! The global allocator, and `malloc` tuning for threads that work in batches.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
 const CACHE_LINE: usize = 64;
 
+/// Sets glibc's `malloc` thresholds and arena limit. Does nothing with another C library.
 #[allow(unsafe_code)]
 pub(crate) fn tune() {
     #[cfg(target_env = "gnu")]
     // SAFETY: the calls take no pointer, and only set limits.
     unsafe {
-        // Left to itself, glibc may give a batch's memory back to the kernel after every batch.
+        // By default, glibc may return a batch's memory to the kernel after every batch.
         libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
-        // Each arena takes 64 MiB of what `ulimit -v` allows.
+        // Each arena reserves 64 MiB of address space, which counts towards `ulimit -v`.
         if let Some(bytes) = crate::limits::address_space() {
             libc::mallopt(libc::M_ARENA_MAX, (bytes >> 29).clamp(1, 1024) as i32);
         }
     }
 }
 
-/// Rust would abort, and leave the temporaries behind and the next stage unwarned.
+/// Returns the allocated pointer, or ends the process cleanly if allocation failed. Rust's default
+/// abort would leave temporary files behind and send the next stage no abort line.
 #[inline]
 fn granted(block: Option<*mut u8>) -> *mut u8 {
     block.filter(|block| !block.is_null()).unwrap_or_else(|| crate::process::end_without_memory())
 }
 
-/// The system's allocator, with a cache line of slack after every block.
+/// The system allocator, with a cache line of padding after every allocation.
 ///
-/// The threads' small buffers and the shared plans are all allocated by the main thread, side by
-/// side. Without the slack, each write to one takes its neighbour out of another core's cache.
-/// The types that workers are made of are aligned for the same reason.
+/// The padding prevents false sharing: the main thread allocates the workers' small buffers and the
+/// shared plans next to each other, so a write to one would evict its neighbour from another core's
+/// cache. The workers' own types are aligned for the same reason.
 pub struct PaddedAllocator;
 
+/// Returns a layout for `size` bytes plus the padding, with the alignment of `layout`.
 fn spaced(size: usize, layout: Layout) -> Option<Layout> {
     Layout::from_size_align(size + CACHE_LINE, layout.align()).ok()
 }

@@ -1,8 +1,8 @@
-//! Tells text from other data by a sample of it, and names the formats that we do not read.
+//! Detects binary data from a sample, and identifies unsupported file formats for error messages.
 
 use file_format::{FileFormat, Kind};
 
-/// Formats that lie among logs and that `file_format` lacks: signature, name and remedy.
+/// Formats found among logs that `file_format` does not know: signature, name and remedy.
 const OTHER_FORMATS: [(&[u8], &str, &str); 5] = [
     (b"LPKSHHRH", "a systemd journal", "pipe it through journalctl --file"),
     (b"SEQ\x06", "a Hadoop sequence file", "pipe it through hadoop fs -text"),
@@ -14,22 +14,22 @@ const OTHER_FORMATS: [(&[u8], &str, &str); 5] = [
 const EXPORT: &str = "export its data as CSV or JSON Lines";
 const ICONV: &str = "pipe it through iconv -f UTF-32 -t UTF-8";
 
-/// Whether text has no use for this byte. It has for the control bytes of terminals, and for those
-/// that Hive, FIX and ASCII put between fields.
+/// Whether `byte` is a control byte not expected in text. Terminal control bytes and the field
+/// separators of Hive, FIX and ASCII count as text.
 fn is_foreign(byte: &u8) -> bool {
-    // Without a branch, so that a sample is searched many bytes at a time.
+    // Branch-free, so that the scan of a sample can be vectorized.
     (*byte == 0) | (4..=6).contains(byte) | (0x0E..=0x1A).contains(byte) | (*byte == 0x7F)
 }
 
-/// Whether `sample` has more than a stray byte that text would not have. That is no proof of
-/// binary data, but enough to believe a signature or an extension.
+/// Whether `sample` has at least two non-text bytes. That does not prove it is binary, but is
+/// enough to trust a signature or an extension.
 pub fn has_foreign_bytes(sample: &[u8]) -> bool {
     let has_any = sample.iter().fold(false, |has_any, byte| has_any | is_foreign(byte));
     has_any && sample.iter().filter(|byte| is_foreign(byte)).count() >= 2
 }
 
-/// Whether `sample` is binary data on its own evidence. Of random bytes, one in 14 is foreign. A
-/// run of NULs counts as one byte, since a crash can leave one in a log.
+/// Whether `sample` is binary, judged by content alone: over 1 byte in 32 is non-text, against 1 in
+/// 14 for random data. A run of NULs counts as one byte, since a crash can leave one in a log.
 pub fn is_binary(sample: &[u8]) -> bool {
     if !has_foreign_bytes(sample) {
         return false;
@@ -39,8 +39,7 @@ pub fn is_binary(sample: &[u8]) -> bool {
         && 32 * bytes.iter().filter(|byte| is_foreign(byte)).count() > bytes.len()
 }
 
-/// If the data that starts with `head` is in a known format other than text: what it is, and how
-/// to get text from it.
+/// If `head` starts a known non-text format, returns its name and advice on converting it to text.
 pub fn describe_format(head: &[u8]) -> Option<String> {
     // Many signatures, such as `MZ` and `0707`, can also start a text.
     let start = &head[..head.len().min(2)];

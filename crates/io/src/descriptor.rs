@@ -1,4 +1,4 @@
-//! The standard streams as files, and how two files are known to be the same.
+//! Helpers for file descriptors, file identity and parent directories.
 
 use std::fs::{File, Metadata};
 use std::io;
@@ -11,6 +11,7 @@ pub fn identity(metadata: &Metadata) -> (u64, u64) {
     (metadata.dev(), metadata.ino())
 }
 
+/// Duplicates a descriptor, such as a standard stream, as an owned `File`.
 pub fn duplicate(stream: impl AsFd) -> io::Result<File> {
     Ok(stream.as_fd().try_clone_to_owned()?.into())
 }

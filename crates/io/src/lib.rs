@@ -1,4 +1,5 @@
-//! Inputs, codecs, atomic output, spill files, children and threads: everything that touches the system.
+//! Everything that touches the operating system: inputs, codecs, atomic output, spill files, child
+//! processes and threads.
 //!
 //! Every command reads through [`Reader`] and writes through [`Output`], which is why they all
 //! agree on framing, compression, bad lines and failure.

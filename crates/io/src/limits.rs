@@ -1,4 +1,4 @@
-//! What the system lets this process have.
+//! The process's limits on memory and file descriptors.
 
 use std::fs;
 use std::path::Path;
@@ -27,8 +27,8 @@ pub fn descriptors() -> usize {
     getrlimit(Resource::Nofile).current.map_or(usize::MAX, |count| count as usize)
 }
 
-/// How many inputs are kept open from the start of a job. With more than 64 descriptors in all,
-/// Linux must enlarge their table, which stalls a process with threads for milliseconds.
+/// The most inputs to keep open from the start of a job. Beyond 64 descriptors in all, Linux must
+/// grow the descriptor table, which stalls a multithreaded process for milliseconds.
 pub fn inputs_kept_open() -> usize {
     static COUNT: LazyLock<usize> =
         LazyLock::new(|| (descriptors().saturating_sub(64) / 4).min(40));

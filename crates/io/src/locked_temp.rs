@@ -1,8 +1,8 @@
 //! A temporary file or directory, locked while in use and removed on drop.
 //!
-//! Its owner removes it on any failure or signal. The kernel drops the lock even on SIGKILL, so a
-//! later run can tell a leftover from a live one. Locks may be missing, or unseen by other machines,
-//! so nothing is published before it is known to be the file that this run wrote.
+//! The owner removes it on any failure or signal. The kernel releases the lock even on SIGKILL, so
+//! a later run can tell a leftover from a path in use. Locks may be unsupported, or invisible to
+//! other machines, so before publishing a path we check that it is still the file we created.
 
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
@@ -35,13 +35,14 @@ pub struct LockedTempPath {
 }
 
 impl LockedTempPath {
-    /// Creates `path`, in place of any leftover. Fails with `WouldBlock` if a live run holds it.
-    /// Where no lock can tell which of the two is there, it creates another name beside `path`.
+    /// Creates and locks `path`, replacing any leftover. Fails with `WouldBlock` if a live run
+    /// holds it. If `path` exists and locks are unsupported, creates a unique name beside it
+    /// instead.
     pub fn new(path: PathBuf, kind: TempKind) -> io::Result<LockedTempPath> {
         let mut temporaries = temporaries();
         let mut attempt = create_locked(&path, kind);
-        // Another run that is clearing leftovers holds the lock for a moment, and may take a path that
-        // we have made and not yet locked.
+        // Retry: another run that is clearing leftovers holds the lock briefly, and may remove a
+        // path that we have created but not yet locked.
         for _ in 0..50 {
             if attempt.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
                 std::thread::sleep(Duration::from_millis(1));
@@ -53,7 +54,7 @@ impl LockedTempPath {
         Ok(LockedTempPath { path, handle: handle.into() })
     }
 
-    /// Where it is.
+    /// The current path.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -63,7 +64,7 @@ impl LockedTempPath {
         &self.handle
     }
 
-    /// Gives the path its lasting name.
+    /// Renames the path to `target`, after which it is no longer removed on drop.
     pub fn rename(mut self, target: &Path) -> io::Result<()> {
         self.make_private()?;
         let mut temporaries = temporaries();
@@ -72,10 +73,11 @@ impl LockedTempPath {
         Ok(())
     }
 
-    /// Swaps the directory with `target` in one step, and removes what was there.
+    /// Atomically swaps the directory with `target`, and removes the old contents of `target`.
     pub fn exchange(mut self, target: &Path) -> io::Result<()> {
         self.make_private()?;
-        // The old directory is about to get the claimed name, where it must not pass for a leftover.
+        // Lock the old directory, so that it is not mistaken for a leftover once it has the
+        // temporary name.
         let old = open_for_locking(target)?;
         _ = old.try_lock();
         let _no_signal = temporaries();
@@ -94,7 +96,7 @@ impl LockedTempPath {
         fs::remove_dir(other)
     }
 
-    /// Moves it to a name that no other run will create, and fails unless it is then our own file.
+    /// Renames the path to a unique name. Fails if another run has replaced the file.
     fn make_private(&mut self) -> io::Result<()> {
         let replaced = || io::Error::other("another run has taken its temporary file");
         let mut temporaries = temporaries();
@@ -132,19 +134,20 @@ fn swap(one: &Path, other: &Path) -> io::Result<()> {
     })
 }
 
-/// A hidden name in the same directory, with the same end.
+/// Returns a random hidden name in the same directory that ends with the file name of `path`.
 fn unique_beside(path: &Path) -> PathBuf {
     let mut name = OsString::from(format!(".{:016x}", RandomState::new().hash_one(path)));
     name.push(path.file_name().unwrap_or_default());
     path.with_file_name(name)
 }
 
+/// Whether `path` still names the open file `handle`.
 fn is_at(handle: &File, path: &Path) -> bool {
     let [ours, named] = [handle.metadata(), fs::symlink_metadata(path)];
     ours.is_ok_and(|ours| named.is_ok_and(|named| identity(&ours) == identity(&named)))
 }
 
-/// Returns the path that it has created, and its handle.
+/// Creates and locks `path`, or a unique name beside it. Returns the path used and its handle.
 fn create_locked(path: &Path, kind: TempKind) -> io::Result<(PathBuf, File)> {
     let raced = |error: io::Error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::AlreadyExists => ErrorKind::WouldBlock.into(),
@@ -171,7 +174,7 @@ fn create_locked(path: &Path, kind: TempKind) -> io::Result<(PathBuf, File)> {
     }
 }
 
-/// NFS locks only a file that is open for writing, which a directory cannot be.
+/// Opens `path` for writing, which NFS requires for a lock, or else (as for a directory) read-only.
 fn open_for_locking(path: &Path) -> io::Result<File> {
     let open = |writes: bool| {
         let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
@@ -180,30 +183,33 @@ fn open_for_locking(path: &Path) -> io::Result<File> {
     open(true).or_else(|_| open(false))
 }
 
-/// Returns whether it is locked, which it is not on a file system without locks.
+/// Tries to lock `handle`. Returns false if the file system has no locks, and fails with
+/// `WouldBlock` if another run holds the lock or has removed `path`.
 fn lock(handle: &File, path: &Path) -> io::Result<bool> {
     let locked = handle.try_lock();
-    // Another run may have taken the path for a leftover before we locked it.
+    // Another run may have removed the path as a leftover before we locked it.
     if matches!(locked, Err(TryLockError::WouldBlock)) || !is_at(handle, path) {
         return Err(ErrorKind::WouldBlock.into());
     }
     Ok(locked.is_ok())
 }
 
-/// Removes `path` if a lock shows that no run is using it. Returns false if no lock can show that.
+/// Removes `path` if it can be locked, which shows that no run is using it. Returns false if locks
+/// are unsupported.
 fn remove_if_abandoned(path: &Path) -> io::Result<bool> {
     let handle = open_for_locking(path)?;
     if !lock(&handle, path)? {
         return Ok(false);
     }
-    // It goes all at once, lest an owner whose lock we cannot see publishes half a directory.
+    // Rename first, so that an owner whose lock we cannot see cannot publish a half-deleted
+    // directory.
     let private = unique_beside(path);
     fs::rename(path, &private)?;
     remove(&private).map(|()| true)
 }
 
-/// Removes what killed runs have left in `directory`, among its `first` so many entries. It passes
-/// over what is in use, is another user's, or cannot be locked.
+/// Removes the temporary paths of killed runs, checking at most `first` entries of `directory`.
+/// Skips any that are in use, belong to another user or cannot be locked.
 pub fn clear_leftovers(directory: &Path, first: usize, is_temp_name: impl Fn(&[u8]) -> bool) {
     let entries = fs::read_dir(directory).into_iter().flatten().take(first).flatten();
     for entry in entries.filter(|entry| is_temp_name(entry.file_name().as_encoded_bytes())) {

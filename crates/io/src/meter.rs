@@ -1,4 +1,4 @@
-//! How far a run has come, for whoever shows it.
+//! Progress counters, shared between the workers and the progress displays.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -15,7 +15,7 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// Says how much work there is in all.
+    /// Sets the total amount of work.
     pub fn expect(&self, total: u64) {
         self.total.store(total, Relaxed);
     }
@@ -25,12 +25,12 @@ impl Meter {
         self.done.fetch_add(amount, Relaxed);
     }
 
-    /// Takes back the work of an attempt that failed.
+    /// Subtracts the work of a failed attempt.
     pub fn retreat(&self, amount: u64) {
         self.done.fetch_sub(amount, Relaxed);
     }
 
-    /// Takes over a figure from elsewhere.
+    /// Sets the progress to a percentage that was computed elsewhere.
     pub fn set_percent(&self, percent: u64) {
         self.expect(100);
         self.done.store(percent, Relaxed);
@@ -44,7 +44,7 @@ impl Meter {
         Some(self.total.load(Relaxed)).filter(|&total| total > 0)
     }
 
-    /// The share that is done, if the total is known.
+    /// The percentage done, if the total is known.
     pub fn percent(&self) -> Option<u64> {
         self.total().map(|total| (self.done() * 100 / total).min(100))
     }
@@ -53,24 +53,24 @@ impl Meter {
 /// The meters of a run.
 #[derive(Debug, Default)]
 pub struct Meters {
-    /// In bytes of input.
+    /// Map progress, in bytes of input.
     pub map: Meter,
-    /// In whatever the reduce step counts.
+    /// Reduce progress, in a unit that the reduce step chooses.
     pub reduce: Meter,
     /// The latest status that a program has reported, in a form fit for a terminal.
     pub status: Mutex<String>,
 }
 
 impl Meters {
-    /// Finds out how much there is to read. That costs a call for each file, so only a run that is
-    /// watched does it.
+    /// Sets the map total to the inputs' combined size, if all sizes are known. This visits every
+    /// input, so it is only called when progress is shown.
     pub fn expect_inputs(&self, inputs: &[Input]) {
         if let Some(total @ 1..) = inputs.iter().map(Input::size).sum() {
             self.map.expect(total);
         }
     }
 
-    /// Such as `map 100% reduce 45%`, and any status.
+    /// Formats the progress, such as `map 100% reduce 45%`, followed by any status.
     pub fn describe(&self, reduces: bool) -> String {
         let mut text = match self.map.percent() {
             Some(percent) => format!("map {percent}%"),

@@ -1,4 +1,4 @@
-//! Memory for big tables and arenas, straight from the kernel.
+//! Anonymous memory mappings for large tables and arenas.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
@@ -32,15 +32,15 @@ impl<T: Pod> Pages<T> {
         Ok(Pages { memory, len, item: PhantomData })
     }
 
-    /// Takes the memory of these items now. For items that are read before they are written, one
-    /// call stands in for two faults on each page.
+    /// Pre-faults the pages of `items`. For items that are read before they are written, this one
+    /// call saves two faults per page.
     pub fn populate(&self, items: Range<usize>) {
         let [start, end] = [items.start, items.end].map(|at| at.min(self.len) * size_of::<T>());
         // Only a hint: old kernels refuse it.
         _ = self.memory.advise_range(Advice::PopulateWrite, start, end - start);
     }
 
-    /// Visits the array in pieces of `len` items, and gives its memory back as it goes.
+    /// Visits the array in chunks of `len` items, releasing its memory along the way.
     #[allow(unsafe_code)]
     #[inline]
     pub fn consume(self, len: usize, mut visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Two steps of one run, with a pipe between them.
+//! Runs two steps of a job concurrently, connected by a pipe.
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
@@ -8,8 +8,8 @@ use mrtools_record::{Context, Result};
 use crate::threads::{both, first_cause};
 use crate::{Input, Output, Resources, Sink};
 
-/// Runs `produce` beside `consume`, which reads what that writes as an input called `name`. If
-/// either fails, so does the other, and the cause is returned.
+/// Runs `produce` and `consume` concurrently. `consume` reads the output of `produce` as an input
+/// called `name`. If either fails, so does the other, and the original error is returned.
 pub fn through_pipe<A: Send, B>(
     resources: &Resources,
     name: &str,
@@ -23,7 +23,7 @@ pub fn through_pipe<A: Send, B>(
         &[0.25, 0.75].map(|share| resources.part(share, resources.threads));
     let (produced, consumed) = both(
         move || {
-            // The halt comes before the pipe is closed, so the reader knows that it is not whole.
+            // Halt before closing the pipe, so that the reader knows its input is incomplete.
             produce(&output, upstream).inspect_err(|_| downstream.halt())
         },
         || consume(Input::of_pipe(name, reading), downstream).inspect_err(|_| resources.halt()),

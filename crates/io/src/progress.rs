@@ -1,4 +1,4 @@
-//! A bar on the terminal for work that takes long.
+//! A terminal progress bar for long-running work.
 
 use std::io::{self, IsTerminal, Write};
 use std::thread;
@@ -24,28 +24,28 @@ const PHASES: &str = "{prefix} {spinner} {wide_msg}";
 /// The bar, while one is shown.
 static SHOWN: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
-/// Writes to standard error in one piece, so that threads and the stages of a pipe do not mix their
-/// messages, and above any bar.
+/// Writes `text` to standard error, above any progress bar. It uses one write, so that messages
+/// from different threads and pipeline stages do not interleave.
 pub fn say(text: &[u8]) {
-    // If standard error is closed, the status still tells.
+    // If standard error is closed, the exit status still reports any failure.
     let write = || _ = io::stderr().write_all(text);
     SHOWN.lock().as_ref().map_or_else(write, |bar| bar.suspend(write));
 }
 
-/// What the line shows.
+/// What the progress bar shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProgressForm {
     /// How much of the input has been read.
     Bytes,
-    /// How far mapping has come, and reducing if there is any.
+    /// Map progress, and reduce progress if the job has a reduce step.
     Phases {
         /// Whether the job has a reduce step.
         reduces: bool,
     },
 }
 
-/// Shows how far a run has come, and stands between the stages and their output so that the bar
-/// is gone before a result is printed on the same terminal.
+/// A progress bar. It wraps the output as a [`Sink`], so that it can clear the bar before a result
+/// is printed on the same terminal.
 pub struct Progress<'a> {
     output: &'a Output,
     shares_terminal: bool,
@@ -70,7 +70,7 @@ impl Progress<'_> {
         output: &Output,
         work: impl FnOnce(&dyn Sink) -> T,
     ) -> T {
-        // Someone who types the input needs no bar across it.
+        // Do not draw over input that the user is typing.
         let is_typed = || inputs.iter().any(Input::is_stdin) && io::stdin().is_terminal();
         if !io::stderr().is_terminal() || is_typed() {
             return work(output);
@@ -95,8 +95,8 @@ impl Progress<'_> {
         let started = Instant::now();
         meters.expect_inputs(inputs);
         let total = meters.map.total();
-        // The stages of a pipe share the terminal, and one bar is enough. The stage that knows the
-        // size of its input asks for the lock first.
+        // Pipeline stages share the terminal, so only the one that locks standard error draws a
+        // bar. A stage that knows its input size tries first.
         let delay = if total.is_some() { DELAY } else { DELAY + 2 * REDRAW };
         let is_ours = || {
             !matches!(

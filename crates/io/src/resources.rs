@@ -33,29 +33,30 @@ pub struct Resources {
     pub spill_directory: PathBuf,
     /// The bytes in a block of input.
     pub block_size: usize,
-    /// The bytes that one thread reads before others are started, which takes longer than that.
+    /// Bytes that one thread reads alone before the others start. For less input, starting threads
+    /// costs more than it saves.
     pub local_sort_bytes: usize,
-    /// How far the run has come.
+    /// The run's progress counters.
     pub meters: Arc<Meters>,
     descriptors: usize,
     tasks_at_once: usize,
-    /// The flags of all that these resources are a part of, and then their own.
+    /// The halt flags of all ancestors (see [`Resources::part`]), followed by this value's own.
     halts: Vec<Arc<AtomicBool>>,
 }
 
 /// Descriptors for the standard streams, outputs, spill files and signals.
 const RESERVED_DESCRIPTORS: usize = 12;
 
-/// Asking for the sizes of more would cost more than it can save.
+/// The most inputs whose sizes [`Resources::fit_to`] checks. More would cost more than it saves.
 const FEW_INPUTS: usize = 8;
 
-/// What a thread needs at least, to spill a group's values.
+/// The fewest descriptors that a thread needs, to spill a group's values.
 const THREAD_DESCRIPTORS: usize = 3;
 
-/// What a task needs to start its program and a combiner, and to read and spill.
+/// Descriptors that a task needs to start its program and a combiner, and to read and spill.
 const TASK_DESCRIPTORS: usize = 14;
 
-/// A block stays in the second-level cache between being read and being cut.
+/// Returns a block size small enough to stay in the L2 cache between being read and being parsed.
 fn block_size(budget: usize, threads: usize) -> usize {
     (budget / (threads * 128)).clamp(16 << 10, 256 << 10)
 }
@@ -87,7 +88,7 @@ impl Resources {
         }
     }
 
-    /// Threads for work that needs nothing else, and is not to be halted.
+    /// Returns resources with only a thread count: no memory budget, and an independent halt flag.
     pub(crate) fn of_threads(threads: usize) -> Resources {
         Resources {
             threads,
@@ -99,13 +100,13 @@ impl Resources {
         }
     }
 
-    /// How many threads may compress an output. One of xz takes 16 MB.
+    /// How many threads may compress an output. Each xz thread needs 16 MB.
     pub fn compressors(&self) -> usize {
         (self.budget >> 27).clamp(1, self.threads)
     }
 
-    /// A share of these, for one of several pieces of work that run at once. It is halted along
-    /// with them, but can also be halted alone.
+    /// Returns a `share` of the memory and descriptors, for one of several concurrent steps.
+    /// Halting `self` also halts the part, but not the reverse.
     pub fn part(&self, share: f64, threads: usize) -> Resources {
         let [budget, descriptors] =
             [self.budget, self.descriptors].map(|all| (all as f64 * share) as usize);
@@ -130,7 +131,8 @@ impl Resources {
         self.tasks_at_once.clamp(1, self.threads)
     }
 
-    /// Uses small blocks if the inputs are small: a page of fresh memory costs more than reading it.
+    /// Shrinks the block size for small inputs, where faulting in fresh pages costs more than the
+    /// read.
     pub fn fit_to(&mut self, inputs: &[Input]) {
         let size = inputs.iter().take(FEW_INPUTS).map(Input::size).sum::<Option<u64>>();
         if inputs.len() <= FEW_INPUTS
@@ -165,12 +167,12 @@ impl Resources {
         (self.budget / (32 * self.threads)).clamp(64, 2 << 20)
     }
 
-    /// Tells the threads that wait for input or for their turn to give up.
+    /// Cancels the work: threads that are waiting for input or to write output give up.
     pub fn halt(&self) {
         self.halts.last().inspect(|own| own.store(true, Relaxed));
     }
 
-    /// Whether some thread has failed.
+    /// Whether these resources, or any that they are a part of, have been halted.
     pub fn is_halted(&self) -> bool {
         self.halts.iter().any(|halt| halt.load(Relaxed))
     }

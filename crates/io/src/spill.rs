@@ -1,4 +1,4 @@
-//! Disk space for what does not fit in memory.
+//! Temporary files and directories for data that does not fit in memory.
 
 use std::fs::File;
 use std::ops::Range;
@@ -16,11 +16,12 @@ pub(crate) fn cannot_spill(directory: &Path) -> String {
     format!("cannot spill to {} (choose another directory with -T)", show::path(directory))
 }
 
-/// A file without a name, so that it vanishes however the process ends. Any number of sorted runs
-/// share one, so spilling needs one descriptor.
+/// An unlinked temporary file, which disappears however the process ends. Any number of sorted runs
+/// share one, so spilling needs only one descriptor.
 pub struct SpillFile {
     file: File,
     len: AtomicU64,
+    /// The error message for a failed write.
     failure: String,
 }
 
@@ -44,7 +45,7 @@ impl SpillFile {
         Ok(offset)
     }
 
-    /// Gives back the disk space of bytes that will not be read again, where the file system can.
+    /// Frees the disk space of `range` by punching a hole, if the file system supports that.
     pub fn discard(&self, range: Range<u64>) {
         let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
         _ = fallocate(&self.file, flags, range.start, range.end - range.start);
@@ -70,7 +71,7 @@ impl Sink for SpillFile {
     }
 }
 
-/// A private directory, for a library that insists on naming its files.
+/// A private temporary directory, for a library that needs named files.
 pub struct SpillDirectory(LockedTempPath);
 
 const DIRECTORY_PREFIX: &str = ".mrtools-spill-";
@@ -89,17 +90,18 @@ impl SpillDirectory {
         Ok(SpillDirectory(created.context(|| cannot_spill(parent))?.into_file()))
     }
 
-    /// Where it is.
+    /// The directory's path.
     pub fn path(&self) -> &Path {
         self.0.path()
     }
 
-    /// What to say when writing in it fails.
+    /// Returns the error message for a failed write in this directory.
     pub fn failure(&self) -> String {
         cannot_spill(self.path().parent().unwrap_or(self.path()))
     }
 
-    /// Removes those of killed runs, among the `first` so many entries of the spill directory.
+    /// Removes directories left by killed runs, checking at most `first` entries of the spill
+    /// directory.
     pub fn clear_leftovers(resources: &Resources, first: usize) {
         locked_temp::clear_leftovers(&resources.spill_directory, first, |name| {
             name.starts_with(DIRECTORY_PREFIX.as_bytes())

@@ -1,4 +1,4 @@
-//! A buffer of any size.
+//! Append-only byte buffers that spill to disk.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,21 +10,22 @@ use parking_lot::Mutex;
 
 use crate::{Resources, Sink, SpillFile};
 
-/// Where spools put what they have gathered: in memory while there is room, and then in one file,
-/// so that any number of them needs one descriptor.
+/// Shared storage for the chunks of many spools: memory up to a limit, then a single spill file, so
+/// that any number of spools needs one descriptor.
 pub struct SpoolStore<'a> {
     resources: &'a Resources,
+    /// Bytes of memory still available.
     room: AtomicUsize,
     file: Mutex<Weak<SpillFile>>,
 }
 
 impl<'a> SpoolStore<'a> {
-    /// A shelf with room for `memory` bytes.
+    /// Creates a store that keeps up to `memory` bytes in memory.
     pub fn new(resources: &'a Resources, memory: usize) -> Arc<SpoolStore<'a>> {
         Arc::new(SpoolStore { resources, room: memory.into(), file: Mutex::default() })
     }
 
-    /// An empty spool on this shelf.
+    /// Creates an empty spool backed by this store.
     pub fn spool(self: &Arc<Self>) -> Spool<'a> {
         Spool::on(Arc::clone(self), self.resources.buffer_size().min(256 << 10))
     }
@@ -42,23 +43,24 @@ impl<'a> SpoolStore<'a> {
     }
 }
 
+/// Bytes that a spool has moved to its store.
 enum SpoolChunk {
     Memory(Text),
     Disk { file: Arc<SpillFile>, offset: u64 },
 }
 
-/// Bytes that are written once and read back in order. They stay in memory while they are few.
+/// An append-only buffer that is read back in order. It stays in memory while it is small.
 pub struct Spool<'a> {
     spool_store: Arc<SpoolStore<'a>>,
     memory: usize,
-    /// The latest bytes, to be appended to. Any earlier ones are on the shelf.
+    /// The newest bytes, which callers may append to. Earlier bytes are in the store.
     pub text: Text,
-    /// Those, each with its place among all the bytes.
+    /// The chunks in the store, each with its byte range in the spool.
     pieces: Vec<(Range<u64>, SpoolChunk)>,
 }
 
 impl<'a> Spool<'a> {
-    /// An empty spool that may hold `memory` bytes.
+    /// Creates an empty spool that spills to disk beyond `memory` bytes.
     pub fn new(resources: &'a Resources, memory: usize) -> Spool<'a> {
         Spool::on(SpoolStore::new(resources, 0), memory)
     }
@@ -67,6 +69,7 @@ impl<'a> Spool<'a> {
         Spool { spool_store, memory, text: Text::default(), pieces: Vec::new() }
     }
 
+    /// The number of bytes that have been moved to the store.
     #[inline]
     fn shelved(&self) -> u64 {
         self.pieces.last().map_or(0, |(place, _)| place.end)
@@ -78,7 +81,7 @@ impl<'a> Spool<'a> {
         self.shelved() + self.text.len() as u64
     }
 
-    /// Appends bytes that are not to be cut.
+    /// Appends `bytes`, which are never split across chunks.
     pub fn push(&mut self, bytes: &[u8]) -> Result<()> {
         if self.text.is_empty() && bytes.len() > self.memory {
             return self.shelve(bytes);
@@ -87,13 +90,13 @@ impl<'a> Spool<'a> {
         self.spill_if_full()
     }
 
-    /// Moves the text to the shelf if it has outgrown its memory.
+    /// Moves `text` to the store if it exceeds the memory limit.
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
         if self.text.len() > self.memory { self.spill() } else { Ok(()) }
     }
 
-    /// Moves the text to the shelf.
+    /// Moves `text` to the store.
     #[cold]
     pub fn spill(&mut self) -> Result<()> {
         let mut text = std::mem::take(&mut self.text);
@@ -111,7 +114,7 @@ impl<'a> Spool<'a> {
         Ok(())
     }
 
-    /// The bytes in `range`, cut only where they were moved to the shelf.
+    /// Returns the bytes in `range`, split only at chunk boundaries.
     pub fn read(&self, range: Range<u64>) -> impl Iterator<Item = Result<Cow<'_, [u8]>>> {
         let first = self.pieces.partition_point(|(place, _)| place.end <= range.start);
         let pieces = self.pieces[first..].iter().map(|(place, piece)| (place.clone(), Some(piece)));
@@ -131,7 +134,7 @@ impl<'a> Spool<'a> {
         })
     }
 
-    /// Visits all the bytes, cut only where they were moved to the shelf.
+    /// Calls `visit` on all the bytes in order, split only at chunk boundaries.
     #[inline]
     pub fn replay(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         if self.pieces.is_empty() {
@@ -140,7 +143,7 @@ impl<'a> Spool<'a> {
         self.read(0..self.size()).try_for_each(|bytes| visit(&bytes?))
     }
 
-    /// Forgets all the bytes.
+    /// Empties the spool and returns its chunks' memory allowance to the store.
     #[inline]
     pub fn clear(&mut self) {
         self.text.clear();

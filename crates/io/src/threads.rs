@@ -1,4 +1,4 @@
-//! Runs workers side by side.
+//! Runs work in parallel on scoped threads.
 
 use std::thread;
 use std::time::Duration;
@@ -8,15 +8,15 @@ use parking_lot::Mutex;
 
 use crate::Resources;
 
-/// How long a waiting thread sleeps between looks at [`Resources::is_halted`].
+/// How often a waiting thread checks [`Resources::is_halted`].
 pub(crate) const HALT_CHECK: Duration = Duration::from_millis(50);
 
-/// An error and its place in the work. Of several, the earliest is reported, so that the message
-/// does not depend on which thread ran faster.
+/// An error and its position: (input index, block number), or (0, task number). The earliest error
+/// is reported, so that the message does not depend on thread timing.
 pub(crate) type Failure = ((usize, u64), Error);
 
-/// Calls `work` with each worker on a thread of its own, the first on this one. The work must come
-/// from a shared queue: a worker whose thread the system refuses is left out.
+/// Calls `work` with each worker on its own thread, the first on the calling thread. The work must
+/// come from a shared queue, since a worker whose thread cannot be spawned is skipped.
 pub(crate) fn side_by_side<W: Send>(
     resources: &Resources,
     workers: &mut [W],
@@ -85,7 +85,8 @@ pub fn both<A: Send, B>(
     })
 }
 
-/// Both results, or else the failure that is not merely an effect of the other.
+/// Returns both values, or else the root cause: `Cancelled` and `OutputClosed` rank below the other
+/// side's error.
 pub fn first_cause<A, B>(one: Result<A>, other: Result<B>) -> Result<(A, B)> {
     match (one, other) {
         (Ok(one), Ok(other)) => Ok((one, other)),

@@ -1,15 +1,15 @@
-//! No handler runs on SIGKILL. What must happen even then is left to a shell that outlives us.
+//! Cleanup after SIGKILL. No signal handler runs then, so a shell that outlives us does the work.
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-/// A shell that runs a script if we end without dropping this.
+/// A background shell that runs a script if this process dies without dropping the value.
 pub struct CleanupProcess(Child);
 
 impl CleanupProcess {
-    /// The script finds in `$latest` what the heir was told last.
+    /// Starts the shell. In `script`, `$latest` holds the last line passed to [`Self::tell`].
     pub fn start(script: &OsStr) -> io::Result<CleanupProcess> {
         let waiting = OsStr::new("latest=; while read -r line; do latest=$line; done; ");
         let mut shell = Command::new(super::SHELL);
@@ -22,9 +22,9 @@ impl CleanupProcess {
             .map(CleanupProcess)
     }
 
-    /// Replaces what it was told before by one line.
+    /// Sets the script's `$latest` to `latest`, which must be a single line.
     pub fn tell(&self, latest: &str) {
-        // If someone has killed it, only the guard against SIGKILL is lost.
+        // If the shell has been killed, only the cleanup after SIGKILL is lost.
         self.0
             .stdin
             .iter()

@@ -1,6 +1,6 @@
-//! Each child leads a process group, so that all that it starts can be ended with it.
+//! Runs each child in its own process group, so that its descendants can be killed with it.
 //!
-//! An heir, the *keeper*, is told which groups are live, and kills them if we get SIGKILL.
+//! A [`CleanupProcess`], the *keeper*, tracks the live groups and kills them if we get SIGKILL.
 
 use std::cell::RefCell;
 use std::io;
@@ -19,6 +19,7 @@ use crate::process::watch_signals;
 /// How long a child has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// The leaders of all live groups, and the keeper, which starts with the first child.
 struct ProcessGroups {
     live: Vec<Pid>,
     keeper: Option<CleanupProcess>,
@@ -32,13 +33,14 @@ fn with_groups<T>(work: impl FnOnce(&mut ProcessGroups) -> T) -> T {
 }
 
 impl ProcessGroups {
+    /// Sends the keeper the live groups, as arguments for `kill`.
     fn tell_keeper(&self) {
         let line: String = self.live.iter().map(|pid| format!("-{} ", pid.as_raw_pid())).collect();
         self.keeper.iter().for_each(|keeper| keeper.tell(&line));
     }
 }
 
-/// A child. Dropping it ends its group, unless it has been released.
+/// A child process and its process group. Dropping it kills the group, unless it was released.
 pub struct ProcessGroup {
     pub leader: Child,
     is_released: bool,
@@ -58,12 +60,12 @@ impl ProcessGroup {
         })
     }
 
-    /// How the leader ended, if it has.
+    /// Returns the leader's exit status, or `None` if it is still running.
     pub fn ending(&self) -> Option<WaitIdStatus> {
         ending(Pid::from_child(&self.leader))
     }
 
-    /// Lets go of a child that has succeeded.
+    /// Reaps a child that has succeeded, without killing the rest of its group.
     pub fn release(mut self) {
         self.is_released = true;
     }
@@ -84,12 +86,13 @@ impl Drop for ProcessGroup {
     }
 }
 
-/// The leader is not reaped, so its group's number cannot go to a stranger.
+/// Polls the leader's exit status without reaping it, so that its group ID cannot be reused.
 fn ending(leader: Pid) -> Option<WaitIdStatus> {
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     waitid(WaitId::Pid(leader), options).ok().flatten()
 }
 
+/// Sends the groups SIGTERM, then SIGKILL once their leaders have exited or `GRACE` has passed.
 fn end(groups: &[Pid]) {
     let send = |signal| groups.iter().for_each(|&group| _ = kill_process_group(group, signal));
     let deadline = Instant::now() + GRACE;
@@ -100,8 +103,8 @@ fn end(groups: &[Pid]) {
     send(Signal::KILL);
 }
 
-/// Ends all groups. The threads that ran them go no further, so none takes that for a failure. Only
-/// this thread can start another.
+/// Kills all groups and keeps the lock forever. Other threads then block instead of reporting their
+/// child's death as a failure, and only this thread can start another child.
 pub fn end_all() {
     std::mem::forget(GROUPS.lock());
     with_groups(|groups| {
@@ -110,7 +113,7 @@ pub fn end_all() {
     });
 }
 
-/// Ends the helper process that running children needs, if one was started.
+/// Stops the helper process that kills children after a SIGKILL, if one was started.
 pub fn dismiss_keeper() {
     with_groups(|groups| groups.keeper = None);
 }

@@ -1,4 +1,4 @@
-//! Gathers what a child prints into whole lines.
+//! Buffers a child's output into whole lines.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -9,14 +9,15 @@ use mrtools_record::{Context, Result, Text};
 use super::stdin::NARROW_BYTES;
 use crate::process::widen_pipe;
 
-/// One of a child's output streams.
+/// A line-buffered reader of a child's standard output or standard error.
 pub struct Printed {
-    /// Until it ends.
+    /// `None` after end of file.
     pub pipe: Option<File>,
     /// The start of a line whose end has not been read.
     pub unfinished: Text,
-    /// If a lone CR ends a line too.
+    /// Set if a lone CR also ends a line.
     line_ends: Option<LineEnds>,
+    /// Total bytes read from the pipe.
     read: u64,
 }
 
@@ -27,15 +28,15 @@ impl Printed {
         Printed { pipe, unfinished: Text::default(), line_ends, read: 0 }
     }
 
-    /// Whether so much has come that the pipe has been widened.
+    /// Whether enough has been read that the pipe's buffer has been enlarged.
     pub fn is_wide(&self) -> bool {
         self.read > NARROW_BYTES
     }
 
-    /// Reads once, and gives `take` the lines that this completes. Returns how many bytes came.
+    /// Reads once and passes any completed lines to `take`. Returns the number of bytes read.
     pub fn read(&mut self, take: impl FnOnce(&[u8]) -> Result<()>) -> Result<usize> {
         let (Some(pipe), text) = (&mut self.pipe, &mut self.unfinished) else { return Ok(0) };
-        // Reads start small, so that a short task does not make us clear a large buffer.
+        // Reads start small, to avoid zeroing a large buffer for a short task.
         let start = text.len();
         let room = self.read.clamp(8 << 10, 256 << 10) as usize;
         let new = &mut text.spare(room)[..room];
@@ -64,7 +65,7 @@ impl Printed {
         Ok(count)
     }
 
-    /// Gives `take` the unfinished line, if there is one, as if it had ended.
+    /// Passes any unfinished line to `take`, with an LF appended.
     pub fn cut_line(&mut self, take: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
         let mut line = std::mem::take(&mut self.unfinished);
         line.push(b'\n');
@@ -72,14 +73,14 @@ impl Printed {
     }
 }
 
-/// Hadoop's rule that LF, CRLF and a lone CR each end a line.
+/// Normalizes line endings by Hadoop's rule: LF, CRLF and a lone CR each end a line.
 #[derive(Default)]
 struct LineEnds {
     follows_cr: bool,
 }
 
 impl LineEnds {
-    /// Turns the line ends in the next bytes of a stream into LFs. Returns how many bytes remain.
+    /// Converts the line endings in the next chunk to LF, in place. Returns the chunk's new length.
     fn unify(&mut self, bytes: &mut [u8]) -> usize {
         if !self.follows_cr && memchr::memchr(b'\r', bytes).is_none() {
             return bytes.len();

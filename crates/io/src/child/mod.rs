@@ -1,4 +1,4 @@
-//! The one way to run another program.
+//! Runs an external program, feeding its input and collecting its output.
 //!
 //! One thread writes the child's input while another reads both of its outputs, so it can flood
 //! either, or read nothing, without a deadlock.
@@ -31,34 +31,34 @@ pub const SHELL: &str = "/bin/sh";
 /// A longer line of standard error is passed on in pieces.
 const LONGEST_MESSAGE: usize = 64 << 10;
 
-/// After a read of less than this from a wide pipe, the child gets a moment to print more. Waking
-/// up for each of its small writes would take the processor from it.
+/// After a read shorter than this from an enlarged pipe, we wait up to `MOMENT` for more output to
+/// accumulate. Waking for each small write would take CPU time from the child.
 const TRICKLE: usize = 32 << 10;
 const MOMENT: Duration = Duration::from_millis(2);
 
-/// When a program has taken too long. Time in which its output waits for us does not count.
+/// A time limit for a program. Time spent passing on its output does not count.
 #[derive(Clone, Copy, Debug)]
 pub enum Timeout {
-    /// After so long in all.
+    /// A limit on total running time.
     Total(Duration),
-    /// After so long without reading or printing, as in Hadoop.
+    /// A limit on time without reading or printing, as in Hadoop.
     Idle(Duration),
 }
 
-/// A program and how to judge it.
+/// An external program, with its environment, limits and accepted exit statuses.
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// What it is called in messages.
+    /// Its name in messages.
     pub name: String,
     /// The file to run, and its arguments.
     pub words: Vec<OsString>,
     /// Additions to its environment. Later ones win.
     pub variables: Vec<(OsString, OsString)>,
-    /// Where it runs, if not here.
+    /// Its working directory; `None` inherits ours.
     pub directory: Option<PathBuf>,
-    /// When to end it.
+    /// The time limit after which it is killed.
     pub timeout: Option<Timeout>,
-    /// The statuses that are no failure, besides 0. A signal counts as 128 plus its number.
+    /// Exit statuses besides 0 that count as success. A signal counts as 128 plus its number.
     pub good_statuses: Vec<u8>,
     /// Whether a lone CR ends a line of its output.
     pub cr_ends_line: bool,
@@ -66,7 +66,7 @@ pub struct Program {
     pub max_line: usize,
 }
 
-/// Takes what a program prints.
+/// Receives a program's output.
 pub trait Listener {
     /// Whole lines of standard output, each with its LF.
     fn output(&mut self, lines: &[u8]) -> Result<()>;
@@ -85,7 +85,7 @@ impl Listener for Discard {
     }
 }
 
-/// What the two threads that serve a child tell each other.
+/// Flags shared by the thread that feeds a child and the thread that reads its output.
 #[derive(Default)]
 struct ChildActivity {
     has_read: AtomicBool,
@@ -94,6 +94,7 @@ struct ChildActivity {
 }
 
 impl ChildActivity {
+    /// Records that the child has accepted input, which resets the idle timeout.
     fn note(&self) {
         self.has_read.store(true, Relaxed);
     }
@@ -128,13 +129,13 @@ impl Program {
         Program { name: show::excerpt(command.as_encoded_bytes()), ..Program::new(words.into()) }
     }
 
-    /// Runs it, with `variables` before its own, on what `feed` writes. If either fails, or
-    /// `resources` are halted, its whole process group is ended. Its own faults are
-    /// [`Error::TaskFailed`].
+    /// Runs the program on the input that `feed` writes. `variables` are added to its environment,
+    /// and its own override them. If the program or `feed` fails, or `resources` are halted, its
+    /// whole process group is killed. The program's own failures are [`Error::TaskFailed`].
     ///
-    /// If it fails, `resources` are halted, which wakes a feed that waits for input. If it succeeds
-    /// without reading everything, the feed still runs to its end, unless that reads with
-    /// `endless` resources: those are halted.
+    /// If the program fails, `resources` are halted, which wakes a `feed` that is blocked on input.
+    /// If it succeeds without reading all its input, `feed` still runs to completion. For a `feed`
+    /// that may never end, pass its resources as `endless`: they are halted when the program exits.
     pub fn run(
         &self,
         variables: &[(OsString, OsString)],
@@ -150,7 +151,8 @@ impl Program {
             match feed(&stdin) {
                 Err(Error::Cancelled) if activity.is_cancelled() => (Ok(stdin.close()), None),
                 Ok(()) => (Ok(stdin.close()), None),
-                // The pipe stays open until the child is gone, so it cannot finish on half its input.
+                // Keep the pipe open until the child is killed, so that it cannot mistake partial
+                // input for the whole.
                 Err(error) => {
                     activity.is_cancelled.store(true, Relaxed);
                     (Err(error), Some(stdin))
@@ -189,7 +191,7 @@ impl Program {
             )
         };
         let started = start(&self.words).or_else(|error| match error.raw_os_error() {
-            // As for `execvp`, a script without a first line of `#!` is for the shell.
+            // Like `execvp`, run a script that has no `#!` line with the shell.
             Some(libc::ENOEXEC) => start(&[&[SHELL.into()], &self.words[..]].concat()),
             _ => Err(error),
         });
@@ -198,7 +200,7 @@ impl Program {
         })
     }
 
-    /// Reads both outputs to their ends, and judges the status.
+    /// Reads both outputs to end of file, enforces the timeout and checks the exit status.
     fn watch(
         &self,
         group: &mut ProcessGroup,
@@ -219,7 +221,8 @@ impl Program {
                 Some((status, signal))
                     if !self.accepts(status.or(signal.map(|signal| 128 + signal))) =>
                 {
-                    // Its last words are in the pipe, but what it has started may hold that open.
+                    // Drain its last messages, but do not wait for end of file: its descendants may
+                    // hold the pipe open.
                     for _ in 0..64 {
                         if wait_for([(&stderr, true)], Duration::ZERO) == [true] {
                             self.read_messages(&mut stderr, listener)?;
@@ -257,7 +260,8 @@ impl Program {
                     self.max_line
                 ));
             }
-            // Taking the output may have meant waiting for whoever reads ours.
+            // The listener may have blocked on our own output, which must not count as the child's
+            // time.
             since += reading.elapsed();
             if has_messages {
                 self.read_messages(&mut stderr, listener)?;
@@ -299,7 +303,8 @@ pub fn signal_name(signal: i32) -> String {
     signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
 }
 
-/// Which streams can be read within `patience`. One whose data is not wanted counts if it has ended.
+/// Polls for up to `patience` and returns which streams are ready. A stream paired with `false` is
+/// ready only once the child has closed it.
 fn wait_for<const N: usize>(streams: [(&Printed, bool); N], patience: Duration) -> [bool; N] {
     let mut polled = Vec::new();
     let places = streams.map(|(stream, wants_data)| {
@@ -307,7 +312,7 @@ fn wait_for<const N: usize>(streams: [(&Printed, bool); N], patience: Duration) 
         polled.push(PollFd::new(stream.pipe.as_ref()?, events));
         Some(polled.len() - 1)
     });
-    // After a signal nothing is marked as ready, and the caller comes round again.
+    // If a signal interrupts the poll, nothing is marked as ready and the caller retries.
     _ = poll(&mut polled, Timespec::try_from(patience).ok().as_ref());
     places.map(|place| place.is_some_and(|place| !polled[place].revents().is_empty()))
 }

@@ -1,4 +1,4 @@
-//! Writes to a child, which may never read.
+//! Non-blocking writes to the standard input of a child, which may never read it.
 
 use std::os::fd::AsFd;
 use std::process::ChildStdin;
@@ -13,19 +13,20 @@ use crate::Sink;
 use crate::process::widen_pipe;
 use crate::threads::HALT_CHECK;
 
-/// A pipe is widened only after so many bytes, since a user may have only so many wide ones.
+/// A pipe's buffer is enlarged only after this many bytes, since Linux limits each user's total.
 pub const NARROW_BYTES: u64 = 256 << 10;
 
 /// How much of its input a child took.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InputTaken {
-    /// The bytes that there were for it.
+    /// Bytes of input available to the child.
     pub offered: u64,
-    /// Those that went into the pipe before the child closed it.
+    /// Bytes written to the pipe before the child closed it.
     pub taken: u64,
 }
 
-/// Drops what a child no longer takes. Whether that is a failure, its status tells.
+/// A sink for a child's standard input. Once the child closes the pipe or exits, further bytes are
+/// discarded; its exit status decides whether that is a failure.
 pub struct Stdin<'a> {
     pipe: ChildStdin,
     fed: Mutex<InputTaken>,

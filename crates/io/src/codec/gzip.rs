@@ -1,7 +1,8 @@
 //! Writes gzip on several threads.
 //!
-//! Pieces are deflated apart and end on a byte, so that in a row they are one stream. A member for
-//! each would be simpler, but browsers and some libraries stop after the first without a word.
+//! Pieces are deflated independently and end on a byte boundary, so they concatenate into one
+//! stream. One gzip member per piece would be simpler, but browsers and some libraries silently
+//! stop after the first member.
 
 use std::io::{self, Write};
 
@@ -11,19 +12,20 @@ use flate2::write::DeflateEncoder;
 use super::Encoder;
 use crate::{Resources, threads};
 
-/// Fixed, so that the bytes do not depend on the threads.
+/// Uncompressed bytes per piece. Fixed, so that the output does not depend on the thread count.
 const PIECE: usize = 512 << 10;
 const PIECES_PER_THREAD: usize = 4;
-/// No name, no time, and an unknown system.
+/// A gzip header with no file name, no timestamp and an unknown operating system.
 const HEADER: &[u8] = b"\x1f\x8b\x08\0\0\0\0\0\0\xff";
 /// An empty block that is marked as the last.
 const LAST_BLOCK: &[u8] = b"\x03\0";
 
+/// A gzip encoder that buffers its input and deflates the pieces in parallel.
 pub struct GzipEncoder<W> {
     target: W,
     resources: Resources,
     waiting: Vec<u8>,
-    /// What is still to be written before the next piece.
+    /// The gzip header, or empty once it has been written.
     header: &'static [u8],
     crc: Crc,
 }

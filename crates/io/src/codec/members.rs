@@ -1,4 +1,4 @@
-//! Reads compressed streams that follow each other, for the decoders that stop after one.
+//! Decodes concatenated compressed streams (*members*) with decoders that stop after the first.
 
 use std::io::{self, BufRead, Read};
 
@@ -15,7 +15,7 @@ pub type CompressedBytes<'a> = Box<dyn BufRead + Send + 'a>;
 pub trait Member<'a>: Read {
     fn source(&mut self) -> &mut CompressedBytes<'a>;
 
-    /// Passes over what may stand between members.
+    /// Skips any padding between members.
     fn skip_padding(&mut self) -> io::Result<()> {
         Ok(())
     }
@@ -24,7 +24,7 @@ pub trait Member<'a>: Read {
     fn restart(&mut self) {}
 }
 
-/// All the members, one after another.
+/// A reader that decodes all members in sequence.
 pub struct Members<D>(pub D);
 
 impl<'a, D: Member<'a>> Read for Members<D> {
@@ -52,7 +52,7 @@ impl<'a> Member<'a> for GzDecoder<CompressedBytes<'a>> {
         self.get_mut()
     }
 
-    /// Tapes and block devices pad with zeros, and `gzip` passes over them.
+    /// Skips zeros, as `gzip` does, since tapes and block devices pad with them.
     fn skip_padding(&mut self) -> io::Result<()> {
         while let zeros @ 1.. = leading_nuls(self.get_mut().fill_buf()?) {
             self.get_mut().consume(zeros);

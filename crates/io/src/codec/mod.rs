@@ -1,4 +1,4 @@
-//! The compression formats: known by content when read, and by extension when written.
+//! Compression formats, detected by content when reading and by extension when writing.
 
 mod gzip;
 mod members;
@@ -32,13 +32,13 @@ pub enum Codec {
     Zlib,
 }
 
-/// What a thread of zstd or xz compresses at a time.
+/// Bytes that one zstd or xz thread compresses at a time.
 const THREAD_BYTES: u32 = 2 << 20;
 
 pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 
-/// How each format starts, with `?` for any byte. `BZh9` could start a text, so for bzip2 the mark
-/// of the first block, or of the end, is required too.
+/// Each format's magic bytes, with `?` for any byte. Text could start with `BZh9`, so bzip2 also
+/// needs the magic of its first block or of the end of the stream.
 const SIGNATURES: [(Codec, &[u8]); 7] = [
     (Codec::Gzip, b"\x1f\x8b"),
     (Codec::Zstd, b"\x28\xb5\x2f\xfd"),
@@ -50,13 +50,14 @@ const SIGNATURES: [(Codec, &[u8]); 7] = [
     (Codec::Xz, b"\xfd7zXZ\0"),
 ];
 
+/// Whether `signature` and `head` match up to the length of the shorter.
 fn agrees(signature: &[u8], head: &[u8]) -> bool {
     signature.iter().zip(head).all(|(&wanted, &found)| wanted == found || wanted == b'?')
 }
 
 const SKIPPABLE_HEADER_LEN: usize = 8;
 
-/// If `bytes` start with a frame that zstd and lz4 pass over, its length after the header.
+/// If `bytes` start with a zstd or lz4 skippable frame, returns its length without the header.
 fn skippable_len(bytes: &[u8]) -> Option<usize> {
     match *bytes {
         [0x50..=0x5F, 0x2A, 0x4D, 0x18, a, b, c, d, ..] => {
@@ -66,7 +67,7 @@ fn skippable_len(bytes: &[u8]) -> Option<usize> {
     }
 }
 
-/// Whether `head` starts with zlib's two bytes. So does a text that starts with `x^`.
+/// Whether `head` starts with a valid zlib header. Text can too, for example `x^`.
 fn has_zlib_header(head: &[u8]) -> bool {
     let [method, flags, ..] = *head else { return false };
     let needs_dictionary = flags & 0x20 != 0;
@@ -95,9 +96,10 @@ pub trait Encoder: Write + Send {
 }
 
 impl Codec {
-    /// The format of the data that starts with `head`.
+    /// Detects the format of the data that starts with `head`.
     pub fn of_content(head: &[u8]) -> Option<Codec> {
-        // Damaged data does not inflate. Nearly all zlib has the window that `x` stands for.
+        // Corrupt zlib data does not inflate, so guess from the first byte: nearly all zlib streams
+        // start with `x`, which means a 32 KiB window.
         let is_damaged = || {
             let is_utf_8 = !str::from_utf8(head).is_err_and(|error| error.error_len().is_some());
             head[0] == b'x' && (is_binary(head) || (!head[1].is_ascii() && !is_utf_8))
@@ -106,7 +108,7 @@ impl Codec {
         Codec::of_signature(head).or_else(|| is_zlib().then_some(Codec::Zlib))
     }
 
-    /// The format of the data, if any, that starts where a line should. `rest` runs from there on.
+    /// Detects compressed data where a line should start. `rest` is the input from that point.
     pub(crate) fn in_place_of_line(rest: &[u8]) -> Option<Codec> {
         match rest {
             [b'(' | b'B' | b'P'..=b'_' | 0x02 | 0x04 | 0xFD, ..] => Codec::of_signature(rest),
@@ -126,7 +128,7 @@ impl Codec {
         found.map(|&(codec, _)| codec).or(is_framed.then_some(Codec::Zstd))
     }
 
-    /// Whether more bytes than `head` are needed to tell.
+    /// Whether `head` is too short to decide the format.
     pub fn is_undecided(head: &[u8]) -> bool {
         let is_started = |(_, signature): &(Codec, &[u8])| {
             signature.len() > head.len() && agrees(signature, head)
@@ -135,7 +137,8 @@ impl Codec {
             || (has_zlib_header(head) && str::from_utf8(head).is_err())
     }
 
-    /// The format of which `content` is too short a start, if that or its file's name is unlike text's.
+    /// Detects a compressed file that is truncated within its signature. Returns the format only if
+    /// `content` does not look like text or `path` has the format's extension.
     pub(crate) fn of_stump(content: &[u8], path: &Path) -> Option<Codec> {
         // A checksum follows zlib's header and first block, so no stream is shorter than this.
         if Codec::of_extension(path) == Some(Codec::Zlib) && content.len() < 8 {
@@ -151,7 +154,7 @@ impl Codec {
         started.find(|&&(codec, _)| is_likely(codec)).map(|&(codec, _)| codec)
     }
 
-    /// The format that we write to a file of this name.
+    /// Returns the format that the extension of `path` implies.
     pub fn of_extension(path: &Path) -> Option<Codec> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "gz" => Some(Codec::Gzip),
@@ -176,7 +179,7 @@ impl Codec {
         }
     }
 
-    /// The start of a message about an input in this format that is not sound.
+    /// Returns the start of the error message for a corrupt input in this format.
     pub(crate) fn cannot_decode(self, input: &Input) -> String {
         format!("{}: its {} data is truncated or corrupt", input.cannot_read(), self.name())
     }
@@ -191,7 +194,7 @@ impl Codec {
             Codec::Gzip => Box::new(Members(flate2::bufread::GzDecoder::new(source))),
             Codec::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(source)?;
-                // Admits what `zstd --long` writes.
+                // Accept the large windows that `zstd --long` writes.
                 decoder.window_log_max(if usize::BITS == 64 { 31 } else { 30 })?;
                 Box::new(decoder)
             }
@@ -206,7 +209,7 @@ impl Codec {
         })
     }
 
-    /// Compresses into `target`, to the same bytes on any number of threads.
+    /// Returns an encoder into `target`, whose output does not depend on the thread count.
     pub(crate) fn encoder(
         self,
         target: impl Write + Send + 'static,
@@ -227,7 +230,7 @@ impl Codec {
                 Box::new(FrameEncoder::with_frame_info(frame, target))
             }
             Codec::Bzip2 => Box::new(bzip2::write::BzEncoder::new(target, Default::default())),
-            // Preset 1 takes 9 MB. The usual 6 takes 94, which no small budget allows.
+            // Preset 1 needs 9 MB. The default, 6, needs 94 MB, too much for a small budget.
             Codec::Xz => {
                 let mut stream = MtStreamBuilder::new();
                 stream

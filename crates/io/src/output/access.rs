@@ -1,4 +1,4 @@
-//! Who may read an output: those who could read what it replaces, and what it quotes.
+//! Sets an output's owner and permissions from the file it replaces and the inputs it quotes.
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
@@ -27,13 +27,13 @@ pub fn take_access(new: &File, old: &Metadata) -> io::Result<()> {
 }
 
 fn take_owner(new: &File, old: &Metadata) {
-    // Only root may give a file away, and others only to a group of theirs.
+    // Only root may change the owner. Others may only change the group, to one of their own.
     _ = fchown(new, Some(old.uid()), Some(old.gid()))
         .or_else(|_| fchown(new, None, Some(old.gid())));
 }
 
-/// Gives each file in the directory `new` the access of its namesake in `old`, or else of the first
-/// part there.
+/// Gives each file in the directory `new` the owner and mode of the same-named file in `old`, or
+/// else of the first part file there.
 pub fn take_access_of_parts(new: &Path, old: &Path) -> io::Result<()> {
     for entry in fs::read_dir(new)? {
         let entry = entry?;
@@ -45,8 +45,8 @@ pub fn take_access_of_parts(new: &Path, old: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Opens a private `file`, which is to be at `place`, to those who may read all of `inputs`, as far
-/// as the umask or the file that it replaces allows.
+/// Makes the private `file`, whose final path is `place`, readable by those who may read all of
+/// `inputs`. It grants no more than the replaced file's mode, or else the umask, allows.
 pub fn open_to_readers(file: &File, place: &Path, inputs: &[Input]) -> io::Result<()> {
     let old = fs::metadata(place).ok();
     old.iter().for_each(|old| take_owner(file, old));
@@ -60,14 +60,16 @@ pub fn open_to_readers(file: &File, place: &Path, inputs: &[Input]) -> io::Resul
 }
 
 fn mode_of_new_files() -> u32 {
-    // The umask can be read only by setting it. What another thread creates meanwhile is private.
+    // The umask can only be read by setting it. A file that another thread creates meanwhile is
+    // private, which is safe.
     let mask = umask(Mode::from_raw_mode(GROUP | OTHERS));
     umask(mask);
     0o666 & !mask.as_raw_mode()
 }
 
-/// The classes of a file of `group` in the directory `home` whose members may all read `input`.
-/// Nothing is known of who may see what comes through a pipe.
+/// Returns the mask of permission classes (`GROUP`, `OTHERS`) whose members may all read `input`,
+/// for an output with group `group` in the directory `home`. Returns 0 for a pipe, whose permitted
+/// readers are unknown.
 fn readers_of(input: &Input, group: u32, home: &Path) -> u32 {
     let Some(snapshot) = input.snapshot() else { return 0 };
     let classes = |file: &Metadata, wanted: u32| {
@@ -80,7 +82,7 @@ fn readers_of(input: &Input, group: u32, home: &Path) -> u32 {
     };
     let path = if input.is_stdin() { Path::new("/dev/stdin") } else { &input.path };
     let Ok(path) = path.canonicalize() else { return 0 };
-    // A directory above both keeps the same people from both.
+    // Skip common ancestors: they restrict access to the input and the output equally.
     let directories = path.ancestors().skip(1).take_while(|directory| !home.starts_with(directory));
     directories.fold(classes(snapshot.metadata(), READ), |allowed, directory| {
         allowed & directory.metadata().map_or(0, |directory| classes(&directory, SEARCH))

@@ -1,4 +1,4 @@
-//! The one writer. A file appears whole or not at all.
+//! Output for all commands. Files are written atomically: they appear complete or not at all.
 
 mod access;
 mod ordered;
@@ -27,7 +27,7 @@ use crate::codec::{Codec, Encoder};
 use crate::descriptor::is_stdout;
 use crate::{Input, process};
 
-/// Where bytes go, from any thread.
+/// A byte destination that any thread may write to.
 pub trait Sink: Sync {
     /// Writes all of `bytes`, with no other thread's in between.
     fn write(&self, bytes: &[u8]) -> Result<()>;
@@ -60,7 +60,7 @@ pub enum Destination {
     Directory {
         /// Where it is to appear.
         path: PathBuf,
-        /// Whether it may take the place of an earlier job's output.
+        /// Whether it may replace an earlier job's output.
         overwrites: bool,
     },
 }
@@ -95,7 +95,7 @@ pub struct Output {
     target: Target,
 }
 
-/// A complete output that does not have its name yet.
+/// A fully written output that has not yet been renamed to its final path.
 pub struct FinishedOutput {
     /// The bytes written, after compression.
     pub written: u64,
@@ -104,12 +104,12 @@ pub struct FinishedOutput {
 }
 
 impl Output {
-    /// Opens a destination, so that a mistake in it shows before the work is done.
+    /// Opens a destination. Call it early, so that a bad path fails before the work is done.
     pub fn open(destination: &Destination) -> Result<Output> {
         Output::open_for(destination, 1)
     }
 
-    /// As [`Output::open`], with so many threads for any compression.
+    /// As [`Output::open`], with `threads` threads for any compression.
     pub fn open_for(destination: &Destination, threads: usize) -> Result<Output> {
         let (name, codec, target) = match destination {
             Destination::Stdout => ("standard output".into(), None, Target::stdout()),
@@ -124,8 +124,8 @@ impl Output {
         Output::onto(target, name, codec, threads)
     }
 
-    /// As [`Output::open`], for lines of the input. Only its owner may read the file, until
-    /// [`Output::open_to_readers`] is called.
+    /// As [`Output::open`], for a file that will hold copies of input lines. Only its owner may
+    /// read it until [`Output::open_to_readers`] is called.
     pub fn open_private(destination: &Destination) -> Result<Output> {
         let Destination::File(path) = destination else { return Output::open(destination) };
         let name = show::path(path);
@@ -133,7 +133,7 @@ impl Output {
         Output::onto(target, name, Codec::of_extension(path), 1)
     }
 
-    /// Lets those read a private file who may read all of `inputs`.
+    /// Makes a private file readable by those who may read all of `inputs`.
     pub fn open_to_readers(&self, inputs: &[Input]) -> Result<()> {
         self.target.open_to_readers(inputs).context(|| cannot_write(&self.name))
     }
@@ -169,12 +169,12 @@ impl Output {
         written.context(|| cannot_write(&self.name))
     }
 
-    /// The hidden directory in which part files are gathered, if the destination is a directory.
+    /// The hidden staging directory for part files, if the destination is a directory.
     pub fn directory(&self) -> Option<&Path> {
         self.target.staged_directory()
     }
 
-    /// Puts `content` in a file's place for the time being. Other destinations get nothing.
+    /// Atomically replaces the destination file with interim `content`. Does nothing for a stream.
     pub fn preview(&self, content: &[u8]) -> Result<()> {
         self.target.preview(content).context(|| cannot_write(&self.name))
     }
@@ -196,21 +196,23 @@ impl Output {
         self.target.own_files()
     }
 
-    /// If it is a named pipe, has it ended with an abort line should this process be killed.
+    /// If the output is a named pipe, starts a watchdog that writes an abort line to it if this
+    /// process is killed.
     pub fn watch_for_kill(&self) {
         if self.target.is_named_pipe() {
             process::start_watchdog(self.target.file.as_fd());
         }
     }
 
-    /// Ends a named pipe with an abort line. Standard output gets its own, from the command.
+    /// Writes an abort line if the output is a named pipe. The command does this for standard
+    /// output.
     pub fn abort(&self, message: &str) {
         if self.target.is_named_pipe() {
             process::write_abort_line(&self.target.file, message);
         }
     }
 
-    /// Finishes the data and makes it durable.
+    /// Finishes any compression and syncs a staged output to disk.
     pub fn seal(self) -> Result<FinishedOutput> {
         let Output { name, writer, written, target } = self;
         let ended = writer.into_inner().end().and_then(|()| target.sync());
@@ -227,7 +229,7 @@ impl Sink for Output {
 }
 
 impl FinishedOutput {
-    /// Gives the output its name, in one step.
+    /// Atomically renames the output to its final path.
     pub fn publish(self) -> Result<()> {
         process::give_way_to_signal();
         self.target.publish().context(|| cannot_write(&self.name))
@@ -245,8 +247,8 @@ fn write_error(name: &str, error: io::Error) -> Error {
     }
 }
 
-/// Now and then sets the disk to work, so that little is left for the final sync. The file has `len`
-/// bytes, of which some were just `added`.
+/// Starts background writeback every 8 MiB, so that little is left for the final sync. `len` is the
+/// file's length, including the `added` bytes just written.
 #[allow(unsafe_code)]
 fn write_back(file: &File, len: u64, added: usize) {
     const STEP: u64 = 8 << 20;
@@ -256,7 +258,8 @@ fn write_back(file: &File, len: u64, added: usize) {
     }
 }
 
-/// The file under any compressor. It has no buffer, so a stage passes on each block at once.
+/// The raw file writer, below any compressor. It is unbuffered, so that each block reaches the next
+/// stage at once.
 struct Plain {
     file: Arc<File>,
     written: Arc<AtomicU64>,

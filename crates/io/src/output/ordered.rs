@@ -1,4 +1,4 @@
-//! Puts the output of parallel tasks in the order of the tasks.
+//! Writes the output of parallel tasks in task order.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -10,29 +10,33 @@ use super::Sink;
 use crate::threads::HALT_CHECK;
 use crate::{Meter, Resources};
 
-/// A sink that takes numbered parts in any order. Every number from 0 must be finished.
+/// A reorder buffer: accepts numbered parts in any order and writes them in sequence. Every part
+/// from 0 up must be finished, or later ones are never written.
 pub struct Ordered<'a> {
     sink: &'a dyn Sink,
     resources: &'a Resources,
     buffer_size: usize,
     queue: Mutex<PartQueue>,
+    /// Notified when the next part may write.
     turned: Condvar,
     meter: Option<&'a Meter>,
 }
 
+/// The shared state of an [`Ordered`].
 #[derive(Default)]
 struct PartQueue {
-    /// The part that may write.
+    /// The number of the part that may write now.
     turn: u64,
-    /// Parts that were finished early. Whoever has the turn before them writes them.
+    /// Parts that finished early. The thread that writes the preceding part writes them too.
     parked: BTreeMap<u64, Text>,
     parked_bytes: usize,
+    /// Empty buffers for reuse.
     spare: Vec<Text>,
 }
 
 /// One task's output.
 pub struct Part<'a> {
-    /// What is not yet written. It holds whole lines whenever it is flushed.
+    /// The unwritten output. It must hold whole lines whenever it is flushed.
     pub text: Text,
     number: u64,
     /// The length at which the text counts as full.
@@ -53,7 +57,7 @@ impl<'a> Ordered<'a> {
         Ordered { meter, ..self }
     }
 
-    /// Says about how many parts there will be.
+    /// Sets the meter's total to the estimated number of parts.
     pub fn expect(&self, parts: u64) {
         self.meter.inspect(|meter| meter.expect(parts));
     }
@@ -80,8 +84,8 @@ impl<'a> Ordered<'a> {
 }
 
 impl<'a> Part<'a> {
-    /// A part that is never full and is not to be finished, for text that is appended to this one
-    /// later.
+    /// Returns a scratch part with no size limit, for text that the caller appends to this part
+    /// later. Do not call `finish` on it.
     pub fn held_back(&self) -> Part<'a> {
         Part { text: Text::default(), limit: usize::MAX, ..*self }
     }
@@ -91,7 +95,7 @@ impl<'a> Part<'a> {
         self.ordered.wait(&mut self.ordered.queue.lock(), |queue| queue.turn == self.number)
     }
 
-    /// Waits for this part's turn and writes what it holds.
+    /// Waits until all earlier parts are written, then writes the buffered text.
     pub fn flush(&mut self) -> Result<()> {
         self.wait_for_turn()?;
         self.ordered.sink.write(&self.text)?;
@@ -105,7 +109,8 @@ impl<'a> Part<'a> {
         if self.text.len() > self.limit { self.flush() } else { Ok(()) }
     }
 
-    /// Writes the rest, or leaves it to be written in its turn.
+    /// Writes the remaining text, or queues it if earlier parts are unfinished. Blocks while the
+    /// queue is full.
     pub fn finish(mut self) -> Result<()> {
         let ordered = self.ordered;
         let room = 2 * ordered.resources.threads * ordered.buffer_size;

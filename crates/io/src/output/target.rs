@@ -1,4 +1,4 @@
-//! Finds the file behind a destination, and stages it beside its place where that is possible.
+//! Resolves a destination to a file and, where possible, stages it under a temporary name nearby.
 
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata, OpenOptions};
@@ -21,15 +21,16 @@ use crate::{Input, process};
 const STAGED: &str = ".mrtools-tmp";
 const PREVIEW: &str = ".mrtools-preview";
 
+/// The open file behind an output: staged and renamed on success, or else written directly.
 pub struct Target {
     pub file: Arc<File>,
-    /// The dot file or directory being written, and the name that it is to get.
+    /// The hidden temporary file or directory, and its final path. `None` if written directly.
     staging: Option<(LockedTempPath, PathBuf)>,
     is_directory: bool,
     overwrites: bool,
 }
 
-/// The empty file that marks a job's output directory as whole.
+/// The empty file that marks a job's output directory as complete.
 pub const SUCCESS: &str = "_SUCCESS";
 
 /// The name of a part file.
@@ -37,8 +38,8 @@ pub fn part_name(index: usize) -> String {
     format!("part-{index:05}")
 }
 
-/// Whether a file of this name holds no data: a job's mark of success, Hadoop's checksum of that,
-/// or an output that is being written.
+/// Whether `path` names a file with no input data: `_SUCCESS`, Hadoop's checksum of it, or a
+/// temporary output.
 pub(crate) fn is_marker_or_temporary(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     name == SUCCESS || name == "._SUCCESS.crc" || is_temporary(name.as_encoded_bytes())
@@ -57,7 +58,8 @@ impl Target {
         duplicate(io::stdout()).map(Target::of_file)
     }
 
-    /// If it `is_private`, only its owner may read it until [`Target::open_to_readers`] is called.
+    /// Opens a file output. If `is_private`, only its owner may read it until
+    /// [`Target::open_to_readers`] is called.
     pub fn file(path: &Path, is_private: bool) -> io::Result<Target> {
         let old = match fs::metadata(path) {
             Ok(old) => Some(old),
@@ -73,6 +75,7 @@ impl Target {
         }
     }
 
+    /// Stages a file that will be renamed to `place`. `old` describes any file that is there now.
     fn replacing(place: PathBuf, old: Option<Metadata>, is_private: bool) -> io::Result<Target> {
         if place.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(ErrorKind::IsADirectory.into());
@@ -91,7 +94,7 @@ impl Target {
         Ok(Target { staging: Some((temp, place)), ..Target::of_file(file) })
     }
 
-    /// A device, a pipe or an open descriptor.
+    /// Opens a device, a pipe or an open descriptor, to be written directly.
     fn direct(path: &Path, old: Option<Metadata>) -> io::Result<Target> {
         let wanted = old.as_ref().map(identity);
         // Opening /dev/stderr anew would not share its offset, and fails for a socket.
@@ -109,7 +112,8 @@ impl Target {
         if overwrites && place.exists() {
             place = place.canonicalize()?;
         }
-        // Missing parents are made only on success, so until then it is staged above them.
+        // Missing parent directories are created only on success, so stage in the nearest existing
+        // ancestor.
         let stands_in = |path: &&Path| parent_of(path).exists();
         let beside = place.ancestors().find(stands_in).filter(|beside| *beside != place);
         let beside = beside.map_or(place.clone(), |beside| beside.with_file_name(hashed(&place)));
@@ -148,7 +152,8 @@ impl Target {
 
     /// Opens one of a directory's part files for appending.
     pub fn open_part(&self, index: usize) -> io::Result<File> {
-        // By the handle, since where locks fail, the name may have gone to another run's directory.
+        // Open relative to the handle: without working locks, another run may have taken over the
+        // name.
         let (temp, _) = self.staging.as_ref().ok_or(ErrorKind::NotADirectory)?;
         let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::CLOEXEC;
         Ok(openat(temp.handle(), part_name(index), flags, Mode::from_raw_mode(0o666))?.into())
@@ -206,7 +211,8 @@ impl Target {
     }
 }
 
-/// The directory at `place`, if there is one. It is an error if that may not be replaced.
+/// Returns the metadata of the existing directory at `place`, if any. Fails if it may not be
+/// replaced.
 fn replaceable(place: &Path, overwrites: bool) -> io::Result<Option<Metadata>> {
     let Ok(old) = fs::symlink_metadata(place) else { return Ok(None) };
     if !overwrites {
@@ -229,7 +235,8 @@ fn replaceable(place: &Path, overwrites: bool) -> io::Result<Option<Metadata>> {
     Ok(Some(old))
 }
 
-/// Whether we or Hadoop, with its checksums and codecs, give this name to a file of a job's output.
+/// Whether `name` is that of a job's output file: `_SUCCESS` or a part, including compressed parts
+/// and Hadoop's `.crc` files.
 pub(crate) fn is_written_by_jobs(name: &str) -> bool {
     let name = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name);
     let stem = Codec::of_extension(name.as_ref()).and(name.rsplit_once('.'));
@@ -254,8 +261,8 @@ pub fn replaced_path(path: &Path) -> Option<PathBuf> {
     })
 }
 
-/// Where the symbolic links from `path` end, even if nothing is there yet. `None` if they lead to
-/// one of a process's descriptors, whose file must be written to and not replaced.
+/// Follows symbolic links from `path`, even to a target that does not exist. Returns `None` for a
+/// link in `/proc`: it is an open descriptor, whose file must be written to, not replaced.
 fn follow_links(path: &Path) -> Option<PathBuf> {
     let mut place = path.to_owned();
     while let Ok(next) = fs::read_link(&place) {
@@ -268,9 +275,10 @@ fn follow_links(path: &Path) -> Option<PathBuf> {
     Some(place)
 }
 
-/// The killed run may have had another name for its output, such as one with its date.
+/// Removes leftover temporary outputs of any name from the directory of `place`, since a killed run
+/// may have used a different output name, such as a dated one.
 fn clear_leftovers_beside(place: &Path) {
-    /// Bounds the cost to a job that is one of very many in a directory.
+    /// Limits the scan in a directory with very many entries.
     const MOST_ENTRIES: usize = 10_000;
     clear_leftovers(parent_of(place), MOST_ENTRIES, is_temporary);
 }
@@ -279,8 +287,9 @@ fn hashed(path: &Path) -> String {
     foldhash::fast::FixedState::default().hash_one(path).to_string()
 }
 
-/// Claims the dot name beside `place`. It is the same in every run, so a run finds its killed
-/// predecessor's leftover without a search, and two runs cannot write one output at once.
+/// Creates and locks the hidden temporary path beside `place`. The name is the same in every run,
+/// so a killed run's leftover is found without a search, and two runs cannot write one output at
+/// once.
 fn stage(place: &Path, suffix: &str, kind: TempKind) -> io::Result<LockedTempPath> {
     let name = place.file_name().ok_or(ErrorKind::InvalidFilename)?;
     let mut dotted = OsString::from(".");

@@ -1,5 +1,5 @@
-//! The output of tasks that run at once and may fail. Unlike the parts of [`super::Ordered`], a
-//! task never waits for its turn: what it cannot pass on yet goes to a spool.
+//! Collects the output of concurrent tasks that may fail. Unlike a part of [`super::Ordered`], a
+//! task never waits for earlier ones: output that cannot be delivered yet goes to a spool.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,7 +10,8 @@ use parking_lot::{Mutex, MutexGuard};
 use super::Sink;
 use crate::{Resources, Spool, SpoolStore};
 
-/// Passes on what tasks write, uncut, with the task's number. Every number from 0 must be finished.
+/// Delivers each task's output to a callback, with the task's number, and never splits a write.
+/// Every task from 0 up must be finished.
 pub struct TaskOutputs<'a> {
     deliver: &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync),
     keeps_order: bool,
@@ -18,14 +19,16 @@ pub struct TaskOutputs<'a> {
     queue: Mutex<TaskQueue<'a>>,
 }
 
+/// The state for delivering in task order.
 #[derive(Default)]
 struct TaskQueue<'a> {
+    /// The number of the task that may deliver now.
     turn: usize,
-    /// Tasks that were finished early. Whoever has the turn before them delivers them.
+    /// Tasks that finished early. The thread that delivers the preceding task delivers them too.
     parked: BTreeMap<usize, Spool<'a>>,
 }
 
-/// The output of one attempt at a task. Dropping it discards what has not been passed on.
+/// The output of one attempt at a task. Dropping it discards anything not yet delivered.
 pub struct AttemptOutput<'t, 'a> {
     task_outputs: &'t TaskOutputs<'a>,
     task: usize,
@@ -34,7 +37,7 @@ pub struct AttemptOutput<'t, 'a> {
 }
 
 impl<'a> TaskOutputs<'a> {
-    /// Unless it `keeps_order`, several tasks may be in `deliver` at once.
+    /// Creates the collector. Unless `keeps_order`, several tasks may call `deliver` at once.
     pub fn new(
         deliver: &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync),
         keeps_order: bool,
@@ -44,7 +47,8 @@ impl<'a> TaskOutputs<'a> {
         TaskOutputs { deliver, keeps_order, spool_store, queue: Mutex::default() }
     }
 
-    /// Starts an attempt. If it `is_final`, its failure is the job's, so nothing is held back.
+    /// Starts an attempt. If `is_final`, its failure fails the job, so its output may be delivered
+    /// before it finishes.
     pub fn attempt_output(&self, task: usize, is_final: bool) -> AttemptOutput<'_, 'a> {
         AttemptOutput {
             task_outputs: self,
@@ -54,6 +58,7 @@ impl<'a> TaskOutputs<'a> {
         }
     }
 
+    /// Delivers the contents of `spool` and clears it.
     fn empty(&self, task: usize, spool: &mut Spool<'_>) -> Result<()> {
         if spool.size() > 0 {
             spool.replay(|bytes| (self.deliver)(task, bytes))?;
@@ -64,7 +69,7 @@ impl<'a> TaskOutputs<'a> {
 }
 
 impl AttemptOutput<'_, '_> {
-    /// Passes on the rest, or leaves it to be passed on in its turn.
+    /// Delivers the remaining output, or queues it until the earlier tasks have finished.
     pub fn finish(self) -> Result<()> {
         let task_outputs = self.task_outputs;
         let mut task = self.task;

@@ -1,6 +1,6 @@
-//! How the process ends when it cannot return from `main`: on a signal, or without memory.
+//! Process exit on a fatal signal or when out of memory, where `main` cannot return.
 //!
-//! A handler may do almost nothing, so it wakes a thread, the *watcher*, which clears up.
+//! A signal handler can safely do very little, so it wakes the *watcher* thread, which cleans up.
 
 use std::fs;
 use std::io::{self, stderr};
@@ -24,8 +24,9 @@ use crate::output::write_fully;
 
 /// Temporary files and directories to remove if the process ends without dropping their owners.
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// The callbacks registered by [`OnSignal`]. A slot is `None` once its guard has been dropped.
 static SIGNAL_ACTIONS: Mutex<Vec<Option<SignalAction>>> = Mutex::new(Vec::new());
-/// `None` if the system refused the thread. Signals then keep their default.
+/// The watcher thread, or `None` if it failed to start. Signals then keep their default action.
 static WATCHER: OnceLock<Option<Thread>> = OnceLock::new();
 /// The signal that is ending the process, [`OUT_OF_MEMORY`], or 0.
 static CAUSE: AtomicI32 = AtomicI32::new(0);
@@ -33,11 +34,12 @@ const OUT_OF_MEMORY: i32 = -1;
 
 type SignalAction = Box<dyn FnOnce() + Send>;
 
-/// Something to do if a signal ends the process before this is dropped.
+/// A guard for a callback that runs if a signal ends the process before the guard is dropped.
 pub struct OnSignal(usize);
 
 impl OnSignal {
-    /// `deed` runs once the children have been ended, while the temporaries are still there.
+    /// Registers `action`. It runs after children are killed and before temporary files are
+    /// removed.
     pub fn new(action: impl FnOnce() + Send + 'static) -> OnSignal {
         watch_signals();
         let mut actions = SIGNAL_ACTIONS.lock();
@@ -48,26 +50,27 @@ impl OnSignal {
 
 impl Drop for OnSignal {
     fn drop(&mut self) {
-        // What the signal has done to others may be why the work has ended.
+        // The work may have ended only because the signal killed another process, so leave the
+        // action for the watcher to run.
         give_way_to_signal();
         SIGNAL_ACTIONS.lock()[self.0] = None;
     }
 }
 
-/// The list of temporaries. No signal clears up while it is held, so a path can be created and
-/// listed, or renamed and unlisted, as one step.
+/// Locks the list of temporary paths. Signal cleanup waits for this lock, so a path can be created
+/// and listed, or renamed and unlisted, atomically.
 pub(crate) fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
     watch_signals();
     TEMPORARIES.lock()
 }
 
-/// From now on, a fatal signal has the process clear up first.
+/// Starts the watcher and installs handlers, once, so that a fatal signal triggers cleanup.
 #[allow(unsafe_code)]
 pub(crate) fn watch_signals() {
     WATCHER.get_or_init(|| {
         let watcher =
             thread::Builder::new().stack_size(256 << 10).spawn(watch).ok()?.thread().clone();
-        // A signal that came ignored, as under nohup, stays so.
+        // A signal that we inherited as ignored, as under nohup, stays ignored.
         for signal in
             [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal))
         {
@@ -83,6 +86,7 @@ pub(crate) fn watch_signals() {
     });
 }
 
+/// The watcher thread: waits for a signal or an allocation failure, cleans up and exits.
 fn watch() {
     while CAUSE.load(SeqCst) == 0 {
         thread::park();
@@ -96,8 +100,8 @@ fn watch() {
     if cause == OUT_OF_MEMORY { exit(status.into()) } else { die_by(cause) }
 }
 
-/// Never returns once a signal has come. Ctrl-C also ends whoever writes our input, which must not
-/// pass for its proper end.
+/// Blocks forever if a fatal signal has arrived, leaving the watcher to end the process. Ctrl-C
+/// also kills the writer of our input, and the resulting end of file must not look like success.
 pub fn give_way_to_signal() {
     while CAUSE.load(SeqCst) != 0 {
         thread::park();
@@ -114,7 +118,8 @@ fn is_ignored(signal: i32) -> bool {
     }
 }
 
-/// The pipe may be full for long, and we must not be. A shell can wait for the next stage.
+/// Writes an abort line to standard output, if that pipes the result. A separate shell writes it,
+/// because the pipe may stay full for a long time and we must exit promptly.
 fn leave_abort_line(message: &str) {
     let mut printer = Command::new(SHELL);
     let mark = String::from_utf8_lossy(ABORT);
@@ -128,7 +133,7 @@ fn leave_abort_line(message: &str) {
     }
 }
 
-/// Says so and ends the process. Its caller may hold any lock, so it waits for none.
+/// Reports that memory has run out and exits. Waits for no lock, since the caller may hold any.
 #[cold]
 pub(crate) fn end_without_memory() -> ! {
     let (name, status) = identity();
@@ -161,8 +166,8 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Ends all children, removes all temporaries, and lets no thread make more of either. For a
-/// process that is about to end.
+/// Kills all children, runs the [`OnSignal`] actions and removes all temporary paths. It keeps the
+/// locks, so that no other thread can create more; call it only just before exiting.
 pub fn clear_up() {
     groups::end_all();
     let mut actions = SIGNAL_ACTIONS.lock();
@@ -182,7 +187,7 @@ fn die_by(signal: i32) -> ! {
     exit(128 + signal)
 }
 
-/// Ends the process as `cat` ends when its reader has left.
+/// Cleans up and dies by SIGPIPE, as `cat` does when its output pipe is closed.
 pub fn end_by_sigpipe() -> ! {
     stop_watchdog();
     clear_up();

@@ -1,4 +1,7 @@
-//! The process as a whole: how it starts, its pipes, and what it has used.
+//! Process-wide setup, signal handling, pipe helpers and resource usage.
+//!
+//! An *abort line* is written to an output pipe on failure, to tell the next stage of the pipeline
+//! that its input is incomplete.
 
 mod ending;
 mod watchdog;
@@ -18,7 +21,7 @@ pub(crate) use ending::{end_without_memory, remove, temporaries, watch_signals};
 pub(crate) use watchdog::start_watchdog;
 pub use watchdog::stop_watchdog;
 
-/// Whether standard output is a pipe that carries the result, and so is owed an abort line.
+/// Whether standard output is a pipe that carries the result, and so gets an abort line on failure.
 static PIPES_RESULT: AtomicBool = AtomicBool::new(false);
 
 /// The command's name, and the status with which it fails.
@@ -28,9 +31,9 @@ fn identity() -> (&'static str, u8) {
     *IDENTITY.get().unwrap_or(&("mrtools", 2))
 }
 
-/// Before `main`, Rust puts `/dev/null` in the place of a closed standard stream, where a result
-/// would be lost without a word. This runs earlier, and opens it the wrong way round, so that using
-/// the stream is an error.
+/// Makes I/O on a closed standard input or output fail. Rust's runtime would reopen it as
+/// `/dev/null`, silently discarding the result. This runs earlier, and opens `/dev/null` with the
+/// opposite access mode.
 #[allow(unsafe_code)]
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -50,20 +53,20 @@ static KEEP_CLOSED_STREAMS_UNUSABLE: extern "C" fn() = {
     block_closed_streams
 };
 
-/// Sets up the allocator and the signals, for a command with this name and status of failure.
+/// Sets up the allocator and signals, and records the command's name and failure exit status.
 #[allow(unsafe_code)]
 pub fn prepare(name: &'static str, failure: u8) {
     _ = IDENTITY.set((name, failure));
     crate::allocator::tune();
-    // With this, a write past `ulimit -f` is an error that can be reported.
-    // Children would inherit an ignored signal, but not a handler.
+    // With a SIGXFSZ handler, a write past `ulimit -f` returns an error that can be reported.
+    // `SIG_IGN` would be inherited by children; a handler is not.
     extern "C" fn do_nothing(_: i32) {}
     // SAFETY: a handler that does nothing is safe wherever it interrupts.
     unsafe { libc::signal(libc::SIGXFSZ, do_nothing as *const () as libc::sighandler_t) };
 }
 
-/// Says that the result goes to standard output. If that is a pipe, any failure from now on ends it
-/// with an abort line.
+/// Declares that the result goes to standard output. If that is a pipe, any later failure writes an
+/// abort line to it.
 pub fn use_stdout_for_result() {
     if is_pipe(io::stdout()) && !PIPES_RESULT.swap(true, Relaxed) {
         start_watchdog(io::stdout().as_fd());
@@ -93,9 +96,9 @@ pub(crate) fn is_pipe(file: impl AsFd) -> bool {
     matches!(kind, Ok(FileType::Fifo | FileType::Socket))
 }
 
-/// Lets a pipe hold 1 MiB, so that its two ends take turns less often.
+/// Enlarges a pipe's buffer to 1 MiB, so that its reader and writer block less often.
 pub(crate) fn widen_pipe(file: BorrowedFd<'_>) {
-    // It fails for what is not a pipe, and for a user who has used up the allowance.
+    // This fails harmlessly if `file` is not a pipe or the user's pipe buffer quota is used up.
     let _ = rustix::pipe::fcntl_setpipe_size(file, 1 << 20);
 }
 
@@ -103,7 +106,7 @@ pub(crate) fn widen_pipe(file: BorrowedFd<'_>) {
 pub(crate) fn write_abort_line(output: impl AsFd, message: &str) {
     if is_pipe(&output) {
         let summary = show::visible(message.lines().next().unwrap_or_default().as_bytes());
-        // If this cannot be written, nobody is left to tell.
+        // Ignore errors: there is no other way to tell the reader.
         _ = crate::output::write_fully(
             output.as_fd(),
             &[ABORT, summary.as_bytes(), b"\n"].concat(),
@@ -112,8 +115,7 @@ pub(crate) fn write_abort_line(output: impl AsFd, message: &str) {
     }
 }
 
-/// The most memory that the process has held, in bytes, and the processor time it has used, in
-/// seconds.
+/// Returns the process's peak resident memory in bytes and its CPU time in seconds.
 #[allow(unsafe_code)]
 pub fn peak_memory_and_cpu_time() -> (u64, f64) {
     // SAFETY: all zeros is a valid `rusage`, and the call only fills it in.

@@ -1,7 +1,7 @@
 //! A helper process that writes the abort line if this one is killed.
 //!
-//! No handler runs on SIGKILL, and the next stage would take the end of its input for a proper one.
-//! The watchdog holds the same pipe open, so that stage sees no end before the watchdog has spoken.
+//! No handler runs on SIGKILL, so the next stage would see a normal end of file. The watchdog holds
+//! the same pipe open, which delays end of file until it has written the abort line.
 
 use std::ffi::{CStr, CString};
 use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, RawFd};
@@ -10,18 +10,18 @@ use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use mrtools_record::marks::ABORT;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 
-/// The watchdog's process, or 0.
+/// The watchdog's process ID, or 0 if there is none.
 static WATCHDOG: AtomicI32 = AtomicI32::new(0);
 
-/// After so long the watchdog becomes a shell, which `killall -9` does not take for one of our
-/// commands. A job that is over sooner does not pay for starting one.
+/// After this delay the watchdog execs a shell, so that `killall -9` on our command's name misses
+/// it. Shorter jobs avoid the cost of starting the shell.
 const SHELL_DELAY_MS: libc::c_int = 50;
 
-/// Waits for the end of its input, and prints its name.
+/// Waits for end of file, then prints `$0`, which is the abort line.
 const SCRIPT: &CStr = cr#"read -r line; printf %s "$0""#;
 
-/// Starts the watchdog of the pipe `output`, unless there is one. If the system refuses a process,
-/// only this protection is lost.
+/// Starts a watchdog for the pipe `output`, unless one is running. If `fork` fails, only this
+/// protection is lost.
 #[allow(unsafe_code)]
 pub fn start_watchdog(output: BorrowedFd<'_>) {
     if WATCHDOG.load(SeqCst) != 0 {
@@ -35,11 +35,12 @@ pub fn start_watchdog(output: BorrowedFd<'_>) {
         0 => wait_for_parent(lifeline.as_raw_fd(), our_end.as_raw_fd(), output.as_raw_fd(), &line),
         child => WATCHDOG.store(child.max(0), SeqCst),
     }
-    // It closes when this process ends, and not before.
+    // Leak the write end, so that it closes only when this process exits.
     _ = our_end.into_raw_fd();
 }
 
-/// The watchdog's whole life. `lifeline` ends when the parent does.
+/// The watchdog's body: waits for end of file on `lifeline`, which means that the parent has died,
+/// and writes `line` to `output`.
 #[allow(unsafe_code)]
 fn wait_for_parent(lifeline: RawFd, parents_end: RawFd, output: RawFd, line: &CStr) -> ! {
     let arguments =
@@ -48,7 +49,7 @@ fn wait_for_parent(lifeline: RawFd, parents_end: RawFd, output: RawFd, line: &CS
     // SAFETY: each call is async-signal-safe, and each pointer is to a live value of its type.
     unsafe {
         libc::close(parents_end);
-        // What is sent to the whole pipeline's group must not reach it.
+        // Leave the process group, so that signals sent to the whole pipeline miss the watchdog.
         libc::setpgid(0, 0);
         libc::dup2(lifeline, libc::STDIN_FILENO);
         libc::dup2(output, libc::STDOUT_FILENO);
@@ -62,7 +63,7 @@ fn wait_for_parent(lifeline: RawFd, parents_end: RawFd, output: RawFd, line: &CS
     }
 }
 
-/// Ends the watchdog, once the pipe has had its last row or an abort line. It takes no lock.
+/// Kills the watchdog. Call it after writing the last row or an abort line. It takes no lock.
 pub fn stop_watchdog() {
     if let Some(watchdog) = Pid::from_raw(WATCHDOG.swap(0, SeqCst)) {
         _ = kill_process(watchdog, Signal::KILL);
