@@ -1,4 +1,4 @@
-//! The whole state of one key, and the ops' results from it.
+//! Holds all the states of one key, and computes the ops' results from them.
 
 use mrtools_io::{Part, Resources, Spool};
 use mrtools_record::number::Decimal;
@@ -15,10 +15,11 @@ pub enum Cell {
     Empty,
     Number(Decimal),
     Text(Vec<u8>),
-    /// The texts of the state with this index, which may be too many for memory.
+    /// The texts of the state at this index. They are streamed, since they may not fit in memory.
     Joined(usize),
 }
 
+/// The accumulators of the current key. Reused from one key to the next.
 pub struct GroupState<'a> {
     plan: &'a ReducePlan,
     /// One for each of the plan's states.
@@ -53,7 +54,7 @@ impl<'a> GroupState<'a> {
         }
     }
 
-    /// The memory that its values take.
+    /// Returns the memory used by the buffered values.
     #[inline]
     pub fn bytes(&self) -> usize {
         self.states.iter().map(Accumulator::bytes).sum()
@@ -68,7 +69,7 @@ impl<'a> GroupState<'a> {
         }
     }
 
-    /// Sets `cells` to each op's result. [`GroupState::clear`] must follow, once they are written.
+    /// Sets `cells` to the ops' results. Call [`GroupState::clear`] after writing them.
     #[inline]
     pub fn finish(&mut self, cells: &mut [Cell]) -> Result<()> {
         for (op, cell) in self.plan.ops.iter().zip(&mut *cells) {
@@ -81,6 +82,8 @@ impl<'a> GroupState<'a> {
         }
     }
 
+    /// Returns the result of an op whose states are scalar. `None` for other ops, or if it has no
+    /// value.
     #[inline]
     fn scalar_result(&self, op: &PlannedOp) -> Option<Decimal> {
         let number = |index: usize| self.states[op.states[index]].number();
@@ -89,7 +92,8 @@ impl<'a> GroupState<'a> {
             OpKind::Sum | OpKind::Min | OpKind::Max => number(0).cloned(),
             OpKind::Mean => number(0)?.divided_by(number(1)?),
             OpKind::Var | OpKind::Stdev => {
-                // Exact arithmetic loses nothing in this subtraction, as floats would.
+                // The arithmetic is exact, so this subtraction loses no precision, unlike with
+                // floats.
                 let sum = number(0)?;
                 let count = number(1)?;
                 let squares = number(2)?;
@@ -105,7 +109,7 @@ impl<'a> GroupState<'a> {
         }
     }
 
-    /// Sets the cells of all ops that share a state, in one pass over it.
+    /// Sets the cells of all ops that read the non-scalar `state`, in one pass over it.
     fn finish_large(&mut self, state: usize, cells: &mut [Cell]) -> Result<()> {
         let kinds =
             || self.plan.ops.iter().filter(|op| op.states == [state]).map(|op| &op.asked.kind);
@@ -169,7 +173,7 @@ impl<'a> GroupState<'a> {
         Ok(())
     }
 
-    /// Writes the texts of a [`Cell::Joined`] with commas between them. One that holds a comma or
+    /// Writes the texts of a [`Cell::Joined`], separated by commas. A text that contains a comma or
     /// starts with a quote is quoted as in CSV.
     pub fn write_joined(&self, state: usize, part: &mut Part<'_>) -> Result<()> {
         let spool = if let Accumulator::List(list) = &self.states[state] {
@@ -196,7 +200,7 @@ impl<'a> GroupState<'a> {
         })
     }
 
-    /// Empties what [`GroupState::finish`] has left.
+    /// Resets the states that [`GroupState::finish`] does not empty, ready for the next key.
     #[inline]
     pub fn clear(&mut self) {
         for (state, set) in self.states.iter_mut().zip(&mut self.sets) {

@@ -55,7 +55,7 @@ pub struct TablePolicy {
 
 impl TablePolicy {
     /// Returns the policy for the table of group keys. A record that is not merged there has to be
-    /// sorted, so the allowance starts large: 32 MiB at the default block size.
+    /// sorted, so the allowance starts large: 32 MiB at the largest block size.
     pub fn of_keys(resources: &Resources) -> TablePolicy {
         TablePolicy {
             locality: KeyLocality::Unknown,

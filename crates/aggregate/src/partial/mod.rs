@@ -1,5 +1,6 @@
-//! Partial results as text. Users keep these files, so every version stays readable; the format is
-//! described in `docs/partial-results.md`, and `tests/golden` holds a file of each version.
+//! The text format of partial results. Users keep these files, so every version must stay readable.
+//! The format is described in `docs/partial-results.md`, and `tests/golden` holds a file of each
+//! version.
 
 mod read;
 mod write;
@@ -17,34 +18,37 @@ pub use write::PartialWriter;
 
 const VERSION: &str = "1";
 
-/// Ends a partial result, so that one cut short cannot pass for a smaller number.
+/// Ends a partial result, so that a truncated one is not misread as a smaller number.
 const END: &[u8] = b" ;";
 
-/// A state with nothing in it.
+/// The text of an empty state.
 const EMPTY: &[u8] = b"-";
 
-/// The letter of each rank of a register, from 1.
+/// The letter for each rank of a HyperLogLog register, starting at rank 1.
 const RANKS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxy";
 
+/// Why a partial result cannot be read.
 pub enum Unreadable {
-    /// It is a bad line.
+    /// It is malformed, and is treated as a bad line.
     Damaged,
-    /// It is sound, but not for this command. Skipping it would falsify the result.
+    /// This command cannot use it, for the given reason. Fatal, since skipping it would give a
+    /// wrong result.
     Unsuitable(String),
 }
 
-/// What a partial result says that it holds.
+/// The header of a partial result: its number of key fields and its ops.
 pub struct Stored {
     pub key_fields: usize,
     pub ops: Vec<Label>,
 }
 
 impl Stored {
+    /// Returns the header of `line`, if it is a partial result with a readable header.
     pub fn of_line(line: &[u8]) -> Option<Stored> {
         Stored::parse(marked_field(line)?).ok().map(|(stored, _)| stored)
     }
 
-    /// Reads the start of a marked field, and returns how long that is with the space after it.
+    /// Parses the header of a marked field. Also returns its length, including the space after it.
     fn parse(field: &[u8]) -> Result<(Stored, usize), Unreadable> {
         let mut words = field.strip_prefix(PARTIAL).ok_or(Unreadable::Damaged)?.splitn_str(4, " ");
         let version =
@@ -73,8 +77,9 @@ impl Stored {
         parsed.ok_or(Unreadable::Damaged)
     }
 
-    /// The index of the stored op that `asked` means, whose field in raw records is `field`. An op
-    /// that names no field means the only one of its name, if there is just one.
+    /// Returns the index of the stored op that matches `asked`, which reads `field` in raw records.
+    /// If `asked` was given without a field and only one field is stored for that kind of op, it
+    /// matches that one.
     pub fn find(&self, asked: &Op, field: Option<usize>) -> Option<usize> {
         let namesakes =
             || self.ops.iter().enumerate().filter(|(_, stored)| stored.kind == asked.kind);
@@ -87,7 +92,7 @@ impl Stored {
             .map(|(index, _)| index)
     }
 
-    /// The stored states in their order, and for each op the indexes of its own.
+    /// Returns the stored states in order, and for each op the indexes of its states.
     fn states(&self) -> (Vec<StateKind>, Vec<Vec<usize>>) {
         let mut states = Vec::new();
         let mut of_op = |op: &Label| {

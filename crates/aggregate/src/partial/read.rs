@@ -13,12 +13,12 @@ use crate::item::{self, TRACE, Value};
 use crate::plan::ReducePlan;
 use crate::state::{StateKind, registers};
 
-/// Counts above this are damage. It leaves room to add them up.
+/// A count above this is treated as damage. The limit leaves room to add counts up.
 const MAX_COUNT: u64 = 1 << 53;
 
-/// How the partial results that start alike map onto a plan.
+/// Maps the stored states of partial results with one particular header to a plan's states.
 struct Translation {
-    /// Their start, up to the states.
+    /// The header: the marked field up to the first state.
     start: Text,
     key_fields: usize,
     /// For each stored state, its kind and the plan's states that it feeds.
@@ -26,6 +26,7 @@ struct Translation {
 }
 
 impl Translation {
+    /// Builds the mapping for the header of the `marked` field, or says why `plan` cannot use it.
     /// `fields` are the ops' fields in this input's raw records.
     fn new(
         marked: &[u8],
@@ -74,21 +75,24 @@ impl Translation {
     }
 }
 
+/// Parses one input's partial results into items.
 pub struct PartialReader<'a> {
     plan: &'a ReducePlan,
     fields: Vec<Option<usize>>,
-    /// The few latest, since sorting several files' partial results interleaves them.
+    /// The most recently added translations. Several are cached, since sorting partial results from
+    /// several files interleaves their headers.
     translations: Vec<Translation>,
     items: Text,
 }
 
 impl<'a> PartialReader<'a> {
-    /// A reader for an input in whose raw records the ops have these fields.
+    /// Creates a reader for an input in whose raw records the ops read `fields`.
     pub fn new(plan: &'a ReducePlan, fields: Vec<Option<usize>>) -> PartialReader<'a> {
         PartialReader { plan, fields, translations: Vec::new(), items: Text::default() }
     }
 
-    /// The length of the key at the start of `line`, and the items in its marked `field`. The line is at `position`.
+    /// Parses the partial result in the marked `field` of `line`, which is at `position` in the
+    /// input. Returns the length of the key at the start of the line, and the items.
     #[inline]
     pub fn read(
         &mut self,
@@ -155,12 +159,15 @@ fn read_count(text: &[u8]) -> Option<u64> {
     text.iter().try_fold(0, add).filter(|count| (1..=MAX_COUNT).contains(count))
 }
 
-/// No field of a record is empty here, or holds a tab or an LF.
+/// Percent-decodes a text. Returns `None` if it is empty or contains a tab or an LF, since no
+/// stored text does.
 fn read_text(text: &[u8]) -> Option<Cow<'_, [u8]>> {
     Some(Cow::from(percent_encoding::percent_decode(text)))
         .filter(|text| !text.is_empty() && text.find_byteset(b"\t\n").is_none())
 }
 
+/// Parses one state, calling `add` with each value and its count. Returns `None` if it is
+/// malformed.
 #[inline]
 fn read_state(
     text: &[u8],

@@ -13,15 +13,17 @@ use crate::op::OpKind;
 use crate::plan::ReducePlan;
 use crate::state::{Accumulator, registers};
 
-/// Besides these, all bytes beyond ASCII are escaped.
+/// The bytes that are percent-encoded in texts, in addition to all non-ASCII bytes.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'*').add(b',').add(b';');
 
+/// Formats groups as partial results for one plan.
 pub struct PartialWriter {
-    /// All that stands before the states.
+    /// The header, which precedes the states.
     start: Vec<u8>,
-    /// For each state of the format, the plan's state that it is.
+    /// The indexes of the plan's states, in the order in which they are written.
     states: Vec<usize>,
-    /// Whether the ops' results are their own partial results, in the fields that they came from.
+    /// Whether partial results can be plain records: every op is `sum`, `min` or `max`, and its
+    /// result lands in the field that it reads.
     is_plain: bool,
 }
 
@@ -42,8 +44,9 @@ impl PartialWriter {
         PartialWriter { start: [PARTIAL, start.as_bytes()].concat(), states, is_plain }
     }
 
-    /// Appends what follows the key and its tab, and empties `group`. Unless this is the key's last
-    /// partial result, the group keeps its first and last text, since a better one may yet come.
+    /// Appends the partial result that follows the key and its tab, and empties `group`. Unless
+    /// `is_last`, the group keeps its `first` and `last` texts, since a later record may replace
+    /// them.
     pub fn write(&self, group: &mut GroupState<'_>, is_last: bool, out: &mut Text) -> Result<()> {
         if self.is_plain && write_plain(&group.states, out) {
             group.clear();
@@ -88,7 +91,8 @@ fn write_entry(value: &Value<'_>, count: u64, follows_another: bool, out: &mut T
     }
 }
 
-/// A letter for each register's rank, and a number for each stretch of empty registers.
+/// Writes a letter for the rank of each non-empty register, preceded by the number of empty
+/// registers skipped, if any.
 fn write_registers(registers: &mut registers::Registers, out: &mut Text) {
     let mut next = 0;
     for (index, rank) in registers.drain().map(registers::index_and_rank) {
@@ -100,7 +104,8 @@ fn write_registers(registers: &mut registers::Registers, out: &mut Text) {
     }
 }
 
-/// Declines, and writes nothing, if a number has more digits than a raw record may.
+/// Writes scalar states as the fields of a plain record. Returns false, having written nothing, if
+/// a number is longer than a raw record allows.
 fn write_plain(states: &[Accumulator<'_>], out: &mut Text) -> bool {
     let start = out.len();
     for (index, state) in states.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! A sketch as a plain array, for a key that has more items than the array has bytes.
+//! Array representations of sketches, for keys with so many items that an array is more compact.
 
 use mrtools_io::prefetch;
 use mrtools_record::Text;
@@ -7,24 +7,28 @@ use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
 use super::{SKETCH_DIGITS, StateKind, registers};
 use crate::item::{self, Value};
 
-/// How many numbers of [`SKETCH_DIGITS`] digits lie between one power of ten and the next.
+/// The smallest integer of [`SKETCH_DIGITS`] digits.
 const LEAST: i64 = POWERS_OF_TEN[SKETCH_DIGITS as usize - 1] as i64;
+/// How many numbers of [`SKETCH_DIGITS`] digits lie between one power of ten and the next.
 const DECADE: usize = 9 * LEAST as usize;
 
-/// The powers of ten by which a [`Short`]'s leading digits are multiplied lie within this of 0.
+/// A bound on the magnitude of the exponent when a [`Short`] is written as its leading digits times
+/// a power of ten.
 const REACH: i64 = Short::MAX_SCALE as i64 + SKETCH_DIGITS;
 const POWERS: usize = 2 * REACH as usize;
 
+/// The array form of an `approx-distinct` or approximate percentile state.
 pub enum Dense {
-    /// The rank of each register.
+    /// The rank of each HyperLogLog register.
     Registers(Vec<u8>),
-    /// The count of each rounded number. For each sign and power of ten that has occurred, `decades`
-    /// has the number, from 1, of its stretch of `counts`.
+    /// A histogram of the rounded numbers. `counts` has a block of [`DECADE`] counters for each
+    /// sign and power of ten seen. `decades` maps those to the block's index plus one, or 0 for
+    /// none.
     Numbers { decades: [u8; 3 * POWERS], counts: Vec<u32> },
 }
 
 impl Dense {
-    /// The array for a state, if it has one. It adds the memory that it takes to `bytes`.
+    /// Creates the array for `kind`, or `None` if it is not a sketch. Adds its size to `bytes`.
     pub fn new(kind: StateKind, bytes: &mut usize) -> Option<Dense> {
         let (dense, array) = match kind {
             StateKind::Registers => (Dense::Registers(vec![0; registers::COUNT]), registers::COUNT),
@@ -35,7 +39,8 @@ impl Dense {
         Some(dense)
     }
 
-    /// Where what a record contributes to the state goes. That place is made if need be, and fetched.
+    /// Returns the slot for `value` and prefetches it. If the slot has to be allocated, adds the
+    /// memory to `bytes`.
     #[inline]
     pub fn fetch(&mut self, value: Short, bytes: &mut usize) -> u32 {
         let slot = match self {
@@ -70,7 +75,8 @@ impl Dense {
         slot as u32
     }
 
-    /// Adds a value at the place that [`Dense::fetch`] gave. Returns false if there is no room for it.
+    /// Adds `value` at the slot that [`Dense::fetch`] returned. Returns false if the slot's counter
+    /// would overflow.
     #[inline]
     pub fn add(&mut self, slot: u32, value: Short) -> bool {
         match self {
@@ -86,7 +92,7 @@ impl Dense {
         }
     }
 
-    /// Appends what it holds as items of a state.
+    /// Appends its contents as items of `state`.
     pub fn write(&self, state: usize, items: &mut Text) {
         let (decades, counts) = match self {
             Dense::Registers(ranks) => return item::write(items, state, &Value::Text(ranks)),

@@ -1,8 +1,8 @@
 //! The distinct texts of one key, and how often each occurs.
 //!
-//! A few texts are simply sorted. More are counted in a hash table. Once that has outgrown the cache
-//! they are scattered, to be counted a partition at a time by all threads. What outgrows the memory
-//! goes through a sorter, which can use the disk.
+//! A few texts are simply sorted. More are counted in a hash table. Once that outgrows the CPU
+//! cache, they are partitioned by hash, and all threads count one partition at a time. Whatever
+//! exceeds the memory limit goes through a sorter, which can spill to disk.
 
 use std::mem::take;
 use std::ops::Range;
@@ -16,27 +16,29 @@ use parking_lot::Mutex;
 use crate::hash_partitions::HashPartitions;
 use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
 
-/// At this size, the texts that have arrived are counted.
+/// Buffered texts are counted once they take this many bytes.
 const WAITING_BYTES: usize = 32 << 10;
-/// A thread helps to scatter texts only if there is this much memory for it.
+/// The memory required for each thread that helps to partition texts.
 const PARTITIONING_BYTES: usize = 64 << 20;
 
 /// Emptying a table takes time by its size, so a larger one is not kept for the next key.
 const KEPT_TABLE_BYTES: usize = 4 << 20;
 
+/// The state of `distinct`, `mode` and `set`: a count for each distinct text.
 pub struct FrequencyTable<'a> {
     resources: &'a Resources,
     memory: usize,
     texts: Text,
+    /// The buffered texts that are not yet counted: a span of `texts` and a repeat count for each.
     waiting: Vec<(Span, u64)>,
-    /// Each text's one cell is its count.
+    /// Maps each text to one cell, which holds its count.
     table: Option<Table>,
-    /// One for each thread that deals texts, once the table has overflowed.
+    /// One for each thread that partitions texts. Empty until the table overflows.
     is_partitioning: Vec<HashPartitions>,
     overflow: Overflow<'a>,
 }
 
-/// Takes the texts that leave the table.
+/// Receives the texts that do not stay in the table. Its sorter is created on first use.
 struct Overflow<'a> {
     resources: &'a Resources,
     memory: usize,
@@ -44,7 +46,8 @@ struct Overflow<'a> {
 }
 
 impl Overflow<'_> {
-    /// Gives the first `len` bytes of `padded` to `scatter`, or else to the sorter.
+    /// Adds the first `len` bytes of `padded`, with `count`, to `hash_partitions`. If that is
+    /// `None` or the text is too long for it, the text goes to the sorter.
     #[inline]
     fn add(
         &self,
@@ -88,7 +91,7 @@ impl<'a> FrequencyTable<'a> {
         }
     }
 
-    /// The memory of the texts that are not yet counted.
+    /// Returns the memory used by the texts that are not yet counted.
     pub fn bytes(&self) -> usize {
         self.texts.len() + size_of_val(&*self.waiting)
     }
@@ -100,18 +103,20 @@ impl<'a> FrequencyTable<'a> {
 
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
-        // Other threads are worth starting only for more.
+        // With several partitioning threads, buffer more, so that starting them is worthwhile.
         let most = WAITING_BYTES
             .max(self.is_partitioning.len().saturating_sub(1) * PARTITIONING_BYTES / 16);
         if self.bytes() > most.min(self.memory / 4) { self.count_waiting() } else { Ok(()) }
     }
 
-    /// What the table may take before scattering is quicker, if there is the memory for that.
+    /// Returns the table size above which partitioning is faster, or `None` if there is too little
+    /// memory to partition.
     fn partitioning_limit(&self) -> Option<usize> {
         let block_size = self.resources.block_size;
         (self.memory >= 256 * block_size.max(1 << 10)).then_some(64 * block_size)
     }
 
+    /// Moves the buffered texts to the table, or to the hash partitions once those are in use.
     #[cold]
     fn count_waiting(&mut self) -> Result<()> {
         let mut waiting = take(&mut self.waiting);
@@ -161,8 +166,9 @@ impl<'a> FrequencyTable<'a> {
         if partitioned > self.memory / 4 * 3 { self.sort_partitioned() } else { Ok(()) }
     }
 
+    /// Counts the partitioned texts and moves them to the sorter.
     fn sort_partitioned(&mut self) -> Result<()> {
-        // The sorter needs the threads itself, so they do not count at the same time.
+        // Count on one thread only, since the sorter needs the threads itself.
         count_partitioned(
             take(&mut self.is_partitioning),
             self.resources,
@@ -171,7 +177,7 @@ impl<'a> FrequencyTable<'a> {
         )
     }
 
-    /// Visits the distinct texts, in order if `must_sort`, and empties the tally.
+    /// Visits each distinct text with its count, in order if `must_sort`, and empties the table.
     pub fn drain(
         &mut self,
         must_sort: bool,
@@ -203,9 +209,10 @@ impl<'a> FrequencyTable<'a> {
         sorter.fold_by_key(|total: u64, record| total.saturating_add(count(record)), visit)
     }
 
+    /// Sorts, visits and clears the buffered texts. Used when there are no others.
     fn drain_waiting(&mut self, mut visit: impl FnMut(&[u8], u64) -> Result<()>) -> Result<()> {
         let texts = &self.texts;
-        // The first bytes decide most comparisons, without a call.
+        // The first 8 bytes, compared as an integer, decide most comparisons without a call.
         let start = |text: Span| {
             let unused = u64::MAX.checked_shr(8 * text.len().min(8) as u32).unwrap_or(0);
             load_u64(texts.padded(), text.start as usize).swap_bytes() & !unused
@@ -230,13 +237,13 @@ fn count_in(cells: &[u128]) -> u64 {
     cells[0].try_into().unwrap_or(u64::MAX)
 }
 
-/// The count in the rest of a record.
+/// Returns the count in a record's payload `rest`. An empty payload means 1.
 #[inline]
 fn count_at(padded: &[u8], rest: Range<usize>) -> u64 {
     if rest.is_empty() { 1 } else { load_u64(padded, rest.start) }
 }
 
-/// The table must have room.
+/// Adds `count(index)` to the count of each of `texts`. The table must have room.
 #[inline]
 fn add_counts(table: &mut Table, padded: &[u8], texts: &[Span], count: impl Fn(usize) -> u64) {
     let places = &mut [0; MAX_BATCH][..texts.len()];
@@ -245,7 +252,8 @@ fn add_counts(table: &mut Table, padded: &[u8], texts: &[Span], count: impl Fn(u
     places.iter().enumerate().for_each(|(index, &place)| cells[place] += u128::from(count(index)));
 }
 
-/// Visits each distinct text's bytes with padding, their count, and how often it occurs.
+/// Counts the texts in the partitions on up to `threads` threads. Calls `visit` with each distinct
+/// text's padded bytes, length and count.
 fn count_partitioned(
     is_partitioning: Vec<HashPartitions>,
     resources: &Resources,

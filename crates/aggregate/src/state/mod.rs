@@ -1,4 +1,4 @@
-//! What is kept about a key. Any two states of a kind merge into one.
+//! Aggregation states: what is kept for each key. Any two states of the same kind can be merged.
 
 pub mod dense;
 pub mod frequencies;
@@ -16,17 +16,18 @@ use frequencies::FrequencyTable;
 use registers::Registers;
 use values::Values;
 
-/// A sketch keeps each number to this many digits, so it errs by at most half a percent.
+/// A sketch rounds each number to this many significant digits, an error of at most 0.5%.
 const SKETCH_DIGITS: i64 = 3;
 
-/// A repeated number is stored so many times rather than with its count, which is slower.
+/// A number repeated up to this many times is stored as copies, which is faster than with a count.
 const FEW_REPEATS: u64 = 8;
 
+/// The kinds of state from which ops compute their results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StateKind {
-    /// How many records.
+    /// The number of records.
     Records,
-    /// How many of them have a number in the field.
+    /// The number of records that have a number in the field.
     Numbers,
     Sum,
     /// The sum of the squares.
@@ -48,7 +49,8 @@ pub enum StateKind {
 }
 
 impl StateKind {
-    /// The states of an op. Partial results store them in this order, so it must not change.
+    /// Returns the states that `op` needs. Partial results store them in this order, so it must not
+    /// change.
     pub(crate) fn needed_by(op: &OpKind) -> &'static [StateKind] {
         use StateKind::*;
         match op {
@@ -92,7 +94,7 @@ impl StateKind {
         }
     }
 
-    /// Whether a text at `position` replaces the first or last one, which is at `held`.
+    /// Whether a text at `position` replaces the current first or last text, which is at `held`.
     #[inline]
     pub fn prefers(self, position: u64, held: u64) -> bool {
         (position < held) == (self == StateKind::First)
@@ -100,7 +102,8 @@ impl StateKind {
 }
 
 impl PlannedState {
-    /// What a raw record adds to the state. An empty text, like a missing number, adds nothing.
+    /// Returns the value that a raw record adds to the state, or `None` for an empty text or a
+    /// missing number.
     #[inline(always)]
     pub fn contribution<'t>(&self, text: &'t Text, batch: &Batch, row: usize) -> Option<Value<'t>> {
         let number = || batch.numbers[self.column].get(row);
@@ -129,20 +132,21 @@ impl PlannedState {
     }
 }
 
-/// A state while its key's items are being merged.
+/// One state of the current key, into which that key's items are merged.
 pub enum Accumulator<'a> {
     Scalar(StateKind, Option<Decimal>),
     Values(Box<Values<'a>>),
     FrequencyTable(Box<FrequencyTable<'a>>),
     Registers(Registers),
-    /// The first or last text, and its position if there is one.
+    /// The position and bytes of the first or last text. The position is `None` if there is no
+    /// text.
     KeptText(StateKind, Option<u64>, Vec<u8>),
     /// Texts, each ended by an LF.
     List(Spool<'a>),
 }
 
 impl<'a> Accumulator<'a> {
-    /// An empty state that may take `memory` bytes.
+    /// Creates an empty state that may use `memory` bytes.
     pub fn new(kind: StateKind, resources: &'a Resources, memory: usize) -> Accumulator<'a> {
         match kind {
             StateKind::Values | StateKind::Sketch => Accumulator::Values(
@@ -196,7 +200,8 @@ impl<'a> Accumulator<'a> {
         }
     }
 
-    /// The memory that grows with the number of values.
+    /// Returns the size of the buffered values, or 0 for a state that does not grow with their
+    /// number.
     #[inline]
     pub fn bytes(&self) -> usize {
         match self {
@@ -207,7 +212,7 @@ impl<'a> Accumulator<'a> {
         }
     }
 
-    /// Makes room if the state has outgrown its memory, on disk if need be.
+    /// Compacts the state or spills it to disk if it has outgrown its memory.
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
         match self {
@@ -218,13 +223,14 @@ impl<'a> Accumulator<'a> {
         }
     }
 
-    /// The number of a scalar state.
+    /// Returns the value of a scalar state, or `None` if the state is empty or not scalar.
     #[inline]
     pub fn number(&self) -> Option<&Decimal> {
         if let Accumulator::Scalar(_, number) = self { number.as_ref() } else { None }
     }
 
-    /// Visits values and counts that add up to the state, in a fixed order, and empties it.
+    /// Empties the state, visiting values and counts from which it can be rebuilt, in a fixed
+    /// order.
     pub fn drain(
         &mut self,
         mut visit: impl FnMut(Value<'_>, u64) -> Result<()> + Send,

@@ -4,12 +4,12 @@
 use mrtools_record::number::Short;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// The standard error is 1.04 over the root of the number of registers: 0.8%.
+/// The hash bits that select a register. The standard error is 1.04 / sqrt(registers), or 0.8%.
 const INDEX_BITS: u32 = 14;
 pub const COUNT: usize = 1 << INDEX_BITS;
 pub const MAX_RANK: u8 = 64 - INDEX_BITS as u8 + 1;
 
-/// A register's index and rank as one number.
+/// Packs a register's index and rank into one number, called an entry.
 pub fn entry(index: usize, rank: u8) -> Short {
     Short { units: (index as i64) << 6 | i64::from(rank), scale: 0 }
 }
@@ -18,7 +18,8 @@ pub fn index_and_rank(entry: Short) -> (usize, u8) {
     (entry.units as usize >> 6, entry.units as u8 & 63)
 }
 
-/// The top bits of the hash pick a register, and the rank is the place of the first 1 in the rest.
+/// Returns the entry for `text`. The top bits of its hash select the register, and the rank is the
+/// position of the first 1 in the remaining bits.
 #[inline]
 pub fn entry_of(text: &[u8]) -> Short {
     let hash = xxh3_64(text);
@@ -28,10 +29,11 @@ pub fn entry_of(text: &[u8]) -> Short {
     )
 }
 
+/// The HyperLogLog registers of one key.
 #[derive(Default)]
 pub struct Registers {
     ranks: Vec<u8>,
-    /// The registers that are not zero, so that a small group costs little.
+    /// The indexes of the non-zero registers, so that a small group need not scan them all.
     used: Vec<u16>,
 }
 
@@ -44,13 +46,13 @@ impl Registers {
         self.ranks[index] = self.ranks[index].max(rank);
     }
 
-    /// Adds a rank for every register.
+    /// Merges in a full array of ranks, one for each register.
     pub fn merge(&mut self, ranks: &[u8]) {
         self.ranks.resize(COUNT, 0);
         self.ranks.iter_mut().zip(ranks).for_each(|(ours, theirs)| *ours = (*ours).max(*theirs));
         self.used.resize(COUNT, 0);
         let mut count = 0;
-        // Without a branch, since which registers are used is random.
+        // Branch-free, since which registers are used is random.
         for (index, &rank) in (0..).zip(&self.ranks) {
             self.used[count] = index;
             count += usize::from(rank > 0);
@@ -58,7 +60,7 @@ impl Registers {
         self.used.truncate(count);
     }
 
-    /// The entries by rising index. The registers are empty once it has run out.
+    /// Yields the entries in index order. The registers are empty once the iterator is exhausted.
     pub fn drain(&mut self) -> impl Iterator<Item = Short> {
         self.used.sort_unstable();
         self.used
@@ -67,13 +69,15 @@ impl Registers {
             .map(|index| entry(index, std::mem::take(&mut self.ranks[index])))
     }
 
-    /// Empties the registers, and estimates how many texts they saw. The formula is Otmar Ertl's
-    /// "improved raw estimator". It needs only the operations that IEEE 754 fixes to the last bit.
+    /// Estimates the number of distinct texts, and empties the registers. The formula is Otmar
+    /// Ertl's "improved raw estimator". It uses only operations whose results IEEE 754 specifies
+    /// exactly.
     pub fn estimate(&mut self) -> u64 {
         let mut having = [0.0; MAX_RANK as usize + 1];
         having[0] = (COUNT - self.used.len()) as f64;
         self.drain().for_each(|entry| having[usize::from(index_and_rank(entry).1)] += 1.0);
-        // The formula's correction for full registers is left out: it needs some 2^50 texts.
+        // The formula's correction for saturated registers is omitted: it matters only from about
+        // 2^50 texts.
         let halved = having[1..].iter().rev().fold(0.0, |sum, count| 0.5 * (sum + count));
         let count = COUNT as f64;
         (count * count

@@ -1,8 +1,9 @@
-//! How a table holds its keys.
+//! Key storage and hashing for [`Table`](super::Table).
 //!
-//! A key that fits is its own *signature*: 15 bytes in the first cell, under a top byte of its
-//! length plus one, and 16 more in a second cell if slots have one. A longer key's signature is its
-//! hash under a top byte of all ones, and its cell also holds where the key itself is kept.
+//! Keys are compared by a fixed-size *signature*. A short key is stored inline and is its own
+//! signature: the first cell holds up to 15 bytes, with the length plus one in its top byte, and
+//! the second cell, if slots have one, holds 16 more. A long key's signature is its hash, with 0xFF
+//! in the top byte. Its cell also holds the offset of the full key in a separate buffer.
 
 use std::hash::{BuildHasher, Hasher};
 
@@ -18,7 +19,7 @@ const fn inline_bytes(cells: usize) -> usize {
     16 * cells - 1
 }
 
-/// For each length of key, the bits that it fills in each cell, and the top byte.
+/// For each inline key length, the mask of the key's bytes in each cell, and the top byte.
 const FORMS: [([u128; 2], u128); inline_bytes(2) + 1] = {
     const fn low_bytes(count: usize) -> u128 {
         if count >= 16 { u128::MAX } else { (1 << (8 * count)) - 1 }
@@ -36,15 +37,16 @@ const FORMS: [([u128; 2], u128); inline_bytes(2) + 1] = {
     forms
 };
 
+/// A table's hasher, and its storage for keys that are too long to be inline.
 #[derive(Default)]
 pub struct Keys {
-    /// The keys that do not fit their slots, each with its length before it.
+    /// The long keys, each preceded by its length as a `u32`.
     long: Text,
     hasher: KeyHasher,
     pub lookups: usize,
 }
 
-/// Seeded at random, so that no input can be prepared to collide.
+/// Computes signatures and home slots. Randomly seeded, so that input cannot be crafted to collide.
 #[derive(Clone, Default)]
 pub struct KeyHasher(RandomState);
 
@@ -65,15 +67,16 @@ impl KeyHasher {
         signature
     }
 
-    /// The slot at which the search for a key starts.
+    /// Returns the home slot of a signature: the slot at which probing starts.
     #[inline(always)]
     pub fn home(&self, signature: &[u128], slot_bits: u32) -> usize {
         let mut hasher = self.0.build_hasher();
         signature.iter().for_each(|&cell| hasher.write_u128(cell));
-        // The multiplication carries every bit of the hash into the top ones.
+        // The multiplication mixes every bit of the hash into the top bits, which select the slot.
         (hasher.finish().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - slot_bits)) as usize
     }
 
+    /// Returns the home slot of the key stored in a slot's key `cells`.
     #[inline]
     pub fn home_of_stored(&self, cells: &[u128], slot_bits: u32) -> usize {
         let first = if cells[0] >= LONG { cells[0] & LONG_SIGNATURE } else { cells[0] };
@@ -85,8 +88,8 @@ impl KeyHasher {
 }
 
 impl Keys {
-    /// How many cells a slot should have for keys of these lengths. Even a few that fit only two
-    /// cost more in mispredicted branches than the second cell does.
+    /// Returns the number of key cells per slot, 1 or 2, for keys of these lengths. Even a few keys
+    /// that need two cells cost more in mispredicted branches than the second cell does.
     pub fn cells_for(lengths: impl ExactSizeIterator<Item = usize>) -> usize {
         let count = lengths.len();
         let needing_two =
@@ -106,7 +109,7 @@ impl Keys {
         self.long.clear();
     }
 
-    /// Whether a slot's key cells hold this signature, and it is all of its key.
+    /// Whether `signature` is an inline key and a slot's key `cells` hold it.
     #[inline(always)]
     pub fn is_whole_in<const N: usize>(cells: &[u128], signature: &[u128; N]) -> bool {
         let difference = (0..N).fold(0, |bits, cell| bits | (cells[cell] ^ signature[cell]));
@@ -131,7 +134,8 @@ impl Keys {
         }
     }
 
-    /// Keeps a new key whose signature has been put in `cell`, if that is not all of it.
+    /// Stores a new key whose signature is already in `cell`. A long key is copied to the buffer
+    /// and its offset is added to `cell`; an inline key needs nothing more.
     #[inline]
     pub fn store(&mut self, cell: &mut u128, padded: &[u8], key: Span) {
         if *cell >= LONG {
@@ -148,7 +152,7 @@ impl Keys {
         (&padded[at + 4..], load_u64(padded, at) as u32 as usize)
     }
 
-    /// Prepares for [`Keys::read`]: spells out a key that is in its cells, or fetches a long one.
+    /// Prepares for [`Keys::read`]: copies an inline key to `spelled`, or prefetches a long one.
     #[inline]
     pub fn fetch(&self, cells: &[u128], spelled: &mut [u8]) {
         for (index, cell) in cells.iter().enumerate() {
@@ -157,19 +161,19 @@ impl Keys {
         self.fetch_long(cells[0]);
     }
 
-    /// Starts fetching the key of a slot's first cell, if it is a long one.
+    /// Prefetches the long key that a slot's first `cell` refers to, if any.
     #[inline]
     pub fn fetch_long(&self, cell: u128) {
         let at = if cell >= LONG { offset_in(cell) } else { 0 };
         [0, 64, 128].into_iter().for_each(|line| prefetch(self.long.padded(), at + line));
     }
 
-    /// Whether the long keys are so many that fetching them ahead pays.
+    /// Whether the long keys take enough memory that prefetching them helps.
     pub fn are_out_of_cache(&self) -> bool {
         self.long.len() > 512 << 10
     }
 
-    /// A key's bytes with padding, and their count.
+    /// Returns a key's padded bytes and its length. [`Keys::fetch`] must have filled `spelled`.
     #[inline]
     pub fn read<'a>(&'a self, cell: u128, spelled: &'a [u8]) -> (&'a [u8], usize) {
         if cell >= LONG { self.long_key(cell) } else { (spelled, (cell >> 120) as usize - 1) }

@@ -1,7 +1,7 @@
-//! A hash table from keys to a few cells of state, built for lookups in batches.
+//! A hash table from keys to a few 128-bit cells of state, built for batched lookups.
 //!
-//! A slot holds its key's cells and the state's cells side by side, so that a lookup touches one
-//! place in memory, which is fetched while the rest of the batch is hashed.
+//! A slot holds its key cells and state cells side by side, so a lookup touches one place in
+//! memory, which is prefetched while the rest of the batch is hashed.
 
 mod keys;
 pub mod scalar;
@@ -11,22 +11,23 @@ use mrtools_record::{PAD, Result, Span, equal_padded};
 
 use keys::Keys;
 
-/// The most keys in one lookup. Their slots should all fit the first-level cache.
+/// The maximum number of keys in one lookup. Their slots should all fit the L1 cache.
 pub const MAX_BATCH: usize = 256;
 
-/// Long keys are found by 32-bit offsets.
+/// The memory limit of one table, since long keys are addressed by 32-bit offsets.
 pub const MAX_MEMORY: usize = 1 << 31;
 
 /// Up to this size a table is kept sparse, since a collision costs a mispredicted branch.
 const SPARSE_BYTES: usize = 256 << 10;
 
-/// How many cells a growing table takes from the system at a time.
+/// The number of cells that a growing table pre-faults at a time.
 const POPULATED_CELLS: usize = 1 << 17;
 
+/// An open-addressing hash table with linear probing. It grows only in [`Table::make_room`].
 pub struct Table {
     /// Slots of `stride` cells. An empty slot is all zeros.
     cells: Pages<u128>,
-    /// One, or two where that keeps many more keys in their slots.
+    /// The key cells per slot: one, or two if that lets many more keys be stored inline.
     key_cells: usize,
     stride: usize,
     /// The number of slots is two to this power.
@@ -36,7 +37,8 @@ pub struct Table {
 }
 
 impl Table {
-    /// A table with room for one batch, `state_cells` for each key, and slots that suit `sample`.
+    /// Creates a table with room for one batch and `state_cells` cells for each key. The number of
+    /// key cells is chosen from the key lengths in `sample`.
     pub fn new(state_cells: usize, sample: impl ExactSizeIterator<Item = usize>) -> Result<Table> {
         let key_cells = Keys::cells_for(sample);
         let stride = key_cells + state_cells;
@@ -46,17 +48,20 @@ impl Table {
         Ok(Table { cells, key_cells, stride, slot_bits, len: 0, keys: Keys::default() })
     }
 
+    /// Returns the number of keys.
     pub fn keys(&self) -> usize {
         self.len
     }
 
-    /// The memory of the slots.
+    /// Returns the size of the slot array in bytes.
     pub fn slot_bytes(&self) -> usize {
         size_of_val(&*self.cells)
     }
 
-    /// Grows the table if that helps, and if its slots stay within `allowance` and all of it, with
-    /// `attached` more bytes, within `memory`. Returns false if it must be emptied instead.
+    /// Makes room for one more batch, or returns false if the table must be flushed instead.
+    ///
+    /// The table grows if that helps, as long as its slots stay within `allowance` and its total
+    /// size within `memory`. `attached` is the size of the outside data that its cells refer to.
     pub fn make_room(&mut self, memory: usize, allowance: usize, attached: usize) -> Result<bool> {
         let slots = self.slot_bytes();
         let attached = self.keys.bytes() + attached;
@@ -69,7 +74,7 @@ impl Table {
 
     /// Whether a larger table would be faster.
     fn is_crowded(&self) -> bool {
-        // Growing pays only once there have been many lookups to save on.
+        // Growing for speed is worth its cost only for a table that gets many lookups.
         let is_busy = self.keys.lookups > 16 << self.slot_bits;
         !self.has_room()
             || (is_busy
@@ -82,14 +87,14 @@ impl Table {
         self.len + MAX_BATCH <= 5 << (self.slot_bits - 3)
     }
 
-    /// All cells. [`Table::find`] gives indexes into them.
+    /// Returns all cells. [`Table::find`] gives indexes into them.
     #[inline]
     pub fn cells(&mut self) -> &mut [u128] {
         &mut self.cells
     }
 
-    /// Sets each of `places` to the index of the first state cell of a key, which is added if it is
-    /// new. The table must have room.
+    /// Looks up `keys`, inserting new ones, and sets each of `places` to the index of that key's
+    /// first state cell. The table must have room.
     pub fn find(&mut self, padded: &[u8], keys: &[Span], places: &mut [usize]) {
         self.keys.lookups += keys.len();
         if keys.len() > 1 && are_equal(padded, keys) {
@@ -120,8 +125,9 @@ impl Table {
         if self.keys.are_out_of_cache() {
             places.iter().for_each(|&place| self.keys.fetch_long(cells[place]));
         }
-        // Most keys are in their first slot, but which ones cannot be predicted. The others are
-        // listed without a branch, which also gives their next slots time to arrive.
+        // Most keys are in their home slot, but which ones is unpredictable. The others are
+        // collected without a branch and probed afterwards, which also leaves time to prefetch
+        // their next slots.
         let mut unsettled = [0; MAX_BATCH];
         let mut count = 0;
         for (row, (signature, place)) in signatures.iter().zip(&mut *places).enumerate() {
@@ -154,8 +160,9 @@ impl Table {
         let stride = self.stride;
         let hasher = self.keys.hasher();
         let len = self.cells.len();
-        // A slot's number is the top of its hash, so this writes nearly in order, and can take new
-        // memory as it gives back the old. Only the first slots can hold keys from the far end.
+        // A slot's index is the top bits of its hash, so rehashing writes nearly in order, and new
+        // pages can be faulted in as old ones are freed. The exception is keys that wrapped around
+        // from the end of the table to its first slots.
         self.cells.populate(len - stride..len);
         let mut reached = 0;
         let mut populated = 0;
@@ -179,7 +186,7 @@ impl Table {
         })
     }
 
-    /// Empties the table. `visit` gets each key's bytes with padding, their count, and the state
+    /// Empties the table, calling `visit` with each key's padded bytes, its length and its state
     /// cells.
     #[inline]
     pub fn drain(&mut self, visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()> {
@@ -195,14 +202,15 @@ impl Table {
         Ok(())
     }
 
-    /// As [`Table::drain`], but it frees its memory as it goes.
+    /// Like [`Table::drain`], but frees the table's memory as it goes.
     pub fn consume(self, visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()> {
         let mut read = reader(&self.keys, self.key_cells, self.stride, visit);
         self.cells.consume(STRETCH * self.stride, |slots| read(slots).map(drop))
     }
 }
 
-/// Visits the keys in a stretch of slots, and says whether there are any.
+/// Returns a closure that calls `visit` for each key in a chunk of slots, and returns whether the
+/// chunk had any.
 #[inline]
 fn reader(
     keys: &Keys,
@@ -214,7 +222,7 @@ fn reader(
     let mut spelled = [[0; 32 + PAD]; STRETCH];
     move |slots| {
         let places = filled(slots, stride, &mut places);
-        // A pass of its own gives the keys time to arrive.
+        // A separate pass gives the prefetches time to complete.
         for (&at, bytes) in places.iter().zip(&mut spelled) {
             keys.fetch(&slots[at..at + key_cells], bytes);
         }
@@ -226,7 +234,8 @@ fn reader(
     }
 }
 
-/// As under `-K 0`, and in a log where one key runs for long. The ends rule most batches out.
+/// Whether all `keys` are equal, as under `-K 0` or in a long run of one key. Starts from the last
+/// key, which rules out most batches at once.
 #[inline]
 fn are_equal(padded: &[u8], keys: &[Span]) -> bool {
     let first = &padded[keys[0].start as usize..];
@@ -236,10 +245,11 @@ fn are_equal(padded: &[u8], keys: &[Span]) -> bool {
         .all(|key| key.len() == len && equal_padded(first, &padded[key.start as usize..], len))
 }
 
-/// How many slots are gone through at a time.
+/// The number of slots scanned at a time when draining or growing.
 const STRETCH: usize = 64;
 
-/// Where the filled ones of some slots start. Listing them avoids a mispredicted branch for each.
+/// Returns the offsets of the occupied slots. Listing them first avoids a mispredicted branch for
+/// each slot.
 #[inline]
 fn filled<'a>(slots: &[u128], stride: usize, places: &'a mut [usize; STRETCH]) -> &'a [usize] {
     let mut count = 0;

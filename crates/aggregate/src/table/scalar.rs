@@ -1,7 +1,7 @@
-//! A scalar state in one cell of a table.
+//! Stores and updates a scalar state (a count, sum, minimum or maximum) in one table cell.
 //!
-//! The low byte is 0 for no number, or the scale plus one; the units are above it. A number that
-//! does not fit lives in a list beside the table, and the cell holds its index.
+//! The low byte is 0 for an empty cell, or else the scale plus one; the upper 120 bits are the
+//! units. A number that does not fit is kept in [`OverflowNumbers`], and the cell holds its index.
 
 use std::hint::select_unpredictable;
 
@@ -10,10 +10,11 @@ use mrtools_record::number::{Decimal, NumberColumn, POWERS_OF_TEN, Short};
 use crate::item::Value;
 use crate::state::StateKind;
 
+/// The low byte of a cell whose upper bits are an index into [`OverflowNumbers`].
 const OVERFLOWED: u8 = 0xFF;
 
-/// The powers of ten by which any `i64` still fits the 120 bits of a cell's units, each shifted to
-/// their position. Shifting the product instead is slow on AMD's processors.
+/// The powers of ten by which any `i64` can be multiplied and still fit a cell's 120 bits of units.
+/// Each is already shifted past the low byte, since shifting the product is slow on AMD processors.
 const RAISES: [i64; 17] = {
     let mut raises = [0; 17];
     let mut power = 0;
@@ -24,7 +25,7 @@ const RAISES: [i64; 17] = {
     raises
 };
 
-/// The numbers that fit no cell.
+/// The numbers that do not fit in a cell.
 #[derive(Default)]
 pub struct OverflowNumbers {
     numbers: Vec<Option<Decimal>>,
@@ -36,7 +37,7 @@ fn pack(units: i128, scale: u32) -> u128 {
     (units << 8) as u128 | u128::from(scale + 1)
 }
 
-/// Takes the number out of a cell.
+/// Returns the number in a cell, removing it from `overflow` if it is kept there.
 #[inline]
 pub fn take(cell: u128, overflow: &mut OverflowNumbers) -> Option<Decimal> {
     match cell as u8 {
@@ -46,7 +47,7 @@ pub fn take(cell: u128, overflow: &mut OverflowNumbers) -> Option<Decimal> {
     }
 }
 
-/// The number in a cell, if it is a short one.
+/// Returns the number in a cell, if it fits a [`Short`].
 #[inline]
 pub fn short_in(cell: u128) -> Option<Short> {
     let scale = u32::from(cell as u8).wrapping_sub(1);
@@ -54,13 +55,13 @@ pub fn short_in(cell: u128) -> Option<Short> {
         .filter(|_| scale <= Short::MAX_SCALE)
 }
 
-/// The count in a cell of [`StateKind::Records`].
+/// Returns the count in a [`StateKind::Records`] cell.
 #[inline]
 pub fn count_in(cell: u128) -> u64 {
     (cell >> 8) as u64
 }
 
-/// Folds a batch's rows from `first` on into the cells at `places`.
+/// Folds a batch's rows, starting at row `first`, into the cells at `places`.
 pub fn fold_rows(
     kind: StateKind,
     cells: &mut [u128],
@@ -87,6 +88,7 @@ pub fn fold_rows(
     }
 }
 
+/// The arguments of [`fold_rows`] for a state that reads a number column.
 struct ScalarRows<'a> {
     kind: StateKind,
     cells: &'a mut [u128],
@@ -100,7 +102,8 @@ impl ScalarRows<'_> {
     #[inline]
     fn fold(self, quick: impl Fn(i128, i128) -> Option<i128> + Copy) {
         let shorts = &self.column.cells[self.first..][..self.places.len()];
-        // In one key's cell, each number would have to wait for the one before it.
+        // If all rows have the same key, combine them first: updating one cell in memory would make
+        // each row wait for the previous one.
         if let [place, ..] = *self.places
             && self.places.iter().rev().all(|&other| other == place)
             && let Some(all) = merged(shorts, quick)
@@ -118,7 +121,8 @@ impl ScalarRows<'_> {
     }
 }
 
-/// The numbers as one, if they have one scale and the result is short.
+/// Combines `shorts` with `quick`. Returns `None` unless they all have the same scale and the
+/// result fits a [`Short`].
 #[inline]
 fn merged(shorts: &[Short], quick: impl Fn(i128, i128) -> Option<i128>) -> Option<Short> {
     let (&Short { units, scale }, others) = shorts.split_first()?;
@@ -153,23 +157,26 @@ pub fn fold_value(
     }
 }
 
+/// Returns the cell for the minimum of `cell` and `raised`, which is units shifted as in a cell.
 fn least(cell: i128, raised: i128) -> Option<i128> {
     Some(cell.min(raised | (cell & 0xFF)))
 }
 
+/// Like [`least`], for the maximum.
 fn greatest(cell: i128, raised: i128) -> Option<i128> {
     Some(cell.max(raised | (cell & 0xFF)))
 }
 
-/// `quick` gets the cell, and the number's units at the cell's scale and in the cell's position.
-/// Returns false if that cannot be done, as for a column's placeholder.
+/// Folds `short` into `cell` with integer arithmetic. `quick` gets the cell and the number's units,
+/// rescaled and shifted to match the cell. Returns false, leaving the cell unchanged, if that is
+/// not possible, as for a placeholder in a [`NumberColumn`].
 #[inline(always)]
 fn fold_quickly(cell: &mut u128, short: Short, quick: impl Fn(i128, i128) -> Option<i128>) -> bool {
-    // Whether a key is new cannot be predicted, so an empty cell takes the same branch.
+    // Whether a key is new is unpredictable, so an empty cell is handled without a branch.
     let is_empty = *cell == 0;
     let tag = short.scale.min(Short::MAX_SCALE) + 1;
     let held = select_unpredictable(is_empty, tag, u32::from(*cell as u8));
-    // Out of range for a placeholder, and a cell of a smaller scale.
+    // The index is out of range for a placeholder, and if the cell has the smaller scale.
     let Some(&raise) = RAISES.get(held.wrapping_sub(short.scale + 1) as usize) else {
         return false;
     };
@@ -179,6 +186,7 @@ fn fold_quickly(cell: &mut u128, short: Short, quick: impl Fn(i128, i128) -> Opt
     true
 }
 
+/// Folds `number` into `cell` with [`Decimal`] arithmetic, and returns the new cell.
 #[cold]
 fn fold_slowly(
     kind: StateKind,
@@ -190,8 +198,9 @@ fn fold_slowly(
     let known_index = (cell as u8 == OVERFLOWED).then_some((cell >> 8) as usize);
     let footprint = |state: &Option<Decimal>| state.as_ref().map_or(0, Decimal::footprint);
     overflow.bytes -= known_index.map_or(0, |_| footprint(&state));
-    // Adding a zero of the number's scale keeps the cell's scale the largest seen, also where the
-    // number loses to a minimum or maximum. So its like takes the quick path from now on.
+    // Adding a zero of the number's scale raises the cell to the largest scale seen, even if the
+    // number is not the new minimum or maximum. Later numbers of that scale then take the fast
+    // path.
     let zero = number.short().map(|short| Decimal::from_units(0, short.scale));
     kind.fold(&mut state, number);
     let state = zero.and_then(|zero| Some(state.as_ref()? + &zero)).or(state);

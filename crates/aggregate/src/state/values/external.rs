@@ -1,10 +1,11 @@
-//! Sorts more numbers than fit in memory, with `extsort`. This is its only use, and it guards
-//! against what that crate gets wrong:
+//! External sort of numbers that do not fit in memory. This is the only use of the `extsort` crate,
+//! and it works around these problems in it:
 //!
-//! - It yields nothing if its last segment was exactly full, so an item of no weight is added then.
-//! - It takes a truncated segment for a whole one, so the items that come out are counted.
-//! - It keeps every segment open, so one call gets only a few. Each call's result becomes a run in
-//!   one unnamed file, and the runs are merged at the end.
+//! - It yields nothing if its last segment was exactly full, so an item with a count of 0 is added
+//!   in that case.
+//! - It does not detect a truncated segment, so the items that come out are counted.
+//! - It keeps every segment open, so each sort is limited to a few segments. Each sort's output
+//!   becomes a run in one unnamed file, and the runs are merged at the end.
 
 use std::cmp::Ordering;
 use std::io::{self, BufReader, Read, Write};
@@ -19,10 +20,11 @@ use mrtools_record::{Context, Error, Result, fail};
 
 use super::Weighted;
 
-/// `extsort` looks at every segment for each item, so few are faster than many.
+/// The most segments in one `extsort` sort. It scans every segment for each item, so fewer are
+/// faster.
 const MAX_SEGMENTS: usize = 8;
 
-/// In place of a scale: the number follows as text, and the units are its length.
+/// A reserved scale: the number follows as text, and the units field holds the text's length.
 const AS_TEXT: u8 = u8::MAX;
 
 impl Sortable for Weighted {
@@ -59,18 +61,21 @@ impl Sortable for Weighted {
     }
 }
 
+/// One `extsort` sort, which produces one run.
 type Call = PushExternalSorter<Weighted, fn(&Weighted, &Weighted) -> Ordering>;
 
+/// An external sorter of [`Weighted`] numbers.
 pub struct ExternalValues<'a> {
     resources: &'a Resources,
     memory: usize,
     directory: SpillDirectory,
     call: Option<Call>,
-    /// The items given to the call, and the memory of those that it has not yet written.
+    /// The number of items pushed to the current sort.
     pushed: usize,
+    /// The memory of the pushed items that it has not yet written to a segment.
     held_bytes: usize,
     file: SpillFile,
-    /// Each run's place in the file and its number of items.
+    /// Each run's byte range in `file` and its number of items.
     runs: Vec<(Range<u64>, usize)>,
 }
 
@@ -97,7 +102,7 @@ impl<'a> ExternalValues<'a> {
     pub fn push(&mut self, value: Weighted) -> Result<()> {
         let segment_len = self.segment_len();
         let call = self.call.get_or_insert_with(|| {
-            // It writes a segment when it holds one item more than its "segment size".
+            // `extsort` writes a segment when it holds one item more than its "segment size".
             let sorter = ExternalSorter::new().with_segment_size(segment_len - 1);
             sorter.with_sort_dir(self.directory.path().to_owned()).pushed_by(Weighted::cmp)
         });
@@ -115,6 +120,7 @@ impl<'a> ExternalValues<'a> {
         Ok(())
     }
 
+    /// Finishes the current sort, if any, and appends its output to `file` as a run.
     fn finish_call(&mut self) -> Result<()> {
         let Some(mut call) = self.call.take() else { return Ok(()) };
         let failure = || self.directory.failure();
@@ -143,7 +149,7 @@ impl<'a> ExternalValues<'a> {
         Ok(())
     }
 
-    /// All the values, in order.
+    /// Merges the runs, and returns all the values in order.
     pub fn into_sorted(mut self) -> Result<impl Iterator<Item = Result<Weighted>> + use<>> {
         self.finish_call()?;
         let file = Arc::new(self.file);
@@ -157,7 +163,7 @@ impl<'a> ExternalValues<'a> {
                 Weighted::decode(&mut reader).context(|| "cannot read back spilled data")
             })
         };
-        // An error comes first, and ends the merge.
+        // An error sorts before any value, so it is returned at once and ends the merge.
         let is_before =
             |a: &Result<Weighted>, b: &Result<Weighted>| a.as_ref().ok() < b.as_ref().ok();
         let merged = self.runs.into_iter().map(read_run).kmerge_by(is_before);
@@ -165,6 +171,7 @@ impl<'a> ExternalValues<'a> {
     }
 }
 
+/// A reader of one run: a byte range of the spill file.
 struct ValueRange {
     file: Arc<SpillFile>,
     unread: Range<u64>,

@@ -1,4 +1,4 @@
-//! All the numbers of one key, for exact percentiles.
+//! All the numbers of one key, for percentiles: exact, or rounded in a sketch.
 
 mod external;
 
@@ -15,15 +15,16 @@ const SKETCH_MEMORY: usize = 256 << 10;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Weighted(pub Decimal, pub u64);
 
-/// A bag of numbers that moves to disk when it outgrows its memory.
+/// A multiset of numbers that spills to disk when it outgrows its memory.
 pub struct Values<'a> {
     resources: &'a Resources,
     memory: usize,
-    /// Whether the numbers are rounded, so that counting them always makes room.
+    /// Whether the numbers are rounded. If so, merging duplicates always makes room, with no spill.
     is_sketch: bool,
-    /// The usual case: integers at one scale, which can be selected without sorting.
+    /// The common case: numbers as integers at `scale`, so a rank can be selected without sorting.
     units: Vec<i64>,
     scale: u32,
+    /// The numbers that do not fit `units`, or that came with a large repeat count.
     others: Vec<Weighted>,
     other_bytes: usize,
     spilled: Option<ExternalValues<'a>>,
@@ -46,7 +47,7 @@ impl<'a> Values<'a> {
         }
     }
 
-    /// The memory in use.
+    /// Returns the memory in use.
     #[inline]
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.units) + self.other_bytes
@@ -61,11 +62,14 @@ impl<'a> Values<'a> {
         }
     }
 
+    /// Adds a number that does not fit the current scale. If it has more decimal places, `units` is
+    /// rescaled; otherwise it goes to `others`.
     #[cold]
     fn push_finer(&mut self, short: Short) {
         if short.scale > self.scale {
             let power = POWERS_OF_TEN[(short.scale - self.scale) as usize] as i64;
-            // Those that overflow at the finer scale leave, so each is passed over only a few times.
+            // Numbers that overflow at the new scale move to `others`. The scale only rises, so
+            // each number is rescaled only a few times.
             let mut units = std::mem::take(&mut self.units);
             units.retain_mut(|units| {
                 let raised = units.checked_mul(power);
@@ -89,7 +93,8 @@ impl<'a> Values<'a> {
         self.others.push(Weighted(number, count));
     }
 
-    /// Moves the numbers to disk if they have outgrown their memory.
+    /// Spills the numbers to disk if they have outgrown their memory. A sketch is compacted
+    /// instead.
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
         if self.bytes() > self.memory / 2 { self.spill() } else { Ok(()) }
@@ -118,7 +123,7 @@ impl<'a> Values<'a> {
         Ok(())
     }
 
-    /// The numbers in memory, in order. The caller clears `units`.
+    /// Returns the numbers in memory, in order, draining `others`. The caller must clear `units`.
     fn take_from_memory(&mut self) -> impl Iterator<Item = Weighted> {
         self.units.sort_unstable();
         self.others.sort_unstable();
@@ -130,7 +135,7 @@ impl<'a> Values<'a> {
         self.units.iter().dedup_with_count().map(weighted).merge(self.others.drain(..))
     }
 
-    /// Visits the distinct numbers in order, and empties the bag.
+    /// Visits each distinct number with its count, in order, and empties `self`.
     pub fn drain(&mut self, mut visit: impl FnMut(Decimal, u64) -> Result<()>) -> Result<()> {
         if self.spilled.is_some() {
             self.spill()?;
@@ -155,8 +160,8 @@ impl<'a> Values<'a> {
         self.other_count = 0;
     }
 
-    /// Each of `percents`, by linear interpolation between the nearest ranks, as in NumPy. Empties
-    /// the bag. With no numbers there are no results.
+    /// Returns the percentile for each of `percents`, by linear interpolation between the nearest
+    /// ranks, as in NumPy. Empties `self`. Returns an empty vector if there are no numbers.
     pub fn percentiles(&mut self, percents: &[&Decimal]) -> Result<Vec<Decimal>> {
         let Some(last_rank) =
             self.other_count.saturating_add(self.units.len() as u64).checked_sub(1)
@@ -180,7 +185,7 @@ impl<'a> Values<'a> {
         Ok(positions.iter().map(interpolate).collect())
     }
 
-    /// The numbers at these rising ranks, counted from 0.
+    /// Returns the numbers at these ascending ranks, counted from 0, and empties `self`.
     fn at_ranks(&mut self, ranks: &[u64]) -> Result<Vec<Decimal>> {
         let mut numbers = Vec::with_capacity(ranks.len());
         if self.others.is_empty() && self.spilled.is_none() {
