@@ -4,18 +4,20 @@ use mrtools_io::{Block, Discard, Ordered, Resources};
 use mrtools_record::{Error, Result, Span, Text, show};
 use parking_lot::Mutex;
 
-/// Threads check their blocks at once, and the seams between blocks in turn.
+/// A sortedness check. Blocks are checked in parallel, and the boundaries between them in input
+/// order.
 pub struct OrderCheck<'a> {
     /// Whether equal keys are out of order too.
     is_strict: bool,
-    /// Whether each input is checked apart from the one before it.
+    /// Whether each input is checked separately, with no comparison to the previous input.
     is_per_input: bool,
+    /// Writes nothing; it only makes the blocks finish in input order.
     turns: Ordered<'a>,
-    /// The input and the key of the last line of the blocks so far.
+    /// The input index and the key of the last line in the blocks finished so far.
     last: Mutex<Option<(usize, Vec<u8>)>>,
 }
 
-/// What is known of one block.
+/// The result of checking one block: its first and last keys, and its first out-of-order line.
 #[derive(Default)]
 pub struct BlockOrder {
     first_and_last: Option<(Vec<u8>, Vec<u8>)>,
@@ -23,7 +25,7 @@ pub struct BlockOrder {
 }
 
 impl<'a> OrderCheck<'a> {
-    /// A check that has seen no line.
+    /// Creates a check that has seen no lines yet.
     pub fn new(is_strict: bool, is_per_input: bool, resources: &'a Resources) -> OrderCheck<'a> {
         OrderCheck {
             is_strict,
@@ -38,7 +40,8 @@ impl<'a> OrderCheck<'a> {
         if self.is_strict { previous < key } else { previous <= key }
     }
 
-    /// Checks the keys of a block's next lines, of which the first has the index `first`.
+    /// Checks the keys of a block's next batch of lines. `first` is the index of the batch's first
+    /// line.
     pub fn add(&self, order: &mut BlockOrder, text: &Text, first: usize, keys: &[Span]) {
         let (Some(&head), Some(&tail)) = (keys.first(), keys.last()) else { return };
         let at_seam = order
@@ -56,7 +59,8 @@ impl<'a> OrderCheck<'a> {
             text[tail].to_vec();
     }
 
-    /// The message for the block's first line that is out of order, if one is.
+    /// Waits for the earlier blocks and checks the boundary with them. Returns an error for this
+    /// block's first out-of-order line, if there is one.
     pub fn finish(&self, order: BlockOrder, block: &Block<'_>) -> Result<Option<Error>> {
         let turn = self.turns.part(block.number());
         turn.wait_for_turn()?;

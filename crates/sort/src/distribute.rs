@@ -1,4 +1,5 @@
-//! Sorts what the loaders hold: first into buckets, then each bucket.
+//! The in-memory sample sort: distributes the loaders' records into buckets, then sorts each
+//! bucket.
 
 use mrtools_io::{Ordered, Pages, Part, Resources, prefetch, threads};
 use mrtools_record::Result;
@@ -8,22 +9,22 @@ use crate::range::RangeSorter;
 use crate::splitters::{MAX_FOUND, Splitters};
 use crate::{Consumer, Loader, Record};
 
-/// Two buckets per range, and their numbers must fit 16 bits.
+/// Each range has two buckets, and a bucket number must fit 16 bits.
 const MAX_RANGES: usize = 1 << 15;
 
-/// How many records ahead to start fetching.
+/// Prefetch distance, in records.
 const LOOKAHEAD: usize = 24;
 
-/// A stretch of the input that one thread distributes.
+/// A contiguous part of the input, which one thread distributes into buckets.
 struct Stripe<'a> {
     segments: &'a [Segment],
-    /// Each record's chunk and offset, by bucket, and in input order within a bucket.
+    /// Each record's chunk and offset, grouped by bucket, and in input order within a bucket.
     references: Option<Pages<u64>>,
-    /// Where each bucket ends among the references.
+    /// The end index of each bucket in `references`.
     ends: Vec<usize>,
 }
 
-/// Passes the loaders' records to the consumers, in about `ranges` ranges of keys.
+/// Sorts the loaders' records and passes them to the consumers, in about `ranges` key ranges.
 pub fn sort_loaded<C: Consumer>(
     loaders: &[&mut Loader],
     ranges: usize,
@@ -81,6 +82,7 @@ pub fn finish_range(consumer: &mut impl Consumer, mut part: Part<'_>) -> Result<
 }
 
 impl Stripe<'_> {
+    /// Finds each record's bucket, then fills `references` and `ends` by a counting sort.
     fn distribute(&mut self, chunks: &[&[u8]], splitters: &Splitters<'_>) -> Result<()> {
         let count = self.segments.iter().map(|segment| segment.count).sum();
         let mut notes = Pages::<u32>::zeroed(count)?;
@@ -96,7 +98,7 @@ impl Stripe<'_> {
                     let start = at;
                     prefetch(chunk, at + 2048);
                     (*record, at) = Record::read(chunk, at);
-                    // With the size noted too, the second pass need not fetch the records again.
+                    // Save the size too, so that the second pass need not read the record again.
                     *note = (at - start).min(0xFFFF) as u32;
                 }
                 splitters.find(&records[..notes.len()], &mut buckets);
@@ -106,8 +108,8 @@ impl Stripe<'_> {
                     .for_each(|(note, bucket)| *note |= (bucket as u32) << 16);
             }
         }
-        // Counting has a loop of its own: a store to an address that a search has yet to find holds
-        // up the loads of the next search, on processors that do not speculate past stores.
+        // Count in a separate loop. On CPUs that do not speculate past stores, a store whose
+        // address depends on one search would stall the loads of the next search.
         let mut next = vec![0; splitters.buckets()];
         notes.iter().for_each(|&note| next[note as usize >> 16] += 1);
         let mut start = 0;
@@ -141,13 +143,14 @@ impl Stripe<'_> {
     }
 }
 
+/// Reads buckets across all stripes.
 struct Buckets<'a> {
     chunks: &'a [&'a [u8]],
     stripes: &'a [Stripe<'a>],
 }
 
 impl<'a> Buckets<'a> {
-    /// Visits a bucket's records in input order. They lie all over memory, so it fetches ahead.
+    /// Visits a bucket's records in input order, prefetching because they are scattered in memory.
     #[inline]
     fn for_each(
         &self,

@@ -5,14 +5,14 @@ use mrtools_record::Result;
 
 use crate::{Consumer, OpenKey, Record};
 
-/// Passes on the first so many records. It must be the only consumer of its sort.
+/// Forwards only the first N records. It must be the only consumer of its sort.
 pub struct First<'a, C> {
     left: usize,
     consumer: &'a mut C,
 }
 
 impl<'a, C> First<'a, C> {
-    /// Passes `limit` records to `consumer`.
+    /// Creates a filter that forwards at most `limit` records to `consumer`.
     pub fn new(limit: usize, consumer: &'a mut C) -> First<'a, C> {
         First { left: limit, consumer }
     }
@@ -38,7 +38,7 @@ pub struct Unique<C> {
 }
 
 impl<C> Unique<C> {
-    /// Passes them to `consumer`.
+    /// Creates a filter that forwards to `consumer`.
     pub fn new(consumer: C) -> Unique<C> {
         Unique { previous: OpenKey::default(), consumer }
     }

@@ -1,7 +1,8 @@
 //! Merges inputs that are sorted already, as they are read.
 //!
-//! Of the inputs' first sheets, the one that ends first goes whole into a task, along with what the
-//! others hold up to there. No later record of any input can belong before that point.
+//! Each task looks at the first unmerged block of every input, and picks the one with the smallest
+//! last key. It takes the rest of that block, and the other blocks' records up to that key. No
+//! later record of any input can sort before that point.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -29,7 +30,7 @@ impl SortedBlock {
         store_line(&mut self.stored, text, key, line);
     }
 
-    /// The memory that it takes.
+    /// Returns the memory used, in bytes.
     pub fn bytes(&self) -> usize {
         self.stored.len() + size_of_val(&*self.starts)
     }
@@ -44,47 +45,48 @@ impl SortedBlock {
     }
 }
 
-/// What has been read of one input and not yet merged.
+/// The blocks of one input that have been read but not yet merged.
 #[derive(Default)]
 pub struct Backlog {
     sorted_blocks: VecDeque<SortedBlock>,
-    /// How many records of the first sheet are merged.
+    /// How many records of the first block are already merged.
     taken: usize,
-    /// Whether no more sheets will come.
+    /// Whether the input has no more blocks.
     pub has_ended: bool,
 }
 
 impl Backlog {
-    /// Adds the input's next sheet.
+    /// Appends the input's next block, unless it is empty.
     pub fn push(&mut self, sorted_block: SortedBlock) {
         self.sorted_blocks.extend((!sorted_block.starts.is_empty()).then_some(sorted_block));
     }
 
-    /// The memory that it takes.
+    /// Returns the memory used, in bytes.
     pub fn bytes(&self) -> usize {
         self.sorted_blocks.iter().map(SortedBlock::bytes).sum()
     }
 }
 
-/// Some records of a sheet of each input, and the key at which the task before it ended.
+/// A range of records from one block of each input, and, in a unique merge, the previous task's
+/// last key.
 type InterleaveTask<'a> = (Vec<(&'a SortedBlock, Range<usize>)>, Option<&'a [u8]>);
 
-/// Merges backlogs. Earlier inputs win ties.
+/// Merges the inputs' [`Backlog`]s in parallel. Earlier inputs win ties.
 pub struct Interleaver<'a> {
     output: Ordered<'a>,
     resources: &'a Resources,
     /// How many tasks have been done.
     done: u64,
-    /// Whether a key that a task ends with is left out of the next ones.
+    /// Whether later tasks skip records with the key that an earlier task ended on.
     is_unique: bool,
     last_key: Option<Vec<u8>>,
-    /// Merged sheets, whose memory can be used again.
+    /// Blocks that have been merged and emptied, kept to reuse their memory.
     spare: Vec<SortedBlock>,
 }
 
 impl<'a> Interleaver<'a> {
-    /// Consumers get a key's records in several ranges, unless the merge `is_unique`. Then they
-    /// get only those of the first range.
+    /// Creates a merger that writes to `sink`. One key's records may be spread over several ranges.
+    /// If `is_unique`, consumers get only those in the first such range.
     pub fn new(is_unique: bool, sink: &'a dyn Sink, resources: &'a Resources) -> Self {
         Interleaver {
             output: Ordered::new(sink, resources),
@@ -96,7 +98,7 @@ impl<'a> Interleaver<'a> {
         }
     }
 
-    /// Empty sheets that have memory.
+    /// Takes the emptied blocks, so that the caller can reuse their memory.
     pub fn take_spare(&mut self) -> Vec<SortedBlock> {
         std::mem::take(&mut self.spare)
     }
@@ -152,7 +154,8 @@ impl<'a> Interleaver<'a> {
     }
 }
 
-/// The next task's records and its last key. `places` has each backlog's sheet and record.
+/// Returns the next task's records and its last key, or `None` if an input needs more blocks or all
+/// are exhausted. Advances `places`, which holds each backlog's block index and record index.
 #[allow(clippy::type_complexity)]
 fn next_pieces<'a>(
     backlogs: &'a [&mut Backlog],

@@ -1,5 +1,6 @@
-//! Joins two sides that go through one sorter. The right side is loaded first, so a key's
-//! right records come out first, and are kept, on disk if need be, to be paired with each left one.
+//! A sort-merge join of two inputs that share one sorter. The right side is loaded first, so a
+//! key's right records come out first. They are buffered, on disk if necessary, and paired with
+//! each left record.
 
 use mrtools_io::{Block, Part, Resources, Spool};
 use mrtools_record::{Result, Text, marks};
@@ -9,31 +10,31 @@ use crate::{Consumer, KeyOptions, Loader, OpenKey, Record, SortKeys};
 /// Which records a join prints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JoinKind {
-    /// The pairs.
+    /// Matching pairs.
     Inner,
-    /// The pairs, and left records without a match.
+    /// Matching pairs, and left records without a match.
     Left,
-    /// The pairs, and right records without a match.
+    /// Matching pairs, and right records without a match.
     Right,
-    /// The pairs, and all records without a match.
+    /// Matching pairs, and all records without a match.
     Full,
     /// Only the left records that have a match.
     Semi,
-    /// Only the left records that have none.
+    /// Only the left records that have no match.
     Anti,
 }
 
 /// One of the two inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
-    /// The first.
+    /// The first input.
     Left,
-    /// The second.
+    /// The second input.
     Right,
 }
 
-/// Adds a block's records: the key, the side, and the values with a tab before each. Returns the
-/// most values that any has.
+/// Loads a block's lines as records: the key, a byte for the side, and the value fields with a tab
+/// before each. Returns the largest number of value fields in any line.
 pub fn load_side(
     block: &mut Block<'_>,
     side: Side,
@@ -71,22 +72,22 @@ fn count_tabs(values: &[u8]) -> usize {
     values.iter().filter(|&&byte| byte == b'\t').count()
 }
 
-/// Prints the joined rows.
+/// A consumer that pairs each key's left and right records, and prints the joined rows.
 #[repr(align(128))]
 pub struct Joiner<'a> {
     kind: JoinKind,
     has_key: bool,
-    /// How many values each side has.
+    /// Number of value fields on the left and on the right.
     widths: [usize; 2],
     key: OpenKey,
-    /// The open key's right values, each record's ended by an LF.
+    /// The values of the current key's right records, one record per line.
     rights: Spool<'a>,
     has_left: bool,
     has_right: bool,
 }
 
 impl<'a> Joiner<'a> {
-    /// A joiner for sides with so many values, left and right.
+    /// Creates a joiner. `widths` is the number of value fields on the left and on the right.
     pub fn new(
         kind: JoinKind,
         key_fields: usize,
@@ -105,7 +106,8 @@ impl<'a> Joiner<'a> {
         }
     }
 
-    /// Prints the key, the left values padded to their width, and each right record's values.
+    /// Prints a row for each buffered right record: the key, the left values padded to their width,
+    /// and the right values.
     fn print_pairs(&self, left: &[u8], part: &mut Part<'_>) -> Result<()> {
         let padding = self.widths[0] - count_tabs(left);
         self.rights.replay(|rights| {

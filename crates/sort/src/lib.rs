@@ -1,10 +1,11 @@
 //! A stable, parallel, external sort of keyed records.
 //!
-//! Threads append records to their [`Loader`]s in no order. To sort, splitters taken from a sample
-//! cut the keys into ranges that fit the cache; the threads sort a range each and pass it to a
-//! [`Consumer`], whose output is written in order. All records of a key go to one consumer, so the
-//! reducer is a consumer too. When memory is full the same happens into a run on disk, and the runs
-//! are later merged, again a range per thread.
+//! Each thread appends unsorted records to its own [`Loader`]. To sort, splitters chosen from a
+//! sample divide the keys into ranges that fit the CPU cache. Each thread sorts one range at a time
+//! and passes it to a [`Consumer`], and the consumers' output is written in key order. All records
+//! of a key go to the same consumer, so a reducer can be a consumer. When memory is full, the
+//! records are sorted in the same way into a run on disk. The runs are merged later, again with one
+//! range per thread.
 
 mod check;
 mod distribute;

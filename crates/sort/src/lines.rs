@@ -7,11 +7,12 @@ use mrtools_record::{Result, Span, Text};
 
 use crate::{Candidates, Consumer, Loader, Record, SortKeys};
 
-/// Stands between a key that is stored apart and its line. No line holds it.
+/// Separates a key from its line when the key is not a prefix of the line. No line contains it.
 const LINE_FOLLOWS: u8 = b'\n';
 
 impl SortKeys {
-    /// Gives `visit` the block's lines in batches: the text, the lines' indexes, and their keys.
+    /// Calls `visit` for each batch of the block's lines, with the block, the lines' indexes, and
+    /// their keys.
     pub fn for_each_batch(
         &self,
         block: &mut Block<'_>,
@@ -55,7 +56,8 @@ impl Loader {
 }
 
 impl Candidates<'_> {
-    /// Offers a line with its delimited key. `position` rises through the input and breaks ties.
+    /// Adds a line with its delimited key, unless it cannot be in the top N. `position` increases
+    /// through the input and breaks ties.
     #[inline]
     pub fn offer_line(&mut self, text: &Text, key: Span, line: Span, position: u64) -> Result<()> {
         if !self.admits(&text[key]) {

@@ -1,4 +1,4 @@
-//! One thread's records, waiting to be sorted.
+//! A per-thread buffer of records waiting to be sorted.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,41 +9,44 @@ use mrtools_record::{PAD, Result, Text};
 use crate::pool::Pool;
 use crate::{Record, Sorter};
 
-/// The bytes that sorting needs for each record: its reference, and a note of its bucket.
+/// Sorting overhead per record: an 8-byte reference, and 4 bytes for its bucket and size.
 const INDEX_BYTES: usize = 12;
 
-/// Most inputs are small, and this much is not worth a huge page.
+/// Size of a loader's first chunk. Most inputs are small, and do not justify a huge page.
 const FIRST_CHUNK: usize = 1 << 20;
 
-/// In records. Segments are what threads share out, also when one loader holds all records.
+/// A segment is closed once it exceeds this many records. Segments are the unit of parallel work,
+/// so this lets threads share the work even when one loader holds all records.
 const LONGEST_SEGMENT: usize = 1 << 14;
 
-/// Records that follow each other in a chunk and in the input.
+/// Records that are consecutive both in a chunk and in the input.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Segment {
-    /// Segments with equal keys are ordered by this.
+    /// Position in the input, which breaks ties between equal keys in different segments.
     pub order: u64,
     pub chunk: usize,
     pub start: usize,
     pub count: usize,
 }
 
-/// Takes records for a [`Sorter`].
+/// Buffers one thread's records for a [`Sorter`], and samples them for choosing splitters.
 #[repr(align(128))]
 pub struct Loader {
     pool: Arc<Pool>,
     pub(crate) chunks: Vec<Pages<u8>>,
     pub(crate) segments: Vec<Segment>,
-    /// The chunk and offset of some records, picked at random with a chance that rises with size.
+    /// Chunk and offset of each sampled record. Larger records are more likely to be sampled.
     pub(crate) samples: Vec<(usize, usize)>,
+    /// Size of the longest sampled record.
     pub(crate) longest: usize,
+    /// The segment being filled.
     open: Segment,
     /// The bytes used in the last chunk.
     used: usize,
-    /// The latest records. They are put together here, in the cache, and moved to a chunk in bulk.
+    /// Staging buffer. New records are built here, in the CPU cache, and copied to a chunk in bulk.
     staged: Text,
     staged_count: usize,
-    /// The weight at which they are moved. The record that reaches it is a sample.
+    /// The staged weight that triggers that copy. The record that reaches it becomes a sample.
     next_sample: usize,
     random: fastrand::Rng,
 }
@@ -66,7 +69,7 @@ impl Loader {
         }
     }
 
-    /// Says where the following records stand in the input. Records with equal keys come out by
+    /// Sets the input position of the records that follow. Records with equal keys are ordered by
     /// this number, then in the order pushed.
     pub fn set_order(&mut self, order: u64) -> Result<()> {
         self.settle()?;
@@ -74,12 +77,13 @@ impl Loader {
         Ok(())
     }
 
-    /// Counts memory that is held elsewhere, for records that are to come here, against the sorter's.
+    /// Charges `bytes` to the sorter's budget, for records that are held elsewhere and will be
+    /// loaded here.
     pub fn reserve(&mut self, bytes: usize) {
         self.pool.add_weight(bytes);
     }
 
-    /// Takes back what was reserved. That must be done before a sort.
+    /// Releases a reservation. All reservations must be released before a sort.
     pub fn unreserve(&mut self, bytes: usize) {
         self.pool.weight.fetch_sub(bytes, Relaxed);
     }
@@ -95,8 +99,8 @@ impl Loader {
         self.stage(|staged| record.store(staged))
     }
 
-    /// Adds the record whose key is the first `key_len` bytes of `padded`, and whose rest is what
-    /// `write_rest` appends.
+    /// Adds a record whose key is the first `key_len` bytes of `padded`, and whose payload is
+    /// written by `write_rest`.
     #[inline]
     pub fn build(
         &mut self,
@@ -121,6 +125,7 @@ impl Loader {
         self.staged.len() + self.staged_count * INDEX_BYTES
     }
 
+    /// Flushes the staging buffer, and samples its last record, which begins at `start`.
     #[cold]
     fn sample(&mut self, start: usize) -> Result<()> {
         let len = self.staged.len() - start;
@@ -128,11 +133,12 @@ impl Loader {
         self.longest = self.longest.max(len);
         self.unstage()?;
         self.samples.push((self.open.chunk, self.used - len));
-        // A fixed step would see only one phase of input that repeats.
+        // The interval is random, since a fixed one would give a biased sample of periodic input.
         self.next_sample = self.random.usize(..=self.pool.range_weight / 8);
         Ok(())
     }
 
+    /// Moves the staged records to the last chunk, or to a new one if they do not fit.
     fn unstage(&mut self) -> Result<()> {
         let len = self.staged.len();
         let room = self.chunks.last().map_or(0, |chunk| chunk.len() - self.used);
@@ -167,7 +173,7 @@ impl Loader {
         self.open.count = 0;
     }
 
-    /// Puts every record so far into a closed segment.
+    /// Flushes the staging buffer and closes the open segment.
     pub(crate) fn settle(&mut self) -> Result<()> {
         if self.staged_count > 0 {
             self.unstage()?;
@@ -176,7 +182,7 @@ impl Loader {
         Ok(())
     }
 
-    /// Forgets the records, which are settled.
+    /// Drops all records and returns the chunks to the pool. Call [`Loader::settle`] first.
     pub(crate) fn clear(&mut self) {
         self.pool.return_chunks(self.chunks.drain(..));
         self.segments.clear();

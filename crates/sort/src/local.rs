@@ -7,21 +7,21 @@ use mrtools_record::Result;
 
 use crate::{Consumer, Loader, OpenKey, Record, Sorter};
 
-/// Takes records from one thread, and spills by itself.
+/// A sorter that is loaded by one thread, and spills automatically when it is full.
 pub struct LocalSorter<'a> {
     sorter: Sorter<'a>,
     loader: Loader,
 }
 
 impl<'a> LocalSorter<'a> {
-    /// A sorter that holds `capacity` bytes in memory.
+    /// Creates a sorter with a memory budget of `capacity` bytes.
     pub fn new(resources: &'a Resources, capacity: usize) -> LocalSorter<'a> {
-        // Less would make a run of every few records.
+        // A smaller budget would spill a run every few records.
         let sorter = Sorter::new(resources, capacity.max(4 << 10));
         LocalSorter { loader: Loader::new(&sorter), sorter }
     }
 
-    /// Lets `load` add a few records.
+    /// Calls `load` to add a few records, then spills if memory is full.
     #[inline]
     pub fn load(&mut self, load: impl FnOnce(&mut Loader) -> Result<()>) -> Result<()> {
         load(&mut self.loader)?;
@@ -34,7 +34,8 @@ impl<'a> LocalSorter<'a> {
         Ok(self.sorter.spilled_records())
     }
 
-    /// Visits the keys in order, each with what `add` has made of its records.
+    /// Folds each key's records with `add`, and calls `visit` with each key and result, in key
+    /// order.
     pub fn fold_by_key<T: Default + Send>(
         self,
         add: impl Fn(T, Record<'_>) -> T + Send,
@@ -48,6 +49,7 @@ impl<'a> LocalSorter<'a> {
     }
 }
 
+/// The consumer behind [`LocalSorter::fold_by_key`].
 struct Folding<T, A, V> {
     open: OpenKey,
     total: T,

@@ -1,4 +1,4 @@
-//! Merges runs, a range of keys per thread.
+//! Merges sorted runs in parallel, one key range per thread.
 //!
 //! The ranges are found by walking the pages of all runs in the order of their first keys, so no
 //! index has to be kept in memory.
@@ -16,7 +16,7 @@ use crate::runs::{PAGE_HEADER, Runs};
 use crate::tournament::{Tournament, TournamentEntry};
 use crate::{Consumer, Record};
 
-/// Ranges are cut by this much of a key. Keys that agree further are merged by one thread.
+/// Maximum length of a range boundary. Keys that share a prefix this long are merged by one thread.
 const BOUND_LEN: usize = 512;
 
 /// Passes the records of some runs to the consumers in key order. Earlier runs win ties.
@@ -47,22 +47,27 @@ struct MergeTask {
     extents: Vec<Range<u64>>,
 }
 
+/// A run's first page that is not yet assigned to a task, ordered by its first key.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct NextPage {
-    /// The start of its first key.
+    /// The page's first key, truncated to `BOUND_LEN`.
     bound: Vec<u8>,
     run: usize,
     end: u64,
     has_one_record: bool,
 }
 
+/// Splits a merge into [`MergeTask`]s of about `task_size` bytes each.
 struct RangePlanner<'a> {
     runs: &'a Runs,
+    /// The file offset at which each run ends.
     ends: Vec<u64>,
-    /// For each run, the last page handed out, if it may hold keys of the next range too.
+    /// For each run, the last page assigned to a task, if it may hold keys of the next range too.
+    /// Otherwise an empty range at that page's end.
     latest: Vec<Range<u64>>,
     upcoming: BinaryHeap<Reverse<NextPage>>,
     task_size: u64,
+    /// Buffer for reading the start of a page.
     head: Text,
 }
 
@@ -80,6 +85,7 @@ impl<'a> RangePlanner<'a> {
         Ok(cutter)
     }
 
+    /// Reads the first key of a run's next page, if there is one, and queues that page.
     fn look_ahead(&mut self, run: usize) -> Result<()> {
         let start = self.latest[run].end;
         let len = (self.ends[run] - start).min((PAGE_HEADER + MAX_HEADER + BOUND_LEN) as u64);
@@ -98,6 +104,7 @@ impl<'a> RangePlanner<'a> {
         self.upcoming.peek().map(|Reverse(page)| &page.bound)
     }
 
+    /// Returns the task for the next key range, or `None` once all pages are assigned.
     fn next_task(&mut self) -> Result<Option<MergeTask>> {
         let Some(low) = self.next_bound().cloned() else { return Ok(None) };
         let mut extents = self.latest.clone();
@@ -124,7 +131,7 @@ impl MergeTask {
         consumer: &mut impl Consumer,
         part: &mut Part<'_>,
     ) -> Result<()> {
-        // Every key between the bounds starts as both of them do.
+        // Every key in the range shares the common prefix of the two bounds.
         let pairs = self.low.iter().zip(self.high.iter().flatten());
         let depth = pairs.take_while(|(low, high)| low == high).count();
         pages.resize_with(self.extents.len(), Text::default);
@@ -147,13 +154,13 @@ impl MergeTask {
     }
 }
 
-/// A position in one run.
+/// Reads one run's records for a task, a page at a time.
 struct RunCursor<'a> {
-    /// How far all keys of the task agree.
+    /// Length of a prefix that all keys of the task share.
     depth: usize,
     run: usize,
     page: &'a mut Text,
-    /// The task's records in the page that are still to come.
+    /// `at..end` is the part of the page with the task's remaining records.
     at: usize,
     end: usize,
     unread: Range<u64>,
@@ -162,7 +169,7 @@ struct RunCursor<'a> {
 }
 
 impl RunCursor<'_> {
-    /// Makes the record at `at` current, from a new page if need be.
+    /// Returns the tournament entry for the current record, reading the next page if necessary.
     #[inline(always)]
     fn settle(&mut self, runs: &Runs, task: &MergeTask) -> Result<TournamentEntry> {
         while self.at == self.end {
@@ -174,6 +181,7 @@ impl RunCursor<'_> {
         Ok(TournamentEntry::new(self.record(), self.depth, self.run))
     }
 
+    /// Reads the next page, and sets `at..end` to its records within the task's key range.
     #[cold]
     fn turn_page(&mut self, runs: &Runs, task: &MergeTask) -> Result<()> {
         let is_first = self.next_len.is_none();
@@ -196,7 +204,7 @@ impl RunCursor<'_> {
         Ok(())
     }
 
-    /// Where the first key that is not below `bound` stands in `at..end`.
+    /// Returns the offset of the first record in `at..end` whose key is at least `bound`, or `end`.
     fn first_from(&self, bound: &[u8], mut at: usize, end: usize) -> usize {
         while at < end {
             let (record, next) = Record::read(self.page.padded(), at);

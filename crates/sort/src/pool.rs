@@ -6,13 +6,14 @@ use mrtools_io::{Pages, Resources};
 use mrtools_record::Result;
 use parking_lot::Mutex;
 
+/// Allocates chunks for the loaders, and tracks their total memory use.
 pub struct Pool {
     pub chunk_size: usize,
-    /// The size of a range: with its index and its output, it should fit the second-level cache.
+    /// Target bytes per key range. With its index and its output, a range should fit the L2 cache.
     pub range_weight: usize,
-    /// The memory that the records loaded so far take, and will take to sort.
+    /// Bytes charged to the budget: the loaded records, plus the overhead of sorting them.
     pub weight: AtomicUsize,
-    /// Chunks are used again after a spill, since fresh memory costs a page fault for each page.
+    /// Empty chunks, reused after a spill because fresh memory costs a page fault for each page.
     free: Mutex<Vec<Pages<u8>>>,
 }
 
@@ -32,17 +33,19 @@ impl Pool {
         self.weight.fetch_add(bytes, Relaxed);
     }
 
+    /// Returns a chunk of at least `needed` bytes, reusing a free one if possible.
     pub fn take_chunk(&self, needed: usize) -> Result<Pages<u8>> {
         let mut free = self.free.lock();
         if needed <= self.chunk_size {
             return free.pop().map_or_else(|| Pages::zeroed(self.chunk_size), Ok);
         }
-        // A long record needs a chunk of its own, which takes the place of some free ones.
+        // A long record needs an oversized chunk. Drop free chunks to make up for its memory.
         let kept = free.len().saturating_sub(needed.div_ceil(self.chunk_size));
         free.truncate(kept);
         Pages::zeroed(needed)
     }
 
+    /// Keeps the chunks of standard size for reuse, and frees the others.
     pub fn return_chunks(&self, chunks: impl Iterator<Item = Pages<u8>>) {
         self.free.lock().extend(chunks.filter(|chunk| chunk.len() == self.chunk_size));
     }

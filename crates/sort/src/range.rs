@@ -1,4 +1,4 @@
-//! Sorts one range of keys, which fits the cache.
+//! Sorts one range of keys that is small enough for the CPU cache.
 
 use std::ops::Range;
 
@@ -7,25 +7,27 @@ use mrtools_record::{PAD, Result};
 
 use crate::Record;
 
-/// Up to this many records are compared directly.
+/// Groups of up to this many records are sorted by comparing their keys directly.
 const FEW: usize = 6;
-/// How many records ahead to start fetching.
+/// Prefetch distance, in records.
 const LOOKAHEAD: usize = 8;
 
-/// Sorts integers that hold a few bytes of a key above the record's index, and then, where those
-/// bytes are equal, the next few. The index makes the order stable.
+/// A stable in-memory sorter. It packs a few key bytes and the record's index into a `u64` and
+/// sorts those, then sorts each group of ties by the next few bytes. The index keeps equal keys in
+/// order.
 #[derive(Default)]
 #[repr(align(128))]
 pub struct RangeSorter<'a> {
     records: Vec<Record<'a>>,
+    /// One per record: key bytes in the high bits, the index into `records` in the low bits.
     entries: Vec<u64>,
-    /// Stretches of `entries` whose keys are equal up to a depth.
+    /// Ranges of `entries` still to be sorted, each with the key length known to be equal in it.
     ties: Vec<(Range<usize>, usize)>,
     has_runs: bool,
 }
 
 impl<'a> RangeSorter<'a> {
-    /// A sorter for records that come as a few sorted runs.
+    /// Creates a sorter for input that consists of a few sorted runs.
     pub fn of_runs() -> Self {
         RangeSorter { has_runs: true, ..Self::default() }
     }
@@ -35,13 +37,14 @@ impl<'a> RangeSorter<'a> {
         self.records.push(record);
     }
 
-    /// Visits the records in key order, and forgets them.
+    /// Visits the records in key order, and leaves the sorter empty.
     #[inline]
     pub fn drain(&mut self, mut visit: impl FnMut(Record<'a>) -> Result<()>) -> Result<()> {
         let index_mask = self.sort();
         let record = |entry: &u64| self.records[(entry & index_mask) as usize];
         for (index, entry) in self.entries.iter().enumerate() {
-            // Short records that lie apart take a cache line each, so a range can outgrow the cache.
+            // Prefetch: scattered short records take a cache line each, so a range can outgrow the
+            // cache.
             if let Some(later) = self.entries.get(index + LOOKAHEAD).map(record) {
                 prefetch(later.padded(), 0);
                 prefetch(later.padded(), PAD - 1);
@@ -52,7 +55,7 @@ impl<'a> RangeSorter<'a> {
         Ok(())
     }
 
-    /// Returns the mask of the index in an entry.
+    /// Sorts `entries`, and returns the mask that extracts a record index from an entry.
     fn sort(&mut self) -> u64 {
         let RangeSorter { records, entries, ties, has_runs } = self;
         let index_bits = records.len().next_power_of_two().trailing_zeros() as usize;
@@ -77,7 +80,7 @@ impl<'a> RangeSorter<'a> {
                 let digit = record(*entry).digit(depth, width);
                 *entry = (digit & !7) | (digit & 7) << index_bits | (*entry & index_mask);
             }
-            // The stable sort finds runs and merges them.
+            // The standard stable sort detects sorted runs and merges them.
             if *has_runs {
                 tied.sort()
             } else {

@@ -1,25 +1,27 @@
-//! A record as the sorter stores it, in memory and on disk: two lengths, the key, and the rest.
+//! The sorter's record format, in memory and on disk: a header with the key's length and the total
+//! length, then the key, then the payload.
 
 use mrtools_record::{Text, equal_padded, load_u64};
 
-/// In place of the key's length: both lengths follow as 32-bit numbers.
+/// First byte of a long header, in which both lengths follow as 32-bit numbers.
 const LONG: u8 = u8::MAX;
 
+/// Size of a short header, which has one byte for each length.
 const SHORT_HEADER: usize = 2;
 
-/// The most bytes that the lengths take.
+/// Size of a long header, the largest kind.
 pub const MAX_HEADER: usize = 9;
 
-/// A key and what goes with it.
+/// A borrowed record: a sort key followed by a payload.
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
-    /// The key, the rest, and at least `PAD` more bytes.
+    /// The key, the payload, and at least `PAD` more bytes.
     padded: &'a [u8],
     key_len: u32,
     len: u32,
 }
 
-/// Writes the lengths at the start of `to`, and returns how many bytes they took.
+/// Writes a record header at the start of `to`, and returns its size.
 #[inline]
 fn write_header(to: &mut [u8], key_len: usize, len: usize) -> usize {
     if len < usize::from(LONG) {
@@ -32,13 +34,13 @@ fn write_header(to: &mut [u8], key_len: usize, len: usize) -> usize {
 }
 
 impl<'a> Record<'a> {
-    /// The record in the first `len` bytes of `padded`, of which the first `key_len` are the key.
+    /// Wraps the first `len` bytes of `padded`, of which the first `key_len` are the key.
     #[inline]
     pub fn new(padded: &'a [u8], key_len: usize, len: usize) -> Record<'a> {
         Record { padded, key_len: key_len as u32, len: len as u32 }
     }
 
-    /// The record stored at `at`, and where the next one is.
+    /// Returns the record stored at offset `at`, and the offset of the next one.
     #[inline]
     pub fn read(padded: &'a [u8], at: usize) -> (Record<'a>, usize) {
         let (key_len, len, start) = if padded[at] == LONG {
@@ -58,7 +60,7 @@ impl<'a> Record<'a> {
         out.extend_padded(self.padded, self.len());
     }
 
-    /// Appends, in its stored form, the record that `write` appends.
+    /// Appends a stored record whose key and payload are written by `write`.
     #[inline]
     pub fn store_with(out: &mut Text, key_len: usize, write: impl FnOnce(&mut Text)) {
         let start = out.len();
@@ -86,7 +88,7 @@ impl<'a> Record<'a> {
         });
     }
 
-    /// The bytes that it is ordered by.
+    /// Returns the sort key.
     #[inline]
     pub fn key(self) -> &'a [u8] {
         &self.padded[..self.key_len()]
@@ -98,22 +100,22 @@ impl<'a> Record<'a> {
         self.key_len as usize
     }
 
-    /// The length of the key and the rest.
+    /// The combined length of the key and the payload.
     #[inline]
     #[allow(clippy::len_without_is_empty)]
     pub fn len(self) -> usize {
         self.len as usize
     }
 
-    /// The key, the rest, and at least `PAD` more bytes.
+    /// The key, the payload, and at least `PAD` more bytes.
     #[inline]
     pub fn padded(self) -> &'a [u8] {
         self.padded
     }
 
-    /// The key's `width` bytes from `depth` on, as a number that orders as they do. `width` is at
-    /// most 7. The low bits hold how many bytes are left, up to `width + 1`, so that a shorter key
-    /// comes first and equal digits tell whether their keys have ended.
+    /// Returns `width` (at most 7) key bytes from offset `depth` as an integer that sorts as they
+    /// do. The low bits hold the number of key bytes left, capped at `width + 1`, so that a shorter
+    /// key sorts first and equal digits show whether their keys have ended.
     #[inline]
     pub(crate) fn digit(self, depth: usize, width: usize) -> u64 {
         let left = self.key_len() - depth;
@@ -121,7 +123,8 @@ impl<'a> Record<'a> {
         (load_u64(self.padded, depth).swap_bytes() & kept) | left.min(width + 1) as u64
     }
 
-    /// Where the two keys first differ or one ends, looking from `depth` to at most `limit`.
+    /// Returns the length of the two keys' common prefix, capped at `limit`. The first `depth`
+    /// bytes are assumed to be equal.
     #[inline]
     pub(crate) fn shared_len(self, other: Record<'_>, mut depth: usize, limit: usize) -> usize {
         let limit = limit.min(self.key_len()).min(other.key_len());
@@ -135,7 +138,7 @@ impl<'a> Record<'a> {
         limit
     }
 
-    /// Orders two keys that are equal before `depth`.
+    /// Compares two keys whose first `depth` bytes are known to be equal.
     #[inline]
     pub(crate) fn compare_from(self, other: Record<'_>, depth: usize) -> std::cmp::Ordering {
         let shared = self.shared_len(other, depth, usize::MAX);
@@ -143,7 +146,7 @@ impl<'a> Record<'a> {
     }
 }
 
-/// A copy of the key whose records a consumer is taking.
+/// A copy of the key that a consumer is currently processing, for detecting when the key changes.
 #[derive(Default)]
 pub struct OpenKey {
     text: Text,
@@ -157,7 +160,7 @@ impl OpenKey {
         self.is_open && self.text.len() == len && equal_padded(self.text.padded(), padded, len)
     }
 
-    /// Makes them the open key.
+    /// Makes the first `len` bytes of `padded` the open key.
     #[inline]
     pub fn open(&mut self, padded: &[u8], len: usize) {
         self.text.clear();
@@ -165,7 +168,7 @@ impl OpenKey {
         self.is_open = true;
     }
 
-    /// Returns whether a key was open.
+    /// Closes the key, and returns whether one was open.
     #[inline]
     pub fn close(&mut self) -> bool {
         std::mem::take(&mut self.is_open)
@@ -177,7 +180,7 @@ impl OpenKey {
         self.is_open.then_some(&self.text)
     }
 
-    /// The key that was opened last.
+    /// Returns the most recently opened key, even if it has been closed.
     #[inline]
     pub fn text(&self) -> &Text {
         &self.text

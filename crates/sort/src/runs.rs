@@ -7,20 +7,21 @@ use mrtools_record::Result;
 
 use crate::{Consumer, Record};
 
-/// The bytes that hold a page's length.
+/// Size of a page's header, which holds the length of its records.
 pub const PAGE_HEADER: usize = 8;
 
-/// Runs in the order of the input, all in one file.
+/// Sorted runs in one spill file, in input order.
 pub struct Runs {
     pub file: SpillFile,
+    /// The byte range of each run in the file.
     pub extents: Vec<Range<u64>>,
     /// How many records have been written.
     pub records: u64,
 }
 
-/// The size at which a page is closed. A merge holds a page of each run.
+/// Returns the size at which a page is closed. A merge holds one page of each run in memory.
 pub fn page_size(resources: &Resources) -> usize {
-    // Under 8 KiB, the calls to read pages cost more than reading too much does.
+    // Below 8 KiB, the extra read calls cost more than reading unneeded bytes does.
     let buffer = resources.buffer_size();
     (buffer / 128).max((buffer / 32).min(8 << 10))
 }
@@ -46,7 +47,7 @@ impl Runs {
     }
 }
 
-/// Writes records in the form of a run.
+/// A consumer that writes records as the pages of a run.
 #[derive(Clone)]
 #[repr(align(128))]
 pub struct PageWriter {
@@ -67,7 +68,7 @@ impl Consumer for PageWriter {
     #[inline]
     fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
         if record.len() > self.page_size {
-            // Alone on its page, a long record is read by just one range of a merge.
+            // Give a long record its own page, so that only one range of a merge has to read it.
             self.end_range(part)?;
         }
         let start = *self.page_start.get_or_insert_with(|| {

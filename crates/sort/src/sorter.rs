@@ -1,4 +1,4 @@
-//! Keeps the loaders within their memory, and decides between sorting and merging.
+//! The external sort's driver: tracks the loaders' memory, spills runs, and merges them.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -18,26 +18,27 @@ pub trait Consumer: Send {
     /// Takes the next record of the range.
     fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()>;
 
-    /// The range has ended, and with it its last key.
+    /// Called at the end of each range, which also ends the range's last key.
     fn end_range(&mut self, _part: &mut Part<'_>) -> Result<()> {
         Ok(())
     }
 }
 
-/// Sorts the records of its [`Loader`]s. Loading must pause whenever [`Sorter::is_full`], for a
-/// [`Sorter::spill`] or a [`Sorter::drain`].
+/// Sorts the records of its [`Loader`]s. Whenever [`Sorter::is_full`], the caller must stop loading
+/// and call [`Sorter::spill`] or [`Sorter::drain`].
 pub struct Sorter<'a> {
     resources: &'a Resources,
     capacity: usize,
     pub(crate) pool: Arc<Pool>,
     runs: Mutex<Option<Runs>>,
+    /// Size of the longest sampled record, for estimating a merge's memory.
     longest: AtomicUsize,
     spilled: AtomicU64,
     meter: Option<&'a Meter>,
 }
 
 impl<'a> Sorter<'a> {
-    /// A sorter that is full at `capacity` bytes.
+    /// Creates a sorter with a memory budget of `capacity` bytes.
     pub fn new(resources: &'a Resources, capacity: usize) -> Sorter<'a> {
         Sorter {
             resources,
@@ -50,7 +51,7 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    /// The same, but its drain is what the run shows as the progress of reducing.
+    /// Makes [`Sorter::drain`] report its progress on the reduce meter.
     pub fn metered(self) -> Sorter<'a> {
         Sorter { meter: Some(&self.resources.meters.reduce), ..self }
     }
@@ -60,12 +61,12 @@ impl<'a> Sorter<'a> {
         self.pool.weight.load(Relaxed) > self.capacity
     }
 
-    /// Whether they have used half of it.
+    /// Whether the loaders have used more than half of the memory.
     pub fn is_half_full(&self) -> bool {
         self.pool.weight.load(Relaxed) > self.capacity / 2
     }
 
-    /// Whether records are waiting on disk.
+    /// Whether any sorted runs are on disk.
     pub fn has_runs(&self) -> bool {
         self.runs.lock().is_some()
     }
@@ -75,12 +76,12 @@ impl<'a> Sorter<'a> {
         self.spilled.load(Relaxed)
     }
 
-    /// Frees the memory that is kept for further records.
+    /// Frees the empty chunks that are kept for reuse.
     pub fn release(&self) {
         self.pool.release();
     }
 
-    /// Moves the loaders' records to disk.
+    /// Sorts the loaders' records into a new run on disk, and empties the loaders.
     pub fn spill(&self, loaders: &mut [&mut Loader]) -> Result<()> {
         let mut slot = self.runs.lock();
         let mut runs = slot.take().map_or_else(|| Runs::new(self.resources), Ok)?;
@@ -110,7 +111,8 @@ impl<'a> Sorter<'a> {
         // Each thread holds a page of each run, and a page is as long as its longest record.
         let pages = self.capacity / (page_size(resources) + self.longest.load(Relaxed)).max(1);
         let threads = (pages / 2).clamp(1, resources.threads);
-        // Each range re-reads a page of every run, so more runs would cost more than another pass does.
+        // Cap the fan-in: each range re-reads a page of every run, so beyond this width another
+        // merge pass is cheaper.
         let widest = 2 * resources.buffer_size() / page_size(resources);
         let fan_in = (pages / threads).clamp(2, widest);
         loop {
@@ -120,7 +122,8 @@ impl<'a> Sorter<'a> {
                 return merge(&runs, &runs.extents, &mut consumers[..threads], &output, resources);
             }
             let mut merged = Runs::new(resources)?;
-            // Narrow merges are cheaper, so these are no wider than the passes left require.
+            // A smaller fan-in is cheaper, so merge no more runs at once than the remaining passes
+            // require.
             for group in
                 runs.extents.chunks(runs.extents.len().div_ceil(fan_in / 2).clamp(2, fan_in))
             {
@@ -133,8 +136,8 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    /// Replaces all records so far by those that the consumers give to their [`PageWriter`]s, which
-    /// must be in key order.
+    /// Drains all records through the consumers, and keeps their output as the only run. The
+    /// consumers must write records in key order, through [`PageWriter`]s.
     ///
     /// [`PageWriter`]: crate::PageWriter
     pub fn compact<C: Consumer>(
@@ -149,7 +152,8 @@ impl<'a> Sorter<'a> {
         Ok(())
     }
 
-    /// Passes the records of the latest [`Sorter::compact`] to the consumers, and keeps them.
+    /// Passes the records of the latest [`Sorter::compact`] to the consumers, without removing
+    /// them.
     pub fn replay<C: Consumer>(&self, consumers: &mut [C], sink: &dyn Sink) -> Result<()> {
         let output = Ordered::new(sink, self.resources);
         let runs = self.runs.lock();
@@ -157,6 +161,7 @@ impl<'a> Sorter<'a> {
             .try_for_each(|runs| merge(runs, &runs.extents, consumers, &output, self.resources))
     }
 
+    /// Sorts the records in memory into the consumers, and empties the loaders.
     fn sort<C: Consumer>(
         &self,
         loaders: &mut [&mut Loader],

@@ -1,4 +1,5 @@
-//! Finds a key's place among the splitters, without comparing it with many of them in full.
+//! Finds a key's bucket by searching a trie of the splitters, which avoids most full key
+//! comparisons.
 
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
@@ -8,32 +9,34 @@ use itertools::Itertools;
 
 use crate::Record;
 
+/// Key bytes per trie level. See [`Record::digit`].
 const DIGIT_WIDTH: usize = 7;
 
-/// The most records in one search.
+/// The maximum number of records in one call to [`Splitters::find`].
 pub const MAX_FOUND: usize = 32;
 
-/// Sorted, distinct keys that cut all keys into buckets. Bucket `2i` holds the keys between
-/// splitters `i - 1` and `i`. Bucket `2i + 1` holds those equal to splitter `i`, so a key that makes
-/// up much of the input needs no sorting and no memory for it.
+/// Sorted, distinct keys that divide the key space into buckets. Bucket `2i` holds the keys between
+/// splitters `i - 1` and `i`. Bucket `2i + 1` holds those equal to splitter `i`, so a very frequent
+/// key needs neither sorting nor the memory for sorting.
 pub struct Splitters<'a> {
     keys: Vec<Record<'a>>,
     nodes: Vec<Node>,
 }
 
-/// Some splitters that agree up to `depth`, told apart by their digit there.
+/// A trie node: splitters that share their first `depth` bytes, indexed by their digit at `depth`.
 struct Node {
     members: Range<usize>,
-    /// How far a key that reaches this node is known to agree with them.
+    /// Length of the prefix that any key reaching this node is known to share with its splitters.
     known: usize,
     depth: usize,
     digits: Vec<u64>,
-    /// For each digit, its first splitter and its node, if its keys go on. Then a closing entry.
+    /// For each digit, the index of its first splitter, and its child node if the keys continue
+    /// past the digit. A sentinel entry follows.
     branches: Vec<(usize, Option<usize>)>,
 }
 
 impl<'a> Splitters<'a> {
-    /// Splitters that cut `sample` into about `ranges` equal parts.
+    /// Chooses splitters that divide `sample` into about `ranges` equal parts.
     pub fn from_sample(mut sample: Vec<Record<'a>>, ranges: usize) -> Splitters<'a> {
         sample.sort_unstable_by(|a, b| a.compare_from(*b, 0));
         let ranges = ranges.min(sample.len());
@@ -66,8 +69,8 @@ impl<'a> Splitters<'a> {
         2 * self.keys.len() + 1
     }
 
-    /// Sets each of `buckets` to that of a record. The searches at the root take their steps side
-    /// by side, so none waits for its own loads.
+    /// Sets `buckets[i]` to the bucket of `records[i]`. The binary searches at the root are
+    /// interleaved to hide the latency of their loads.
     #[inline]
     pub fn find(&self, records: &[Record<'_>], buckets: &mut [usize; MAX_FOUND]) {
         *buckets = [0; MAX_FOUND];
@@ -84,7 +87,8 @@ impl<'a> Splitters<'a> {
         }
     }
 
-    /// The bucket of a record whose `digit` has the place `at` among those of `node`.
+    /// Walks down from `node` and returns the record's bucket. `at` is the lower bound of the
+    /// record's `digit` in `node.digits`.
     #[inline]
     fn descend<'s>(
         &'s self,
@@ -116,7 +120,8 @@ impl<'a> Splitters<'a> {
     }
 }
 
-/// For each of `wanted`, how many of `sorted` are less. There must be some.
+/// Returns, for each of `wanted`, how many elements of `sorted` are smaller, by branch-free binary
+/// search. `sorted` must not be empty.
 #[inline]
 fn places_among<const N: usize>(sorted: &[u64], wanted: &[u64; N]) -> [usize; N] {
     let mut places = [0; N];

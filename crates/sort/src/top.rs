@@ -1,4 +1,4 @@
-//! The first N records in key order, without keeping the others.
+//! Top-N selection: finds the first N records in key order, without keeping the others.
 
 use mrtools_io::{Resources, Sink};
 use mrtools_record::{Result, Text};
@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 
 use crate::{Consumer, First, LocalSorter, Record};
 
-/// Gathers the threads' [`Candidates`]. They go through a sorter, so N may exceed memory.
+/// Combines the threads' [`Candidates`]. They go through an external sort, so the N records need
+/// not fit in memory.
 pub struct Top<'a> {
     limit: usize,
     thread_share: usize,
@@ -15,36 +16,36 @@ pub struct Top<'a> {
 }
 
 impl<'a> Top<'a> {
-    /// Keeps the `limit` least records.
+    /// Creates a selection of the `limit` smallest records.
     pub fn new(limit: usize, resources: &'a Resources) -> Top<'a> {
         Top { limit, thread_share: resources.buffer_size(), resources, sorter: Mutex::default() }
     }
 
-    /// An empty list for one thread.
+    /// Returns an empty candidate list for one thread.
     pub fn candidates(&'a self) -> Candidates<'a> {
         Candidates { top: self, stored: Text::default(), starts: Vec::new(), cutoff: None }
     }
 
-    /// Passes the least records to `consumer`, once all candidates are handed in, and starts anew.
-    /// Returns how many records had to be spilled.
+    /// Passes the smallest records to `consumer` and resets the selection. All candidates must have
+    /// been submitted. Returns how many records had to be spilled.
     pub fn drain(&self, consumer: &mut impl Consumer, sink: &dyn Sink) -> Result<u64> {
         let sorter = self.sorter.lock().take();
         sorter.map_or(Ok(0), |sorter| sorter.drain(&mut First::new(self.limit, consumer), sink))
     }
 }
 
-/// The records of one thread that may be among the least. No two may have equal keys.
+/// One thread's records that may be in the top N. Their keys must be distinct.
 #[repr(align(128))]
 pub struct Candidates<'a> {
     top: &'a Top<'a>,
     stored: Text,
     starts: Vec<usize>,
-    /// A key that enough smaller ones have beaten.
+    /// Keys at or above this one cannot be in the top N, since N smaller ones have been seen.
     cutoff: Option<Vec<u8>>,
 }
 
 impl Candidates<'_> {
-    /// Whether a record with this key stands a chance.
+    /// Whether a record with this key could still be in the top N.
     #[inline]
     pub fn admits(&self, key: &[u8]) -> bool {
         self.cutoff.as_deref().is_none_or(|cutoff| key < cutoff)
@@ -60,6 +61,7 @@ impl Candidates<'_> {
         if self.stored.len() > self.top.thread_share { self.submit() } else { Ok(()) }
     }
 
+    /// Keeps only the `limit` smallest candidates, and sets the cutoff to the next key.
     fn prune(&mut self) {
         let record = |&start: &usize| Record::read(self.stored.padded(), start).0;
         let (least, beaten, _) =
@@ -75,7 +77,7 @@ impl Candidates<'_> {
         self.stored = kept;
     }
 
-    /// Gives the candidates so far to their [`Top`].
+    /// Moves the candidates collected so far to their [`Top`].
     pub fn submit(&mut self) -> Result<()> {
         let resources = self.top.resources;
         let mut sorter = self.top.sorter.lock();

@@ -1,27 +1,29 @@
-//! Finds the least of the current records of some runs, again and again.
+//! A loser tree (tournament tree) for k-way merging of sorted runs.
 //!
-//! A record stands in it as one integer, so that nearly every match is decided without a branch.
+//! Each record is represented by one integer, so that nearly every comparison is branch-free.
 
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 
 use crate::Record;
 
-/// The bytes of a key in an entry's upper and lower half.
+/// Number of key bytes packed into the upper and the lower 64 bits of an entry.
 const UPPER: usize = 7;
 const LOWER: usize = 5;
 
 const RUN_BITS: u32 = 16;
 
-/// A few bytes of a record's key, and below them its run, so that earlier runs win ties.
+/// A run's current record: key bytes in the high bits and the run's index in the low bits, so that
+/// earlier runs win ties.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct TournamentEntry(u128);
 
 impl TournamentEntry {
-    /// Of a run that has ended. It loses to every record.
+    /// The entry of an exhausted run. It sorts after every record.
     pub const ENDED: TournamentEntry = TournamentEntry(u128::MAX);
 
-    /// All keys of a tournament must agree before `depth`.
+    /// Packs the key bytes from `depth` on. All keys in a tournament must share their first `depth`
+    /// bytes.
     #[inline]
     pub fn new(record: Record<'_>, depth: usize, run: usize) -> TournamentEntry {
         let lower = record.digit(record.key_len().min(depth + UPPER), LOWER);
@@ -34,7 +36,8 @@ impl TournamentEntry {
         self.0 as u16 as usize
     }
 
-    /// `compare` orders the current keys of two runs.
+    /// Whether `self` sorts before `other`. If the packed bytes cannot decide, `compare` is called
+    /// to compare the full current keys of the two runs.
     #[inline(always)]
     fn beats(self, other: TournamentEntry, compare: &impl Fn(usize, usize) -> Ordering) -> bool {
         let goes_on = (self.0 >> RUN_BITS) as u8 == LOWER as u8 + 1;
@@ -45,11 +48,11 @@ impl TournamentEntry {
     }
 }
 
-/// The winner, and then a binary tree that holds the loser of each match.
+/// A loser tree. Index 0 holds the winner, and each other node the loser of its match.
 pub struct Tournament(Vec<TournamentEntry>);
 
 impl Tournament {
-    /// A tournament of an entry for each run. There must be some.
+    /// Builds the tree from one entry per run. `entries` must not be empty.
     pub fn new(
         entries: &[TournamentEntry],
         compare: impl Fn(usize, usize) -> Ordering,
@@ -66,13 +69,13 @@ impl Tournament {
         Tournament(losers)
     }
 
-    /// The run with the least record, unless all have ended.
+    /// Returns the run with the smallest record, or `None` if all runs are exhausted.
     #[inline]
     pub fn winner(&self) -> Option<usize> {
         (self.0[0] != TournamentEntry::ENDED).then(|| self.0[0].run())
     }
 
-    /// Puts the next entry of the winner's run in its place.
+    /// Replaces the winner with the next entry of its run, and finds the new winner.
     #[inline]
     pub fn replace_winner(
         &mut self,
@@ -97,7 +100,7 @@ fn it_merges_as_a_stable_sort_does() {
 
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
-        // Keys end, and differ, on both sides of each half's last byte.
+        // Generate keys that end or differ just before and after the `UPPER` and `LOWER` limits.
         let filler = rng.choice([0, 0xFF]).unwrap();
         let count = rng.usize(1..10);
         let mut keys = Vec::from_iter((0..rng.usize(..60)).map(|_| {

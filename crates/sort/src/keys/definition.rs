@@ -20,26 +20,27 @@ pub enum Collation {
     Version,
 }
 
-/// The letters of a key, or the flags that stand for them.
+/// A key's option letters, or the equivalent global flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KeyOptions {
     /// `n`, `g`, `h`, `V` or none.
     pub collation: Collation,
     /// `f`: lower case counts as upper case.
     pub folds_case: bool,
-    /// `r`.
+    /// `r`: the order is reversed.
     pub is_reversed: bool,
-    /// `b`: blanks at the start of a field are passed over.
+    /// `b`: blanks at the start of a field are skipped.
     pub skips_blanks: bool,
 }
 
 impl KeyOptions {
-    /// Whether the key orders as its own bytes do.
+    /// Whether the key sorts by its raw bytes, and so needs no encoding.
     pub(super) fn is_plain(self) -> bool {
         KeyOptions { skips_blanks: false, ..self } == KeyOptions::default()
     }
 }
 
+/// The start or the end of a key: one `F[.C]` of a `-k`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Position {
     /// Counted from 1.
@@ -52,7 +53,8 @@ pub(super) struct Position {
 impl Position {
     pub const FIRST: Position = Position { field: 1, byte: 0, skips_blanks: false };
 
-    /// The index in `text` that is `bytes` into the field, but not past the line's end.
+    /// Returns the index in `text` that is `bytes` into the field, after any skipped blanks, and at
+    /// most the line's end.
     #[inline]
     fn locate(self, text: &Text, line: Span, field: Span, bytes: usize) -> usize {
         let rest = Span {
@@ -67,27 +69,27 @@ impl Position {
     }
 }
 
-/// One `-k`.
+/// One parsed `-k` option.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KeyDefinition {
     pub(super) start: Position,
-    /// Without one, the key goes to the end of the line.
+    /// `None` extends the key to the end of the line.
     pub(super) end: Option<Position>,
     pub(super) options: KeyOptions,
 }
 
 impl KeyDefinition {
-    /// The first field that it looks at, counted from 1.
+    /// Returns the field in which the key starts, counted from 1.
     pub fn first_field(&self) -> usize {
         self.start.field
     }
 
-    /// Whether it looks at no field after the first so many.
+    /// Whether the key ends within the first `fields` fields.
     pub fn is_within(&self, fields: usize) -> bool {
         self.end.is_some_and(|end| end.field <= fields)
     }
 
-    /// The key, with `options` if it has none of its own.
+    /// Returns the key with `options` applied, unless it has options of its own.
     pub(super) fn or(self, options: KeyOptions) -> KeyDefinition {
         let with_blanks = |position| Position { skips_blanks: options.skips_blanks, ..position };
         if self.options != KeyOptions::default() {
@@ -96,7 +98,7 @@ impl KeyDefinition {
         KeyDefinition { start: with_blanks(self.start), end: self.end.map(with_blanks), options }
     }
 
-    /// The key in `line`, given the fields in which it starts and ends.
+    /// Returns the key's span in `line`, given the fields in which it starts and ends.
     #[inline]
     pub(super) fn cut(&self, text: &Text, line: Span, first: Span, last: Option<Span>) -> Span {
         let start = self.start.locate(text, line, first, self.start.byte.saturating_sub(1));

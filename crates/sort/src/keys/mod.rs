@@ -12,19 +12,20 @@ use mrtools_record::{Layout, Span, Text};
 use definition::Position;
 pub use definition::{Collation, KeyDefinition, KeyOptions};
 
-/// How lines are ordered.
+/// The keys that lines are sorted by, and the field separator.
 #[derive(Clone, Debug)]
 pub struct SortKeys {
     separator: Separator,
     keys: Vec<KeyDefinition>,
     /// The fields in which keys start or end, in order.
     fields: Vec<usize>,
-    /// If the key is the record's, of so many fields. A short line is then padded.
+    /// The number of key fields, if the first key is a record's key as [`Layout`] defines it. A
+    /// line with fewer fields is then padded with empty ones.
     record_key: Option<usize>,
 }
 
 impl SortKeys {
-    /// These keys. Those without options of their own take `options`.
+    /// Sorts by `keys`. Keys without options of their own use `options`.
     pub fn defined(keys: &[KeyDefinition], options: KeyOptions, separator: u8) -> SortKeys {
         let keys = keys.iter().map(|key| key.or(options)).collect_vec();
         let positions = keys.iter().flat_map(|key| [Some(key.start), key.end]).flatten();
@@ -32,7 +33,7 @@ impl SortKeys {
         SortKeys { separator: Separator::Byte(separator), keys, fields, record_key: None }
     }
 
-    /// The first `count` fields as one key, or else the whole line.
+    /// Sorts by the first `count` fields as one key, or by the whole line if `count` is `None`.
     pub fn leading(count: Option<usize>, options: KeyOptions, separator: u8) -> SortKeys {
         let end = count.map(|field| Position { field: field.max(1), ..Position::FIRST });
         let key = KeyDefinition { start: Position::FIRST, end, options: KeyOptions::default() };
@@ -41,7 +42,7 @@ impl SortKeys {
         SortKeys { record_key, ..SortKeys::defined(&[key], options, separator) }
     }
 
-    /// The same order, with ties broken by more keys.
+    /// Appends more keys, which break ties.
     pub fn then(self, more: &[KeyDefinition]) -> SortKeys {
         let keys = [&self.keys, more].concat();
         SortKeys {
@@ -50,8 +51,9 @@ impl SortKeys {
         }
     }
 
-    /// Each line's key, as a part of the line or built at the end of `text`. If `is_delimited`, no
-    /// key is the start of another, so more may be appended. `has_nul` is false if no line has one.
+    /// Returns each line's sort key, either as a part of the line or appended to `text`. If
+    /// `is_delimited`, no key is a prefix of another, so more bytes may be appended to it.
+    /// `has_nul` may be false only if no line contains a NUL.
     pub fn of_lines(
         &self,
         text: &mut Text,
@@ -98,6 +100,7 @@ impl SortKeys {
     }
 }
 
+/// Appends the order-preserving encoding of one key.
 #[inline]
 fn write_key(options: KeyOptions, text: &Text, key: Span, has_nul: bool, out: &mut Text) {
     let start = out.len();
@@ -129,9 +132,9 @@ fn write_key(options: KeyOptions, text: &Text, key: Span, has_nul: bool, out: &m
 
 const DELIMITER: &[u8] = &[0, 0];
 
-/// Appends bytes that order as `key` does, whatever follows them.
+/// Appends `key` escaped and terminated, so that it sorts correctly whatever bytes follow it.
 pub fn write_delimited(key: &[u8], out: &mut Text) {
-    // A NUL is followed by 1, so that two of them can end the key and sort before the rest.
+    // NUL is escaped as `0 1`, so that the terminator `0 0` sorts before any longer key.
     for piece in key.split_inclusive(|&byte| byte == 0) {
         out.extend(piece);
         out.extend(if piece.ends_with(&[0]) { &[1] } else { &[] });

@@ -33,7 +33,8 @@ impl<'a> Leading<'a> {
         !self.whole.is_empty() || !self.fraction.is_empty()
     }
 
-    /// The exponent that follows `marker`, or 0. It stops far beyond any that a float can have.
+    /// Returns the exponent that follows `marker`, or 0. It saturates far beyond the range of a
+    /// float.
     fn exponent(&self, marker: u8) -> i64 {
         let Some((_, signed)) =
             self.rest.split_first().filter(|(first, _)| first.eq_ignore_ascii_case(&marker))
@@ -52,12 +53,13 @@ impl<'a> Leading<'a> {
     }
 }
 
+/// Appends the sort key for `-n`.
 #[inline]
 pub fn write_numeric(key: &[u8], out: &mut Text) {
     Leading::of(key).write(0, out);
 }
 
-/// The unit decides first, so `2000K` is less than `1M`.
+/// Appends the sort key for `-h`. The unit is compared first, so `2000K` is less than `1M`.
 pub fn write_human(key: &[u8], out: &mut Text) {
     let number = Leading::of(key);
     let unit = number.rest.first().map(|&unit| if unit == b'k' { b'K' } else { unit });
@@ -70,7 +72,8 @@ pub fn write_human(key: &[u8], out: &mut Text) {
     number.write(0, out);
 }
 
-/// What is no number comes first, then NaN, then numbers from minus infinity up.
+/// Appends the sort key for `-g`. Non-numbers sort first, then NaN, then numbers from minus
+/// infinity up.
 pub fn write_general(key: &[u8], out: &mut Text) {
     let (is_negative, unsigned) =
         split_sign(split_while(key, |byte| matches!(byte, b' ' | b'\t'..=b'\r')).1);

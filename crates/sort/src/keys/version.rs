@@ -4,9 +4,10 @@ use mrtools_record::Text;
 
 use super::split_while;
 
-/// Ends a stretch of non-digits. Only a tilde sorts before it.
+/// Terminates a run of non-digits. Only a tilde sorts before it.
 const END: u8 = 2;
 
+/// Appends the sort key for `-V`.
 pub fn write_version(name: &[u8], out: &mut Text) {
     out.push(match name {
         b"" => 0,
@@ -20,8 +21,8 @@ pub fn write_version(name: &[u8], out: &mut Text) {
     write_stretches(name, out);
 }
 
-/// Takes off every trailing `.` that has a letter or tilde after it, then those or digits. The
-/// dot that starts a hidden file's name is not one.
+/// Strips all trailing extensions that match `\.[A-Za-z~][A-Za-z0-9~]*`. The dot that starts a
+/// hidden file's name does not start an extension.
 fn without_extensions(mut name: &[u8]) -> &[u8] {
     while let Some(dot) = memchr::memrchr(b'.', name).filter(|&dot| dot > 0)
         && name.get(dot + 1).is_some_and(|&first| first.is_ascii_alphabetic() || first == b'~')
@@ -32,7 +33,8 @@ fn without_extensions(mut name: &[u8]) -> &[u8] {
     name
 }
 
-/// Non-digits and numbers alternate. Letters sort before all other bytes.
+/// Encodes `name` as alternating runs of non-digits and numbers. Among non-digits, a tilde sorts
+/// first, then letters, then all other bytes.
 fn write_stretches(mut name: &[u8], out: &mut Text) {
     loop {
         let (text, rest) = split_while(name, |byte| !byte.is_ascii_digit());
