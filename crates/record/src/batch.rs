@@ -1,4 +1,4 @@
-//! Records as columns: their keys, and the numbers that a reducer wants of them.
+//! Batches of records in columnar form: their keys, and the fields that a reducer needs.
 
 use std::ops::Range;
 
@@ -19,14 +19,14 @@ pub struct Reject {
 
 /// One record for each row of a batch.
 pub enum Records {
-    /// Each is a whole line, with tabs between its fields.
+    /// Each record is a whole line, with tabs between its fields.
     Lines(Vec<Span>),
-    /// Each has a field in every column. There is at least one column.
+    /// Each record has a field in every column. There is at least one column.
     Columns(Vec<Vec<Span>>),
 }
 
 impl Records {
-    /// How many there are.
+    /// Returns the number of records.
     #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
         match self {
@@ -35,7 +35,8 @@ impl Records {
         }
     }
 
-    /// A bound on the bytes of any one of them.
+    /// Returns an upper bound on the size of any one record, not counting separators between
+    /// columns.
     pub fn longest(&self) -> usize {
         let longest = |spans: &Vec<Span>| spans.iter().map(|span| span.len()).max().unwrap_or(0);
         match self {
@@ -44,7 +45,7 @@ impl Records {
         }
     }
 
-    /// Those with these indexes, which may repeat.
+    /// Returns the records at `indexes`, which may repeat.
     pub fn select(&self, indexes: &[usize]) -> Records {
         let select = |spans: &Vec<Span>| indexes.iter().map(|&index| spans[index]).collect();
         match self {
@@ -54,9 +55,10 @@ impl Records {
     }
 }
 
-/// Takes a mapper's records, a batch at a time. A row has a record in each of `records`.
+/// Receives a mapper's records, a batch at a time. Each row has one record in each element of
+/// `records`.
 pub trait RecordSink {
-    /// Looks at a batch, and returns the rows that it cannot use.
+    /// Validates a batch, and returns the rows that the sink cannot use.
     fn check(&mut self, _text: &mut Text, _records: &[Records]) -> Vec<Reject> {
         Vec::new()
     }
@@ -65,20 +67,20 @@ pub trait RecordSink {
     fn commit(&mut self, text: &Text, records: &[Records]) -> Result<()>;
 }
 
-/// Which fields of a record are wanted.
+/// Which fields to extract from a record, and as what type.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    /// How many fields make the key.
+    /// Number of leading fields that form the key.
     pub key_fields: usize,
     /// The fields to read as numbers, counted from 1.
     pub number_fields: Vec<usize>,
-    /// The fields to take as they are.
+    /// The fields to read as text, counted from 1.
     pub text_fields: Vec<usize>,
-    /// Whether all that follows the key is wanted as text.
+    /// Whether to keep everything after the key, in [`Batch::values`].
     pub keeps_values: bool,
 }
 
-/// Some records, cut as a [`Layout`] says.
+/// A batch of records, split into the columns that a [`Layout`] asks for.
 #[derive(Default)]
 pub struct Batch {
     /// Each record's key: its key fields with the tabs between them.
@@ -91,18 +93,19 @@ pub struct Batch {
     pub values: Vec<Span>,
     /// The records that have a non-number where a number is wanted.
     pub rejects: Vec<Reject>,
-    /// The first record's place in the input, and the step to each next one's.
+    /// The first record's position in the input, and the increment from one record to the next.
     pub positions: (u64, u64),
 }
 
 impl Batch {
-    /// A number that rises through the input.
+    /// Returns a row's position, a number that increases through the input.
     #[inline]
     pub fn position(&self, row: usize) -> u64 {
         self.positions.0 + row as u64 * self.positions.1
     }
 
-    /// For each column, numbers first, how many records have no value and how many lack the field.
+    /// Returns, for each column (number columns first), how many records have no value and how many
+    /// lack the field altogether.
     pub fn gaps(&self) -> impl Iterator<Item = (usize, usize)> {
         let empty =
             |column: &TextColumn| column.spans.iter().filter(|span| span.is_empty()).count();
@@ -111,15 +114,16 @@ impl Batch {
     }
 }
 
-/// One field of some records, as text.
+/// One field of a batch, as text.
 pub struct TextColumn {
     /// A span per row.
     pub spans: Vec<Span>,
+    /// How many records lack the field.
     absent: usize,
 }
 
 impl Layout {
-    /// Cuts records in either form.
+    /// Splits records, given as lines or as columns, into a [`Batch`].
     pub fn cut(&self, text: &mut Text, records: &Records) -> Batch {
         match records {
             Records::Lines(lines) => self.cut_lines(text, lines),
@@ -127,8 +131,8 @@ impl Layout {
         }
     }
 
-    /// Cuts tab-separated lines. The key of a line with too few fields is built at the end of
-    /// `text`, padded with empty fields; any other key is the start of its line.
+    /// Splits tab-separated lines into a [`Batch`]. A key is normally a prefix of its line. If the
+    /// line has too few fields, the key is padded with empty ones and appended to `text`.
     pub fn cut_lines(&self, text: &mut Text, lines: &[Span]) -> Batch {
         let mut wanted = [&self.number_fields[..], &self.text_fields].concat();
         wanted.extend((self.key_fields > 0).then_some(self.key_fields));
@@ -176,7 +180,7 @@ impl Layout {
         for (absent, &field) in
             counts.chain(batch.texts.iter_mut().map(|column| &mut column.absent)).zip(fields())
         {
-            // A value that the mapper lacked is still a field of the record, an empty one.
+            // A value that the mapper did not find counts as an empty field, not an absent one.
             *absent = if field > columns.len() { rows } else { 0 };
         }
         batch.keys = match self.key_fields {
@@ -216,13 +220,14 @@ impl Layout {
 const SPACE_FOR_TAB: &str = "a space stands before its number, but fields are separated by tabs \
     (pick them out first, as with mr-map -e '$1, $2')";
 
-/// Whether a line has no tab and ends in a space and a number, which would pass for part of its key.
+/// Whether a line has no tab and ends in a space and a number. That number would be mistaken for
+/// part of the key.
 fn has_space_for_tab(line: &[u8]) -> bool {
     let last_word = line.trim_ascii().rsplit_once_str(" ").map(|(_, word)| word);
     last_word.is_some_and(|word| Decimal::parse(word).is_ok()) && !line.contains(&b'\t')
 }
 
-/// Builds some of a row's fields, counted from 0, with tabs between them.
+/// Appends a row's `fields` (counted from 0) to `text`, joined by tabs, and returns their span.
 fn joined(text: &mut Text, columns: &[Vec<Span>], fields: Range<usize>, row: usize) -> Span {
     text.build(|text| {
         for field in fields.clone() {

@@ -8,7 +8,7 @@ pub const FILE_INPUT: &str = "File Input Format Counters";
 pub const FILE_OUTPUT: &str = "File Output Format Counters";
 /// Hadoop's group for counts of tasks.
 pub const JOB: &str = "Job Counters";
-/// Our group for what became of each input line.
+/// Our group for the outcome of each input line.
 pub const LINES: &str = "mrtools lines";
 /// Our group for what the reader left out. A counter is listed only if it is not 0.
 pub const INPUT: &str = "mrtools input";
@@ -16,12 +16,12 @@ pub const INPUT: &str = "mrtools input";
 pub const UNFINISHED_LINES: &str = "Unfinished lines";
 /// Our group for the values that ops skipped.
 pub const VALUES: &str = "mrtools values";
-/// Our group for what a cache saved.
+/// Our group for how many splits were cached and how many were computed.
 pub const CACHE: &str = "mrtools cache";
-/// Our group for what only all tasks together can tell. It is never shown.
+/// Our internal group for checks that need totals over all tasks. It is never shown.
 pub const CHECKS: &str = "mrtools checks";
 
-/// Whether a group is one of the above, whose sums a user's counter would upset.
+/// Whether `group` is one of the above. A user's counter in such a group would distort its totals.
 pub fn is_built_in(group: &str) -> bool {
     [FRAMEWORK, FILE_INPUT, FILE_OUTPUT, JOB, LINES, INPUT, VALUES, CACHE, CHECKS].contains(&group)
 }
@@ -45,13 +45,15 @@ impl Counters {
         }
     }
 
-    /// As [`Counters::add`], for a program, which may also count down. It wraps as Hadoop's do.
+    /// As [`Counters::add`], with a signed amount, since a user's program may count down. It wraps
+    /// on overflow, as Hadoop's counters do.
     pub fn change(&mut self, group: &str, name: &str, amount: i64) {
         let count = entry(entry(&mut self.groups, group), name);
         *count = count.wrapping_add(amount);
     }
 
-    /// Lists a step's input and output records, even if it has had no task.
+    /// Creates a step's input and output record counters, so that they are listed even if it ran no
+    /// task.
     pub fn list_step(&mut self, step: &str) {
         ["input", "output"]
             .iter()
@@ -77,7 +79,7 @@ impl Counters {
         self.groups.sort();
     }
 
-    /// Puts the framework's counters first, in the order in which a record meets them.
+    /// Puts the framework's counters first, in pipeline order: map, combine, reduce.
     pub fn put_steps_in_order(&mut self) {
         const STEPS: [&str; 6] = [
             "Map input",
@@ -129,8 +131,8 @@ fn entry<'a, T: Default>(entries: &'a mut Vec<(String, T)>, name: &str) -> &'a m
     &mut entries[at].1
 }
 
-/// What became of the lines. `read` is counted by the reader and the rest by the stages, so that
-/// their sum is a real check.
+/// Input lines counted by outcome. The reader counts `read` and the stages count the outcomes, so
+/// comparing `read` with their sum is an independent check.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LineCounts {
     /// Every line of the input.
@@ -145,7 +147,7 @@ pub struct LineCounts {
     pub filtered: u64,
     /// Lines that gave at least one record.
     pub used: u64,
-    /// Not lines, but the bytes of the holes before them.
+    /// NUL bytes dropped from holes before lines. This counts bytes, not lines.
     pub dropped_nuls: u64,
 }
 
@@ -161,7 +163,7 @@ impl LineCounts {
         self.dropped_nuls += other.dropped_nuls;
     }
 
-    /// Lists the counts among `counters`.
+    /// Adds these counts to `counters`.
     pub fn report(&self, counters: &mut Counters) {
         counters.add(LINES, "Lines read", self.read);
         counters.add(LINES, "Header lines", self.header);

@@ -1,4 +1,4 @@
-//! The one error type.
+//! The error type shared by all crates.
 
 use std::fmt::{self, Display};
 
@@ -7,11 +7,11 @@ use std::fmt::{self, Display};
 pub enum Error {
     /// A failure, with its message for the user.
     Failed(Box<str>),
-    /// A check that was asked for says no.
+    /// A check that the user asked for, such as `mr-sort -c`, had a negative result.
     CheckFailed(Box<str>),
-    /// A task's program failed, which another attempt might not.
+    /// A task's program failed. A retry might succeed.
     TaskFailed(Box<str>),
-    /// Whoever read our output has left.
+    /// The reader of our output has closed it.
     OutputClosed,
     /// Another thread failed, and that failure is the one to report.
     Cancelled,
@@ -21,28 +21,29 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    /// A failure with this message.
+    /// Creates an [`Error::Failed`].
     #[cold]
     pub fn new(message: impl Display) -> Error {
         Error::Failed(message.to_string().into())
     }
 
-    /// A task's failure with this message.
+    /// Creates an [`Error::TaskFailed`].
     #[cold]
     pub fn of_task(message: impl Display) -> Error {
         Error::TaskFailed(message.to_string().into())
     }
 
-    /// The input of this name has lost lines that it had when the job began.
+    /// Creates the error for an input that has lost lines since the job began.
     #[cold]
     pub fn truncated(name: impl Display) -> Error {
         Error::new(format_args!("{name} was truncated while it was read, or overwritten"))
     }
 
-    /// A failed I/O call, with what was being done put before the system's message.
+    /// Converts an I/O error, prefixing the system's message with the action that `doing`
+    /// describes.
     #[cold]
     pub fn from_io<D: Display>(error: std::io::Error, doing: impl FnOnce() -> D) -> Error {
-        // It may be one of ours, on its way back out of a library's `Read` or `Write`.
+        // It may wrap one of our own errors, passed through a library's `Read` or `Write`.
         error.downcast::<Error>().unwrap_or_else(|system| {
             let cause = system.to_string();
             let cause = cause.split(" (os error ").next().unwrap_or_default();
@@ -73,7 +74,7 @@ macro_rules! fail {
     };
 }
 
-/// Says what was being done when an I/O call failed.
+/// Adds a description of the failed action to an I/O error.
 pub trait Context<T> {
     /// Puts `doing` before the system's message.
     fn context<D: Display>(self, doing: impl FnOnce() -> D) -> Result<T>;

@@ -1,4 +1,4 @@
-//! The line that names a file's columns.
+//! Header lines: parsing them, finding columns by name, and comparing them between files.
 
 use bstr::ByteSlice;
 
@@ -9,16 +9,17 @@ use crate::{Span, Text, show};
 /// How a file's lines divide into columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// At every separator.
+    /// Split at every separator.
     Separated(Separator),
-    /// At this byte, outside quotes.
+    /// Split at this byte, except inside quotes.
     Csv(u8),
-    /// They have no columns.
+    /// Not split: the whole line is one field.
     Whole,
 }
 
 impl Dialect {
-    /// Whether a line holds nothing. A spreadsheet saves an empty row as its separators.
+    /// Whether a line is blank. A line of only separators counts, since spreadsheets save empty
+    /// rows that way.
     pub fn is_blank(&self, line: &[u8]) -> bool {
         match *self {
             Dialect::Csv(separator) => line
@@ -46,19 +47,19 @@ impl Dialect {
 /// A file's header.
 #[derive(Clone, Debug)]
 pub struct Header {
-    /// As it stands in the file.
+    /// The raw header line.
     pub line: Vec<u8>,
     /// Each column's name.
     pub names: Vec<Vec<u8>>,
-    /// How its line was divided into those.
+    /// How `line` was split into `names`.
     pub dialect: Dialect,
-    /// Whether it stood in a file, where it might be a title and no header at all.
+    /// Whether it was read from a file, in which case it might really be a title line.
     is_read: bool,
 }
 
 const TITLE_REMEDY: &str = "if it is a title, pass over it with --skip 1";
 
-/// A name as people mean it, whatever its case and the spaces around it.
+/// Returns `name` trimmed and in lower case, for case-insensitive matching.
 fn folded(name: &[u8]) -> Vec<u8> {
     let mut folded = Vec::new();
     for chunk in name.trim_ascii().utf8_chunks() {
@@ -68,7 +69,8 @@ fn folded(name: &[u8]) -> Vec<u8> {
 }
 
 impl Header {
-    /// Reads a header. It is refused, with the reason, if the record after it shows that it is none.
+    /// Parses a header line. Fails, with the reason, if it names one column but `first_record` has
+    /// several, which suggests a title line.
     pub fn new(
         line: &[u8],
         first_record: Option<&[u8]>,
@@ -81,7 +83,8 @@ impl Header {
             fields.iter().filter(|field| !field.trim_ascii().is_empty()).count()
         };
         let record_width = first_record.map_or(0, |record| filled(&dialect.split(record)));
-        // One name after an empty one is how pandas heads an index and a column.
+        // An empty name followed by one name is accepted: pandas writes that for an index and one
+        // column.
         if record_width > 1 && header.names.get(1..).is_some_and(|later| filled(later) == 0) {
             return Err(format!(
                 "the header {shown} names one column, but the next line has {record_width}; {TITLE_REMEDY}"
@@ -90,13 +93,14 @@ impl Header {
         Ok(header)
     }
 
-    /// A header of these names, with tabs between them.
+    /// Builds a tab-separated header from column names.
     pub fn of_names(names: Vec<Vec<u8>>) -> Header {
         let dialect = Dialect::Separated(Separator::TAB);
         Header { line: bstr::join("\t", &names), names, dialect, is_read: false }
     }
 
-    /// The number, from 1, of the column called `name`: exactly, or else in any letter case.
+    /// Returns the number, counted from 1, of the column called `name`. An exact match is preferred
+    /// to a case-insensitive one. Fails if no column or several columns match.
     pub fn position(&self, name: &[u8]) -> Result<usize, String> {
         let matching = |test: &dyn Fn(&[u8]) -> bool| -> Vec<usize> {
             (1..=self.names.len()).filter(|&number| test(&self.names[number - 1])).collect()
@@ -120,7 +124,7 @@ impl Header {
         }
     }
 
-    /// What may be why a name is not found.
+    /// Returns a hint at the likely cause, for the error about an unknown column name.
     fn hint(&self) -> String {
         let separator = self.line.find_byteset(b"\t;,|").filter(|_| self.names.len() == 1);
         match separator.map(|at| show::excerpt(&self.line[at..=at])) {
@@ -134,8 +138,9 @@ impl Header {
         }
     }
 
-    /// Fails if one of these columns of `first` is elsewhere in this header, or has another in its
-    /// place. Taking both files by position would then mix columns up.
+    /// Checks that `columns` of the first file's header, `first`, are at the same positions in this
+    /// one. Fails if one has moved or been replaced, since reading both files by position would
+    /// then mix columns up.
     pub fn check_in_place(
         &self,
         first: &Header,
@@ -164,7 +169,8 @@ impl Header {
         Ok(())
     }
 
-    /// Whether a line has the same names, in any case and order, as after `cat a b`.
+    /// Whether `line` repeats this header, as after `cat a b`, with the names in any case and
+    /// order.
     #[inline]
     pub fn is_restated_by(&self, line: &[u8]) -> bool {
         fn sorted_names(line: &[u8]) -> Vec<Vec<u8>> {
@@ -174,7 +180,8 @@ impl Header {
             names.sort_unstable();
             names
         }
-        // Letters and digits are enough to tell nearly all lines apart, and separators must not count.
+        // A cheap checksum rules out nearly all lines. It covers only letters and digits, since
+        // separators must not affect it.
         let weight = |byte: u8| if byte.is_ascii_alphanumeric() { byte | 0x20 } else { 0 };
         let checksum =
             |line: &[u8]| line.iter().map(|&byte| usize::from(weight(byte))).sum::<usize>();
@@ -183,7 +190,8 @@ impl Header {
             && sorted_names(line) == sorted_names(&self.line)
     }
 
-    /// Whether it has several columns, if only for a command that cuts lines another way.
+    /// Whether the header has several columns, or would if it were split at tabs, commas or
+    /// semicolons.
     pub fn has_several_columns(&self) -> bool {
         self.names.len() > 1 || self.line.find_byteset(b"\t,;").is_some()
     }

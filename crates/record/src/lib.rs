@@ -1,7 +1,7 @@
 //! Lines, fields, numbers and counters: what a record is, with no I/O.
 //!
-//! Everything works on many records at once. A [`Text`] holds a block of input, a [`Span`] names a
-//! stretch of it, and a column of fields is a slice of spans, so nothing is allocated per record.
+//! Everything works on batches of records. A [`Text`] holds a block of input, a [`Span`] is a byte
+//! range in it, and a column of fields is a slice of spans, so nothing is allocated per record.
 
 pub mod counters;
 pub mod marks;

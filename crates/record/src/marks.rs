@@ -1,17 +1,19 @@
-//! The bytes that mean something in a stream of records, and how text is kept from posing as them.
+//! Reserved bytes in a stream of records, and the escaping that keeps data from being mistaken for
+//! them.
 
 use crate::{Span, Text};
 
 /// Starts a partial result's last field, and an abort line.
 pub const MARK: u8 = 0x1F;
 
-/// Starts the line with which a failed stage ends its piped output. Without a tab, it gets past `cut`.
+/// Prefix of the abort line, with which a failed stage ends its piped output. It has no tab, so
+/// that it passes through `cut`.
 pub const ABORT: &[u8] = b"\x1fabort:";
 
 /// Starts a partial result's last field. The format's version follows.
 pub const PARTIAL: &[u8] = b"\x1fmr";
 
-/// Why a partial result is a bad line to whatever would take it for text.
+/// The reason given for rejecting a partial result where plain text is expected.
 pub const PARTIAL_AS_TEXT: &str =
     "this is a partial result, which only mr-combine and mr-reduce can read";
 
@@ -27,18 +29,18 @@ pub fn is_partial(line: &[u8]) -> bool {
     version.and_then(<[u8]>::first).is_some_and(u8::is_ascii_digit)
 }
 
-/// Whether a field that holds this byte could shift a column or pose as a partial result.
+/// Whether this byte in a field could shift a column, or make the line look like a partial result.
 #[inline]
 pub fn is_special(byte: u8) -> bool {
     matches!(byte, b'\t' | b'\n' | b'\r' | MARK)
 }
 
-/// The UTF-8 of the Unicode picture of a control byte: ␉ for a tab.
+/// Returns the Unicode Control Picture for a control byte, in UTF-8: ␉ for a tab.
 pub fn picture(control: u8) -> [u8; 3] {
     [0xE2, 0x90, 0x80 + control]
 }
 
-/// Appends `field` to its own text, with pictures in place of special bytes.
+/// Appends a copy of `field` to `text`, with each special byte replaced by its [`picture`].
 pub fn append_escaped(text: &mut Text, field: Span) {
     let mut rest = field;
     while let Some(at) = text[rest].iter().position(|&byte| is_special(byte)) {
@@ -50,7 +52,7 @@ pub fn append_escaped(text: &mut Text, field: Span) {
     text.extend_within(rest);
 }
 
-/// A copy of `field` with pictures in place of special bytes.
+/// Returns a copy of `field`, with each special byte replaced by its [`picture`].
 pub fn escaped(field: &[u8]) -> Vec<u8> {
     let mut text = Text::from(field);
     let copy = text.build(|text| append_escaped(text, Span::new(0, field.len())));
@@ -59,7 +61,7 @@ pub fn escaped(field: &[u8]) -> Vec<u8> {
 
 /// Replaces each of `fields` that holds a special byte by an escaped copy.
 pub fn escape_all(text: &mut Text, fields: &mut [Span]) {
-    // The rows of one line often share a field, which may be the whole line.
+    // Rows from the same line often share a field, which may be the whole line: escape it once.
     let mut previous = Span::ABSENT;
     let mut escaped = Span::ABSENT;
     for field in fields {

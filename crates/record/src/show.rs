@@ -1,4 +1,4 @@
-//! Users' bytes in a form that is harmless on a terminal.
+//! Formats users' bytes so that they are safe to print on a terminal.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -46,7 +46,7 @@ pub fn as_utf8(bytes: &[u8]) -> Cow<'_, str> {
     })
 }
 
-/// How many columns of a terminal `text` takes. It holds no control character.
+/// Returns the width of `text` in terminal columns. It must hold no control characters.
 pub fn width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { unicode_width::UnicodeWidthStr::width(text) }
 }
@@ -60,12 +60,12 @@ pub fn excerpt(bytes: &[u8]) -> String {
     }
 }
 
-/// A file's name for a message.
+/// Returns a path escaped for use in a message.
 pub fn path(path: &Path) -> String {
     visible(path.as_os_str().as_bytes())
 }
 
-/// `count` and `noun`, in the plural where English wants it.
+/// Returns `count` and `noun`, with an "s" added unless `count` is 1.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

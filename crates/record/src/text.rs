@@ -5,10 +5,10 @@ use std::ops::{Deref, DerefMut, Index, Range};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, dispatch, prelude::*, u8x16};
 
-/// Bytes that follow every [`Text`], so that a wide load needs no special case at the end.
+/// Minimum padding after every [`Text`], so that a wide load needs no special case at the end.
 pub const PAD: usize = 64;
 
-/// A stretch of a [`Text`].
+/// A byte range in a [`Text`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Span {
@@ -19,8 +19,8 @@ pub struct Span {
 }
 
 impl Span {
-    /// A field that its line does not have. It reads as empty. No real field equals it, because
-    /// the first byte of a block belongs to no line.
+    /// Marks a field that is missing from its line. It reads as empty. No real field equals it,
+    /// because the first byte of a block belongs to no line.
     pub const ABSENT: Span = Span { start: 0, end: 0 };
 
     /// The span `start..end`. Texts stay under 4 GiB.
@@ -41,20 +41,20 @@ impl Span {
         self.start == self.end
     }
 
-    /// The same stretch, for slicing.
+    /// Converts the span to a range, for slicing.
     #[inline]
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
-    /// The part of this span at `within`, counted from its own start.
+    /// Returns the sub-span `within`, whose offsets are relative to this span's start.
     #[inline]
     pub fn part(self, within: Range<usize>) -> Span {
         Span::new(self.start as usize + within.start, self.start as usize + within.end)
     }
 }
 
-/// A growable byte buffer followed by at least [`PAD`] bytes of no meaning.
+/// A growable byte buffer followed by at least [`PAD`] bytes of padding with arbitrary values.
 #[derive(Clone)]
 pub struct Text {
     bytes: Vec<u8>,
@@ -113,7 +113,8 @@ impl Text {
         self.len = self.len.min(len);
     }
 
-    /// Gives back the memory beyond `keep` bytes that one long line made it take.
+    /// Empties the text and frees its memory beyond `keep` bytes, such as a long line leaves
+    /// behind.
     pub fn clear_and_shrink(&mut self, keep: usize) {
         self.len = 0;
         if self.bytes.len() > keep + PAD {
@@ -122,7 +123,8 @@ impl Text {
         }
     }
 
-    /// Room for `count` more bytes and [`PAD`] beyond. [`Text::advance`] keeps what was written.
+    /// Returns writable space for `count` more bytes plus [`PAD`]. Call [`Text::advance`] to keep
+    /// what was written.
     #[inline]
     pub fn spare(&mut self, count: usize) -> &mut [u8] {
         let needed = self.len + count + PAD;
@@ -138,7 +140,7 @@ impl Text {
         self.bytes.resize(needed + (self.len / 2).min(1 << 16), 0);
     }
 
-    /// Keeps `count` bytes that were written into [`Text::spare`].
+    /// Extends the text over `count` bytes that were written into [`Text::spare`].
     #[inline]
     pub fn advance(&mut self, count: usize) {
         self.len += count;
@@ -204,7 +206,8 @@ impl Text {
         self.bytes[start..self.len].iter_mut().for_each(|byte| *byte = !*byte);
     }
 
-    /// Ends a line. One that ends in CR gets CRLF, or the next reader would drop that CR.
+    /// Appends an LF. A line that ends in CR gets CRLF instead, or the next reader would drop its
+    /// CR.
     #[inline]
     pub fn end_line(&mut self) {
         if self.last() == Some(&b'\r') {
@@ -239,7 +242,7 @@ impl Index<Span> for Text {
     }
 }
 
-/// The eight bytes at `at`, the first one lowest.
+/// Loads the eight bytes at `at` as a little-endian integer.
 #[inline]
 pub fn load_u64(padded: &[u8], at: usize) -> u64 {
     u64::from_le(bytemuck::pod_read_unaligned(&padded[at..at + 8]))
@@ -262,7 +265,7 @@ pub fn equal_padded(left: &[u8], right: &[u8], len: usize) -> bool {
     })
 }
 
-/// The sixteen bytes at `at`, the first one lowest.
+/// Loads the sixteen bytes at `at` as a little-endian integer.
 #[inline]
 pub fn load_u128(padded: &[u8], at: usize) -> u128 {
     u128::from_le(bytemuck::pod_read_unaligned(&padded[at..at + 16]))

@@ -1,26 +1,28 @@
-//! A field of many records, read as numbers.
+//! A column of numbers, parsed from one field of a batch.
 
 use std::ops::Range;
 
 use super::{Decimal, Short};
 use crate::{Reject, Span, Text};
 
-/// One field of some records, as numbers.
+/// One field of a batch, as numbers.
 #[derive(Default)]
 pub struct NumberColumn {
-    /// A cell per row. One with a scale over [`Short::MAX_SCALE`] is a placeholder, and
-    /// [`NumberColumn::get`] tells for what.
+    /// One cell per row. A scale above [`Short::MAX_SCALE`] marks a number that is missing or does
+    /// not fit a [`Short`]; [`NumberColumn::get`] handles both.
     pub cells: Vec<Short>,
     /// How many rows have no number.
     pub missing: usize,
     /// How many of those do not even have the field.
     pub absent: usize,
+    /// The numbers that do not fit a [`Short`].
     long: Vec<Decimal>,
 }
 
 impl NumberColumn {
+    /// The scale that marks a row without a number.
     const MISSING: u32 = 100;
-    /// The cell's units are an index into `long`.
+    /// The scale that marks a cell whose `units` is an index into `long`.
     const LONG: u32 = 101;
 
     /// The number in a row, or `None` if it is missing.
@@ -34,13 +36,13 @@ impl NumberColumn {
         }
     }
 
-    /// The number in a row, if it is a short one.
+    /// The number in a row, if it fits a [`Short`].
     #[inline]
     pub fn short(&self, row: usize) -> Option<Short> {
         Some(self.cells[row]).filter(|cell| cell.scale <= Short::MAX_SCALE)
     }
 
-    /// The squares of some rows.
+    /// Returns a column with the squares of `rows`.
     pub fn squares(&self, rows: Range<usize>) -> NumberColumn {
         let mut squares = NumberColumn::default();
         for row in rows {
@@ -57,6 +59,7 @@ impl NumberColumn {
         squares
     }
 
+    /// Returns the cell for `number`, storing the number in `long` if it does not fit.
     fn cell_for(&mut self, number: Decimal) -> Short {
         number.short().unwrap_or_else(|| {
             self.long.push(number);
@@ -70,13 +73,14 @@ impl NumberColumn {
         self.cells[row].scale != Self::MISSING
     }
 
+    /// Parses one number per span, and adds the rows with invalid numbers to `rejects`.
     pub(crate) fn parse(
         text: &Text,
         field: usize,
         spans: &[Span],
         rejects: &mut Vec<Reject>,
     ) -> NumberColumn {
-        // A literal, such as the 1 of a word count, is one span in every row.
+        // A literal, such as the 1 of a word count, has the same span in every row: parse it once.
         if let [first, .., last] = spans
             && first == last
             && let Some(short) = Short::parse(text, *first)

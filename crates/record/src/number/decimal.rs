@@ -12,10 +12,11 @@ use bstr::ByteSlice;
 use super::{POWERS_OF_TEN, Short};
 use crate::Text;
 
-/// An exact decimal: a machine integer and a scale while that fits, a big one beyond.
+/// An exact decimal, stored as an `i128` and a scale if it fits, and otherwise as a `BigDecimal`.
 #[derive(Clone, Debug)]
 pub struct Decimal(Form);
 
+/// The representation of a [`Decimal`].
 #[derive(Clone, Debug)]
 enum Form {
     /// `units / 10^scale`, where the scale has an entry in `POWERS_OF_TEN`.
@@ -63,7 +64,7 @@ impl Decimal {
         size_of::<Decimal>() + heap
     }
 
-    /// The whole part, if it fits.
+    /// Returns the integer part, if it fits an `i128`.
     pub fn whole(&self) -> Option<i128> {
         match &self.0 {
             Form::Machine { units, scale } => Some(units / POWERS_OF_TEN[*scale as usize]),
@@ -80,7 +81,7 @@ impl Decimal {
         }
     }
 
-    /// Both numbers' units at one scale, and that scale, if they fit.
+    /// Returns both numbers' units at a common scale, and that scale, if they fit an `i128`.
     #[inline]
     pub(super) fn aligned(&self, other: &Decimal) -> Option<(i128, i128, u32)> {
         let (left, left_scale) = self.units()?;

@@ -1,5 +1,5 @@
-//! Results that cannot always be exact. They keep all whole digits and round, half to even, to 15
-//! significant ones.
+//! Rounding, division and square roots. Quotients and roots are rounded, half to even, to 15
+//! significant digits, but keep all digits before the point.
 
 use bigdecimal::num_bigint::{BigInt, BigUint};
 use bigdecimal::num_traits::{CheckedMul, Num};
@@ -9,13 +9,14 @@ use super::{Decimal, POWERS_OF_TEN};
 
 const SIGNIFICANT_DIGITS: i64 = 15;
 
-/// An unsigned integer. One algorithm so serves machine integers and, on overflow, big ones.
+/// An unsigned integer, so that the same code runs on `u128` and, on overflow, on `BigUint`.
 trait Magnitude: Num + CheckedMul + Clone + Ord + From<u8> {
     fn digit_count(&self) -> i64;
 
     fn root(&self) -> Self;
 
-    /// The number times `10^exponent`, or itself if the exponent is negative.
+    /// Returns the number times `10^exponent`, or `None` on overflow. A negative exponent counts as
+    /// 0.
     fn shifted(&self, exponent: i64) -> Option<Self>;
 }
 
@@ -64,15 +65,15 @@ fn divide<T: Magnitude>(dividend: &T, divisor: &T) -> Option<(T, i64)> {
 /// The units and scale of the rounded square root of the quotient.
 fn root<T: Magnitude>(dividend: &T, divisor: &T) -> Option<(T, i64)> {
     let scale = (SIGNIFICANT_DIGITS - (whole_digits(dividend, divisor)? + 1).div_euclid(2)).max(0);
-    // With the root doubled, its last bit says whether it reaches the half, and a remainder
-    // whether it passes it.
+    // Compute twice the root. Its last bit shows whether the fraction is at least one half, and a
+    // remainder shows whether it is more.
     let square = dividend.shifted(2 * scale)?.checked_mul(&T::from(4))?;
     let doubled = (square.clone() / divisor.clone()).root();
     let is_inexact = doubled.clone() * doubled.clone() * divisor.clone() != square;
     Some((nearest(doubled * T::from(2) + T::from(is_inexact.into()), &T::from(4)), scale))
 }
 
-/// The integer nearest to `dividend / divisor`, or the even one of two.
+/// Returns `dividend / divisor` rounded to an integer, half to even.
 #[inline]
 fn nearest<T: Magnitude>(dividend: T, divisor: &T) -> T {
     let quotient = dividend.clone() / divisor.clone();
@@ -82,7 +83,7 @@ fn nearest<T: Magnitude>(dividend: T, divisor: &T) -> T {
     quotient + T::from(u8::from(remainder > shortfall || (remainder == shortfall && is_odd)))
 }
 
-/// Both numbers as integers in the same ratio.
+/// Scales both numbers to integers, keeping their ratio.
 fn integer_ratio(dividend: &Decimal, divisor: &Decimal) -> (BigInt, BigInt) {
     let dividend = dividend.big();
     let divisor = divisor.big();
@@ -92,7 +93,7 @@ fn integer_ratio(dividend: &Decimal, divisor: &Decimal) -> (BigInt, BigInt) {
 }
 
 impl Decimal {
-    /// The number rounded, half to even, to so many decimals. -1 rounds to tens.
+    /// Rounds, half to even, to `decimals` decimal places. -1 rounds to tens.
     #[inline]
     pub fn rounded(&self, decimals: i64) -> Decimal {
         let machine = self.units().and_then(|(units, scale)| {
@@ -107,7 +108,7 @@ impl Decimal {
             .unwrap_or_else(|| self.big().with_scale_round(decimals, RoundingMode::HalfEven).into())
     }
 
-    /// The number rounded to so many significant digits.
+    /// Rounds, half to even, to `digits` significant digits.
     #[inline]
     pub fn with_digits_kept(&self, digits: i64) -> Decimal {
         let (count, scale) = match self.units() {

@@ -24,7 +24,7 @@ pub const POWERS_OF_TEN: [i128; 39] = {
     powers
 };
 
-/// A number that fits machine integers, as nearly all in real input do: `units / 10^scale`.
+/// A decimal that fits machine integers, as nearly all real input does: `units / 10^scale`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Short {
     /// The digits, without the point.

@@ -3,14 +3,14 @@
 use super::Decimal;
 use crate::Text;
 
-/// Between the first bytes of negative numbers and those of positive ones.
+/// The encoding of zero. It sorts between the first bytes of negative and positive numbers.
 const ZERO: u8 = 0x80;
 
-/// From this magnitude on, four more bytes spell it out.
+/// A decimal exponent this far from zero, or further, is written in four extra bytes.
 const FAR: i64 = 60;
 
-/// Appends bytes that sort as `whole.fraction` times `10^exponent` does, whatever follows them.
-/// The first is never 0.
+/// Appends an order-preserving encoding of `whole.fraction` times `10^exponent`. It sorts correctly
+/// whatever bytes follow it, and its first byte is never 0.
 #[inline]
 pub fn write_ordered(out: &mut Text, negative: bool, whole: &[u8], fraction: &[u8], exponent: i64) {
     let zeros = |digits: &[u8]| digits.iter().take_while(|&&digit| digit == b'0').count();
@@ -22,7 +22,7 @@ pub fn write_ordered(out: &mut Text, negative: bool, whole: &[u8], fraction: &[u
     let magnitude = exponent + whole.len() as i64 - skipped as i64;
     let flip = if negative { 0xFF } else { 0 };
     let room = out.spare(6 + whole.len() + fraction.len());
-    // One byte holds the sign and a usual magnitude, which keeps sort keys short.
+    // One byte holds the sign and any small exponent, which keeps sort keys short.
     room[0] = (0xC0 + magnitude.clamp(-FAR, FAR)) as u8 ^ flip;
     room[1..5]
         .copy_from_slice(&((magnitude + (1 << 31)) as u32).to_be_bytes().map(|byte| byte ^ flip));
@@ -40,7 +40,7 @@ pub fn write_ordered(out: &mut Text, negative: bool, whole: &[u8], fraction: &[u
 }
 
 impl Decimal {
-    /// As [`write_ordered`].
+    /// Appends the number's order-preserving encoding. See [`write_ordered`].
     pub fn write_ordered(&self, out: &mut Text) {
         self.with_digits(|negative, digits, scale| {
             write_ordered(out, negative, digits, &[], -(scale as i64))

@@ -1,4 +1,4 @@
-//! Reads numbers.
+//! Parses decimal numbers.
 
 use std::fmt::{self, Display};
 
@@ -15,7 +15,7 @@ pub const MAX_DIGITS: usize = 400;
 /// Why a text is not a usable number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NotNumber {
-    /// It is not written as one.
+    /// The syntax is invalid.
     Malformed,
     /// It has too many digits, or too large an exponent.
     PastLimit,
@@ -36,7 +36,7 @@ impl Display for NotNumber {
 }
 
 impl NotNumber {
-    /// Says so of `text`, with what may be behind it.
+    /// Returns the error message for `text`, with a hint if a comma is the likely cause.
     #[cold]
     pub fn describe(self, text: &[u8]) -> String {
         let has_comma =
@@ -54,14 +54,14 @@ fn without_spaces(text: &[u8]) -> &[u8] {
     text.trim_with(|character| character == ' ')
 }
 
-/// Whether `text` stands for no number: it is empty or `-`, apart from spaces.
+/// Whether `text` is a missing value: empty or `-`, apart from spaces.
 pub fn is_missing(text: &[u8]) -> bool {
     matches!(without_spaces(text), b"" | b"-")
 }
 
 impl Short {
-    /// Reads the usual forms quickly: a sign, a point and up to 18 digits. `None` says nothing
-    /// about the text; [`Decimal::parse`] decides.
+    /// Fast path for common numbers: a sign, a point and up to 18 digits. `None` does not mean that
+    /// the text is invalid; fall back to [`Decimal::parse`].
     #[inline(always)]
     pub fn parse(text: &Text, span: Span) -> Option<Short> {
         let padded = text.padded();
@@ -81,7 +81,8 @@ impl Short {
     }
 }
 
-/// Reads the first `len` bytes of `word` as digits with at most one point, without a loop.
+/// Parses the first `len` bytes of `word` as digits with at most one point, without a loop (SWAR).
+/// Returns the units and the scale.
 #[inline(always)]
 fn parse_word(word: u64, len: usize) -> Option<(i64, u32)> {
     const EACH: u64 = u64::MAX / 0xFF;
@@ -104,7 +105,8 @@ fn parse_word(word: u64, len: usize) -> Option<(i64, u32)> {
     Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64, scale))
 }
 
-/// Reads up to 19 bytes, not a point alone, as digits with at most one point.
+/// Parses up to 19 bytes as digits with at most one point, and returns the units and the scale.
+/// `bytes` must not be just a point.
 fn parse_digits(bytes: &[u8]) -> Option<(i64, u32)> {
     let mut magnitude = 0_u64;
     let mut scale = None;
@@ -118,7 +120,7 @@ fn parse_digits(bytes: &[u8]) -> Option<(i64, u32)> {
     Some((magnitude.try_into().ok()?, scale.unwrap_or(0) as u32))
 }
 
-/// Whether `text` starts with a minus, and what follows its sign, if it has one.
+/// Returns whether `text` starts with a minus, and the text without its sign.
 #[inline]
 pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     let is_negative = text.first() == Some(&b'-');
@@ -126,7 +128,7 @@ pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
 }
 
 impl Decimal {
-    /// Reads a field. `None` if it is missing.
+    /// Parses a field. Returns `None` for a missing value (see [`is_missing`]).
     #[inline]
     pub fn parse_field(text: &Text, span: Span) -> Result<Option<Decimal>, NotNumber> {
         match Short::parse(text, span) {
@@ -141,7 +143,8 @@ impl Decimal {
         Decimal::parse_within(text, MAX_DIGITS)
     }
 
-    /// As [`Decimal::parse`], for a partial result, whose sums have more digits than any input.
+    /// As [`Decimal::parse`], with a higher digit limit, since sums in a partial result can be
+    /// longer than any input number.
     #[inline]
     pub fn parse_result(text: &[u8]) -> Result<Decimal, NotNumber> {
         let (is_negative, unsigned) = split_sign(text);
@@ -154,7 +157,7 @@ impl Decimal {
         }
     }
 
-    /// As [`Decimal::parse`], for what this process has printed itself, however long.
+    /// As [`Decimal::parse`], with no digit limit, for numbers that this process printed itself.
     pub fn parse_own(text: &[u8]) -> Result<Decimal, NotNumber> {
         Decimal::parse_within(text, usize::MAX)
     }

@@ -1,3 +1,5 @@
+//! Tests of numbers and their sort keys.
+
 use bigdecimal::BigDecimal;
 
 use super::*;

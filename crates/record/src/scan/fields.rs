@@ -1,4 +1,4 @@
-//! Cuts the wanted fields out of lines.
+//! Extracts selected fields from lines.
 
 use bstr::ByteSlice;
 use fearless_simd::{Level, Simd, dispatch};
@@ -6,7 +6,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use super::{Window, low_bits};
 use crate::{Span, Text};
 
-/// What stands between fields.
+/// A field separator.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Separator {
     /// Runs of spaces and tabs, which are ignored at the ends of a line.
@@ -18,11 +18,11 @@ pub enum Separator {
 }
 
 impl Separator {
-    /// The separator of records.
+    /// A tab, which separates the fields of a record.
     pub const TAB: Separator = Separator::Byte(b'\t');
 
-    /// A column for each field number in `wanted`, which count from 1 and rise. A line without
-    /// that field has [`Span::ABSENT`].
+    /// Returns a column for each field number in `wanted`, which must be ascending and count from
+    /// 1. A line without that field gets [`Span::ABSENT`].
     pub fn columns(&self, text: &Text, lines: &[Span], wanted: &[usize]) -> Vec<Vec<Span>> {
         self.columns_with(Level::new(), text, lines, wanted)
     }
@@ -53,7 +53,8 @@ impl Separator {
         }
     }
 
-    /// The field that is `back` from the end of `line`, counted from 1.
+    /// Returns field number `back` counted from the end of `line`, where 1 is the last field, or
+    /// [`Span::ABSENT`].
     pub fn field_from_end(&self, text: &Text, line: Span, back: usize) -> Span {
         let bytes = &text[line];
         let found = match self {
@@ -71,8 +72,8 @@ impl Separator {
         found.map_or(Span::ABSENT, |field| text.span_of(field))
     }
 
-    /// The fields of one line. They are found from the front, so that a separator which can
-    /// overlap itself cuts the same way whichever field is asked for.
+    /// Iterates over the fields of one line. It always searches from the front, so that a separator
+    /// that can overlap itself splits the same way whichever field is asked for.
     pub fn fields<'a>(&'a self, text: &'a Text, line: Span) -> impl Iterator<Item = Span> + 'a {
         let mut rest = Some(line);
         std::iter::from_fn(move || {
@@ -111,6 +112,7 @@ fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t')
 }
 
+/// Builds the `wanted` columns, using `fields_of` to iterate over each line's fields.
 #[inline(always)]
 fn pick<F: Iterator<Item = Span>>(
     lines: &[Span],
@@ -118,7 +120,7 @@ fn pick<F: Iterator<Item = Span>>(
     fields_of: impl Fn(Span) -> F,
 ) -> Vec<Vec<Span>> {
     let mut columns: Vec<_> = wanted.iter().map(|_| vec![Span::ABSENT; lines.len()]).collect();
-    // The common widths get loops of their own, with the columns in registers.
+    // One and two columns are the common cases. Their own loops keep the columns in registers.
     match (wanted, &mut columns[..]) {
         (&[first], [firsts]) => {
             for (&line, slot) in lines.iter().zip(firsts) {
@@ -146,7 +148,8 @@ fn pick<F: Iterator<Item = Span>>(
     columns
 }
 
-/// The field `steps` further on. `Iterator::nth` would not be inlined into the dispatch.
+/// Advances by `steps` fields and returns the last, or [`Span::ABSENT`]. `Iterator::nth` would not
+/// be inlined into `dispatch!`.
 #[inline(always)]
 fn advance(fields: &mut impl Iterator<Item = Span>, mut steps: usize) -> Span {
     loop {
@@ -158,7 +161,8 @@ fn advance(fields: &mut impl Iterator<Item = Span>, mut steps: usize) -> Span {
     }
 }
 
-/// The fields between single bytes. If `QUOTED`, one after an odd number of quotes is text.
+/// Iterates over fields with a one-byte separator. If `QUOTED`, a separator inside quotes (after an
+/// odd number of them) is ignored.
 struct ByteFields<'a, S, const QUOTED: bool> {
     simd: S,
     padded: &'a [u8],
@@ -166,7 +170,7 @@ struct ByteFields<'a, S, const QUOTED: bool> {
     line_end: usize,
     field_start: usize,
     window: usize,
-    /// The ends of fields not yet passed in the window. The end of the line is one.
+    /// Mask of the remaining field ends in the window. The end of the line counts as one.
     ends: u64,
     /// All ones if the window ends inside quotes.
     in_quotes: u64,
@@ -227,13 +231,13 @@ impl<S: Simd, const QUOTED: bool> Iterator for ByteFields<'_, S, QUOTED> {
     }
 }
 
-/// The fields between runs of blanks.
+/// Iterates over fields separated by runs of spaces and tabs.
 struct BlankFields<'a, S> {
     simd: S,
     padded: &'a [u8],
     line_end: usize,
     window: usize,
-    /// The starts and ends of fields not yet passed in the window.
+    /// Mask of the remaining field starts and ends in the window.
     edges: u64,
     /// 1 if the window ends inside a field.
     in_field: u64,

@@ -1,4 +1,4 @@
-//! Cuts a block into lines.
+//! Splits a block into lines.
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -7,7 +7,8 @@ use crate::{Span, Text};
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
-/// So many NULs before a line are a hole, such as `copytruncate` or a crash leaves, and no data.
+/// This many NULs or more at the start of a line are treated as a file hole, not as data.
+/// `copytruncate` or a crash can leave such holes.
 pub const MIN_HOLE: usize = 16;
 
 /// How many NULs `bytes` start with.
@@ -27,28 +28,33 @@ pub struct Lines {
     pub empty: usize,
     /// False if no line holds a tab.
     pub has_tab: bool,
-    /// False if no line holds a control byte other than tab. Then none is a partial result or an
-    /// abort line, which saves looking.
+    /// False if no line holds a control byte other than tab. Callers can then skip checking for
+    /// partial results and abort lines.
     pub has_control: bool,
-    /// How many NULs stood in holes before the lines.
+    /// How many NULs were dropped as holes.
     pub dropped_nuls: u64,
-    /// Set by the owner, for lines in which BOMs and holes are data.
+    /// Set by the caller to keep BOMs and holes as data.
     pub is_verbatim: bool,
     ends: Positions,
 }
 
+/// What the scan for LFs found out about the other bytes.
 #[derive(Default)]
 struct Seen {
+    /// Nonzero if there is a tab.
     tabs: u64,
+    /// Nonzero if there may be a BOM.
     bom_leads: u64,
+    /// Number of control bytes other than tab and LF.
     controls: usize,
 }
 
 impl Lines {
-    /// Finds the lines of `text` from `start` on. The text ends in LF.
+    /// Finds the lines of `text` from `start` on. The text must end in LF.
     ///
-    /// A BOM is dropped from the start of any line, since `cat a b` puts one there, and so is a hole. They are
-    /// overwritten with spaces, so that a scan across lines finds nothing between them.
+    /// BOMs and holes are dropped from the start of every line, since `cat a b` can put a BOM
+    /// there. They are overwritten with spaces, so that a scan across lines finds only whitespace
+    /// between lines.
     pub fn index(&mut self, text: &mut Text, start: usize) {
         self.index_with(Level::new(), text, start);
     }
@@ -96,7 +102,7 @@ impl Lines {
         self.empty = self.spans.iter().filter(|line| line.is_empty()).count();
     }
 
-    /// Joins the lines on both sides of each of these LFs, which are in order.
+    /// Joins the lines on both sides of each LF in `newlines`, a sorted list of offsets.
     pub fn join_at(&mut self, newlines: &[u32]) {
         if newlines.is_empty() {
             return;
@@ -111,7 +117,8 @@ impl Lines {
         self.count_empty();
     }
 
-    /// Removes some lines, overwriting them as a BOM is. Returns how many.
+    /// Removes the lines for which `is_unwanted` is true, and overwrites them with spaces, except
+    /// for LFs. Returns how many were removed.
     pub fn remove(
         &mut self,
         text: &mut Text,

@@ -1,7 +1,7 @@
 //! Finds lines, words and fields by turning 64 bytes at a time into a mask of bits.
 //!
-//! Each scan is compiled for several instruction sets, and the best is chosen at run time. That
-//! only reaches code inlined into `dispatch!`, hence the `#[inline(always)]` throughout.
+//! Each scan is compiled for several instruction sets, and the best is chosen at run time. This
+//! applies only to code inlined into `dispatch!`, hence the `#[inline(always)]` throughout.
 
 pub mod csv;
 mod fields;
@@ -20,7 +20,7 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64};
 
-/// Sixty-four bytes of text.
+/// 64 bytes of text in a SIMD vector. Its comparisons return a mask with one bit per byte.
 #[derive(Clone, Copy)]
 struct Window<S: Simd>(u8x64<S>);
 
@@ -41,8 +41,8 @@ impl<S: Simd> Window<S> {
     }
 }
 
-/// Where the first of two bytes is in a stretch of padded text, or else the stretch's end. For the
-/// few bytes of a field this beats `memchr`, whose call costs more than its search.
+/// Returns the index of the first `one` or `other` in `padded[stretch]`, or `stretch.end` if there
+/// is none. On short fields this is faster than `memchr`, whose call costs more than its search.
 #[inline]
 pub fn find_either(padded: &[u8], stretch: Range<usize>, one: u8, other: u8) -> usize {
     dispatch!(Level::baseline(), simd => {
@@ -59,7 +59,7 @@ pub fn find_either(padded: &[u8], stretch: Range<usize>, one: u8, other: u8) -> 
     })
 }
 
-/// Whether a stretch of padded text holds a byte below the space.
+/// Whether `padded[stretch]` contains a byte below 0x20.
 #[inline]
 pub fn has_control(padded: &[u8], stretch: Range<usize>) -> bool {
     dispatch!(Level::baseline(), simd => {
@@ -96,8 +96,8 @@ struct Positions {
 }
 
 impl Positions {
-    /// Adds `base` plus the index of each set bit. It writes `STEP` positions at a time, wanted or
-    /// not, because a loop of the exact length would be mispredicted for most masks.
+    /// Appends `base` plus the index of each set bit. It always writes `STEP` slots at a time, even
+    /// past the last bit, because a loop of the exact length would be mispredicted for most masks.
     #[inline(always)]
     fn push<const STEP: usize>(&mut self, base: usize, mut mask: u64) {
         if self.len + 64 + STEP > self.slots.len() {

@@ -1,4 +1,4 @@
-//! Finds a few bytes in a row, each of a class of its own.
+//! Searches for a short sequence of byte classes, such as the regex `[0-9][a-z]`.
 
 use std::ops::Range;
 
@@ -6,14 +6,14 @@ use fearless_simd::{Level, Simd, dispatch};
 
 use super::{Window, low_bits};
 
-/// The most classes in a sequence. Windows overlap by so much.
+/// The maximum number of classes in a sequence. Search windows overlap by this many bytes.
 pub const MAX_SEQUENCE: usize = 8;
 const STEP: usize = 64 - MAX_SEQUENCE;
 
-/// Ranges of bytes, with both ends included.
+/// A set of bytes, as inclusive ranges.
 pub type ByteClass = Vec<(u8, u8)>;
 
-/// Classes of bytes that follow each other.
+/// A pattern that matches consecutive bytes, one from each class.
 pub struct Sequence {
     classes: Vec<ByteClass>,
     level: Level,
@@ -30,7 +30,7 @@ impl Sequence {
         Sequence { classes, level }
     }
 
-    /// Where it first starts, if it lies within a stretch of padded text.
+    /// Returns the start of the first match that lies entirely within `padded[stretch]`.
     #[inline]
     pub fn find(&self, padded: &[u8], stretch: Range<usize>) -> Option<usize> {
         let starts = stretch.start..(stretch.end + 1).checked_sub(self.classes.len())?;

@@ -1,4 +1,5 @@
-//! Each scan against a plain twin, on every instruction set that this machine has.
+//! Tests each scan against a simple reference version, on every instruction set that this machine
+//! has.
 
 use bstr::ByteSlice;
 use fearless_simd::Level;
@@ -14,7 +15,7 @@ fn levels() -> Vec<Level> {
     levels
 }
 
-/// Calls `check` with seeded blocks, their lines as found, and their lines as they should be.
+/// Calls `check` with seeded random blocks, the lines that the scan found, and the expected lines.
 fn for_each_block(check: impl Fn(Level, &Text, &Lines, &[&[u8]])) {
     let pieces: [&[u8]; 12] = [
         b"a",

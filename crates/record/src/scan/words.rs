@@ -5,24 +5,24 @@ use fearless_simd::{Level, Simd, dispatch};
 use super::{Positions, Window, low_bits};
 use crate::{Span, Text};
 
-/// Whether `byte` separates words: ASCII whitespace, as a regex's `\s` has it.
+/// Whether `byte` separates words: ASCII whitespace, as matched by a regex's `\s`.
 #[inline]
 pub fn is_whitespace(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
-/// A finder of words, with its working memory.
+/// Splits lines into words, and keeps its buffers between calls.
 #[derive(Default)]
 pub struct Words {
-    /// Where words start and end, by turns.
+    /// The offsets of word boundaries, alternating between start and end.
     edges: Positions,
-    /// For each window, the edges in it and the number before it.
+    /// For each 64-byte window, the mask of its word boundaries and the number of earlier ones.
     ranks: Vec<(u64, u32)>,
 }
 
 impl Words {
-    /// Finds the words of `lines`, between which there is only whitespace. Sets `line_of` to the
-    /// index of each word's line.
+    /// Returns the words of `lines`, and sets `line_of` to the index of each word's line. There
+    /// must be only whitespace between the lines.
     pub fn find(&mut self, text: &Text, lines: &[Span], line_of: &mut Vec<u32>) -> &[Span] {
         self.find_with(Level::new(), text, lines, line_of)
     }
@@ -55,7 +55,8 @@ impl Words {
             edges.push::<12>(at, mask);
         }
 
-        // Each line marks more words than it has, and the next line writes over the excess.
+        // Fill `line_of` in fixed steps. A line may write past its last word, and the next line
+        // overwrites the excess.
         const STEP: usize = 16;
         let count = edges.len / 2;
         line_of.resize(count + STEP, 0);

@@ -1,4 +1,4 @@
-//! CSV as in RFC 4180: where its records end, and their fields.
+//! RFC 4180 CSV: finds record boundaries, and splits records into fields.
 
 mod separator;
 
@@ -9,35 +9,36 @@ use super::{Window, low_bits};
 use crate::{Span, Text};
 pub use separator::{Ambiguity, declared_separator, header_separator};
 
-/// Follows the quotes through a block, to tell which LFs end records. That cannot be known from
-/// the middle of a file, so one thread does this much, and the fields are cut in parallel.
+/// Tracks quoting through a block, to tell which LFs end records. The quoting state cannot be known
+/// in the middle of a file, so one thread runs this scan, and the fields are split in parallel.
 #[derive(Clone, Default)]
 pub struct Quotes {
-    /// Where the last whole record ends, after its LF.
+    /// The offset just past the LF of the last complete record.
     pub whole: usize,
-    /// The LFs that are inside quotes.
+    /// Offsets of the LFs inside quotes.
     pub quoted_newlines: Vec<u32>,
-    /// The opening quotes of fields that do not end at their closing quote. Such a field ends with
-    /// its first line, so one stray quote does not take the following records with it.
+    /// Offsets of the opening quotes of malformed fields, which do not end at a closing quote. Such
+    /// a field is ended with its first line, so that one stray quote does not affect later records.
     pub flaws: Vec<u32>,
-    /// The quotes that are text, in fields that do not start with one.
+    /// Offsets of literal quotes, in fields that do not start with a quote.
     pub literals: Vec<u32>,
     scanned: usize,
     is_open: bool,
     /// Where the latest quoted field starts, and its latest closing quote.
     opened_at: usize,
     closed_at: usize,
-    /// Where the latest field starts that is known to end properly, though its end is not in sight.
+    /// Start of the latest field that is known to close properly, although the scan has not reached
+    /// its end.
     confirmed_at: usize,
 }
 
 impl Quotes {
-    /// For a text whose records start at `start`, which follows an LF.
+    /// Creates a scanner for a text whose records begin at `start`, which must follow an LF.
     pub fn new(start: usize) -> Quotes {
         Quotes { whole: start, scanned: start, closed_at: usize::MAX, ..Quotes::default() }
     }
 
-    /// Goes on to `end`, which follows an LF.
+    /// Continues the scan up to `end`, which must follow an LF.
     pub fn scan(&mut self, text: &Text, end: usize, separator: u8) {
         dispatch!(Level::new(), simd => self.scan_with(simd, text.padded(), end, separator));
     }
@@ -68,7 +69,8 @@ impl Quotes {
         }
     }
 
-    /// Passes a quote or an LF. Returns false if it is a closing quote with more text after it.
+    /// Processes the quote or LF at `at`. Returns false for a closing quote with more text after
+    /// it.
     #[inline(always)]
     fn pass(&mut self, bytes: &[u8], at: usize, separator: u8) -> bool {
         match (bytes[at], self.is_open) {
@@ -102,7 +104,8 @@ impl Quotes {
         true
     }
 
-    /// Marks the latest quoted field as flawed, and goes back to the end of its first line.
+    /// Marks the latest quoted field as malformed, and rewinds the scan to the end of its first
+    /// line.
     #[cold]
     fn give_up_field(&mut self, bytes: &[u8]) {
         let start = self.opened_at;
@@ -115,37 +118,38 @@ impl Quotes {
         self.closed_at = usize::MAX;
     }
 
-    /// Whether a quote is open.
+    /// Whether the scan is inside a quoted field.
     pub fn is_open(&self) -> bool {
         self.is_open
     }
 
-    /// The input ends at the end of `text`, so a quote that is still open will never be closed.
+    /// Ends the scan at the end of the input. A field that is still open is marked as malformed.
     pub fn finish(&mut self, text: &Text, separator: u8) {
         while self.is_open {
             self.give_up_and_rescan(text, separator);
         }
     }
 
-    /// Takes the open field for a flawed one, and goes through the lines after its first again.
+    /// Marks the open field as malformed, and rescans from the end of its first line.
     pub fn give_up_and_rescan(&mut self, text: &Text, separator: u8) {
         let end = self.scanned;
         self.give_up_field(text);
         self.scan(text, end, separator);
     }
 
-    /// A search for the end of the open field, unless that is known to be a proper one.
+    /// Returns a scanner that looks ahead for the end of the open field, or `None` if the field is
+    /// already known to close properly.
     pub fn unconfirmed_field(&self, separator: u8) -> Option<QuotedField> {
         (self.confirmed_at != self.opened_at)
             .then_some(QuotedField { separator, state: QuoteState::Text })
     }
 
-    /// Notes that the open field ends properly.
+    /// Records that the open field is known to close properly.
     pub fn confirm_field(&mut self) {
         self.confirmed_at = self.opened_at;
     }
 
-    /// The part of `text` that has not been gone through.
+    /// Returns the part of `text` that has not been scanned yet.
     pub fn unscanned<'t>(&self, text: &'t Text) -> &'t [u8] {
         &(**text)[self.scanned..]
     }
@@ -160,7 +164,7 @@ pub enum FieldEnd {
     Flawed,
 }
 
-/// Looks for the end of an open field, in bytes that come in pieces and are not kept.
+/// A streaming search for the end of an open quoted field. It does not buffer its input.
 pub struct QuotedField {
     separator: u8,
     state: QuoteState,
@@ -175,7 +179,7 @@ enum QuoteState {
 }
 
 impl QuotedField {
-    /// Goes through the next bytes. `None` if the field goes on after them.
+    /// Scans the next bytes. Returns `None` if the field has not ended yet.
     pub fn scan(&mut self, bytes: &[u8]) -> Option<FieldEnd> {
         for &byte in bytes {
             self.state = match (self.state, byte) {
@@ -196,7 +200,7 @@ impl QuotedField {
     }
 }
 
-/// Cuts records into fields.
+/// Splits CSV records into unquoted fields.
 pub struct CsvFields {
     reader: csv_core::Reader,
     record: Vec<u8>,
@@ -205,14 +209,15 @@ pub struct CsvFields {
 }
 
 impl CsvFields {
-    /// A cutter at this separator.
+    /// Creates a parser for this separator.
     pub fn new(separator: u8) -> CsvFields {
         let reader =
             ReaderBuilder::new().delimiter(separator).terminator(Terminator::Any(b'\n')).build();
         CsvFields { reader, record: Vec::new(), ends: Vec::new(), fields: Vec::new() }
     }
 
-    /// The fields of a record, unquoted at the end of `text`. A CRLF inside quotes becomes LF.
+    /// Appends the record's unquoted fields to `text`, and returns their spans. A CRLF inside
+    /// quotes becomes LF.
     pub fn split(&mut self, text: &mut Text, record: Span) -> &[Span] {
         self.record.clear();
         let mut rest = &text[record];

@@ -1,4 +1,4 @@
-//! Finds the separator that a CSV file shows in its first lines.
+//! Detects a CSV file's separator from its first lines.
 
 use std::fmt::{self, Display};
 
@@ -6,13 +6,14 @@ use crate::show;
 
 const CANDIDATES: [u8; 4] = *b",;\t|";
 
-/// How often each candidate stands outside quotes in a record.
+/// How often each candidate separator occurs outside quotes in a record.
 type Counts = [usize; CANDIDATES.len()];
 
-/// A header that fits two separators.
+/// The error for a header that could be split by either of two separators.
 pub struct Ambiguity {
     separators: [u8; 2],
-    /// Whether the record after it has been seen. If not, that may yet settle it.
+    /// Whether the record after the header was available. If not, it may still resolve the
+    /// ambiguity.
     pub has_seen_record: bool,
 }
 
@@ -26,7 +27,7 @@ impl Display for Ambiguity {
     }
 }
 
-/// The separator that Excel's line `sep=;` names.
+/// Returns the separator that an Excel line such as `sep=;` declares.
 #[inline]
 pub fn declared_separator(line: &[u8]) -> Option<u8> {
     let line = line.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(line);
@@ -38,8 +39,9 @@ pub fn declared_separator(line: &[u8]) -> Option<u8> {
     }
 }
 
-/// The separator of the header that is the first filled record of `lines`. `None` if it has one
-/// column. Of several in the header, it is the one that gives the next record as many fields.
+/// Detects the separator of the header, which is the first non-blank record of `lines`. Returns
+/// `None` if it has one column. Among several candidates, prefers the one that gives the next
+/// record the same number of fields.
 pub fn header_separator(mut lines: &[u8]) -> Result<Option<u8>, Ambiguity> {
     let Some(header) = next_filled_record(&mut lines) else { return Ok(None) };
     let record = next_filled_record(&mut lines);
@@ -48,10 +50,11 @@ pub fn header_separator(mut lines: &[u8]) -> Result<Option<u8>, Ambiguity> {
     if found.iter().any(fits) {
         found.retain(fits);
     } else if let Some(record) = record.filter(|&record| record != Counts::default()) {
-        // A separator that only the header has may stand in a title.
+        // A candidate that occurs only in the header may just be punctuation in a title.
         found.retain(|&index| index == 0 || record[index] > 0);
     }
-    // A comma is the rule, so another separator competes only if it gives as many columns.
+    // The comma is the default, so another candidate stays only if it gives at least as many
+    // columns.
     if found.first() == Some(&0) {
         found.retain(|&index| header[index] >= header[0]);
     }
@@ -65,7 +68,8 @@ pub fn header_separator(mut lines: &[u8]) -> Result<Option<u8>, Ambiguity> {
     }
 }
 
-/// Takes whole records off `lines`, up to one that holds more than separators and blanks.
+/// Consumes `lines` through the first complete record that holds more than separators and blanks,
+/// and returns that record's separator counts.
 fn next_filled_record(lines: &mut &[u8]) -> Option<Counts> {
     let mut counts = Counts::default();
     let mut is_filled = false;
