@@ -62,8 +62,7 @@ pub struct Meters {
 }
 
 impl Meters {
-    /// Sets the map total to the inputs' combined size, if all sizes are known. This visits every
-    /// input, so it is only called when progress is shown.
+    /// Sets the map total to the inputs' combined size, if all sizes are known.
     pub fn expect_inputs(&self, inputs: &[Input]) {
         if let Some(total @ 1..) = inputs.iter().map(Input::size).sum() {
             self.map.expect(total);

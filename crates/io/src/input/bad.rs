@@ -1,4 +1,4 @@
-//! What happens to a line that cannot be used.
+//! The policy for bad input lines: fail, or skip and count them.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -20,6 +20,7 @@ impl BadLines {
     pub const SKIP_ALL: BadLines = BadLines::Skip(u64::MAX);
 }
 
+/// Counts bad lines across threads and enforces the [`BadLines`] policy.
 pub struct BadLineLog {
     policy: BadLines,
     count: AtomicU64,
@@ -30,7 +31,7 @@ impl BadLineLog {
         BadLineLog { policy, count: AtomicU64::new(0) }
     }
 
-    /// Fails, or admits one more bad line.
+    /// Counts a bad line, or returns an error for it if the policy does not allow skipping it.
     pub fn admit(
         &self,
         position: &BlockPosition<'_>,

@@ -1,4 +1,4 @@
-//! A block of input as a stage sees it.
+//! A block of input lines, the unit of work that the reader gives to a stage.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -16,9 +16,9 @@ use super::{Input, ReadPlan, too_long};
 use crate::Ordered;
 use crate::codec::{Codec, GZIP_MAGIC};
 
-/// Some whole lines of one input. There may be none.
+/// Zero or more whole lines of one input.
 pub struct Block<'a> {
-    /// The bytes of the lines. A stage may build fields after them.
+    /// The bytes of the lines. A stage may append computed fields after them.
     pub text: &'a mut Text,
     /// The lines.
     pub lines: &'a Lines,
@@ -58,7 +58,8 @@ impl<'a> Block<'a> {
         self.position.number
     }
 
-    /// Where its first record stands in the run: the block's number above a count of its records.
+    /// The ordering key of the block's first record: the block number in the high 32 bits, leaving
+    /// the low 32 for a record's index in the block.
     pub fn first_position(&self) -> u64 {
         self.number() << 32
     }
@@ -68,7 +69,7 @@ impl<'a> Block<'a> {
         self.position.input
     }
 
-    /// The offset of a line in its input, after decoding. The first line's is 0, BOM or none.
+    /// Returns a line's byte offset in its decoded input. The first line's is 0, even after a BOM.
     pub fn offset(&self, index: usize) -> u64 {
         let start = self.lines.spans[index].start;
         let offset = self.position.offset_of(start);
@@ -78,19 +79,19 @@ impl<'a> Block<'a> {
         if follows_bom { 0 } else { offset }
     }
 
-    /// What the reader has learnt about the quotes of CSV.
+    /// The results of the reader's scan for CSV quotes.
     pub fn quotes(&self) -> &Quotes {
         &self.position.quotes
     }
 
-    /// All the lines with their LFs, if they stand in the text just as they are to be printed.
+    /// Returns all the lines with their LFs as one slice, if the stored bytes can be printed as is.
     pub fn verbatim(&self) -> Option<&[u8]> {
         let printed: usize = self.lines.spans.iter().map(|line| line.len() + 1).sum();
         Some(&(**self.text)[self.position.start..]).filter(|stored| stored.len() == printed)
     }
 
     /// Divides the lines into batches of about `bytes` each, so that a batch's columns stay in the
-    /// nearest cache. A line longer than that is a batch of its own.
+    /// L1 cache. A longer line is a batch of its own.
     pub fn batches(&self, bytes: usize) -> impl Iterator<Item = Range<usize>> + use<'a> {
         let spans = &self.lines.spans;
         let mut next = 0;
@@ -103,7 +104,7 @@ impl<'a> Block<'a> {
         })
     }
 
-    /// An error about a line, with its file and number.
+    /// Returns an error that names the file and line number of the line at `index`.
     pub fn error(&self, index: usize, message: impl Display) -> Error {
         self.position.error(self.text, self.lines.spans[index].start as usize, message)
     }
@@ -116,13 +117,14 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
-    /// Declares lines bad, each once and in order. Their rows count from the line at `first`.
+    /// Rejects several lines, in order and once each. Row numbers are relative to line `first`.
     pub fn reject_all(&mut self, first: usize, mut rejects: Vec<Reject>) -> Result<()> {
         rejects.sort_by_key(|reject| reject.row);
         rejects.dedup_by_key(|reject| reject.row);
         rejects.iter().try_for_each(|reject| self.reject(first + reject.row, &reject.reason))
     }
 
+    /// Writes the rejected lines to `bad_file`, if there is one.
     pub(super) fn finish(mut self, bad_file: Option<&Ordered<'_>>) -> Result<()> {
         let Some(bad_file) = bad_file else { return Ok(()) };
         let mut part = bad_file.part(self.number());
@@ -135,7 +137,8 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Refuses what no command may read past, whatever the policy for bad lines.
+/// Checks for errors that are fatal under any bad-line policy: compressed data after text, an
+/// earlier stage's abort line, or an overlong line.
 fn check(position: &BlockPosition<'_>, text: &Text, lines: &Lines, max_line: usize) -> Result<()> {
     if !lines.has_control && text.len() <= max_line && !position.is_cut_short {
         return Ok(());
@@ -144,7 +147,7 @@ fn check(position: &BlockPosition<'_>, text: &Text, lines: &Lines, max_line: usi
         [GZIP_MAGIC, ABORT].map(|needle| lines.has_control && text.contains_str(needle));
     for &span in &lines.spans {
         let error = |message: String| Err(position.error(text, span.start as usize, message));
-        // Either may stand in mid-line, after a log or a row that was not ended.
+        // Gzip data or an abort mark can start mid-line, if the preceding text had no final LF.
         let find =
             |needle, is_near: bool| is_near.then(|| text[span].split_once_str(needle)).flatten();
         let codec = match find(GZIP_MAGIC, has_gzip) {

@@ -1,7 +1,7 @@
-//! Refuses inputs that hold the same lines twice because logrotate is in the middle of its work.
+//! Detects a log rotation in progress, which would make a job read the same lines twice.
 //!
-//! `copytruncate` and `compress` write a copy before they remove the original, which for a large
-//! log takes longer than a job that reads both.
+//! logrotate's `copytruncate` and `compress` write a copy before they remove the original. For a
+//! large log, that takes longer than a job that reads both.
 
 use std::collections::HashMap;
 use std::io;

@@ -16,15 +16,15 @@ use crate::descriptor::duplicate;
 /// A file to read, or standard input.
 #[derive(Clone, Debug)]
 pub struct Input {
-    /// Its place among the inputs.
+    /// Its index among the inputs.
     pub index: usize,
-    /// The place, among the arguments, of the one that led to it.
+    /// The index of the command-line argument that it came from.
     pub argument: usize,
-    /// As the user gave it or the walk found it. `-` is standard input.
+    /// The path as given, or as found in a directory. `-` is standard input.
     pub path: PathBuf,
-    /// If only the lines that start in this range are to be read.
+    /// If set, only the lines that start in this byte range are read.
     pub range: Option<Range<u64>>,
-    /// Whether it was found in a directory, and not named.
+    /// Whether it was found by walking a directory, rather than named as an argument.
     pub(super) is_walked: bool,
     pub(super) origin: Origin,
     /// Set when the input is opened, if the plan looks at its first lines.
@@ -50,7 +50,7 @@ pub(super) fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// What messages call the input at `path`.
+/// Returns the name used in messages for the input at `path`.
 pub(super) fn name_of(path: &Path) -> String {
     if is_stdin(path) { "standard input".into() } else { show::path(path) }
 }
@@ -70,12 +70,12 @@ impl Input {
         Input { index: 0, argument: 0, path, range: None, is_walked: false, origin, preamble }
     }
 
-    /// What is at `path` now, as a run's first input.
+    /// Creates an input with index 0 for `path`, taking a snapshot if it is a regular file.
     pub fn of_path(path: &Path) -> Result<Input> {
         Input::of_kind(path, metadata_of(path).context(|| cannot_read(path))?.is_file())
     }
 
-    /// As [`Input::of_path`], if it is known whether that is a regular file.
+    /// As [`Input::of_path`], for a caller that already knows whether `path` is a regular file.
     pub(super) fn of_kind(path: &Path, is_file: bool) -> Result<Input> {
         let snapshot = if !is_file {
             return Ok(Input::new(path.into(), Origin::Live(None)));
@@ -90,41 +90,41 @@ impl Input {
         Ok(Input::new(path.into(), Origin::File(snapshot.context(|| cannot_read(path))?)))
     }
 
-    /// All of a regular file that is open already, as a run's first input.
+    /// Creates an input with index 0 for the whole of an open regular file.
     pub fn of_file(name: impl AsRef<Path>, file: File) -> Result<Input> {
         let name = name.as_ref();
         let snapshot = Snapshot::of_file(name, file.into(), 0).context(|| cannot_read(name))?;
         Ok(Input::new(name.into(), Origin::File(snapshot)))
     }
 
-    /// A pipe or device that is open already, as a run's first input.
+    /// Creates an input with index 0 for an open pipe or device.
     pub fn of_pipe(name: impl Into<PathBuf>, pipe: File) -> Input {
         Input::new(name.into(), Origin::Live(Some(pipe.into())))
     }
 
-    /// The lines that start in a range of the file, as the input with this index.
+    /// Returns a copy with the given `index` that reads only the lines that start in `range`.
     pub fn within(&self, index: usize, range: Range<u64>) -> Input {
         Input { index, range: Some(range), ..self.alone() }
     }
 
-    /// The input as the only one of a task.
+    /// Returns a copy with index 0 and no cached preamble, to be a task's only input.
     pub fn alone(&self) -> Input {
         Input { index: 0, preamble: OnceLock::new(), ..self.clone() }
     }
 
-    /// An input that is open already, under another name.
+    /// Changes the name in messages of an input that is already open.
     pub fn renamed(self, path: PathBuf) -> Input {
         Input { path, ..self }
     }
 
-    /// The same, with columns that `header` names though it does not stand in the input.
+    /// Sets the column names from `header`, for an input that has no header line itself.
     pub fn named_by(self, header: Option<&Header>) -> Input {
         let preamble =
             header.map(|header| Preamble { header: Some(header.clone()), ..Preamble::default() });
         Input { preamble: preamble.map_or_else(OnceLock::new, OnceLock::from), ..self }
     }
 
-    /// The file as it was listed, unless the input is live.
+    /// The snapshot taken when the file was listed, or `None` for a live input such as a pipe.
     pub fn snapshot(&self) -> Option<&Arc<Snapshot>> {
         if let Origin::File(snapshot) = &self.origin { Some(snapshot) } else { None }
     }
@@ -134,7 +134,7 @@ impl Input {
         self.snapshot().is_none()
     }
 
-    /// What stands before its records, once it has been opened.
+    /// Its preamble (skipped lines and header), once it has been opened.
     pub fn preamble(&self) -> Option<&Preamble> {
         self.preamble.get()
     }
@@ -150,7 +150,7 @@ impl Input {
         self.range.as_ref().map(|range| range.end - range.start).or_else(whole)
     }
 
-    /// Whether a line of it is left out because a writer had not finished it.
+    /// Whether its last line is left out because it was still being written.
     pub fn has_unfinished_line(&self) -> bool {
         self.snapshot().is_some_and(|file| {
             let is_in_range = self.range.as_ref().is_none_or(|range| range.contains(&file.size()));
@@ -182,7 +182,7 @@ impl Input {
         live.map(Opened::Live).context(|| self.cannot_read())
     }
 
-    /// Refuses at once a file that the file system knows to be one long hole.
+    /// Fails early with "line too long" if the file is one sparse hole longer than `max_line`.
     pub(super) fn check_has_data(&self, file: &OpenFile, max_line: usize) -> Result<()> {
         if file.size() > max_line as u64 && file.next_data(0) == file.size() {
             fail!("{}:1: {}", self.name(), too_long(max_line));

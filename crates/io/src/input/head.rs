@@ -1,4 +1,4 @@
-//! The first bytes of an input, and what they say about its encoding.
+//! Detects an input's encoding from its first bytes.
 
 use std::io::{self, Read};
 
@@ -10,7 +10,7 @@ use crate::binary::{describe_format, has_foreign_bytes, is_binary};
 use crate::codec::Codec;
 use crate::output::is_written_by_jobs;
 
-/// How many bytes are looked at, after any NULs.
+/// The number of bytes sampled, after any leading NULs.
 const SAMPLE: usize = 4096;
 
 /// How many leading NULs a head keeps. A disk image has its signature after 32 KiB of them.
@@ -30,7 +30,7 @@ fn is_utf_16(head: &[u8]) -> bool {
     UTF_16_BOMS.iter().any(|bom| head.starts_with(bom)) && !head.starts_with(b"\xFF\xFE\0\0")
 }
 
-/// How an input's bytes stand for its lines.
+/// How an input's text is encoded.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
     Plain,
@@ -38,19 +38,19 @@ pub enum Encoding {
     Compressed(Codec),
 }
 
-/// The start of an input.
+/// A sample of the first bytes of an input.
 #[derive(Default)]
 pub struct Head {
     /// How many NULs came before `bytes`, and were not kept.
     pub skipped_nuls: u64,
     pub bytes: Text,
-    /// Whether the input ends here.
+    /// Whether the sample reaches the end of the input.
     pub is_all: bool,
 }
 
 impl Head {
-    /// Reads a sample, passing over at most `max_nuls` before it. If the source `is_live`, it stops
-    /// at a whole line, so that one short line gets through a pipe.
+    /// Reads a sample, skipping at most `max_nuls` leading NULs. If `is_live`, it stops at the
+    /// first whole line, so that a single short line from a pipe is not held up.
     pub fn read(source: &mut dyn Read, is_live: bool, max_nuls: u64) -> io::Result<Head> {
         let mut head = Head::default();
         loop {
@@ -72,8 +72,8 @@ impl Head {
         }
     }
 
-    /// The encoding, or an error if the data is neither text nor a form of it that we read. If it
-    /// `is_decoded` already, the input's extension says nothing about it.
+    /// Detects the encoding, or fails if the data is neither text nor a supported encoding of it.
+    /// If `is_decoded`, a layer has already been decoded, so the file extension is ignored.
     pub fn encoding(&self, input: &Input, is_decoded: bool) -> Result<Encoding> {
         let nuls = leading_nuls(&self.bytes);
         let head = &(*self.bytes)[..self.bytes.len().min(nuls + SAMPLE)];
@@ -98,7 +98,7 @@ impl Head {
         if !is_decoded && has_foreign_bytes(head) {
             check_extension(input)?;
         }
-        // Keys may be any bytes, so a job's own output is never taken for binary.
+        // Keys may be any bytes, so a job's own output is never rejected as binary.
         let is_part =
             input.path.file_name().and_then(|name| name.to_str()).is_some_and(is_written_by_jobs);
         if input.is_walked && !is_part && is_binary(&head[nuls..]) {
@@ -108,7 +108,7 @@ impl Head {
     }
 }
 
-/// Fails if the name of an input that is not text promises compressed data.
+/// For an input that is not text, fails if its extension is that of a compressed format.
 fn check_extension(input: &Input) -> Result<()> {
     let extension = input.path.extension().unwrap_or_default().to_ascii_lowercase();
     match Codec::of_extension(&input.path) {

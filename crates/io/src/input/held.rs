@@ -1,4 +1,4 @@
-//! Inputs that stay the same while a task reads them more than once.
+//! Support for reading an input more than once.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -12,7 +12,8 @@ use crate::Resources;
 use crate::spill::cannot_spill;
 
 impl Input {
-    /// The input as a file that can be cut and read again. A pipe is copied to the spill directory.
+    /// Returns the input as a file that can be split and reread. A pipe is first copied to the
+    /// spill directory.
     pub fn rereadable(&self, max_line: usize, resources: &Resources) -> Result<Input> {
         if !self.is_live() {
             return Ok(self.clone());
@@ -29,13 +30,13 @@ impl Input {
         Ok(Input { origin: Input::of_file(&self.path, copy)?.origin, ..self.clone() })
     }
 
-    /// Enough of a file's start to tell its encoding.
+    /// Returns enough of the file's first bytes to detect its encoding.
     pub fn head(&self) -> Result<Vec<u8>> {
         Ok(self.open_file()?.head().context(|| self.cannot_read())?.bytes.to_vec())
     }
 
-    /// Visits the bytes on which its lines depend, as they are stored: those of its range, the
-    /// one before it, and the rest of a last line that reaches past it.
+    /// Visits the raw bytes that determine the input's lines: its range, the byte before it, and
+    /// the rest of a last line that extends past it.
     pub fn for_each_stored(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let file = self.open_file()?;
         let mut buffer = vec![0; 128 << 10];
@@ -54,8 +55,8 @@ impl Input {
     }
 }
 
-/// Stops in a line that is sure to be refused, which could otherwise fill the disk. It then gives
-/// the number of lines before that one.
+/// Copies `from` to `to`. It stops at a line longer than `max_line`, which could otherwise fill the
+/// disk, and then returns `Ok(Err(n))`, where `n` lines precede that one.
 fn copy_lines(
     mut from: &File,
     to: &mut File,
@@ -64,7 +65,7 @@ fn copy_lines(
 ) -> io::Result<Result<(), u64>> {
     let mut piece = Vec::new();
     let mut is_text = None;
-    // The whole lines, and of the unfinished one the leading NULs and the other bytes.
+    // Counts of complete lines, and of the leading NULs and other bytes of the unfinished line.
     let mut lines = 0;
     let mut nuls = 0;
     let mut unfinished = 0;

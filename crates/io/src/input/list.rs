@@ -13,13 +13,13 @@ use super::walk::{DirectoryWalk, Exclusions};
 use crate::descriptor::{duplicate, identity};
 use crate::{Resources, threads};
 
-/// How often the files are listed before a directory that keeps changing is taken as it is.
+/// The most attempts to get a stable listing. The last one tolerates newly added files.
 const MAX_LISTINGS: usize = 4;
 
 /// How many files a thread takes snapshots of at a time.
 const BATCH: usize = 256;
 
-/// A file that an argument has led to.
+/// A file named by an argument or found under it, before its snapshot is taken.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Listed {
     pub path: PathBuf,
@@ -47,8 +47,8 @@ pub fn list_inputs(
     let own_files: Vec<_> = own_files.iter().copied().chain(stdout).chain(stderr).collect();
     let walk = DirectoryWalk { exclusions, own_files: &own_files };
 
-    // Listing takes time, and a rotation within it would show one file twice and hide another. So
-    // the snapshots count only if a second listing, made after them, is the same.
+    // A log rotation during the listing would show one file twice and miss another. So the
+    // snapshots are accepted only if a second listing, made after them, is the same.
     let mut listed = list(arguments, &walk, stdout)?;
     for attempt in 1..=MAX_LISTINGS {
         let inputs = take_snapshots(&listed, resources);
@@ -105,7 +105,8 @@ fn list(
     Ok(listed)
 }
 
-/// Goes from the last to the first. Only some files can be kept open, and the last wait longest.
+/// Snapshots the files in parallel, last first: only some can be kept open, and the last ones wait
+/// longest to be read.
 fn take_snapshots(listed: &[Listed], resources: &Resources) -> Result<Vec<Input>> {
     let input = |(index, file): (usize, &Listed)| {
         let Listed { argument, is_walked, .. } = *file;
@@ -120,7 +121,8 @@ fn take_snapshots(listed: &[Listed], resources: &Resources) -> Result<Vec<Input>
     batches.into_iter().flat_map(|(_, inputs)| inputs).rev().collect()
 }
 
-/// Whether `file` is one of the files that `arguments` name outright, as for [`list_inputs`].
+/// Whether `arguments` name `file` directly, not through a directory. As in [`list_inputs`], no
+/// arguments means standard input.
 pub fn names_input(arguments: &[PathBuf], file: &Path) -> bool {
     let of = |path: &Path| metadata_of(path).ok().filter(Metadata::is_file).as_ref().map(identity);
     let mut named =

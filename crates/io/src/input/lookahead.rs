@@ -1,6 +1,7 @@
 //! Finds where a long quoted field of CSV ends, without holding it in memory.
 //!
-//! After a stray quote, all that follows seems to be one field. Only its end shows whether it is.
+//! After a stray quote, the rest of the input looks like one field. Only the way that field ends
+//! shows whether it is valid.
 
 use std::io::{self, Read};
 
@@ -11,7 +12,7 @@ use crate::{Resources, SpillFile};
 
 const CHUNK: usize = 128 << 10;
 
-/// A source that can be read ahead. What was read ahead waits in a spill file.
+/// A reader with unbounded lookahead. Bytes read ahead are buffered in a spill file.
 pub struct Lookahead<'a> {
     pub source: Box<dyn Read + Send + 'a>,
     ahead: Option<SpillFile>,
@@ -29,7 +30,8 @@ impl<'a> Lookahead<'a> {
         self.ahead.as_ref().is_some_and(|ahead| self.position < ahead.end())
     }
 
-    /// How `field` ends, if it does within `limit` more bytes. Those are still to be read afterwards.
+    /// Returns how `field` ends, or `None` if it does not end within `limit` more bytes. The
+    /// scanned bytes are not consumed.
     pub fn find_end(
         &mut self,
         mut field: QuotedField,

@@ -1,4 +1,4 @@
-//! The one reader. It turns any inputs into blocks of whole lines and hands them to threads.
+//! Input for all commands: splits the inputs into blocks of whole lines and gives them to threads.
 //!
 //! A large plain file is read by all threads at once, each with `pread` on a range of its own.
 //! Anything else is a stream, which one thread reads at a time.
@@ -57,17 +57,17 @@ pub struct ReadPlan {
 
     /// How lines divide into columns. That matters for a header, and for where CSV records end.
     pub dialect: Dialect,
-    /// How many lines to pass over at the start of each input.
+    /// How many lines to skip at the start of each input.
     pub skip_lines: usize,
     /// Whether a header follows them.
     pub has_header: bool,
-    /// Whether each CSV input may show a separator of its own, in place of the dialect's.
+    /// Whether to detect each CSV input's separator, overriding the dialect's.
     pub finds_separator: bool,
     /// Whether to note if each input's first line holds a tab.
     pub notes_first_tab: bool,
-    /// Whether an input that stalls gives empty blocks, so that reading can pause on time.
+    /// Whether a stalled input yields empty blocks, so that a timed pause can take effect.
     pub ticks: bool,
-    /// Whether we wrote the lines ourselves. Nothing in them is then taken for a BOM or an archive.
+    /// Whether we wrote the lines ourselves, so that BOM and compression detection are skipped.
     pub is_verbatim: bool,
     /// Whether the bytes count towards the run's progress.
     pub is_metered: bool,
@@ -80,8 +80,7 @@ impl ReadPlan {
         self.skip_lines > 0 || self.has_header || self.notes_first_tab || is_csv
     }
 
-    /// The same plan for tab-separated records with nothing before them, which an earlier step of
-    /// the same run has written.
+    /// Returns the plan for reading an earlier step's output: tab-separated, with no preamble.
     pub fn for_records(&self) -> ReadPlan {
         ReadPlan {
             dialect: Dialect::Separated(Separator::TAB),
@@ -93,13 +92,13 @@ impl ReadPlan {
         }
     }
 
-    /// As [`ReadPlan::for_records`], if that step was no user's program.
+    /// As [`ReadPlan::for_records`], for output written by a built-in step, not a user's program.
     pub fn for_own_records(&self) -> ReadPlan {
         ReadPlan { is_verbatim: true, max_line: MAX_MAX_LINE, ..self.for_records() }
     }
 }
 
-/// A block, with what is built from it, must stay within 32-bit offsets.
+/// The upper limit for `max_line`. A block and the fields built from it must fit 32-bit offsets.
 pub const MAX_MAX_LINE: usize = 512 << 20;
 
 /// How far past `max_line` an unfinished line is read, since its BOM and CR do not count.
@@ -118,12 +117,12 @@ pub enum Order {
     Any,
 }
 
-/// What the ways of reading have in common.
+/// The plan, resources and counters shared by the ranged and streaming readers.
 struct ReadContext<'a> {
     resources: &'a Resources,
     plan: &'a ReadPlan,
     bytes_read: AtomicU64,
-    /// CSV records whose quote a writer had not closed yet.
+    /// The number of CSV records left out because a quoted field was still being written.
     unfinished_records: AtomicU64,
 }
 
@@ -148,7 +147,7 @@ pub struct Reader<'a> {
     bad_lines: BadLineLog,
     bad_file: Option<Ordered<'a>>,
     counts: Mutex<LineCounts>,
-    /// The threads' buffers, during a pause.
+    /// The threads' buffers, kept for reuse during a pause.
     idle: Mutex<Vec<(Text, Lines)>>,
 }
 
@@ -180,9 +179,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The first line that is neither empty nor a header. It is still to be read afterwards.
+    /// Returns the first line that is neither empty nor a header, without consuming it.
     pub fn peek_line(&self) -> Result<Option<Vec<u8>>> {
-        /// A bound on the memory that an input of blank lines can make this take.
+        /// Limits the memory used on an input of only blank lines.
         const MOST_BYTES: usize = 4 << 20;
         let mut blocks = Vec::new();
         let mut bytes = 0;
@@ -213,12 +212,12 @@ impl<'a> Reader<'a> {
         self.inputs
     }
 
-    /// How it treats the lines.
+    /// The plan that it reads with.
     pub fn plan(&self) -> &'a ReadPlan {
         self.context.plan
     }
 
-    /// What it works with.
+    /// The resources that it reads with.
     pub fn resources(&self) -> &'a Resources {
         self.context.resources
     }
@@ -246,8 +245,8 @@ impl<'a> Reader<'a> {
         self.read_until(workers, || false, work).map(drop)
     }
 
-    /// As [`Reader::read_all`], but it starts no further block once `pause` holds. Returns whether
-    /// the input has ended. If not, the next call goes on from here.
+    /// As [`Reader::read_all`], but starts no new block once `pause` returns true. Returns whether
+    /// the input has ended; if not, the next call resumes from here.
     pub fn read_until<W: Send>(
         &self,
         workers: &mut [W],
@@ -271,6 +270,7 @@ impl<'a> Reader<'a> {
         Ok(has_ended)
     }
 
+    /// One thread's loop: passes blocks to `work` until the input ends, pauses or fails.
     fn serve<W>(
         &self,
         worker: &mut W,
@@ -301,12 +301,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// What became of the lines so far.
+    /// The line counts so far, by outcome.
     pub fn counts(&self) -> LineCounts {
         *self.counts.lock()
     }
 
-    /// Lists the lines and bytes read among `counters`.
+    /// Adds the line and byte counts to `counters`.
     pub fn report(&self, counters: &mut Counters) {
         counters.add(FILE_INPUT, "Bytes Read", self.bytes_read());
         self.counts().report(counters);

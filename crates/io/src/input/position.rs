@@ -12,12 +12,12 @@ use super::snapshot::OpenFile;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
-/// The place of a block.
+/// A block's position in its input, and what was found while reading it.
 pub struct BlockPosition<'a> {
     pub input: &'a Input,
     /// The block's number among all blocks of the run.
     pub number: u64,
-    /// The index in the block's text at which its lines start. An LF stands before it.
+    /// The index in the block's text at which its lines start. The byte before it is an LF.
     pub start: usize,
     /// The offset of that byte in the input, after decoding.
     pub offset: u64,
@@ -31,7 +31,8 @@ pub struct BlockPosition<'a> {
     pub trailing_nuls: u64,
 }
 
-/// NULs before one of a block's lines that are not in its text, since there may be gigabytes.
+/// A run of NULs before one of a block's lines, left out of its text since it may be gigabytes
+/// long.
 #[derive(Clone, Copy)]
 pub struct Hole {
     /// The index in the text at which they were taken out.
@@ -42,7 +43,7 @@ pub struct Hole {
 /// How many lines of the input come before a block.
 pub enum LinesBefore {
     Counted(u64),
-    /// They are counted only if a message needs it, in this file.
+    /// Not counted yet. They are counted in this file only if an error message needs a line number.
     In(OpenFile),
 }
 
@@ -73,7 +74,8 @@ impl<'a> BlockPosition<'a> {
         self.offset + hole + u64::from(index) - self.start as u64
     }
 
-    /// Takes all but a few of the NULs out of the start of the unfinished line at `line_start`.
+    /// Removes all but `MIN_HOLE` leading NULs from the unfinished line at `line_start`, and
+    /// records them in `hole`.
     pub fn shorten_hole(&mut self, text: &mut Text, line_start: usize) {
         let excess = leading_nuls(&(**text)[line_start..]).saturating_sub(MIN_HOLE);
         if excess > 0 {
@@ -89,8 +91,8 @@ impl<'a> BlockPosition<'a> {
         lines.join_at(&self.quotes.quoted_newlines);
     }
 
-    /// Takes out the input's preamble and any repeats of its header, and returns how many lines
-    /// that was. A header of one column is not looked for again, since a value could equal it.
+    /// Removes the input's preamble and any repeats of its header, and returns the number of lines
+    /// removed. Repeats of a one-column header are kept, since a value could equal it.
     pub fn drop_headers(&self, text: &mut Text, lines: &mut Lines) -> Result<usize> {
         let Some(preamble) = self.input.preamble.get().filter(|preamble| preamble.end > 0) else {
             return Ok(0);
@@ -129,8 +131,9 @@ impl<'a> BlockPosition<'a> {
         }
     }
 
-    /// Ends the last line of the block, where the input ends or reading was cut short. NULs
-    /// with no line after them are dropped too, but only as many as a line may have.
+    /// Terminates the block's last line, at the end of the input or where reading was cut short.
+    /// Trailing NULs are dropped, unless there are more than `max_line`, which counts as an
+    /// overlong line.
     pub fn end_last_line(&mut self, text: &mut Text, max_line: usize) -> Result<()> {
         let last_start = memchr::memrchr(b'\n', text).map_or(0, |newline| newline + 1);
         let nuls = leading_nuls(&(**text)[last_start..]);
@@ -169,6 +172,7 @@ pub fn end_last_line(
     Ok(())
 }
 
+/// Counts the lines in the first `length` bytes of `file`.
 fn lines_in(file: &OpenFile, length: u64) -> std::io::Result<u64> {
     let mut reader = BufReader::with_capacity(256 << 10, file.reader_at(0).take(length));
     let mut count = 0;

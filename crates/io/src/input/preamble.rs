@@ -1,4 +1,4 @@
-//! What stands before an input's records, and what its first lines say about all of it.
+//! Parses an input's preamble: the skipped lines, the header and the CSV separator.
 
 use bstr::ByteSlice;
 use mrtools_record::scan::csv::{Quotes, declared_separator, header_separator};
@@ -8,8 +8,8 @@ use mrtools_record::{Dialect, Header, Result, Span, Text, fail, marks};
 use super::head::{Head, KEPT_NULS};
 use super::{Input, LINE_MARGIN, ReadPlan, too_long};
 
-/// From this length on, a preamble does without the record after it, and takes an open quote for a
-/// stray one. Waiting for their ends could mean holding much of the input.
+/// Beyond this many bytes, parsing stops waiting for the record after the preamble, and treats an
+/// open quote as a stray one. Waiting could mean buffering much of the input.
 const LONG: usize = 1 << 20;
 
 /// The skipped lines and the header of an input.
@@ -19,7 +19,7 @@ pub struct Preamble {
     pub end: u64,
     /// The header, if there is one.
     pub header: Option<Header>,
-    /// The separator of CSV, where the input itself has shown it.
+    /// The CSV separator, if it was detected from the input.
     pub csv_separator: Option<u8>,
     /// Whether Excel's `sep=` line is part of it.
     pub has_separator_line: bool,
@@ -28,7 +28,7 @@ pub struct Preamble {
 }
 
 impl Input {
-    /// The separator, if it is read as CSV. Its preamble must have been read.
+    /// Returns the separator if the input is read as CSV. Its preamble must have been read.
     pub(super) fn csv_separator(&self, plan: &ReadPlan) -> Option<u8> {
         let Dialect::Csv(planned) = plan.dialect else { return None };
         Some(self.preamble().and_then(|preamble| preamble.csv_separator).unwrap_or(planned))
@@ -36,8 +36,9 @@ impl Input {
 }
 
 impl Preamble {
-    /// Reads the input's preamble, if the plan has one. `read_more` appends up to so many bytes
-    /// after `head`, and returns false at the end. Returns an LF and all that has been read.
+    /// Reads the preamble, if the plan has one, and stores it in `input`. `read_more` appends up to
+    /// the given number of bytes that follow `head`, and returns false at the end of the input.
+    /// Returns an LF followed by all the bytes read.
     pub(super) fn read(
         input: &Input,
         plan: &ReadPlan,
@@ -50,7 +51,8 @@ impl Preamble {
             return Ok(text);
         }
         let mut has_ended = false;
-        // How far it has looked for LFs, where the last line starts, and the length at the last try.
+        // The end of the search for LFs, the start of the last line, and the length at the last
+        // parse.
         let mut searched = 1;
         let mut line_start = 1;
         let mut tried = 1;
@@ -59,7 +61,7 @@ impl Preamble {
                 line_start = searched + newline + 1;
             }
             searched = text.len();
-            // Each try starts from the top, so a long head must have grown by some share.
+            // Each parse restarts from the beginning, so a long text must first grow by a quarter.
             let has_grown = text.len() < 1 << 16 || text.len() > tried + tried / 4;
             let has_become_long = tried <= LONG && text.len() > LONG;
             if has_ended || has_become_long || (has_grown && line_start > tried) {
@@ -76,7 +78,7 @@ impl Preamble {
         }
     }
 
-    /// `None` if more of the input is needed.
+    /// Parses the preamble at the start of `text`. Returns `None` if more input is needed.
     fn parse(
         input: &Input,
         plan: &ReadPlan,
@@ -102,7 +104,7 @@ impl Preamble {
         let mut skipped = plan.skip_lines;
         if let Dialect::Csv(separator) = &mut dialect {
             let mut physical = lines.spans.iter().map(|&line| &text[line]);
-            // Excel writes the line first, and people may or may not count it in --skip.
+            // Excel writes `sep=` as the first line, and users may or may not count it in --skip.
             let first = physical.clone().next().and_then(declared_separator);
             let after_skipped = physical.nth(skipped).and_then(declared_separator);
             skipped += usize::from(after_skipped.is_some());
@@ -149,7 +151,7 @@ impl Preamble {
         let header = first.filter(|_| plan.has_header);
         // Index 1 is offset 0, so a line's end is the offset after its first terminating byte.
         preamble.end = header.or(skipped_lines.last().copied()).map_or(0, |line| line.end.into());
-        // A failed stage's abort line is no header, and its block will say so.
+        // A failed stage's abort line is not a header. It is reported when its block is read.
         if let Some(line) = header.filter(|&line| !text[line].starts_with(marks::ABORT)) {
             let number = count_lines(&(*text)[..line.start as usize]);
             let header = read_header(&text, line, second, &quotes, &dialect);
@@ -160,7 +162,7 @@ impl Preamble {
     }
 }
 
-/// Refuses a head that has outgrown the limit. Its unfinished last line starts at `line_start`.
+/// Fails if the unfinished line at `line_start`, or the text before it, exceeds the length limit.
 fn check_length(input: &Input, plan: &ReadPlan, text: &Text, line_start: usize) -> Result<()> {
     let max_line = plan.max_line;
     let nuls = mrtools_record::scan::leading_nuls(&(**text)[line_start..]).min(4 * KEPT_NULS);

@@ -15,17 +15,18 @@ use super::preamble::Preamble;
 use super::snapshot::OpenFile;
 use super::{Input, LINE_MARGIN, ReadContext};
 
+/// An unencoded regular file whose blocks any thread can read independently.
 #[derive(Clone)]
 pub struct RangedFile<'a> {
     pub input: &'a Input,
     file: OpenFile,
-    /// The lines that start here are read.
+    /// Only the lines that start in this byte range are read.
     pub range: Range<u64>,
 }
 
 impl<'a> RangedFile<'a> {
-    /// `None` if the file must be streamed. Small ones are, which takes in those of `/proc` and
-    /// `/sys`, whose sizes mean nothing.
+    /// Returns `None` if the file must be streamed: it is encoded, CSV or small. Small files
+    /// include those in `/proc` and `/sys`, whose reported sizes are meaningless.
     pub fn new(
         input: &'a Input,
         file: &OpenFile,
@@ -136,7 +137,7 @@ impl<'a> RangedFile<'a> {
 }
 
 impl OpenFile {
-    /// The start of the file. Each range asks for it, so a hole there is passed over only once.
+    /// Reads the file's head. Every range needs it, so the length of a leading hole is cached.
     pub(super) fn head(&self) -> std::io::Result<Head> {
         let known = self.snapshot.skipped_nuls.get().copied();
         let known = known.unwrap_or_else(|| self.next_data(0).saturating_sub(KEPT_NULS as u64));

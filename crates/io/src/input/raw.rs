@@ -14,11 +14,11 @@ use super::{Input, ReadContext};
 use crate::process::{is_pipe, widen_pipe};
 use crate::threads::HALT_CHECK;
 
-/// How many NULs in a row a pipe may hold. Beyond that they are a line, and may be endless.
+/// The longest run of NULs skipped in a pipe. A longer run may be endless, so it counts as a line.
 const MAX_PIPED_NULS: u64 = 1 << 30;
 
 impl Opened {
-    /// How many NULs before a line are passed over without counting towards its length.
+    /// How many NULs before a line are skipped without counting towards its length.
     pub(super) fn max_nuls(&self) -> u64 {
         match self {
             Opened::File(_) => u64::MAX,
@@ -28,7 +28,7 @@ impl Opened {
     }
 }
 
-/// Counts what it reads, and names the input in its errors.
+/// A reader of an input's undecoded bytes, which counts them and names the input in errors.
 pub struct Raw<'a> {
     input: &'a Input,
     opened: Opened,
@@ -56,7 +56,8 @@ impl<'a> Raw<'a> {
             match read {
                 Err(error)
                     if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}
-                // The writer may have stopped because it failed, so this is no proper end.
+                // The writer may have stopped because it failed, so this is not a clean end of
+                // file.
                 Ok(0) if is_halted() => {}
                 read => return read,
             }
@@ -82,7 +83,8 @@ impl Read for Raw<'_> {
     }
 }
 
-/// Whether a read would return at once. A failure of `poll` is left for that read to report.
+/// Waits up to `within` for `file` to be readable, and returns whether it is. A `poll` error counts
+/// as readable, leaving the read to report it.
 pub fn has_data(file: &File, within: Duration) -> bool {
     let timeout = Timespec::try_from(within).unwrap_or_default();
     poll(&mut [PollFd::new(file, PollFlags::IN)], Some(&timeout)) != Ok(0)

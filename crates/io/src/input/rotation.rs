@@ -1,10 +1,10 @@
-//! The order of a log and its rotated copies.
+//! Sorts rotated logs from oldest to newest by their names.
 
 use std::path::{Path, PathBuf};
 
 use crate::Codec;
 
-/// A file's place among the copies of its log. The variants are in order from the oldest.
+/// The age of a rotated log, parsed from its name. Older files sort first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Age {
     /// `app.log.2`, with its number negated, since higher ones are older.
@@ -14,8 +14,8 @@ pub enum Age {
     Current,
 }
 
-/// Puts the rotated copies of each log before it, oldest first. `files` are in name order, and
-/// `exists` says whether there is a file at a path: only a copy whose log is there counts as one.
+/// Moves each log's rotated copies before it, oldest first. `files` must be in name order. A file
+/// counts as a copy only if `exists` returns true for the path of its current log.
 pub fn sort_oldest_first<T>(
     files: &mut [T],
     path_of: impl Fn(&T) -> &PathBuf,
@@ -29,12 +29,12 @@ pub fn sort_oldest_first<T>(
     }
 }
 
-/// Each log of which `path` could be a copy by its name, with the copy's age.
+/// Returns each log that `path` could be a rotated copy of, judging by name, with the copy's age.
 pub fn logs_of(path: &Path) -> Vec<(PathBuf, Age)> {
     let name =
         if Codec::of_extension(path).is_some() { path.file_stem() } else { path.file_name() };
     let name = name.and_then(|name| name.to_str()).unwrap_or_default();
-    // The mark of the rotation is at the end of the name, or else before its extension.
+    // The rotation suffix is at the end of the name, or else before its extension.
     let before_extension = name.rfind('.').map(|dot| name.split_at(dot));
     let mut logs = Vec::new();
     for (stem, extension) in [(name, "")].into_iter().chain(before_extension) {
@@ -46,7 +46,7 @@ pub fn logs_of(path: &Path) -> Vec<(PathBuf, Age)> {
     logs
 }
 
-/// Reads a mark such as `.2` or `-2027-01-02`, with its leading separator.
+/// Parses a rotation suffix such as `.2` or `-2027-01-02`, including its leading separator.
 fn age_of(mark: &str) -> Option<Age> {
     let numbers = Vec::from_iter(mark[1..].trim_end_matches('Z').split(['.', '-', '_', 'T', ':']));
     let is_number =

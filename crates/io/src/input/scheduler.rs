@@ -1,4 +1,4 @@
-//! Decides which thread reads what.
+//! Assigns blocks of input to the reading threads.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -15,31 +15,37 @@ use super::stream::Stream;
 use super::{Input, ReadContext};
 use crate::threads::Failure;
 
+/// Opens the inputs in order, numbers their blocks and gives each thread its next one.
 pub struct BlockScheduler<'a> {
     context: Arc<ReadContext<'a>>,
+    /// No further input is opened while this many threads are reading a stream or opening one.
     streams_at_once: usize,
     state: Mutex<SchedulerState<'a>>,
     changed: Condvar,
     bytes_scheduled: AtomicU64,
 }
 
+/// The scheduler's state, guarded by its mutex.
 struct SchedulerState<'a> {
     unopened: &'a [Input],
     /// Open inputs that no thread is holding, in the order of the inputs.
     open: VecDeque<OpenInput<'a>>,
-    /// Threads that hold a stream or are opening an input.
+    /// The number of threads that are reading a stream or opening an input.
     busy: usize,
-    /// Threads with nothing to do.
+    /// The number of threads that are waiting for a block.
     waiting: usize,
-    /// Blocks that the holder of a stream has read for the waiting threads.
+    /// Blocks already read: by a stream's reader for the waiting threads, or returned by
+    /// `take_back`.
     ready: VecDeque<(BlockPosition<'a>, Text)>,
+    /// Buffers for reuse.
     spare: Vec<Text>,
     next_number: u64,
-    /// The first input with a failure. Those before it are read on, so that the earliest failure
-    /// is the one reported.
+    /// The index of the first input that failed, or `usize::MAX`. Earlier inputs are still read, so
+    /// that the earliest failure is the one reported.
     failed_input: usize,
 }
 
+/// An input that blocks can be read from, or that a thread is about to open.
 enum OpenInput<'a> {
     /// The offset of a file's next block, and the file.
     Ranged(u64, RangedFile<'a>),
@@ -68,6 +74,8 @@ impl<'a> SchedulerState<'a> {
         self.open.insert(at, source);
     }
 
+    /// Takes an input to read: `latest` if it is free, else the first free one, else a new one if
+    /// `may_open`.
     fn next_source(&mut self, latest: usize, may_open: bool) -> Option<OpenInput<'a>> {
         self.open.retain(|source| source.input().index < self.failed_input);
         // A thread stays with its input, so that a decoder's window stays in one core's cache.
@@ -107,25 +115,27 @@ impl<'a> BlockScheduler<'a> {
         self.bytes_scheduled.load(Relaxed)
     }
 
-    /// Whether everything has been dealt. Only meaningful while no thread is reading.
+    /// Whether every block has been handed out. Only meaningful while no thread is reading.
     pub fn has_ended(&self) -> bool {
         let state = self.state.lock();
         state.unopened.is_empty() && state.open.is_empty() && state.ready.is_empty()
     }
 
-    /// Puts dealt blocks back, to be dealt again first.
+    /// Returns blocks to the front of the queue, so that `next_block` yields them again.
     pub fn take_back(&self, blocks: Vec<(BlockPosition<'a>, Text)>) {
         let ready = &mut self.state.lock().ready;
         blocks.into_iter().rev().for_each(|block| ready.push_front(block));
     }
 
+    /// Records a failure in the input with this index, so that it and later inputs are read no
+    /// further.
     pub fn fail_at(&self, input: usize) {
         let mut state = self.state.lock();
         state.failed_input = state.failed_input.min(input);
         self.changed.notify_all();
     }
 
-    /// Fills `text` with the next block. `None` at the end, at a pause and after a failure.
+    /// Reads the next block into `text`. Returns `None` at the end, at a pause and after a failure.
     /// `latest` is the index of the input that this thread's last block came from.
     pub fn next_block(
         &self,
@@ -198,8 +208,8 @@ impl<'a> BlockScheduler<'a> {
                     state.put_back(OpenInput::Stream(stream));
                     return Ok(position);
                 }
-                // Another thread is idle, so reading is what limits us. That thread gets the block,
-                // and the decoder goes on here, without a pause and with its tables in the cache.
+                // Another thread is idle, so reading is the bottleneck. Give that thread the block
+                // and keep decoding here, where the decoder's tables are in the cache.
                 let empty = state.spare.pop().unwrap_or_default();
                 state.ready.push_back((position, mem::replace(text, empty)));
                 *number = state.take_number();
@@ -208,7 +218,7 @@ impl<'a> BlockScheduler<'a> {
         }
     }
 
-    /// Does slow work on an input without the lock, while other threads know to wait for it.
+    /// Runs `work` with the lock released, counting this thread as busy so that others wait for it.
     fn holding<T>(
         &self,
         state: &mut MutexGuard<'_, SchedulerState<'a>>,

@@ -1,7 +1,7 @@
 //! A regular file as it was when the job listed it.
 //!
-//! Logs are renamed, emptied and appended to while a job runs. All reads of a regular file go
-//! through its snapshot, and give the bytes that it had then or an error.
+//! Logs are renamed, truncated and appended to while a job runs. Every read of a regular file goes
+//! through its snapshot, and returns either the bytes it had when listed or an error.
 
 use std::fs::{self, File, Metadata};
 use std::hash::{BuildHasher, Hasher};
@@ -22,12 +22,12 @@ use super::{MAX_MAX_LINE, is_encoded};
 use crate::descriptor::{identity, parent_of};
 use crate::limits;
 
-/// The bytes in each of the places where a file's content is sampled.
+/// The size of each sampled window of a file's content.
 const WINDOW: u64 = 4096;
 /// Besides its two ends, a file is sampled once for each MiB, up to this many times.
 const MAX_INNER_WINDOWS: u64 = 14;
 
-/// An append sets a file's time before its length. This is ample for the second step.
+/// How long to wait for a file to grow, since an append updates its mtime before its length.
 const APPEND_TIME: Duration = Duration::from_millis(200);
 
 /// How many snapshots keep their file open.
@@ -44,9 +44,9 @@ pub struct Snapshot {
     digest: u64,
     /// Where the input starts in the file: standard input may have been read from before.
     start: u64,
-    /// Where it ends, which is before any line that a writer has not finished.
+    /// Where the input ends in the file. A last line that is still being written is excluded.
     end: u64,
-    /// How many NULs at the start need not be read again to find the first line.
+    /// The cached number of leading NULs that can be skipped when reading the file's head.
     pub(super) skipped_nuls: OnceLock<u64>,
 }
 
@@ -64,7 +64,7 @@ impl Snapshot {
         Snapshot::new(path, File::open(path)?.into(), 0, keeps_open)
     }
 
-    /// A file that is open already and has no usable path, from `start` on.
+    /// Takes a snapshot of an open file that has no usable path, from offset `start`.
     pub(super) fn of_file(name: &Path, file: Arc<File>, start: u64) -> io::Result<Arc<Snapshot>> {
         Snapshot::new(name, file, start, true)
     }
@@ -94,7 +94,7 @@ impl Snapshot {
         self.end - self.start
     }
 
-    /// How many bytes follow those, in a last line that was still being written.
+    /// The length of the excluded last line, which was still being written.
     pub fn unfinished_bytes(&self) -> u64 {
         self.metadata.len().saturating_sub(self.end)
     }
@@ -103,8 +103,8 @@ impl Snapshot {
         &self.metadata
     }
 
-    /// Whether the file starts with all that `other` held, as far as samples show. That must be
-    /// something.
+    /// Whether this file starts with the whole content of `other`, judging by the sampled windows.
+    /// Returns false if `other` was empty.
     pub(super) fn starts_with(self: &Arc<Self>, other: &Snapshot) -> io::Result<bool> {
         let len = other.metadata.len();
         if len == 0 || len > self.metadata.len() {
@@ -120,7 +120,7 @@ impl Snapshot {
     }
 
     fn reopen(&self) -> io::Result<File> {
-        // The time of birth tells a new file from a deleted one whose inode it has been given.
+        // The creation time distinguishes a new file that reuses a deleted file's inode.
         let is_same = |other: io::Result<Metadata>| {
             other.is_ok_and(|other| {
                 identity(&other) == identity(&self.metadata)
@@ -176,8 +176,8 @@ impl OpenFile {
         Ok(self.size().saturating_sub(offset).min(count as u64) as usize)
     }
 
-    /// The first offset from `offset` on that the file system does not know to hold a NUL. A hole
-    /// that `copytruncate` has left can so be passed over without reading it.
+    /// Returns the first offset at or after `offset` that is not in a known sparse hole, so that a
+    /// hole left by `copytruncate` can be skipped without reading it.
     pub(super) fn next_data(&self, offset: u64) -> u64 {
         let Snapshot { metadata, start, .. } = &*self.snapshot;
         // Seeking would move the offset that standard input shares with other programs.
@@ -201,27 +201,29 @@ impl OpenFile {
         is_being_written(&self.file, &self.snapshot.metadata)
     }
 
-    /// Whether `path` still leads to the file. It fails if that has lost what it held.
+    /// Whether `path` still names this file. Fails if the file has been truncated or rewritten.
     pub fn is_at(&self, path: &Path) -> io::Result<bool> {
         self.has_grown()?;
         Ok(fs::metadata(path).is_ok_and(|now| identity(&now) == identity(&self.snapshot.metadata)))
     }
 
-    /// Leaves nothing for a program that shares the descriptor, as one may share standard input.
+    /// Seeks to the end of the input, so that a program that shares the descriptor, as with
+    /// standard input, does not read it again.
     pub(super) fn seek_to_end(&self) -> io::Result<()> {
         (&*self.file).seek(io::SeekFrom::Start(self.snapshot.end)).map(drop)
     }
 
-    /// Fails if the file has changed in any other way than by growing.
+    /// Returns whether the file has grown since the snapshot. Fails if it has changed in any other
+    /// way.
     fn has_grown(&self) -> io::Result<bool> {
         let then = &self.snapshot.metadata;
         let now = self.file.metadata()?;
         let version = |file: &Metadata| (file.len(), file.ctime(), file.ctime_nsec());
-        // Nothing can be lost from an empty file, which is also what those of /proc claim to be.
+        // An empty file has no content to lose. Files in /proc also report a length of 0.
         if version(&now) == version(then) || then.len() == 0 {
             return Ok(now.len() > then.len());
         }
-        // The samples can miss a write in place, which shows as a new time without a new length.
+        // The samples can miss an in-place write, which shows as a new mtime without growth.
         let modified = |file: &Metadata| file.modified().unwrap_or(SystemTime::UNIX_EPOCH);
         let is_rewritten = then.len() > 2 * WINDOW
             && modified(&now) != modified(then)
@@ -233,6 +235,7 @@ impl OpenFile {
     }
 }
 
+/// Adapts [`OpenFile::read_at`] to [`Read`].
 struct FileReader {
     file: OpenFile,
     offset: u64,
@@ -269,8 +272,8 @@ fn sample(file: &File, len: u64) -> io::Result<(u64, Option<u8>)> {
     Ok((hasher.finish(), window.last().copied()))
 }
 
-/// The offset after the last LF. For a line that no limit allows it is `len`, so that the reader
-/// refuses that line.
+/// Returns the offset after the last LF. If the last line exceeds `MAX_MAX_LINE`, returns `len` so
+/// that the reader rejects it.
 fn last_line_start(file: &File, len: u64) -> io::Result<u64> {
     let mut end = len;
     while end > 0 {

@@ -13,7 +13,7 @@ use mrtools_record::{Context, Result, fail};
 use super::{Input, LINE_MARGIN, Reader, is_encoded, too_long};
 
 impl Input {
-    /// Fails unless a list of ranges can name it for another process.
+    /// Fails unless another process could reopen this input from its path in a list of ranges.
     pub fn check_listable(&self) -> Result<()> {
         if self.is_stdin() || self.is_live() {
             fail!("{} is not a file, so it has no ranges that could be read later", self.name());
@@ -27,7 +27,8 @@ impl Input {
         Ok(())
     }
 
-    /// The input's ranges of about `size` as inputs of their own, if it can be cut.
+    /// Splits the input into inputs of about `size` bytes, or returns it whole if it cannot be
+    /// split.
     pub fn cut(&self, size: u64, max_line: usize) -> Result<Vec<Input>> {
         if self.range.is_some() || self.size().is_none_or(|len| len <= size) {
             return Ok(vec![self.alone()]);
@@ -66,7 +67,7 @@ impl Input {
                 }
                 let count = file.read_at(&mut window, end).context(cannot_read)?;
                 let newline = window[..count].find_byte(b'\n');
-                // A hole is no part of the line after it.
+                // A run of NULs does not count towards the length of the line after it.
                 if count > 0 && leading_nuls(&window[..count]) == count {
                     end = file.next_data(end + count as u64);
                     cut = end;
@@ -98,7 +99,7 @@ pub fn read_splits(list: &Reader<'_>) -> Result<Vec<Input>> {
                     "expected a file, a start and a length, as mr-split --ranges prints them",
                 ));
             };
-            // All ranges of a path are of the file that it led to first.
+            // Snapshot each path once, so that all its ranges refer to the same file.
             let file = match files.entry(path.into()) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(Input::of_path(path.as_ref())?),

@@ -1,4 +1,4 @@
-//! Reads from front to back: pipes, small files, and whatever must be decoded.
+//! Sequential reading, for pipes, small files, CSV and anything that must be decoded.
 
 use std::io::{BufReader, Cursor, Read};
 use std::sync::Arc;
@@ -20,15 +20,16 @@ use super::{Input, LINE_MARGIN, ReadContext};
 use crate::codec::Codec;
 use crate::threads::HALT_CHECK;
 
-/// An archive can be made to unpack to itself.
+/// The most nested encodings to decode, since an archive can be crafted to unpack to itself.
 const MAX_LAYERS: usize = 4;
 
-/// A quoted field of CSV is not read past this length before it is known to end properly.
+/// A quoted CSV field is buffered beyond this length only once lookahead shows that it is closed.
 const LONG_FIELD: usize = 256 << 10;
 
-/// How far the end of such a field is looked for. A pipe may never bring it.
+/// How far to look ahead for the end of such a field. In a pipe, it may never come.
 const MAX_LOOKAHEAD: usize = 1 << 30;
 
+/// An input that is decoded and split into blocks sequentially, by one thread at a time.
 pub struct Stream<'a> {
     pub input: &'a Input,
     opened: Opened,
@@ -36,9 +37,9 @@ pub struct Stream<'a> {
     source: Lookahead<'a>,
     codec: Option<Codec>,
     is_decoded: bool,
-    /// How many NULs in a row may be passed over.
+    /// The longest run of NULs that may be skipped.
     max_nuls: u64,
-    /// Those that were passed over before the first block.
+    /// NULs skipped before the first block.
     skipped_nuls: u64,
     /// The start of a line whose end has not been read.
     unfinished: Vec<u8>,
@@ -79,7 +80,8 @@ impl<'a> Stream<'a> {
         Ok(stream)
     }
 
-    /// Takes off each layer of encoding. Returns the head of the text.
+    /// Wraps the source in a decoder for each layer of encoding. Returns the head of the decoded
+    /// text.
     fn add_decoders(&mut self) -> Result<Head> {
         for _ in 0..=MAX_LAYERS {
             let head = Head::read(&mut self.source, self.input.is_live(), self.max_nuls)
@@ -95,7 +97,8 @@ impl<'a> Stream<'a> {
                 self.codec = Some(codec);
                 codec.decoder(encoded).context(|| self.cannot_read())?
             } else {
-                // Asked for under four bytes at the end, the decoder would lose the rest of a character.
+                // Buffer the decoder: given under four bytes of room at the end of the input, it
+                // would lose the rest of a character.
                 let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(encoded);
                 Box::new(BufReader::new(decoder))
             };
@@ -170,7 +173,8 @@ impl<'a> Stream<'a> {
                 position.shorten_hole(text, 1);
             }
             searched = text.len();
-            // The last line may only seem too long, for a hole. That shows in a block of its own.
+            // The last line may be too long only because of leading NULs. That is decided when it
+            // starts a block of its own.
             let is_too_long = searched - whole > plan.max_line + LINE_MARGIN;
             let is_full = searched > block_size || is_too_long;
             if self.has_ended || (whole > 1 && (is_full || self.stalls(Duration::ZERO))) {
@@ -184,11 +188,12 @@ impl<'a> Stream<'a> {
                 self.has_ended = true;
                 continue;
             }
-            // A decoder may hold lines that the file no longer shows, so only a plain one can idle.
+            // A decoder may have buffered lines that `poll` cannot see, so only a plain input
+            // yields empty blocks.
             if plan.ticks && !self.is_decoded && self.stalls(HALT_CHECK) {
                 break;
             }
-            // Reads start small, so that a small file does not make us clear a whole block.
+            // Reads start small, to avoid zeroing a whole block for a small file.
             let room = if searched > block_size { block_size } else { block_size + 1 - searched };
             self.append(text, room.min(text.padded().len().max(32 << 10)))?;
         }
@@ -200,7 +205,8 @@ impl<'a> Stream<'a> {
         Ok(position)
     }
 
-    /// Settles a quote that is open at the end of the input: its record is unfinished or bad.
+    /// Handles a quote that is still open at the end of the input: the record is left out if it is
+    /// still being written, and is otherwise malformed.
     fn end_csv(
         &self,
         position: &mut BlockPosition<'_>,
@@ -219,8 +225,8 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// Reads ahead to the end of the open field of the block's first record. If that is no proper
-    /// end, the record ends with the field's first line.
+    /// Looks ahead for the end of the open quoted field in the block's first record. If the field
+    /// is not closed properly, the record ends with the field's first line.
     fn look_ahead(
         &mut self,
         position: &mut BlockPosition<'_>,

@@ -46,13 +46,13 @@ impl Exclusions {
     }
 }
 
-/// Whether a walk of a directory passes over this name, as Hadoop's does.
+/// Whether the name starts with `.` or `_`. A directory walk skips such names, as Hadoop does.
 pub fn is_hidden(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
 }
 
-/// What a walk leaves out, besides hidden names.
+/// Lists a directory recursively, skipping hidden names, excluded paths and the run's own outputs.
 pub(super) struct DirectoryWalk<'a> {
     pub exclusions: &'a Exclusions,
     /// The devices and inodes of the run's outputs.
@@ -60,13 +60,14 @@ pub(super) struct DirectoryWalk<'a> {
 }
 
 impl DirectoryWalk<'_> {
-    /// The regular files under `root`, each once, in name order but with rotated logs oldest first.
-    /// It fails if it has passed over all that the directory holds.
+    /// Returns the regular files under `root`, each once, in name order but with rotated logs
+    /// oldest first. Fails if there are none because entries were skipped.
     pub fn files(&self, root: &Path, argument: usize) -> Result<Vec<Listed>> {
         let mut files = Vec::new();
-        // The first thing that was passed over, and what to say if there is nothing else.
+        // The first skipped entry and the reason, for the error if no file is found.
         let mut passed_over: Option<(PathBuf, &str)> = None;
-        // The paths differ only in their names, which would take longer to find than to compare.
+        // Siblings differ only in their names, so comparing whole paths is faster than extracting
+        // those.
         let by_name = |a: &DirEntry, b: &DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
         let mut entries =
             WalkDir::new(root).follow_links(true).min_depth(1).sort_by(by_name).into_iter();
@@ -74,7 +75,8 @@ impl DirectoryWalk<'_> {
             let path = entry.as_ref().map_or_else(|error| error.path(), |entry| Some(entry.path()));
             let path = path.unwrap_or(root).to_owned();
             let is_directory = entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
-            // The name comes first, since an editor's lock is a hidden link that leads nowhere.
+            // Check the name before the metadata, since an editor's lock file is a hidden dangling
+            // link.
             let mut objection = self.objection_to_name(&path).filter(|_| path != root);
             if objection.is_none() {
                 let metadata = entry.and_then(|entry| entry.metadata());
@@ -103,6 +105,7 @@ impl DirectoryWalk<'_> {
         Ok(files)
     }
 
+    /// Returns the reason to skip `path` because of its name, if there is one.
     fn objection_to_name(&self, path: &Path) -> Option<&'static str> {
         if self.exclusions.excludes(path) {
             Some("is left out by --exclude")
@@ -119,7 +122,7 @@ fn walk_error(error: walkdir::Error, path: &Path) -> Error {
     Error::from_io(error.into_io_error().unwrap_or_else(looped), || cannot_read(path))
 }
 
-/// Keeps one path to each file: one without a symbolic link below `root`, or else the first.
+/// Keeps one path per file, preferring one with no symbolic link below `root`, then the first.
 fn without_repeats(files: Vec<Listed>, root: &Path) -> Vec<Listed> {
     let is_linked = |file: &Listed| {
         file.path.ancestors().take_while(|&path| path != root).any(Path::is_symlink)

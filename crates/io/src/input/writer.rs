@@ -1,4 +1,4 @@
-//! Tells a file that is still being written from a finished one that lacks its last LF.
+//! Detects whether a file is still being written, as opposed to just lacking its final LF.
 
 use std::fs::{File, Metadata};
 use std::io;
@@ -7,15 +7,16 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{OFlags, fcntl_getfl, fstatfs};
 
-/// Where the kernel will not tell, a file counts as finished once it has not changed for so long.
+/// If writers cannot be detected, a file counts as finished once it is unchanged for this long.
 const QUIET_TIME: Duration = Duration::from_secs(2);
 
-/// NFS, CIFS and SMB2. They know nothing of other machines' writers, and may refuse any lease.
+/// The magic numbers of NFS, CIFS and SMB2, which cannot see writers on other machines and may
+/// refuse any lease.
 const NETWORK_FILE_SYSTEMS: [u32; 3] = [0x6969, 0xFF53_4D42, 0xFE53_4D42];
 
 /// Whether `file`, which had this metadata, has a writer or has grown since.
 pub fn is_being_written(file: &File, metadata: &Metadata) -> bool {
-    // A descriptor that can write is a temporary file, filled before it was handed over.
+    // A read-write descriptor means a temporary file, which was complete before it became an input.
     if fcntl_getfl(file).is_ok_and(|flags| flags.contains(OFlags::RDWR)) {
         return false;
     }
@@ -42,8 +43,8 @@ pub fn grows_within(file: &File, len: u64, patience: Duration) -> bool {
     true
 }
 
-/// Whether any process has the file open for writing. Linux grants a read lease only if none has.
-/// `None` if it will not say, as to anyone but root and the file's owner.
+/// Whether any process has the file open for writing: Linux grants a read lease only if none has.
+/// Returns `None` if unknown: on a network file system, or unless we are root or the file's owner.
 #[allow(unsafe_code)]
 fn has_writer(file: &File) -> Option<bool> {
     /// Not in the `libc` crate.
@@ -58,7 +59,7 @@ fn has_writer(file: &File) -> Option<bool> {
             _ => Ok(()),
         }
     };
-    // A writer that comes while we hold the lease would otherwise end us with SIGIO.
+    // Use SIGURG for a lease break: the default, SIGIO, would kill us if a writer opened the file.
     control(F_SETSIG, libc::SIGURG).ok()?;
     match control(libc::F_SETLEASE, libc::F_RDLCK) {
         Ok(()) => control(libc::F_SETLEASE, libc::F_UNLCK).ok().map(|()| false),

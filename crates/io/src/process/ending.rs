@@ -182,6 +182,7 @@ pub fn clear_up() {
     std::mem::forget(temporaries);
 }
 
+/// Ends the process by the default action of `signal`, so that the parent sees which signal it was.
 fn die_by(signal: i32) -> ! {
     _ = emulate_default_handler(signal);
     exit(128 + signal)
