@@ -37,7 +37,7 @@ pub struct HashAggregator<'a> {
     /// Has one cell per key and state. The cell of a non-scalar state refers to an entry of
     /// `item_lists` or `first_last`.
     table: Option<Table>,
-    beside: OverflowNumbers,
+    overflow: OverflowNumbers,
     item_lists: ItemLists,
     first_last: FirstLastTexts,
     repeats: RepeatCounter,
@@ -59,7 +59,7 @@ impl<'a> HashAggregator<'a> {
             memory: resources.thread_share().min(MAX_MEMORY) / tables,
             table_policy: TablePolicy::of_keys(resources),
             table: None,
-            beside: OverflowNumbers::default(),
+            overflow: OverflowNumbers::default(),
             item_lists: ItemLists::default(),
             first_last: FirstLastTexts::default(),
             repeats: RepeatCounter::new(TablePolicy::of_texts(resources)),
@@ -96,7 +96,7 @@ impl<'a> HashAggregator<'a> {
                 self.fold(&mut table, text, batch, rows)?;
                 self.table = Some(table);
             } else {
-                self.pass_on(text, batch, rows)?;
+                self.bypass_table(text, batch, rows)?;
             }
         }
         Ok(())
@@ -128,11 +128,11 @@ impl<'a> HashAggregator<'a> {
                         places,
                         squares.as_ref(),
                         0,
-                        &mut self.beside,
+                        &mut self.overflow,
                     );
                 }
                 kind if kind.is_scalar() => {
-                    scalar::fold_rows(kind, cells, places, column, rows.start, &mut self.beside)
+                    scalar::fold_rows(kind, cells, places, column, rows.start, &mut self.overflow)
                 }
                 kind @ (StateKind::First | StateKind::Last) => {
                     self.first_last.fold(kind, cells, places, text, texts(), (batch, rows.start))
@@ -187,7 +187,7 @@ impl<'a> HashAggregator<'a> {
     }
 
     /// Sends each row to the flush target as a record of its own, bypassing the table.
-    pub fn pass_on(&mut self, text: &Text, batch: &Batch, rows: Range<usize>) -> Result<()> {
+    pub fn bypass_table(&mut self, text: &Text, batch: &Batch, rows: Range<usize>) -> Result<()> {
         for row in rows {
             let key = batch.keys[row];
             self.flush_target.build(
@@ -222,7 +222,7 @@ impl<'a> HashAggregator<'a> {
     /// flushing or creating it as needed.
     fn table_with_room(&mut self, keys: &[Span]) -> Result<Table> {
         if let Some(mut table) = self.table.take() {
-            let attached = self.beside.bytes + self.item_lists.bytes + self.first_last.bytes;
+            let attached = self.overflow.bytes + self.item_lists.bytes + self.first_last.bytes;
             if table.make_room(self.memory, self.table_policy.allowance(), attached)? {
                 return Ok(table);
             }
@@ -251,7 +251,7 @@ impl<'a> HashAggregator<'a> {
         drain: impl FnOnce(&mut dyn FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
         let mut item_lists = take(&mut self.item_lists);
-        let mut beside = take(&mut self.beside);
+        let mut overflow = take(&mut self.overflow);
         let first_last = take(&mut self.first_last);
         self.repeats.empty(&mut item_lists, &mut self.flush_target.loader)?;
         drain(&mut |key, key_len, cells| {
@@ -259,7 +259,7 @@ impl<'a> HashAggregator<'a> {
                 for (index, (state, &cell)) in self.plan.states.iter().zip(cells).enumerate() {
                     match state.kind {
                         kind if kind.is_scalar() => {
-                            item::write_cell(items, index, cell, &mut beside)
+                            item::write_cell(items, index, cell, &mut overflow)
                         }
                         StateKind::First | StateKind::Last => {
                             first_last.append_to(cell, index, items)

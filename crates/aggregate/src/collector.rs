@@ -46,7 +46,7 @@ impl<'a> Collector<'a> {
     /// Adds a block of raw records and partial results.
     pub fn read(&mut self, block: &mut Block<'_>) -> Result<()> {
         self.reader.read(block, |block, piece| match piece {
-            RecordSlice::GroupOutput(batch, _) => self.aggregator.add(block.text, &batch),
+            RecordSlice::Raw(batch, _) => self.aggregator.add(block.text, &batch),
             RecordSlice::Partial(_, key, items) => {
                 self.aggregator.add_items(block.text, key, items)
             }
@@ -87,30 +87,30 @@ impl<'a> Collector<'a> {
 }
 
 /// Aggregates the collectors' hash partitions in parallel. Calls `take` with one merged record for
-/// each key, in no particular order, along with the thread's loader and its element of `takers`.
+/// each key, in no particular order, along with the thread's loader and its element of `consumers`.
 pub fn merge_partitions<T: Send>(
     collectors: &mut [&mut Collector<'_>],
-    takers: &mut [T],
+    consumers: &mut [T],
     resources: &Resources,
     take: impl Fn(&mut T, &mut Loader, Record<'_>) -> Result<()> + Sync,
 ) -> Result<()> {
-    let is_partitioning = Vec::from_iter(
+    let partitions = Vec::from_iter(
         collectors
             .iter_mut()
             .filter_map(|collector| collector.aggregator.flush_target.take_partitions()),
     );
-    if is_partitioning.is_empty() {
+    if partitions.is_empty() {
         return Ok(());
     }
-    let workers = collectors.iter_mut().zip(takers).map(|(collector, taker)| {
-        (PartitionAggregator::new(collector.plan), collector.loader(), taker)
+    let workers = collectors.iter_mut().zip(consumers).map(|(collector, consumer)| {
+        (PartitionAggregator::new(collector.plan), collector.loader(), consumer)
     });
     threads::share(
         resources,
         &mut Vec::from_iter(workers),
-        HashPartitions::gather(is_partitioning)?.into_iter(),
-        |(partition_aggregator, loader, taker), _, gathered| {
-            partition_aggregator.merge_partitions(gathered, |record| take(taker, loader, record))
+        HashPartitions::gather(partitions)?.into_iter(),
+        |(partition_aggregator, loader, consumer), _, gathered| {
+            partition_aggregator.merge_partitions(gathered, |record| take(consumer, loader, record))
         },
     )
 }
@@ -131,8 +131,9 @@ impl RecordSink for Collector<'_> {
         }
         if self.aggregator.keeps_each_record() && step > 1 {
             let mut rows = itertools::iproduct!(0..self.checked[0].keys.len(), &self.checked);
-            return rows
-                .try_for_each(|(row, batch)| self.aggregator.pass_on(text, batch, row..row + 1));
+            return rows.try_for_each(|(row, batch)| {
+                self.aggregator.bypass_table(text, batch, row..row + 1)
+            });
         }
         self.checked.iter().try_for_each(|batch| self.aggregator.add(text, batch))
     }

@@ -20,7 +20,7 @@ struct KeptText {
 /// The kept texts of all keys in a table. A table cell holds an index plus one, or 0 for no text.
 #[derive(Default)]
 pub struct FirstLastTexts {
-    first_last: Vec<KeptText>,
+    texts: Vec<KeptText>,
     /// Approximate memory use.
     pub bytes: usize,
 }
@@ -43,13 +43,13 @@ impl FirstLastTexts {
         {
             let cell = &mut cells[place];
             let position = batch.position(row);
-            let kept_text = match self.first_last.get_mut((*cell as usize).wrapping_sub(1)) {
+            let kept_text = match self.texts.get_mut((*cell as usize).wrapping_sub(1)) {
                 Some(kept_text) if kind.prefers(position, kept_text.position) => kept_text,
                 Some(_) => continue,
                 None => {
                     self.bytes += 2 * size_of::<KeptText>();
-                    *cell = self.first_last.len() as u128 + 1;
-                    self.first_last.push_mut(KeptText::default())
+                    *cell = self.texts.len() as u128 + 1;
+                    self.texts.push_mut(KeptText::default())
                 }
             };
             kept_text.position = position;
@@ -66,11 +66,11 @@ impl FirstLastTexts {
     /// Appends the text that `cell` refers to, if any, as an item of `state`.
     #[inline]
     pub fn append_to(&self, cell: u128, state: usize, items: &mut Text) {
-        if let Some(kept_text) = self.first_last.get((cell as usize).wrapping_sub(1)) {
+        if let Some(kept_text) = self.texts.get((cell as usize).wrapping_sub(1)) {
             item::write(
                 items,
                 state,
-                &Value::Placed(
+                &Value::Positioned(
                     kept_text.position,
                     kept_text.short.get(..kept_text.len).unwrap_or(&kept_text.long),
                 ),

@@ -86,7 +86,7 @@ impl<'a> PartitionAggregator<'a> {
     ) -> Result<()> {
         let states = &self.plan.states;
         for partition in gathered.partitions() {
-            let mut beside = OverflowNumbers::default();
+            let mut overflow = OverflowNumbers::default();
             gathered.for_each_batch(partition, |batch| {
                 let table = batch.table_with_room(&mut self.table, states.len())?;
 
@@ -99,7 +99,7 @@ impl<'a> PartitionAggregator<'a> {
                             states[item.state].kind,
                             &mut cells[place + item.state],
                             item.value,
-                            &mut beside,
+                            &mut overflow,
                         );
                     }
                 }
@@ -110,10 +110,9 @@ impl<'a> PartitionAggregator<'a> {
                 let record = &mut self.record;
                 record.clear();
                 record.extend_padded(key, key_len);
-                cells
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, &cell)| item::write_cell(record, index, cell, &mut beside));
+                cells.iter().enumerate().for_each(|(index, &cell)| {
+                    item::write_cell(record, index, cell, &mut overflow)
+                });
                 visit(Record::new(record.padded(), key_len, record.len()))
             })?;
         }

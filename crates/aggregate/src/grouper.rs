@@ -3,7 +3,7 @@
 use mrtools_io::{Part, Resources};
 use mrtools_record::number::Decimal;
 use mrtools_record::{Batch, Result, Text};
-use mrtools_sort::{Candidates, Consumer, OpenKey, PageWriter, Record};
+use mrtools_sort::{Candidates, Consumer, CurrentKey, PageWriter, Record};
 
 use crate::group::{Cell, GroupState};
 use crate::item::{self, Items, TRACE, Value};
@@ -32,14 +32,14 @@ pub enum GroupOutput<'a> {
 
 /// The group being accumulated: its key and its state.
 pub(crate) struct OpenGroup<'a> {
-    pub key: OpenKey,
+    pub key: CurrentKey,
     group: GroupState<'a>,
 }
 
 impl<'a> OpenGroup<'a> {
     pub fn new(plan: &'a ReducePlan, resources: &'a Resources) -> OpenGroup<'a> {
         OpenGroup {
-            key: OpenKey::default(),
+            key: CurrentKey::default(),
             group: GroupState::new(plan, resources, resources.thread_share()),
         }
     }
@@ -52,14 +52,14 @@ pub struct Grouper<'a> {
     pub(crate) plan: &'a ReducePlan,
     pub(crate) resources: &'a Resources,
     pub(crate) open: OpenGroup<'a>,
-    rows: GroupOutput<'a>,
+    output: GroupOutput<'a>,
     partials: PartialWriter,
     partial_bytes: usize,
     cells: Vec<Cell>,
     scratch: Text,
     /// The largest result of the first op that the top N has rejected. Groups with a smaller one
     /// are dropped without building a sort key.
-    beaten: Option<Decimal>,
+    largest_rejected: Option<Decimal>,
     /// The number of keys seen.
     pub groups: u64,
     /// The number of rows or partial results written.
@@ -70,19 +70,19 @@ impl<'a> Grouper<'a> {
     /// Creates a grouper with no open group.
     pub fn new(
         plan: &'a ReducePlan,
-        rows: GroupOutput<'a>,
+        output: GroupOutput<'a>,
         resources: &'a Resources,
     ) -> Grouper<'a> {
         Grouper {
             plan,
             resources,
             open: OpenGroup::new(plan, resources),
-            rows,
+            output,
             partials: PartialWriter::new(plan),
             partial_bytes: resources.buffer_size().min(PARTIAL_BYTES),
             cells: vec![Cell::Empty; plan.ops.len()],
             scratch: Text::default(),
-            beaten: None,
+            largest_rejected: None,
             groups: 0,
             written: 0,
         }
@@ -92,7 +92,7 @@ impl<'a> Grouper<'a> {
     /// already open and has outgrown one partial result, writes that partial result.
     #[inline]
     pub(crate) fn enter(&mut self, padded: &[u8], len: usize, part: &mut Part<'_>) -> Result<()> {
-        let is_partial = matches!(self.rows, GroupOutput::Partial);
+        let is_partial = matches!(self.output, GroupOutput::Partial);
         if !self.open.key.is(padded, len) {
             self.close(part)?;
             self.open.key.open(padded, len);
@@ -128,7 +128,7 @@ impl<'a> Grouper<'a> {
 
     #[inline]
     fn spill_if_full(&mut self) -> Result<()> {
-        if matches!(self.rows, GroupOutput::Partial) {
+        if matches!(self.output, GroupOutput::Partial) {
             Ok(())
         } else {
             self.open.group.spill_if_full()
@@ -141,7 +141,7 @@ impl<'a> Grouper<'a> {
         if !self.open.key.close() {
             return Ok(());
         }
-        match self.rows {
+        match self.output {
             GroupOutput::Final | GroupOutput::Partial => self.write_row(part, true),
             GroupOutput::Top(_) => self.offer_row(part),
             GroupOutput::Merged(_) => self.write_items(part),
@@ -156,14 +156,18 @@ impl<'a> Grouper<'a> {
 
     /// Submits any buffered candidates to their [`mrtools_sort::Top`].
     pub fn submit(&mut self) -> Result<()> {
-        if let GroupOutput::Top(candidates) = &mut self.rows { candidates.submit() } else { Ok(()) }
+        if let GroupOutput::Top(candidates) = &mut self.output {
+            candidates.submit()
+        } else {
+            Ok(())
+        }
     }
 
     /// Writes the open group as a final row or a partial result. `is_last` is false if more partial
     /// results will follow for the same key.
     #[inline]
     fn write_row(&mut self, part: &mut Part<'_>, is_last: bool) -> Result<()> {
-        if !matches!(self.rows, GroupOutput::Partial) {
+        if !matches!(self.output, GroupOutput::Partial) {
             self.open.group.finish(&mut self.cells)?;
         }
         if self.plan.trace {
@@ -186,7 +190,7 @@ impl<'a> Grouper<'a> {
             part.text.push(b'\t');
         }
         let values_start = part.text.len();
-        if let GroupOutput::Partial = self.rows {
+        if let GroupOutput::Partial = self.output {
             self.partials.write(group, is_last, &mut part.text)?;
         } else {
             for (index, cell) in self.cells.iter().enumerate() {
@@ -221,7 +225,7 @@ impl<'a> Grouper<'a> {
         }
         let mut row = part.held_back();
         self.print(&mut row, true)?;
-        let GroupOutput::Top(candidates) = &mut self.rows else { return Ok(()) };
+        let GroupOutput::Top(candidates) = &mut self.output else { return Ok(()) };
         candidates.push_with(self.scratch.len(), |record| {
             record.extend(&self.scratch);
             record.extend(&row.text);
@@ -233,21 +237,21 @@ impl<'a> Grouper<'a> {
     #[inline]
     fn rank(&mut self) -> bool {
         let number = if let Cell::Number(number) = &self.cells[0] { Some(number) } else { None };
-        if number.is_some() && number < self.beaten.as_ref() {
+        if number.is_some() && number < self.largest_rejected.as_ref() {
             return false;
         }
         write_rank(&self.cells[0], self.open.key.text(), &mut self.scratch);
         let is_beaten = !self.plan.trace
-            && matches!(&self.rows, GroupOutput::Top(candidates) if !candidates.admits(&self.scratch));
+            && matches!(&self.output, GroupOutput::Top(candidates) if !candidates.admits(&self.scratch));
         if is_beaten && number.is_some() {
-            self.beaten = number.cloned();
+            self.largest_rejected = number.cloned();
         }
         !is_beaten
     }
 
     /// Writes the open group's states to the sorter run, as one or more records of items.
     fn write_items(&mut self, part: &mut Part<'_>) -> Result<()> {
-        let GroupOutput::Merged(pages) = &mut self.rows else { return Ok(()) };
+        let GroupOutput::Merged(pages) = &mut self.output else { return Ok(()) };
         let record = &mut self.scratch;
         let key_len = self.open.key.text().len();
         record.clear();
@@ -276,7 +280,11 @@ impl Consumer for Grouper<'_> {
 
     fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
         self.close(part)?;
-        if let GroupOutput::Merged(pages) = &mut self.rows { pages.end_range(part) } else { Ok(()) }
+        if let GroupOutput::Merged(pages) = &mut self.output {
+            pages.end_range(part)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -147,10 +147,10 @@ impl HashPartitions {
 
     /// Regroups the records of several threads by shard.
     pub fn gather(
-        is_partitioning: impl IntoIterator<Item = HashPartitions>,
+        partitions: impl IntoIterator<Item = HashPartitions>,
     ) -> Result<Vec<MergedShard>> {
         let mut gathered = Vec::from_iter((0..SHARDS).map(|_| MergedShard(Vec::new())));
-        for mut hash_partitions in is_partitioning {
+        for mut hash_partitions in partitions {
             hash_partitions.distribute()?;
             gathered
                 .iter_mut()

@@ -18,7 +18,7 @@ const COUNTED: u8 = 0x80;
 /// length instead.
 const LONG_NUMBER: u8 = 0xFF;
 const TEXT: u8 = 0xFE;
-const PLACED: u8 = 0xFD;
+const POSITIONED: u8 = 0xFD;
 /// The tag of a text whose length fits in one byte.
 const SHORT_TEXT: u8 = 0xFC;
 
@@ -31,7 +31,7 @@ pub enum Value<'a> {
     Long(Decimal),
     Text(&'a [u8]),
     /// A text with its position in the input.
-    Placed(u64, &'a [u8]),
+    Positioned(u64, &'a [u8]),
 }
 
 impl Value<'_> {
@@ -80,10 +80,10 @@ pub fn write_text(out: &mut Text, state: usize, padded: &[u8], len: usize) {
 
 /// Appends the number in a table cell as an item, unless the cell is empty.
 #[inline(always)]
-pub fn write_cell(out: &mut Text, state: usize, cell: u128, beside: &mut OverflowNumbers) {
+pub fn write_cell(out: &mut Text, state: usize, cell: u128, overflow: &mut OverflowNumbers) {
     if let Some(short) = scalar::short_in(cell) {
         write(out, state, &Value::Short(short));
-    } else if let Some(number) = scalar::take(cell, beside) {
+    } else if let Some(number) = scalar::take(cell, overflow) {
         write(out, state, &number.into());
     }
 }
@@ -98,8 +98,8 @@ fn write_other(out: &mut Text, state: usize, value: &Value<'_>) {
         Value::Short(_) => unreachable!("`write` does those"),
         Value::Long(number) => write(LONG_NUMBER, number.to_string().as_bytes()),
         Value::Text(text) => write(TEXT, text),
-        Value::Placed(position, text) => {
-            write(PLACED, text);
+        Value::Positioned(position, text) => {
+            write(POSITIONED, text);
             out.extend(&position.to_le_bytes());
         }
     }
@@ -147,9 +147,9 @@ impl<'a> Items<'a> {
         self.at += 6 + bytes.len();
         let value = match tag {
             TEXT => Value::Text(bytes),
-            PLACED => {
+            POSITIONED => {
                 self.at += 8;
-                Value::Placed(load_u64(self.padded, self.at - 8), bytes)
+                Value::Positioned(load_u64(self.padded, self.at - 8), bytes)
             }
             _ => Value::Long(Decimal::parse_own(bytes).expect("`write` wrote a number")),
         };

@@ -3,7 +3,7 @@
 use mrtools_record::{Error, Header, Layout, Result};
 
 use crate::op::{Label, Op, OpField, OpKind};
-use crate::partial::Stored;
+use crate::partial::PartialHeader;
 use crate::state::StateKind;
 
 /// A combine or reduce stage as the user describes it.
@@ -79,7 +79,7 @@ impl ReducePlan {
         first_line: Option<&[u8]>,
         header: Option<&Header>,
     ) -> Result<ReducePlan> {
-        let stored = first_line.and_then(Stored::of_line);
+        let stored = first_line.and_then(PartialHeader::of_line);
         let mut plan = ReducePlan {
             ops: Vec::new(),
             states: Vec::new(),
@@ -96,9 +96,9 @@ impl ReducePlan {
             let field = plan
                 .field_of(op, header)
                 .map_err(|why| Error::new(format_args!("{}: {why}", op.name())))?;
-            let namesake =
+            let stored_match =
                 stored.as_ref().and_then(|stored| Some(&stored.ops[stored.find(op, field)?]));
-            let label = namesake.cloned().unwrap_or(Label { kind: op.kind.clone(), field });
+            let label = stored_match.cloned().unwrap_or(Label { kind: op.kind.clone(), field });
             let mut states = Vec::new();
             for &kind in StateKind::needed_by(&op.kind) {
                 let column =
@@ -110,7 +110,7 @@ impl ReducePlan {
             }
             let label_key_fields = stored
                 .as_ref()
-                .filter(|_| namesake.is_some())
+                .filter(|_| stored_match.is_some())
                 .map_or(spec.key_fields, |stored| stored.key_fields);
             plan.ops.push(PlannedOp { asked: op.clone(), field, label, label_key_fields, states });
         }

@@ -16,7 +16,7 @@ const BATCH: usize = 16 << 10;
 /// Valid records from a block: a batch of raw records, or one partial result.
 pub enum RecordSlice {
     /// Raw records, with the index of each one's line.
-    GroupOutput(Batch, LineIndexes),
+    Raw(Batch, LineIndexes),
     /// A partial result: its line's index, its key, and its items in the block's text.
     Partial(usize, Span, Span),
 }
@@ -219,7 +219,7 @@ impl<'a> RecordReader<'a> {
         }
         block.counts.used += batch.keys.len() as u64;
         self.counts.add_batch(&batch);
-        Ok(RecordSlice::GroupOutput(batch, indexes))
+        Ok(RecordSlice::Raw(batch, indexes))
     }
 
     /// Parses the line at `index` as a partial result whose marked field is `field`. Returns its

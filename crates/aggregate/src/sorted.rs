@@ -54,14 +54,14 @@ type RecordIndex<'p> = (&'p RecordSlice, usize);
 
 fn key_of((piece, row): RecordIndex<'_>) -> Span {
     match piece {
-        RecordSlice::GroupOutput(batch, _) => batch.keys[row],
+        RecordSlice::Raw(batch, _) => batch.keys[row],
         RecordSlice::Partial(_, key, _) => *key,
     }
 }
 
 impl<'a> SortedReducer<'a> {
     /// Creates a reducer with no open group, with the same plan and resources as `grouper`.
-    pub fn beside(grouper: &Grouper<'a>) -> SortedReducer<'a> {
+    pub fn for_grouper(grouper: &Grouper<'a>) -> SortedReducer<'a> {
         let plan = grouper.plan;
         let resources = grouper.resources;
         SortedReducer { plan, left_open: Mutex::new(OpenGroup::new(plan, resources)) }
@@ -81,8 +81,7 @@ impl<'a> SortedReducer<'a> {
             Ok(())
         })?;
         let entries = pieces.iter().flat_map(|piece| {
-            let rows =
-                if let RecordSlice::GroupOutput(batch, _) = piece { batch.keys.len() } else { 1 };
+            let rows = if let RecordSlice::Raw(batch, _) = piece { batch.keys.len() } else { 1 };
             (0..rows).map(move |row| (piece, row))
         });
         let mut part = output.part(block.number());
@@ -132,14 +131,14 @@ impl<'a> SortedReducer<'a> {
                 grouper.open.key.get().or(before).filter(|&previous| previous > &text[key])
             {
                 let index = match piece {
-                    RecordSlice::GroupOutput(_, lines) => lines.of(row),
+                    RecordSlice::Raw(_, lines) => lines.of(row),
                     RecordSlice::Partial(index, ..) => *index,
                 };
                 return Err(block.error(index, out_of_order(&text[key], previous)));
             }
             grouper.enter(&text.padded()[key.start as usize..], key.len(), part)?;
             match piece {
-                RecordSlice::GroupOutput(batch, _) => grouper.add_row(text, batch, row),
+                RecordSlice::Raw(batch, _) => grouper.add_row(text, batch, row),
                 RecordSlice::Partial(.., items) => {
                     grouper.add_items(Items::new(text.padded(), items.range()))
                 }

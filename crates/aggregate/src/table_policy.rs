@@ -50,7 +50,7 @@ pub struct TablePolicy {
     /// The hashes of the sampled keys.
     watched: HashSet<u64, RandomState>,
     /// The total number of times that sampled keys have been sent on.
-    sightings: usize,
+    sample_hits: usize,
 }
 
 impl TablePolicy {
@@ -81,7 +81,7 @@ impl TablePolicy {
             rows_to_bypass: 0,
             hasher,
             watched,
-            sightings: 0,
+            sample_hits: 0,
         }
     }
 
@@ -107,9 +107,9 @@ impl TablePolicy {
     /// Returns whether the next `rows` rows should go through the table rather than bypass it.
     /// First raises the allowance if the sampled keys recur often enough.
     pub fn folds(&mut self, rows: usize) -> bool {
-        if !self.expects_recurrence() && 4 * self.sightings > 5 * self.watched.len() + 32 {
+        if !self.expects_recurrence() && 4 * self.sample_hits > 5 * self.watched.len() + 32 {
             *self = TablePolicy::new(self.allowance, self.most_new, self.most_repeats);
-        } else if self.sightings > self.most_repeats * self.watched.len() + 8 {
+        } else if self.sample_hits > self.most_repeats * self.watched.len() + 8 {
             *self = TablePolicy::new(
                 self.allowance.saturating_mul(2),
                 self.most_new,
@@ -159,7 +159,7 @@ impl TablePolicy {
             && (self.watched.len() < MOST_WATCHED || self.watched.contains(&hash))
         {
             self.watched.insert(hash);
-            self.sightings += 1;
+            self.sample_hits += 1;
         }
     }
 }

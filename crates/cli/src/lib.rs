@@ -86,8 +86,8 @@ pub fn main<C: Command>(name: &'static str) -> ExitCode {
         process::use_stdout_for_result();
     }
     let outcome = flags.run(name);
-    process::give_way_to_signal();
-    process::dismiss_keeper();
+    process::block_if_signalled();
+    process::stop_cleanup();
     let status = report(name, outcome, flags.common().stats);
     process::stop_watchdog();
     status

@@ -36,8 +36,8 @@ pub fn streaming_main(name: &'static str) -> ExitCode {
         return print(format!("{name} {}\n", env!("CARGO_PKG_VERSION")));
     }
     let outcome = if arguments == ["-h"] { Ok(None) } else { streaming::run(name, &arguments) };
-    process::give_way_to_signal();
-    process::dismiss_keeper();
+    process::block_if_signalled();
+    process::stop_cleanup();
     match outcome {
         Ok(None) => print(help()),
         Ok(Some(report)) => {

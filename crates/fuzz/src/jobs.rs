@@ -32,7 +32,7 @@ pub fn try_run<C: Command>(flags: &[&[u8]], input: &[u8], block_size: usize) -> 
     let report = job.setup.run("fuzzed", &[], |context| {
         job.run_on(context, &inputs, InputScope::Whole, None, &keep)
     })?;
-    let count = |fate| report.counters.get(LINES, &format!("{fate} lines"));
+    let count = |outcome| report.counters.get(LINES, &format!("{outcome} lines"));
     let counted: u64 = ["Header", "Blank", "Bad", "Filtered", "Used"].map(count).iter().sum();
     assert_eq!(report.counters.get(LINES, "Lines read"), counted);
     Ok(printed.into_inner())

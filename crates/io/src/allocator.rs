@@ -23,7 +23,7 @@ pub(crate) fn tune() {
 /// Returns the allocated pointer, or ends the process cleanly if allocation failed. Rust's default
 /// abort would leave temporary files behind and send the next stage no abort line.
 #[inline]
-fn granted(block: Option<*mut u8>) -> *mut u8 {
+fn or_exit(block: Option<*mut u8>) -> *mut u8 {
     block.filter(|block| !block.is_null()).unwrap_or_else(|| crate::process::end_without_memory())
 }
 
@@ -35,7 +35,7 @@ fn granted(block: Option<*mut u8>) -> *mut u8 {
 pub struct PaddedAllocator;
 
 /// Returns a layout for `size` bytes plus the padding, with the alignment of `layout`.
-fn spaced(size: usize, layout: Layout) -> Option<Layout> {
+fn padded(size: usize, layout: Layout) -> Option<Layout> {
     Layout::from_size_align(size + CACHE_LINE, layout.align()).ok()
 }
 
@@ -45,24 +45,24 @@ fn spaced(size: usize, layout: Layout) -> Option<Layout> {
 unsafe impl GlobalAlloc for PaddedAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the size is not zero.
-        granted(spaced(layout.size(), layout).map(|new| unsafe { System.alloc(new) }))
+        or_exit(padded(layout.size(), layout).map(|new| unsafe { System.alloc(new) }))
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the size is not zero.
-        granted(spaced(layout.size(), layout).map(|new| unsafe { System.alloc_zeroed(new) }))
+        or_exit(padded(layout.size(), layout).map(|new| unsafe { System.alloc_zeroed(new) }))
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        if let Some(old) = spaced(layout.size(), layout) {
+        if let Some(old) = padded(layout.size(), layout) {
             // SAFETY: the caller's block came from `System` with this layout.
             unsafe { System.dealloc(block, old) }
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        let layouts = spaced(layout.size(), layout).zip(spaced(size, layout));
+        let layouts = padded(layout.size(), layout).zip(padded(size, layout));
         // SAFETY: the caller's block came from `System` with `old`, and `new` is a valid layout.
-        granted(layouts.map(|(old, new)| unsafe { System.realloc(block, old, new.size()) }))
+        or_exit(layouts.map(|(old, new)| unsafe { System.realloc(block, old, new.size()) }))
     }
 }

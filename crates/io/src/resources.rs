@@ -35,7 +35,7 @@ pub struct Resources {
     pub block_size: usize,
     /// Bytes that one thread reads alone before the others start. For less input, starting threads
     /// costs more than it saves.
-    pub local_sort_bytes: usize,
+    pub single_thread_bytes: usize,
     /// The run's progress counters.
     pub meters: Arc<Meters>,
     descriptors: usize,
@@ -80,7 +80,7 @@ impl Resources {
                 .filter(|directory| !directory.as_os_str().is_empty())
                 .unwrap_or("/tmp".into()),
             block_size: plan.block_size.unwrap_or(block_size).max(1),
-            local_sort_bytes: 4 * plan.block_size.unwrap_or(block_size),
+            single_thread_bytes: 4 * plan.block_size.unwrap_or(block_size),
             meters: Arc::default(),
             descriptors,
             tasks_at_once: descriptors / TASK_DESCRIPTORS,
@@ -118,7 +118,7 @@ impl Resources {
             budget,
             spill_directory: self.spill_directory.clone(),
             block_size: self.block_size.min(block_size(budget, threads)),
-            local_sort_bytes: self.local_sort_bytes,
+            single_thread_bytes: self.single_thread_bytes,
             meters: Arc::clone(&self.meters),
             descriptors,
             tasks_at_once: self.tasks_at_once,
@@ -136,7 +136,7 @@ impl Resources {
     pub fn fit_to(&mut self, inputs: &[Input]) {
         let size = inputs.iter().take(FEW_INPUTS).map(Input::size).sum::<Option<u64>>();
         if inputs.len() <= FEW_INPUTS
-            && size.is_some_and(|size| size < self.local_sort_bytes as u64)
+            && size.is_some_and(|size| size < self.single_thread_bytes as u64)
         {
             self.block_size = self.block_size.min(32 << 10);
         }

@@ -71,20 +71,20 @@ impl<'a> Spool<'a> {
 
     /// The number of bytes that have been moved to the store.
     #[inline]
-    fn shelved(&self) -> u64 {
+    fn stored_len(&self) -> u64 {
         self.pieces.last().map_or(0, |(place, _)| place.end)
     }
 
     /// How many bytes it holds in all.
     #[inline]
     pub fn size(&self) -> u64 {
-        self.shelved() + self.text.len() as u64
+        self.stored_len() + self.text.len() as u64
     }
 
     /// Appends `bytes`, which are never split across chunks.
     pub fn push(&mut self, bytes: &[u8]) -> Result<()> {
         if self.text.is_empty() && bytes.len() > self.memory {
-            return self.shelve(bytes);
+            return self.store_chunk(bytes);
         }
         self.text.extend(bytes);
         self.spill_if_full()
@@ -100,15 +100,15 @@ impl<'a> Spool<'a> {
     #[cold]
     pub fn spill(&mut self) -> Result<()> {
         let mut text = std::mem::take(&mut self.text);
-        self.shelve(&text)?;
+        self.store_chunk(&text)?;
         text.clear();
         self.text = text;
         Ok(())
     }
 
-    fn shelve(&mut self, bytes: &[u8]) -> Result<()> {
+    fn store_chunk(&mut self, bytes: &[u8]) -> Result<()> {
         if !bytes.is_empty() {
-            let start = self.shelved();
+            let start = self.stored_len();
             self.pieces.push((start..start + bytes.len() as u64, self.spool_store.store(bytes)?));
         }
         Ok(())
@@ -118,7 +118,7 @@ impl<'a> Spool<'a> {
     pub fn read(&self, range: Range<u64>) -> impl Iterator<Item = Result<Cow<'_, [u8]>>> {
         let first = self.pieces.partition_point(|(place, _)| place.end <= range.start);
         let pieces = self.pieces[first..].iter().map(|(place, piece)| (place.clone(), Some(piece)));
-        pieces.chain([(self.shelved()..self.size(), None)]).map_while(move |(place, piece)| {
+        pieces.chain([(self.stored_len()..self.size(), None)]).map_while(move |(place, piece)| {
             let start = range.start.max(place.start);
             let end = range.end.min(place.end);
             let within = (start < end)

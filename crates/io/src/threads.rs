@@ -17,7 +17,7 @@ pub(crate) type Failure = ((usize, u64), Error);
 
 /// Calls `work` with each worker on its own thread, the first on the calling thread. The work must
 /// come from a shared queue, since a worker whose thread cannot be spawned is skipped.
-pub(crate) fn side_by_side<W: Send>(
+pub(crate) fn run_workers<W: Send>(
     resources: &Resources,
     workers: &mut [W],
     work: impl Fn(&mut W) -> Result<(), Failure> + Sync,
@@ -52,7 +52,7 @@ pub fn share<W: Send, T>(
 ) -> Result<()> {
     let useful = tasks.size_hint().1.unwrap_or(usize::MAX).min(workers.len());
     let tasks = Mutex::new(tasks.zip(0..));
-    side_by_side(resources, &mut workers[..useful], |worker| {
+    run_workers(resources, &mut workers[..useful], |worker| {
         loop {
             if resources.is_halted() {
                 return Err(((0, 0), Error::Cancelled));

@@ -8,7 +8,7 @@ const SEPARATORS: [u8; 3] = *b",;|";
 
 /// Counts of the separators in one side of a join, used to decide whether it is CSV.
 #[derive(Clone, Copy, Default)]
-pub struct Evidence {
+pub struct SeparatorCounts {
     has_tab: bool,
     /// Number of non-empty lines.
     lines: u64,
@@ -17,7 +17,7 @@ pub struct Evidence {
     holding: [u64; SEPARATORS.len()],
 }
 
-impl Evidence {
+impl SeparatorCounts {
     pub fn add_block(&mut self, block: &Block<'_>) {
         let lines = || {
             block.lines.spans.iter().filter(|line| !line.is_empty()).map(|&line| &block.text[line])
@@ -36,7 +36,7 @@ impl Evidence {
         }
     }
 
-    pub fn merge(mut self, other: Evidence) -> Evidence {
+    pub fn merge(mut self, other: SeparatorCounts) -> SeparatorCounts {
         self.has_tab |= other.has_tab;
         self.lines += other.lines;
         for index in 0..SEPARATORS.len() {
@@ -53,7 +53,7 @@ impl Evidence {
 }
 
 /// Fails if a side looks like CSV, unless the other side shows that keys can hold its separator.
-pub fn check(sides: [Evidence; 2], names: [String; 2]) -> Result<()> {
+pub fn check(sides: [SeparatorCounts; 2], names: [String; 2]) -> Result<()> {
     for (side, other, name) in [(sides[0], sides[1], &names[0]), (sides[1], sides[0], &names[1])] {
         let is_unexplained =
             |&index: &usize| other.is_csv(index) || (other.lines > 0 && other.holding[index] == 0);

@@ -51,7 +51,7 @@ pub struct Activity {
 }
 
 /// A handle to a running [`Activity`]. Dropping it records the end time.
-pub struct ActivityRecord<'a> {
+pub struct ActivityGuard<'a> {
     job_status: &'a JobStatus,
     index: usize,
 }
@@ -135,7 +135,7 @@ impl JobStatus {
         kind: Kind,
         name: &str,
         subject: impl std::fmt::Display,
-    ) -> ActivityRecord<'_> {
+    ) -> ActivityGuard<'_> {
         let index = self.note(|notes| {
             let name = name.into();
             let subject = subject.to_string();
@@ -151,11 +151,11 @@ impl JobStatus {
             });
             notes.activities.len() - 1
         });
-        ActivityRecord { job_status: self, index: index.unwrap_or(0) }
+        ActivityGuard { job_status: self, index: index.unwrap_or(0) }
     }
 }
 
-impl ActivityRecord<'_> {
+impl ActivityGuard<'_> {
     /// Sets the activity's status message.
     pub fn set_status(&self, status: &str) {
         self.job_status.note(|notes| notes.activities[self.index].status = status.into());
@@ -167,7 +167,7 @@ impl ActivityRecord<'_> {
     }
 }
 
-impl Drop for ActivityRecord<'_> {
+impl Drop for ActivityGuard<'_> {
     fn drop(&mut self) {
         self.job_status
             .note(|notes| notes.activities[self.index].end = Some(self.job_status.elapsed()));

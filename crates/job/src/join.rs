@@ -5,7 +5,7 @@ use mrtools_record::counters::FRAMEWORK;
 use mrtools_record::{Header, Result};
 use mrtools_sort::{JoinKind, Joiner, Loader, Side, Sorter, load_side};
 
-use crate::csv_check::{self, Evidence};
+use crate::csv_check::{self, SeparatorCounts};
 use crate::{Report, StageContext, check_columns};
 
 /// One thread's statistics for one side of the join.
@@ -13,7 +13,7 @@ use crate::{Report, StageContext, check_columns};
 struct SideStats {
     /// The largest number of non-key fields in a record.
     width: usize,
-    evidence: Evidence,
+    separator_counts: SeparatorCounts,
 }
 
 /// Returns the side that an input belongs to. The right side is read first, so it is argument 0.
@@ -37,7 +37,7 @@ pub fn join(
         let side = side_of(block.input());
         check_columns(block, block.input().header().and_then(|_| header_of(side)))?;
         let seen = &mut seen[side as usize];
-        seen.evidence.add_block(block);
+        seen.separator_counts.add_block(block);
         seen.width = seen.width.max(load_side(block, side, key_fields, loader)?);
         Ok(())
     };
@@ -46,16 +46,16 @@ pub fn join(
     }
 
     let sides = [Side::Left, Side::Right];
-    let evidence = |side| {
-        let parts = workers.iter().map(|(_, seen)| seen[side as usize].evidence);
-        parts.fold(Evidence::default(), Evidence::merge)
+    let separator_counts = |side| {
+        let parts = workers.iter().map(|(_, seen)| seen[side as usize].separator_counts);
+        parts.fold(SeparatorCounts::default(), SeparatorCounts::merge)
     };
     let name = |side| {
         let first = stage.reader.inputs().iter().find(|input| side_of(input) == side);
         first.map_or_else(String::new, Input::name)
     };
     if key_fields > 0 {
-        csv_check::check(sides.map(evidence), sides.map(name))?;
+        csv_check::check(sides.map(separator_counts), sides.map(name))?;
     }
 
     let [left, right] = sides.map(header_of);

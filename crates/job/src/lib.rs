@@ -110,7 +110,10 @@ impl Job {
             expects_header: self.reading.has_header,
             writes_header: self.writes_header,
             scope,
-            rules: stage_context::Rules { bad: self.reading.bad, fail_empty: self.fail_empty },
+            rules: stage_context::InputChecks {
+                bad: self.reading.bad,
+                fail_empty: self.fail_empty,
+            },
         };
         let mut report = Report::default();
         match &self.stages {
@@ -135,7 +138,7 @@ impl Job {
 
     /// Runs the checks that need the counters of the whole input, such as `--max-bad`.
     pub fn check(&self, report: &Report) -> Result<()> {
-        stage_context::Rules { bad: self.reading.bad, fail_empty: self.fail_empty }
+        stage_context::InputChecks { bad: self.reading.bad, fail_empty: self.fail_empty }
             .check(&report.counters)
     }
 

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use mrtools_io::{Input, Order, Reader, threads};
 use mrtools_record::Result;
-use mrtools_sort::{Backlog, Consumer, Interleaver, LinePrinter, SortedBlock, Unique};
+use mrtools_sort::{Consumer, LinePrinter, PendingBlocks, SortedBlock, StreamMerger, Unique};
 use parking_lot::Mutex;
 
-use crate::sort::Feeder;
+use crate::sort::KeyExtractor;
 use crate::{Report, Sorting, StageContext};
 
 /// The memory allowed for each open input: a few blocks and a typical decoder window.
@@ -26,9 +26,9 @@ pub fn is_possible(stage: &StageContext<'_, '_>) -> bool {
 /// One sorted input, with the lines that have been read but not yet merged.
 struct MergeInput<'a, 'r> {
     reader: &'a Reader<'r>,
-    feeder: Feeder<'a>,
+    extractor: KeyExtractor<'a>,
     is_live: bool,
-    backlog: Backlog,
+    pending_blocks: PendingBlocks,
 }
 
 /// Merges the sorted inputs into the stage's output.
@@ -48,9 +48,9 @@ pub fn merge(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Repor
     stage.write_header(header)?;
     let source = |(reader, input): (_, &Input)| MergeInput {
         reader,
-        feeder: Feeder::new(sorting, header, stage.resources),
+        extractor: KeyExtractor::new(sorting, header, stage.resources),
         is_live: input.is_live(),
-        backlog: Backlog::default(),
+        pending_blocks: PendingBlocks::default(),
     };
     let mut sources = Vec::from_iter(readers.iter().zip(inputs).map(source));
     if sorting.is_unique {
@@ -70,24 +70,24 @@ fn merge_into(
     consumers: &mut [impl Consumer],
 ) -> Result<()> {
     let resources = stage.resources;
-    let mut interleaver = Interleaver::new(is_unique, stage.output, resources);
+    let mut merger = StreamMerger::new(is_unique, stage.output, resources);
     let round = ROUND_BLOCKS * resources.threads * resources.block_size;
     let share = (round / sources.len().max(1)).max(2 * resources.block_size);
-    while sources.iter().any(|source| !source.backlog.has_ended) {
+    while sources.iter().any(|source| !source.pending_blocks.has_ended) {
         // Read only the minimum from a pipe. Waiting for more could delay the output, or block the
         // process that writes the other pipes.
         let wanted = |source: &MergeInput<'_, '_>| if source.is_live { 1 } else { share };
-        let mut short =
-            Vec::from_iter(sources.iter_mut().filter(|source| {
-                !source.backlog.has_ended && source.backlog.bytes() < wanted(source)
-            }));
-        let spare = Mutex::new(interleaver.take_spare());
+        let mut short = Vec::from_iter(sources.iter_mut().filter(|source| {
+            !source.pending_blocks.has_ended && source.pending_blocks.bytes() < wanted(source)
+        }));
+        let spare = Mutex::new(merger.take_spare());
         let threads = resources.threads / short.len().max(1);
         threads::for_each(resources, &mut short, |source| {
             source.read(wanted(source), threads.max(1), &spare)
         })?;
-        let mut backlogs = Vec::from_iter(sources.iter_mut().map(|source| &mut source.backlog));
-        interleaver.merge(&mut backlogs, consumers)?;
+        let mut pending_by_input =
+            Vec::from_iter(sources.iter_mut().map(|source| &mut source.pending_blocks));
+        merger.merge(&mut pending_by_input, consumers)?;
     }
     Ok(())
 }
@@ -100,23 +100,26 @@ impl MergeInput<'_, '_> {
         threads: usize,
         spare: &Mutex<Vec<SortedBlock>>,
     ) -> Result<()> {
-        let bytes = AtomicUsize::new(self.backlog.bytes());
+        let bytes = AtomicUsize::new(self.pending_blocks.bytes());
         let sorted_blocks = Mutex::new(Vec::new());
         let mut workers = vec![(); if self.is_live { 1 } else { threads }];
         let is_enough = || bytes.load(Relaxed) >= wanted;
-        self.backlog.has_ended = self.reader.read_until(&mut workers, is_enough, |(), block| {
-            let mut sorted_block = spare.lock().pop().unwrap_or_default();
-            self.feeder.feed(block, false, |text, key, line, _| {
-                sorted_block.push_line(text, key, line);
+        self.pending_blocks.has_ended =
+            self.reader.read_until(&mut workers, is_enough, |(), block| {
+                let mut sorted_block = spare.lock().pop().unwrap_or_default();
+                self.extractor.feed(block, false, |text, key, line, _| {
+                    sorted_block.push_line(text, key, line);
+                    Ok(())
+                })?;
+                bytes.fetch_add(sorted_block.bytes(), Relaxed);
+                sorted_blocks.lock().push((block.number(), sorted_block));
                 Ok(())
             })?;
-            bytes.fetch_add(sorted_block.bytes(), Relaxed);
-            sorted_blocks.lock().push((block.number(), sorted_block));
-            Ok(())
-        })?;
         let mut sorted_blocks = sorted_blocks.into_inner();
         sorted_blocks.sort_unstable_by_key(|&(number, _)| number);
-        sorted_blocks.into_iter().for_each(|(_, sorted_block)| self.backlog.push(sorted_block));
+        sorted_blocks
+            .into_iter()
+            .for_each(|(_, sorted_block)| self.pending_blocks.push(sorted_block));
         Ok(())
     }
 }

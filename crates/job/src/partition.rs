@@ -30,7 +30,7 @@ impl Partitioner {
 
     /// Returns the leading fields that decide a line's partition, and how many of them are missing.
     #[inline]
-    pub fn deciding<'a>(&self, line: &'a [u8]) -> (&'a [u8], usize) {
+    pub fn hashed_fields<'a>(&self, line: &'a [u8]) -> (&'a [u8], usize) {
         let Some(mut lacking) = self.fields.checked_sub(1) else { return (&[], 0) };
         for (at, &byte) in line.iter().enumerate() {
             if byte == b'\t' {
@@ -47,7 +47,7 @@ impl Partitioner {
         if self.count == 1 {
             return 0;
         }
-        let (fields, lacking) = self.deciding(line);
+        let (fields, lacking) = self.hashed_fields(line);
         let hash =
             (0..lacking).fold(java_hash(self.seed, fields), |hash, _| java_hash(hash, b"\t"));
         partition_of(hash, self.count)

@@ -26,9 +26,9 @@ pub fn into_files(stage: &StageContext<'_, '_>, division: Division) -> Result<()
 }
 
 /// A complete part: its number and its lines.
-struct Filled<'a>(usize, Spool<'a>);
+struct CompletedPart<'a>(usize, Spool<'a>);
 
-impl Display for Filled<'_> {
+impl Display for CompletedPart<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "part {}", self.0)
     }
@@ -55,7 +55,7 @@ pub fn into_programs(
         let sender = sender;
         let close = |part| {
             let lines = open.lock().remove(&part).unwrap_or_else(|| spool_store.spool());
-            sender.send(Filled(part, lines)).or(Err(Error::Cancelled))
+            sender.send(CompletedPart(part, lines)).or(Err(Error::Cancelled))
         };
         divide(stage, division, &write, &close).inspect_err(|_| resources.halt())
     };
@@ -68,7 +68,7 @@ pub fn into_programs(
         ..Phase::new(Kind::Map, stage.context.job_status, resources)
     };
     let (distributed, counters) = both(fill, || {
-        phase.run(filled.into_iter(), &deliver, |Filled(part, lines), attempt| {
+        phase.run(filled.into_iter(), &deliver, |CompletedPart(part, lines), attempt| {
             deliver(*part, &[])?;
             let feed = |stdin: &dyn Sink| lines.replay(|lines| stdin.write(lines));
             attempt.run(program, &Variables::new(), feed, attempt.output, None).map(drop)
@@ -129,7 +129,10 @@ enum Limit {
     Lines(u64),
     Bytes(u64),
     /// An equal share of `total` bytes for each of `parts` parts.
-    Share { parts: usize, total: u64 },
+    Share {
+        parts: usize,
+        total: u64,
+    },
 }
 
 /// A sink for whole lines that starts a new part whenever the current one is full.

@@ -35,7 +35,7 @@ impl Report {
 
     /// Finalizes the report: warns of field names that no line had, removes the internal counters,
     /// orders the rest and records `elapsed`.
-    pub(crate) fn settle(&mut self, elapsed: Duration) {
+    pub(crate) fn finalize(&mut self, elapsed: Duration) {
         let lines = |fate| self.counters.get(LINES, fate);
         if lines("Used lines") + lines("Filtered lines") > 0 {
             let warning = |name: &str| {

@@ -82,7 +82,7 @@ impl JobSetup {
         match &self.page {
             None => self.publish(&resources, &job_status, None, work),
             Some(destination) => {
-                page::keep_around(destination, &job_status, self.progress, |page| {
+                page::with_report_page(destination, &job_status, self.progress, |page| {
                     self.publish(&resources, &job_status, Some(page), work)
                 })
             }
@@ -153,16 +153,19 @@ impl JobSetup {
         let (mut report, bad_file, stats_file) =
             work().inspect_err(|error: &Error| output.abort(&error.to_string()))?;
 
-        let output = output.seal()?;
+        let output = output.finish_output()?;
         report.counters.add(FILE_OUTPUT, "Bytes Written", output.written);
-        report.settle(started.elapsed());
+        report.finalize(started.elapsed());
         if let Some(stats_file) = &stats_file {
             stats_file.write(report.json().as_bytes())?;
         }
         // Publish the result last, so that once it exists, so does the file of skipped lines.
-        let others =
-            bad_file.into_iter().chain(stats_file).map(Output::seal).collect::<Result<Vec<_>>>()?;
-        others.into_iter().chain([output]).try_for_each(|sealed| sealed.publish())?;
+        let others = bad_file
+            .into_iter()
+            .chain(stats_file)
+            .map(Output::finish_output)
+            .collect::<Result<Vec<_>>>()?;
+        others.into_iter().chain([output]).try_for_each(|finished| finished.publish())?;
         Ok(report)
     }
 }

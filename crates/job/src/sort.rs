@@ -21,36 +21,36 @@ pub fn sort(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Report
         report.counters.add(FRAMEWORK, "Spilled Records", 0);
         return merge::merge(stage, sorting, report);
     }
-    let feeder = Feeder::new(sorting, stage.first_header()?, stage.resources);
+    let extractor = KeyExtractor::new(sorting, stage.first_header()?, stage.resources);
     if sorting.mode == SortMode::Check {
         return stage.reader.read_all(&mut stage.workers(|| ()), |(), block| {
-            feeder.feed(block, false, |_, _, _, _| Ok(()))
+            extractor.feed(block, false, |_, _, _, _| Ok(()))
         });
     }
-    stage.write_header(feeder.header)?;
+    stage.write_header(extractor.header)?;
     let spilled = match sorting.top {
         // `-u` needs a full sort: the lines that would push a candidate out may all be duplicates.
-        Some(limit) if !sorting.is_unique => keep_top(stage, &feeder, limit)?,
-        _ => sort_all(stage, &feeder)?,
+        Some(limit) if !sorting.is_unique => keep_top(stage, &extractor, limit)?,
+        _ => sort_all(stage, &extractor)?,
     };
     report.counters.add(FRAMEWORK, "Spilled Records", spilled);
     Ok(())
 }
 
 /// Sorts the whole input and prints it. Returns the number of records spilled.
-fn sort_all(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>) -> Result<u64> {
-    let most = if feeder.sorting.mode == SortMode::Merge { MERGE_MEMORY } else { usize::MAX };
+fn sort_all(stage: &StageContext<'_, '_>, extractor: &KeyExtractor<'_>) -> Result<u64> {
+    let most = if extractor.sorting.mode == SortMode::Merge { MERGE_MEMORY } else { usize::MAX };
     let sorter = Sorter::new(stage.resources, stage.resources.sort_share().min(most));
     let mut loaders = stage.workers(|| Loader::new(&sorter));
     let load = |loader: &mut Loader, block: &mut Block<'_>| {
         loader.set_order(block.number())?;
-        feeder.feed(block, false, |text, key, line, _| loader.push_line(text, key, line))
+        extractor.feed(block, false, |text, key, line, _| loader.push_line(text, key, line))
     };
     while !stage.reader.read_until(&mut loaders, || sorter.is_full(), load)? {
         sorter.spill(&mut Vec::from_iter(&mut loaders))?;
     }
     let mut loaders = Vec::from_iter(&mut loaders);
-    match (feeder.sorting.is_unique, feeder.sorting.top) {
+    match (extractor.sorting.is_unique, extractor.sorting.top) {
         (false, _) => {
             sorter.drain(&mut loaders, &mut stage.workers(|| LinePrinter), stage.output)?
         }
@@ -71,12 +71,16 @@ fn sort_all(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>) -> Result<u64> {
 }
 
 /// Prints the first `limit` lines in sort order. Returns the number of records spilled.
-fn keep_top(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>, limit: usize) -> Result<u64> {
+fn keep_top(
+    stage: &StageContext<'_, '_>,
+    extractor: &KeyExtractor<'_>,
+    limit: usize,
+) -> Result<u64> {
     let top = Top::new(limit, stage.resources);
     let mut workers = stage.workers(|| top.candidates());
     stage.reader.read_all(&mut workers, |candidates, block| {
         let first = block.first_position();
-        feeder.feed(block, true, |text, key, line, index| {
+        extractor.feed(block, true, |text, key, line, index| {
             candidates.offer_line(text, key, line, first + index as u64)
         })
     })?;
@@ -85,18 +89,18 @@ fn keep_top(stage: &StageContext<'_, '_>, feeder: &Feeder<'_>, limit: usize) -> 
 }
 
 /// Extracts the sort keys of a block's lines, and checks their order when merging or checking.
-pub struct Feeder<'a> {
+pub struct KeyExtractor<'a> {
     sorting: &'a Sorting,
     header: Option<&'a Header>,
     order: Option<OrderCheck<'a>>,
 }
 
-impl<'a> Feeder<'a> {
+impl<'a> KeyExtractor<'a> {
     pub fn new(sorting: &'a Sorting, header: Option<&'a Header>, resources: &'a Resources) -> Self {
         let is_check = sorting.mode == SortMode::Check;
         let order = (sorting.mode != SortMode::Sort)
             .then(|| OrderCheck::new(is_check && sorting.is_unique, !is_check, resources));
-        Feeder { sorting, header, order }
+        KeyExtractor { sorting, header, order }
     }
 
     /// Calls `take` with the text, key, line and index of each good line. If `is_delimited`, keys

@@ -4,7 +4,7 @@ use mrtools_io::{BadLines, Block, Order, ReadPlan, Reader, Resources, Sink, thro
 use mrtools_record::counters::{Counters, LINES, VALUES};
 use mrtools_record::{Header, Result, Span, Text, fail, marks, show};
 
-use crate::job_status::ActivityRecord;
+use crate::job_status::ActivityGuard;
 use crate::report::{BAD_RECORDS, bad_lines};
 use crate::tasks::Kind;
 use crate::{JobContext, Report};
@@ -22,12 +22,12 @@ pub enum InputScope {
 /// The requirements on the input as a whole: how many lines may be bad, and whether it may be
 /// empty.
 #[derive(Clone, Copy)]
-pub struct Rules {
+pub struct InputChecks {
     pub bad: BadLines,
     pub fail_empty: bool,
 }
 
-impl Rules {
+impl InputChecks {
     /// Fails if the counters of the whole input break a rule, or fail the mapper's or the ops'
     /// checks.
     pub fn check(self, counters: &Counters) -> Result<()> {
@@ -67,7 +67,7 @@ pub struct StageContext<'a, 'r> {
     pub expects_header: bool,
     pub writes_header: bool,
     pub scope: InputScope,
-    pub rules: Rules,
+    pub rules: InputChecks,
 }
 
 /// Describes the records that one step passes to the next through a pipe.
@@ -106,7 +106,7 @@ impl<'a> StageContext<'a, '_> {
 
     /// Records the start of a built-in step in the job's status. Returns `None` for a split, where
     /// the step is only part of a task.
-    pub fn begin(&self, kind: Kind, name: &str) -> Option<ActivityRecord<'a>> {
+    pub fn begin(&self, kind: Kind, name: &str) -> Option<ActivityGuard<'a>> {
         let subject = || show::counted(self.resources.threads as u64, "thread");
         (self.scope == InputScope::Whole)
             .then(|| self.context.job_status.begin(kind, name, subject()))
@@ -138,7 +138,7 @@ impl<'a> StageContext<'a, '_> {
             let inputs = [input.named_by(intermediate.header)];
             let reader =
                 Reader::new(&inputs, &intermediate.plan, Order::Kept, self.bad_file, resources);
-            let rules = Rules { fail_empty: false, ..self.rules };
+            let rules = InputChecks { fail_empty: false, ..self.rules };
             let stage = StageContext { reader: &reader, resources, header: None, rules, ..*self };
             let mut report = Report::default();
             second(&stage, &mut report)?;

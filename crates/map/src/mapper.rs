@@ -6,10 +6,10 @@ use mrtools_io::Block;
 use mrtools_record::counters::{Counters, FRAMEWORK};
 use mrtools_record::{RecordSink, Records, Reject, Result, Span, Text, marks};
 
-use crate::expr::{Expr, Scope};
+use crate::expr::{EvalContext, Expr};
 use crate::pattern::Matcher;
 use crate::plan::{Column, Emit, Escape, MapPlan};
-use crate::source::{Field, Piece, Rows, SourceParser};
+use crate::source::{Field, LineChunk, Rows, SourceParser};
 use crate::{checks, trace};
 
 /// Target size of a batch of lines, in bytes.
@@ -84,7 +84,7 @@ impl<'a> Mapper<'a> {
                 for commits in [false, true] {
                     let mut next = Some(0);
                     while let Some(start) = next.filter(|_| self.outcomes[0] != LineOutcome::Bad) {
-                        let piece = Piece { start, len: BATCH.max(first_len / 64) };
+                        let piece = LineChunk { start, len: BATCH.max(first_len / 64) };
                         next = self.map_rows(block, batch.clone(), Some(piece), sink, commits)?;
                     }
                 }
@@ -103,7 +103,7 @@ impl<'a> Mapper<'a> {
             counters.add(&counter.spec.group, &counter.spec.name, count);
         }
         checks::note_lines_without_record(self.unmatched, counters);
-        if !self.plan.source.has_free_names() {
+        if !self.plan.source.has_dynamic_fields() {
             return;
         }
         let names = Vec::from_iter(self.plan.fields.iter().filter_map(Field::name));
@@ -168,7 +168,7 @@ impl<'a> Mapper<'a> {
         &mut self,
         block: &mut Block<'_>,
         batch: Range<usize>,
-        piece: Option<Piece>,
+        piece: Option<LineChunk>,
         sink: &mut dyn RecordSink,
         commits: bool,
     ) -> Result<Option<usize>> {
@@ -256,7 +256,7 @@ impl<'a> Mapper<'a> {
         &mut self,
         block: &mut Block<'_>,
         batch: Range<usize>,
-        piece: Option<Piece>,
+        piece: Option<LineChunk>,
     ) -> Option<usize> {
         self.rows.lines.clear();
         self.rows.repeats.clear();
@@ -284,8 +284,8 @@ impl<'a> Mapper<'a> {
         &'s mut self,
         block: &'s mut Block<'b>,
         batch: Range<usize>,
-    ) -> Scope<'s, 'b, 'a> {
-        Scope {
+    ) -> EvalContext<'s, 'b, 'a> {
+        EvalContext {
             block,
             batch,
             rows: &self.rows,
@@ -354,7 +354,7 @@ impl<'a> Mapper<'a> {
 }
 
 /// Evaluates `emit` for `rows`, escaping the columns that may need it.
-fn records_of(emit: &Emit, scope: &mut Scope<'_, '_, '_>, rows: &[u32]) -> Records {
+fn records_of(emit: &Emit, scope: &mut EvalContext<'_, '_, '_>, rows: &[u32]) -> Records {
     let has_control = scope.block.lines.has_control;
     let has_tab = scope.block.lines.has_tab;
     match emit {

@@ -243,7 +243,7 @@ fn escape_for(value: &mut Expr, source: &Source) -> Escape {
     fn has_special(text: &[u8]) -> bool {
         text.iter().any(|&byte| marks::is_special(byte))
     }
-    let brings_own_bytes = |expr: &Expr| match expr {
+    let adds_special_bytes = |expr: &Expr| match expr {
         Expr::Text(text) => has_special(text),
         Expr::Call(Function::Replace(_, pieces), _) => {
             pieces.iter().any(|piece| matches!(piece, Replacement::Text(text) if has_special(text)))
@@ -255,7 +255,7 @@ fn escape_for(value: &mut Expr, source: &Source) -> Escape {
     };
     if value.kind() != Type::Text {
         Escape::Never
-    } else if value.has(brings_own_bytes) || (source.decodes_escapes() && value.uses_fields()) {
+    } else if value.has(adds_special_bytes) || (source.decodes_escapes() && value.uses_fields()) {
         Escape::Always
     } else if source.passes_tabs() || value.has(spans_fields) {
         Escape::IfLinesHaveControlsOrTabs

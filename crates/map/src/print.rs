@@ -33,7 +33,7 @@ impl RecordSink for Printer<'_, '_> {
                 Records::Lines(lines) => {
                     return lines.iter().try_for_each(|&line| {
                         part.text.extend_from(text, line);
-                        if header.is_some_and(|header| header.is_restated_by(&text[line])) {
+                        if header.is_some_and(|header| header.is_repeated_by(&text[line])) {
                             part.text.push(b'\t');
                         }
                         part.text.end_line();
@@ -94,12 +94,12 @@ fn print(
 /// the next stage would drop the row as a second file's header, as in the output of `cat a b`.
 fn keep_from_header(header: &Header, text: &mut Text, size: usize) {
     let start = text.len() - size;
-    if (**text)[start..].lines().any(|row| header.is_restated_by(row)) {
+    if (**text)[start..].lines().any(|row| header.is_repeated_by(row)) {
         let rows = (**text)[start..].to_vec();
         text.truncate(start);
         for row in rows.lines() {
             text.extend(row);
-            text.extend(if header.is_restated_by(row) { b"\t\n" } else { b"\n" });
+            text.extend(if header.is_repeated_by(row) { b"\t\n" } else { b"\n" });
         }
     }
 }

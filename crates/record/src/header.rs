@@ -172,7 +172,7 @@ impl Header {
     /// Whether `line` repeats this header, as after `cat a b`, with the names in any case and
     /// order.
     #[inline]
-    pub fn is_restated_by(&self, line: &[u8]) -> bool {
+    pub fn is_repeated_by(&self, line: &[u8]) -> bool {
         fn sorted_names(line: &[u8]) -> Vec<Vec<u8>> {
             let mut names = Vec::from_iter(
                 line.split(|byte| b"\t,;| ".contains(byte)).map(<[u8]>::to_ascii_lowercase),

@@ -12,7 +12,7 @@ pub struct OrderCheck<'a> {
     /// Whether each input is checked separately, with no comparison to the previous input.
     is_per_input: bool,
     /// Writes nothing; it only makes the blocks finish in input order.
-    turns: Ordered<'a>,
+    block_order: Ordered<'a>,
     /// The input index and the key of the last line in the blocks finished so far.
     last: Mutex<Option<(usize, Vec<u8>)>>,
 }
@@ -30,7 +30,7 @@ impl<'a> OrderCheck<'a> {
         OrderCheck {
             is_strict,
             is_per_input,
-            turns: Ordered::new(&Discard, resources),
+            block_order: Ordered::new(&Discard, resources),
             last: Mutex::default(),
         }
     }
@@ -44,7 +44,7 @@ impl<'a> OrderCheck<'a> {
     /// line.
     pub fn add(&self, order: &mut BlockOrder, text: &Text, first: usize, keys: &[Span]) {
         let (Some(&head), Some(&tail)) = (keys.first(), keys.last()) else { return };
-        let at_seam = order
+        let at_boundary = order
             .first_and_last
             .as_ref()
             .filter(|(_, last)| !self.follows(last, &text[head]))
@@ -54,7 +54,7 @@ impl<'a> OrderCheck<'a> {
                 .position(|pair| !self.follows(&text[pair[0]], &text[pair[1]]))
                 .map(|at| first + at + 1)
         };
-        order.disorder = order.disorder.or(at_seam).or_else(within);
+        order.disorder = order.disorder.or(at_boundary).or_else(within);
         order.first_and_last.get_or_insert_with(|| (text[head].to_vec(), Vec::new())).1 =
             text[tail].to_vec();
     }
@@ -62,7 +62,7 @@ impl<'a> OrderCheck<'a> {
     /// Waits for the earlier blocks and checks the boundary with them. Returns an error for this
     /// block's first out-of-order line, if there is one.
     pub fn finish(&self, order: BlockOrder, block: &Block<'_>) -> Result<Option<Error>> {
-        let turn = self.turns.part(block.number());
+        let turn = self.block_order.part(block.number());
         turn.wait_for_turn()?;
         let mut disorder = order.disorder;
         if let Some((first, last)) = order.first_and_last {

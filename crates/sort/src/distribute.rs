@@ -6,7 +6,7 @@ use mrtools_record::Result;
 
 use crate::loader::Segment;
 use crate::range::RangeSorter;
-use crate::splitters::{MAX_FOUND, Splitters};
+use crate::splitters::{SEARCH_BATCH, Splitters};
 use crate::{Consumer, Loader, Record};
 
 /// Each range has two buckets, and a bucket number must fit 16 bits.
@@ -86,14 +86,14 @@ impl Stripe<'_> {
     fn distribute(&mut self, chunks: &[&[u8]], splitters: &Splitters<'_>) -> Result<()> {
         let count = self.segments.iter().map(|segment| segment.count).sum();
         let mut notes = Pages::<u32>::zeroed(count)?;
-        let mut records = [Record::new(&[], 0, 0); MAX_FOUND];
-        let mut buckets = [0; MAX_FOUND];
+        let mut records = [Record::new(&[], 0, 0); SEARCH_BATCH];
+        let mut buckets = [0; SEARCH_BATCH];
         let mut unwritten = &mut *notes;
         for segment in self.segments {
             let chunk = chunks[segment.chunk];
             let mut at = segment.start;
             let notes = unwritten.split_off_mut(..segment.count).expect("each record has a note");
-            for notes in notes.chunks_mut(MAX_FOUND) {
+            for notes in notes.chunks_mut(SEARCH_BATCH) {
                 for (record, note) in records.iter_mut().zip(&mut *notes) {
                     let start = at;
                     prefetch(chunk, at + 2048);

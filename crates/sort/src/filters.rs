@@ -3,7 +3,7 @@
 use mrtools_io::Part;
 use mrtools_record::Result;
 
-use crate::{Consumer, OpenKey, Record};
+use crate::{Consumer, CurrentKey, Record};
 
 /// Forwards only the first N records. It must be the only consumer of its sort.
 pub struct First<'a, C> {
@@ -33,14 +33,14 @@ impl<C: Consumer> Consumer for First<'_, C> {
 /// Passes on the first record of each key.
 #[repr(align(128))]
 pub struct Unique<C> {
-    previous: OpenKey,
+    previous: CurrentKey,
     consumer: C,
 }
 
 impl<C> Unique<C> {
     /// Creates a filter that forwards to `consumer`.
     pub fn new(consumer: C) -> Unique<C> {
-        Unique { previous: OpenKey::default(), consumer }
+        Unique { previous: CurrentKey::default(), consumer }
     }
 }
 

@@ -47,7 +47,7 @@ impl SortedBlock {
 
 /// The blocks of one input that have been read but not yet merged.
 #[derive(Default)]
-pub struct Backlog {
+pub struct PendingBlocks {
     sorted_blocks: VecDeque<SortedBlock>,
     /// How many records of the first block are already merged.
     taken: usize,
@@ -55,7 +55,7 @@ pub struct Backlog {
     pub has_ended: bool,
 }
 
-impl Backlog {
+impl PendingBlocks {
     /// Appends the input's next block, unless it is empty.
     pub fn push(&mut self, sorted_block: SortedBlock) {
         self.sorted_blocks.extend((!sorted_block.starts.is_empty()).then_some(sorted_block));
@@ -71,8 +71,8 @@ impl Backlog {
 /// last key.
 type InterleaveTask<'a> = (Vec<(&'a SortedBlock, Range<usize>)>, Option<&'a [u8]>);
 
-/// Merges the inputs' [`Backlog`]s in parallel. Earlier inputs win ties.
-pub struct Interleaver<'a> {
+/// Merges the inputs' [`PendingBlocks`]s in parallel. Earlier inputs win ties.
+pub struct StreamMerger<'a> {
     output: Ordered<'a>,
     resources: &'a Resources,
     /// How many tasks have been done.
@@ -84,11 +84,11 @@ pub struct Interleaver<'a> {
     spare: Vec<SortedBlock>,
 }
 
-impl<'a> Interleaver<'a> {
+impl<'a> StreamMerger<'a> {
     /// Creates a merger that writes to `sink`. One key's records may be spread over several ranges.
     /// If `is_unique`, consumers get only those in the first such range.
     pub fn new(is_unique: bool, sink: &'a dyn Sink, resources: &'a Resources) -> Self {
-        Interleaver {
+        StreamMerger {
             output: Ordered::new(sink, resources),
             resources,
             done: 0,
@@ -106,22 +106,23 @@ impl<'a> Interleaver<'a> {
     /// Passes records to the consumers until an input that has not ended runs out of them.
     pub fn merge<C: Consumer>(
         &mut self,
-        backlogs: &mut [&mut Backlog],
+        pending_by_input: &mut [&mut PendingBlocks],
         consumers: &mut [C],
     ) -> Result<()> {
-        let mut places = Vec::from_iter(backlogs.iter().map(|backlog| (0, backlog.taken)));
+        let mut places =
+            Vec::from_iter(pending_by_input.iter().map(|pending_blocks| (0, pending_blocks.taken)));
         let mut last_key = self.last_key.as_deref();
         let tasks = Vec::from_iter(std::iter::from_fn(|| {
-            let (pieces, key) = next_pieces(backlogs, &mut places)?;
+            let (pieces, key) = next_pieces(pending_by_input, &mut places)?;
             Some((pieces, last_key.replace(key).filter(|_| self.is_unique)))
         }));
         let count = tasks.len() as u64;
         self.run(tasks, consumers)?;
         self.done += count;
         self.last_key = last_key.map(Vec::from);
-        for (backlog, (sorted_blocks, taken)) in backlogs.iter_mut().zip(places) {
-            backlog.taken = taken;
-            for mut sorted_block in backlog.sorted_blocks.drain(..sorted_blocks) {
+        for (pending_blocks, (sorted_blocks, taken)) in pending_by_input.iter_mut().zip(places) {
+            pending_blocks.taken = taken;
+            for mut sorted_block in pending_blocks.sorted_blocks.drain(..sorted_blocks) {
                 sorted_block.stored.clear_and_shrink(4 * self.resources.block_size);
                 sorted_block.starts.clear();
                 self.spare.push(sorted_block);
@@ -158,14 +159,14 @@ impl<'a> Interleaver<'a> {
 /// are exhausted. Advances `places`, which holds each backlog's block index and record index.
 #[allow(clippy::type_complexity)]
 fn next_pieces<'a>(
-    backlogs: &'a [&mut Backlog],
+    pending_by_input: &'a [&mut PendingBlocks],
     places: &mut [(usize, usize)],
 ) -> Option<(Vec<(&'a SortedBlock, Range<usize>)>, &'a [u8])> {
     let mut firsts = Vec::new();
-    for (input, backlog) in backlogs.iter().enumerate() {
-        match backlog.sorted_blocks.get(places[input].0) {
+    for (input, pending_blocks) in pending_by_input.iter().enumerate() {
+        match pending_blocks.sorted_blocks.get(places[input].0) {
             Some(sorted_block) => firsts.push((input, sorted_block)),
-            None if backlog.has_ended => {}
+            None if pending_blocks.has_ended => {}
             None => return None,
         }
     }

@@ -5,7 +5,7 @@
 use mrtools_io::{Block, Part, Resources, Spool};
 use mrtools_record::{Result, Text, marks};
 
-use crate::{Consumer, KeyOptions, Loader, OpenKey, Record, SortKeys};
+use crate::{Consumer, CurrentKey, KeyOptions, Loader, Record, SortKeys};
 
 /// Which records a join prints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +79,7 @@ pub struct Joiner<'a> {
     has_key: bool,
     /// Number of value fields on the left and on the right.
     widths: [usize; 2],
-    key: OpenKey,
+    key: CurrentKey,
     /// The values of the current key's right records, one record per line.
     rights: Spool<'a>,
     has_left: bool,
@@ -99,7 +99,7 @@ impl<'a> Joiner<'a> {
             kind,
             has_key: key_fields > 0,
             widths,
-            key: OpenKey::default(),
+            key: CurrentKey::default(),
             rights,
             has_left: false,
             has_right: false,

@@ -28,13 +28,13 @@ mod tournament;
 
 pub use check::{BlockOrder, OrderCheck};
 pub use filters::{First, Unique};
-pub use interleave::{Backlog, Interleaver, SortedBlock};
+pub use interleave::{PendingBlocks, SortedBlock, StreamMerger};
 pub use join::{JoinKind, Joiner, Side, load_side};
 pub use keys::{Collation, KeyDefinition, KeyOptions, SortKeys, write_delimited};
 pub use lines::LinePrinter;
 pub use loader::Loader;
 pub use local::LocalSorter;
-pub use record::{OpenKey, Record};
+pub use record::{CurrentKey, Record};
 pub use runs::PageWriter;
 pub use sorter::{Consumer, Sorter};
 pub use top::{Candidates, Top};

@@ -134,7 +134,7 @@ impl Loader {
         self.unstage()?;
         self.samples.push((self.open.chunk, self.used - len));
         // The interval is random, since a fixed one would give a biased sample of periodic input.
-        self.next_sample = self.random.usize(..=self.pool.range_weight / 8);
+        self.next_sample = self.random.usize(..=self.pool.range_bytes / 8);
         Ok(())
     }
 
@@ -160,7 +160,7 @@ impl Loader {
         self.next_sample = self.next_sample.saturating_sub(self.staged_weight());
         self.used += len;
         self.open.count += std::mem::take(&mut self.staged_count);
-        self.staged.clear_and_shrink(self.pool.range_weight);
+        self.staged.clear_and_shrink(self.pool.range_bytes);
         if self.open.count > LONGEST_SEGMENT {
             self.close_segment();
         }

@@ -5,7 +5,7 @@ use std::mem::take;
 use mrtools_io::{Discard, Part, Resources, Sink};
 use mrtools_record::Result;
 
-use crate::{Consumer, Loader, OpenKey, Record, Sorter};
+use crate::{Consumer, CurrentKey, Loader, Record, Sorter};
 
 /// A sorter that is loaded by one thread, and spills automatically when it is full.
 pub struct LocalSorter<'a> {
@@ -42,7 +42,7 @@ impl<'a> LocalSorter<'a> {
         visit: impl FnMut(&[u8], T) -> Result<()> + Send,
     ) -> Result<()> {
         self.drain(
-            &mut Folding { open: OpenKey::default(), total: T::default(), add, visit },
+            &mut Folding { open: CurrentKey::default(), total: T::default(), add, visit },
             &Discard,
         )
         .map(drop)
@@ -51,7 +51,7 @@ impl<'a> LocalSorter<'a> {
 
 /// The consumer behind [`LocalSorter::fold_by_key`].
 struct Folding<T, A, V> {
-    open: OpenKey,
+    open: CurrentKey,
     total: T,
     add: A,
     visit: V,

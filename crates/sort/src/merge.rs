@@ -27,11 +27,11 @@ pub fn merge<C: Consumer>(
     output: &Ordered<'_>,
     resources: &Resources,
 ) -> Result<()> {
-    let mut cutter = RangePlanner::new(runs, extents, resources.buffer_size())?;
+    let mut planner = RangePlanner::new(runs, extents, resources.buffer_size())?;
     output.expect(
-        extents.iter().map(|extent| extent.end - extent.start).sum::<u64>() / cutter.task_size + 1,
+        extents.iter().map(|extent| extent.end - extent.start).sum::<u64>() / planner.task_size + 1,
     );
-    let tasks = std::iter::from_fn(|| cutter.next_task().transpose());
+    let tasks = std::iter::from_fn(|| planner.next_task().transpose());
     let mut workers: Vec<_> = consumers.iter_mut().map(|consumer| (consumer, Vec::new())).collect();
     threads::share(resources, &mut workers, tasks, |(consumer, pages), number, task| {
         let mut part = output.part(number);
@@ -73,7 +73,7 @@ struct RangePlanner<'a> {
 
 impl<'a> RangePlanner<'a> {
     fn new(runs: &'a Runs, extents: &[Range<u64>], task_size: usize) -> Result<RangePlanner<'a>> {
-        let mut cutter = RangePlanner {
+        let mut planner = RangePlanner {
             runs,
             ends: extents.iter().map(|extent| extent.end).collect(),
             latest: extents.iter().map(|extent| extent.start..extent.start).collect(),
@@ -81,8 +81,8 @@ impl<'a> RangePlanner<'a> {
             task_size: task_size as u64,
             head: Text::default(),
         };
-        (0..extents.len()).try_for_each(|run| cutter.look_ahead(run))?;
-        Ok(cutter)
+        (0..extents.len()).try_for_each(|run| planner.look_ahead(run))?;
+        Ok(planner)
     }
 
     /// Reads the first key of a run's next page, if there is one, and queues that page.
@@ -176,14 +176,14 @@ impl RunCursor<'_> {
             if self.unread.is_empty() {
                 return Ok(TournamentEntry::ENDED);
             }
-            self.turn_page(runs, task)?;
+            self.read_next_page(runs, task)?;
         }
         Ok(TournamentEntry::new(self.record(), self.depth, self.run))
     }
 
     /// Reads the next page, and sets `at..end` to its records within the task's key range.
     #[cold]
-    fn turn_page(&mut self, runs: &Runs, task: &MergeTask) -> Result<()> {
+    fn read_next_page(&mut self, runs: &Runs, task: &MergeTask) -> Result<()> {
         let is_first = self.next_len.is_none();
         if is_first {
             runs.file.read_text(self.unread.start, PAGE_HEADER, self.page)?;

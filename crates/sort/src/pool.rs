@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 pub struct Pool {
     pub chunk_size: usize,
     /// Target bytes per key range. With its index and its output, a range should fit the L2 cache.
-    pub range_weight: usize,
+    pub range_bytes: usize,
     /// Bytes charged to the budget: the loaded records, plus the overhead of sorting them.
     pub weight: AtomicUsize,
     /// Empty chunks, reused after a spill because fresh memory costs a page fault for each page.
@@ -23,7 +23,7 @@ impl Pool {
             chunk_size: (capacity / (32 * resources.threads))
                 .clamp(256, 8 << 20)
                 .next_power_of_two(),
-            range_weight: resources.buffer_size().min(320 << 10),
+            range_bytes: resources.buffer_size().min(320 << 10),
             weight: 0.into(),
             free: Mutex::default(),
         }

@@ -148,12 +148,12 @@ impl<'a> Record<'a> {
 
 /// A copy of the key that a consumer is currently processing, for detecting when the key changes.
 #[derive(Default)]
-pub struct OpenKey {
+pub struct CurrentKey {
     text: Text,
     is_open: bool,
 }
 
-impl OpenKey {
+impl CurrentKey {
     /// Whether the first `len` bytes of `padded` are the open key.
     #[inline]
     pub fn is(&self, padded: &[u8], len: usize) -> bool {

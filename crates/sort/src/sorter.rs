@@ -172,7 +172,7 @@ impl<'a> Sorter<'a> {
             loader.settle()?;
             self.longest.fetch_max(loader.longest, Relaxed);
         }
-        let ranges = self.pool.weight.swap(0, Relaxed).div_ceil(self.pool.range_weight);
+        let ranges = self.pool.weight.swap(0, Relaxed).div_ceil(self.pool.range_bytes);
         sort_loaded(loaders, ranges, consumers, output, self.resources)?;
         loaders.iter_mut().for_each(|loader| loader.clear());
         Ok(())

@@ -13,7 +13,7 @@ use crate::Record;
 const DIGIT_WIDTH: usize = 7;
 
 /// The maximum number of records in one call to [`Splitters::find`].
-pub const MAX_FOUND: usize = 32;
+pub const SEARCH_BATCH: usize = 32;
 
 /// Sorted, distinct keys that divide the key space into buckets. Bucket `2i` holds the keys between
 /// splitters `i - 1` and `i`. Bucket `2i + 1` holds those equal to splitter `i`, so a very frequent
@@ -52,10 +52,10 @@ impl<'a> Splitters<'a> {
             let mut first = members.start;
             let all_digits = keys[members.clone()].iter().map(|key| key.digit(depth, DIGIT_WIDTH));
             for (count, digit) in all_digits.dedup_with_count() {
-                let goes_on = digit & 0xFF > DIGIT_WIDTH as u64;
+                let key_continues = digit & 0xFF > DIGIT_WIDTH as u64;
                 digits.push(digit);
-                branches.push((first, goes_on.then_some(wanted.len())));
-                wanted.extend(goes_on.then_some((first..first + count, depth + DIGIT_WIDTH)));
+                branches.push((first, key_continues.then_some(wanted.len())));
+                wanted.extend(key_continues.then_some((first..first + count, depth + DIGIT_WIDTH)));
                 first += count;
             }
             branches.push((first, None));
@@ -72,15 +72,15 @@ impl<'a> Splitters<'a> {
     /// Sets `buckets[i]` to the bucket of `records[i]`. The binary searches at the root are
     /// interleaved to hide the latency of their loads.
     #[inline]
-    pub fn find(&self, records: &[Record<'_>], buckets: &mut [usize; MAX_FOUND]) {
-        *buckets = [0; MAX_FOUND];
+    pub fn find(&self, records: &[Record<'_>], buckets: &mut [usize; SEARCH_BATCH]) {
+        *buckets = [0; SEARCH_BATCH];
         let Some(root) = self.nodes.first() else { return };
-        let mut digits = [0; MAX_FOUND];
+        let mut digits = [0; SEARCH_BATCH];
         for (record, digit) in records.iter().zip(&mut digits) {
             *digit = record.digit(root.depth.min(record.key_len()), DIGIT_WIDTH);
         }
         for (digits, places) in digits.as_chunks().0.iter().zip(buckets.as_chunks_mut().0) {
-            *places = places_among::<8>(&root.digits, digits);
+            *places = lower_bounds::<8>(&root.digits, digits);
         }
         for ((&record, digit), bucket) in records.iter().zip(digits).zip(buckets) {
             *bucket = self.descend(record, root, digit, *bucket);
@@ -115,7 +115,7 @@ impl<'a> Splitters<'a> {
             };
             node = &self.nodes[child];
             digit = record.digit(node.depth.min(record.key_len()), DIGIT_WIDTH);
-            [at] = places_among(&node.digits, &[digit]);
+            [at] = lower_bounds(&node.digits, &[digit]);
         }
     }
 }
@@ -123,7 +123,7 @@ impl<'a> Splitters<'a> {
 /// Returns, for each of `wanted`, how many elements of `sorted` are smaller, by branch-free binary
 /// search. `sorted` must not be empty.
 #[inline]
-fn places_among<const N: usize>(sorted: &[u64], wanted: &[u64; N]) -> [usize; N] {
+fn lower_bounds<const N: usize>(sorted: &[u64], wanted: &[u64; N]) -> [usize; N] {
     let mut places = [0; N];
     let mut len = sorted.len();
     while len > 1 {

@@ -40,8 +40,8 @@ impl TournamentEntry {
     /// to compare the full current keys of the two runs.
     #[inline(always)]
     fn beats(self, other: TournamentEntry, compare: &impl Fn(usize, usize) -> Ordering) -> bool {
-        let goes_on = (self.0 >> RUN_BITS) as u8 == LOWER as u8 + 1;
-        if goes_on & ((self.0 ^ other.0) >> RUN_BITS == 0) {
+        let key_continues = (self.0 >> RUN_BITS) as u8 == LOWER as u8 + 1;
+        if key_continues & ((self.0 ^ other.0) >> RUN_BITS == 0) {
             return compare(self.run(), other.run()).then(self.0.cmp(&other.0)).is_lt();
         }
         self.0 < other.0

@@ -37,19 +37,19 @@ pub enum Unreadable {
 }
 
 /// The header of a partial result: its number of key fields and its ops.
-pub struct Stored {
+pub struct PartialHeader {
     pub key_fields: usize,
     pub ops: Vec<Label>,
 }
 
-impl Stored {
+impl PartialHeader {
     /// Returns the header of `line`, if it is a partial result with a readable header.
-    pub fn of_line(line: &[u8]) -> Option<Stored> {
-        Stored::parse(marked_field(line)?).ok().map(|(stored, _)| stored)
+    pub fn of_line(line: &[u8]) -> Option<PartialHeader> {
+        PartialHeader::parse(marked_field(line)?).ok().map(|(stored, _)| stored)
     }
 
     /// Parses the header of a marked field. Also returns its length, including the space after it.
-    fn parse(field: &[u8]) -> Result<(Stored, usize), Unreadable> {
+    fn parse(field: &[u8]) -> Result<(PartialHeader, usize), Unreadable> {
         let mut words = field.strip_prefix(PARTIAL).ok_or(Unreadable::Damaged)?.splitn_str(4, " ");
         let version =
             words.next().filter(|version| version.first().is_some_and(u8::is_ascii_digit));
@@ -72,7 +72,7 @@ impl Stored {
                 .into_iter()
                 .map(label)
                 .collect::<Option<_>>()?;
-            Some((Stored { key_fields, ops }, field.len() - states.len()))
+            Some((PartialHeader { key_fields, ops }, field.len() - states.len()))
         });
         parsed.ok_or(Unreadable::Damaged)
     }

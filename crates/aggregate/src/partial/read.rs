@@ -8,7 +8,7 @@ use mrtools_record::number::Decimal;
 use mrtools_record::scan::find_either;
 use mrtools_record::{Span, Text, equal_padded};
 
-use super::{EMPTY, END, RANKS, Stored, Unreadable};
+use super::{EMPTY, END, PartialHeader, RANKS, Unreadable};
 use crate::item::{self, TRACE, Value};
 use crate::plan::ReducePlan;
 use crate::state::{StateKind, registers};
@@ -17,7 +17,7 @@ use crate::state::{StateKind, registers};
 const MAX_COUNT: u64 = 1 << 53;
 
 /// Maps the stored states of partial results with one particular header to a plan's states.
-struct Translation {
+struct StateMapping {
     /// The header: the marked field up to the first state.
     start: Text,
     key_fields: usize,
@@ -25,15 +25,15 @@ struct Translation {
     states: Vec<(StateKind, Vec<usize>)>,
 }
 
-impl Translation {
+impl StateMapping {
     /// Builds the mapping for the header of the `marked` field, or says why `plan` cannot use it.
     /// `fields` are the ops' fields in this input's raw records.
     fn new(
         marked: &[u8],
         plan: &ReducePlan,
         fields: &[Option<usize>],
-    ) -> Result<Translation, Unreadable> {
-        let (stored, len) = Stored::parse(marked)?;
+    ) -> Result<StateMapping, Unreadable> {
+        let (stored, len) = PartialHeader::parse(marked)?;
         let unsuitable = |why: String| {
             let holds = format!("{} under -K {}", stored.ops.iter().join(","), stored.key_fields);
             Unreadable::Unsuitable(format!("the input holds partial results of {holds}, {why}"))
@@ -71,7 +71,7 @@ impl Translation {
         let fed_by = |theirs| sources.iter().positions(|&source| source == Some(theirs)).collect();
         let states =
             kinds.into_iter().enumerate().map(|(theirs, kind)| (kind, fed_by(theirs))).collect();
-        Ok(Translation { start: marked[..len].into(), key_fields: stored.key_fields, states })
+        Ok(StateMapping { start: marked[..len].into(), key_fields: stored.key_fields, states })
     }
 }
 
@@ -81,7 +81,7 @@ pub struct PartialReader<'a> {
     fields: Vec<Option<usize>>,
     /// The most recently added translations. Several are cached, since sorting partial results from
     /// several files interleaves their headers.
-    translations: Vec<Translation>,
+    translations: Vec<StateMapping>,
     items: Text,
 }
 
@@ -103,14 +103,14 @@ impl<'a> PartialReader<'a> {
     ) -> Result<(usize, &Text), Unreadable> {
         let padded = text.padded();
         let key = line.start as usize..field.start as usize;
-        let known = self.translations.iter().position(|Translation { start, .. }| {
+        let known = self.translations.iter().position(|StateMapping { start, .. }| {
             start.len() <= field.len()
                 && equal_padded(start.padded(), &padded[key.end..], start.len())
         });
 
         if known.is_none() {
             self.translations.truncate(15);
-            self.translations.insert(0, Translation::new(&text[field], self.plan, &self.fields)?);
+            self.translations.insert(0, StateMapping::new(&text[field], self.plan, &self.fields)?);
         }
         let translation = &self.translations[known.unwrap_or(0)];
         let mut key_fields = 0;
@@ -187,7 +187,9 @@ fn read_state(
         StateKind::Sum | StateKind::Squares | StateKind::Min | StateKind::Max => {
             add(number(text)?, 1)
         }
-        StateKind::First | StateKind::Last => add(Value::Placed(position, &read_text(text)?), 1),
+        StateKind::First | StateKind::Last => {
+            add(Value::Positioned(position, &read_text(text)?), 1)
+        }
         StateKind::Values | StateKind::Sketch => {
             for (value, count) in counted {
                 add(number(value)?, count?);

@@ -6,7 +6,7 @@ use mrtools_record::number::{Decimal, MAX_DIGITS};
 use mrtools_record::{Result, Text};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-use super::{EMPTY, END, RANKS, Stored, VERSION};
+use super::{EMPTY, END, PartialHeader, RANKS, VERSION};
 use crate::group::GroupState;
 use crate::item::Value;
 use crate::op::OpKind;
@@ -29,7 +29,7 @@ pub struct PartialWriter {
 
 impl PartialWriter {
     pub fn new(plan: &ReducePlan) -> PartialWriter {
-        let stored = Stored {
+        let stored = PartialHeader {
             key_fields: plan.key_fields(),
             ops: plan.ops.iter().map(|op| op.label.clone()).collect(),
         };
@@ -80,8 +80,8 @@ fn write_entry(value: &Value<'_>, count: u64, follows_another: bool, out: &mut T
     match value {
         Value::Short(short) => Decimal::from(*short).write(out),
         Value::Long(number) => number.write(out),
-        Value::Text(EMPTY) | Value::Placed(_, EMPTY) => out.extend(b"%2D"),
-        Value::Text(text) | Value::Placed(_, text) => {
+        Value::Text(EMPTY) | Value::Positioned(_, EMPTY) => out.extend(b"%2D"),
+        Value::Text(text) | Value::Positioned(_, text) => {
             percent_encode(text, ESCAPED).for_each(|piece| out.extend(piece.as_bytes()))
         }
     }

@@ -14,8 +14,8 @@ const DECADE: usize = 9 * LEAST as usize;
 
 /// A bound on the magnitude of the exponent when a [`Short`] is written as its leading digits times
 /// a power of ten.
-const REACH: i64 = Short::MAX_SCALE as i64 + SKETCH_DIGITS;
-const POWERS: usize = 2 * REACH as usize;
+const MAX_EXPONENT: i64 = Short::MAX_SCALE as i64 + SKETCH_DIGITS;
+const POWERS: usize = 2 * MAX_EXPONENT as usize;
 
 /// The array form of an `approx-distinct` or approximate percentile state.
 pub enum Dense {
@@ -58,7 +58,7 @@ impl Dense {
                 } else {
                     raised
                 };
-                let power = (excess - i64::from(value.scale) + REACH) as usize;
+                let power = (excess - i64::from(value.scale) + MAX_EXPONENT) as usize;
                 let decade = &mut decades[(value.units.signum() + 1) as usize * POWERS + power];
                 if *decade == 0 {
                     counts.reserve_exact(DECADE);
@@ -100,7 +100,7 @@ impl Dense {
         };
         for (at, &decade) in decades.iter().enumerate().filter(|&(_, &decade)| decade > 0) {
             let sign = (at / POWERS) as i128 - 1;
-            let exponent = (at % POWERS) as i64 - REACH;
+            let exponent = (at % POWERS) as i64 - MAX_EXPONENT;
             let unit = sign * POWERS_OF_TEN[exponent.max(0) as usize];
             let counts = &counts[usize::from(decade - 1) * DECADE..][..DECADE];
             for (digits, &count) in (LEAST..).zip(counts).filter(|&(_, &count)| count > 0) {

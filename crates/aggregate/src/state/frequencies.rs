@@ -34,7 +34,7 @@ pub struct FrequencyTable<'a> {
     /// Maps each text to one cell, which holds its count.
     table: Option<Table>,
     /// One for each thread that partitions texts. Empty until the table overflows.
-    is_partitioning: Vec<HashPartitions>,
+    partitions: Vec<HashPartitions>,
     overflow: Overflow<'a>,
 }
 
@@ -86,7 +86,7 @@ impl<'a> FrequencyTable<'a> {
             texts: Text::default(),
             waiting: Vec::new(),
             table: None,
-            is_partitioning: Vec::new(),
+            partitions: Vec::new(),
             overflow: Overflow { resources, memory: memory / 4, sorter: Mutex::default() },
         }
     }
@@ -104,8 +104,8 @@ impl<'a> FrequencyTable<'a> {
     #[inline]
     pub fn spill_if_full(&mut self) -> Result<()> {
         // With several partitioning threads, buffer more, so that starting them is worthwhile.
-        let most = WAITING_BYTES
-            .max(self.is_partitioning.len().saturating_sub(1) * PARTITIONING_BYTES / 16);
+        let most =
+            WAITING_BYTES.max(self.partitions.len().saturating_sub(1) * PARTITIONING_BYTES / 16);
         if self.bytes() > most.min(self.memory / 4) { self.count_waiting() } else { Ok(()) }
     }
 
@@ -128,7 +128,7 @@ impl<'a> FrequencyTable<'a> {
         let memory = (self.memory / 2).min(MAX_MEMORY);
         let limit = self.partitioning_limit();
         let mut rest = &waiting[..];
-        while !rest.is_empty() && self.is_partitioning.is_empty() {
+        while !rest.is_empty() && self.partitions.is_empty() {
             if table.make_room(memory, limit.unwrap_or(usize::MAX), 0)? {
                 let batch = rest.split_off(..rest.len().min(MAX_BATCH)).unwrap_or_default();
                 let spans = Vec::from_iter(batch.iter().map(|&(text, _)| text));
@@ -136,15 +136,15 @@ impl<'a> FrequencyTable<'a> {
                 continue;
             }
             let threads = (self.memory / PARTITIONING_BYTES).clamp(1, self.resources.threads);
-            self.is_partitioning.resize_with(limit.map_or(0, |_| threads), HashPartitions::default);
+            self.partitions.resize_with(limit.map_or(0, |_| threads), HashPartitions::default);
             table.drain(|text, len, cells| {
-                self.overflow.add(self.is_partitioning.first_mut(), text, len, count_in(cells))
+                self.overflow.add(self.partitions.first_mut(), text, len, count_in(cells))
             })?;
         }
-        let pieces = rest.chunks(rest.len().div_ceil(self.is_partitioning.len().max(1)).max(1));
+        let pieces = rest.chunks(rest.len().div_ceil(self.partitions.len().max(1)).max(1));
         threads::share(
             self.resources,
-            &mut self.is_partitioning,
+            &mut self.partitions,
             pieces,
             |hash_partitions, _, piece| {
                 piece.iter().try_for_each(|&(text, count)| {
@@ -162,19 +162,16 @@ impl<'a> FrequencyTable<'a> {
         self.waiting = waiting;
         self.texts = texts;
         self.texts.clear();
-        let partitioned: usize = self.is_partitioning.iter().map(HashPartitions::bytes).sum();
+        let partitioned: usize = self.partitions.iter().map(HashPartitions::bytes).sum();
         if partitioned > self.memory / 4 * 3 { self.sort_partitioned() } else { Ok(()) }
     }
 
     /// Counts the partitioned texts and moves them to the sorter.
     fn sort_partitioned(&mut self) -> Result<()> {
         // Count on one thread only, since the sorter needs the threads itself.
-        count_partitioned(
-            take(&mut self.is_partitioning),
-            self.resources,
-            1,
-            |padded, len, count| self.overflow.add(None, padded, len, count),
-        )
+        count_partitioned(take(&mut self.partitions), self.resources, 1, |padded, len, count| {
+            self.overflow.add(None, padded, len, count)
+        })
     }
 
     /// Visits each distinct text with its count, in order if `must_sort`, and empties the table.
@@ -184,7 +181,7 @@ impl<'a> FrequencyTable<'a> {
         mut visit: impl FnMut(&[u8], u64) -> Result<()> + Send,
     ) -> Result<()> {
         if self.table.as_ref().is_none_or(|table| table.keys() == 0)
-            && self.is_partitioning.is_empty()
+            && self.partitions.is_empty()
             && self.overflow.sorter.get_mut().is_none()
         {
             return self.drain_waiting(visit);
@@ -196,9 +193,9 @@ impl<'a> FrequencyTable<'a> {
             self.sort_partitioned()?;
         } else {
             table.drain(|text, len, cells| visit(&text[..len], count_in(cells)))?;
-            let is_partitioning = take(&mut self.is_partitioning);
+            let partitions = take(&mut self.partitions);
             let threads = self.resources.threads;
-            count_partitioned(is_partitioning, self.resources, threads, |padded, len, count| {
+            count_partitioned(partitions, self.resources, threads, |padded, len, count| {
                 visit(&padded[..len], count)
             })?;
         }
@@ -255,12 +252,12 @@ fn add_counts(table: &mut Table, padded: &[u8], texts: &[Span], count: impl Fn(u
 /// Counts the texts in the partitions on up to `threads` threads. Calls `visit` with each distinct
 /// text's padded bytes, length and count.
 fn count_partitioned(
-    is_partitioning: Vec<HashPartitions>,
+    partitions: Vec<HashPartitions>,
     resources: &Resources,
     threads: usize,
     visit: impl FnMut(&[u8], usize, u64) -> Result<()> + Send,
 ) -> Result<()> {
-    if is_partitioning.is_empty() {
+    if partitions.is_empty() {
         return Ok(());
     }
     let visit = Mutex::new(visit);
@@ -268,7 +265,7 @@ fn count_partitioned(
     threads::share(
         resources,
         &mut tables,
-        HashPartitions::gather(is_partitioning)?.into_iter(),
+        HashPartitions::gather(partitions)?.into_iter(),
         |table, _, gathered| {
             gathered.partitions().try_for_each(|partition| {
                 gathered.for_each_batch(partition, |batch| {

@@ -121,12 +121,12 @@ impl PlannedState {
                 Some(short) if short.units.unsigned_abs() < 10_u64.pow(SKETCH_DIGITS as u32) => {
                     Some(Value::Short(short))
                 }
-                _ => number().map(|number| number.with_digits_kept(SKETCH_DIGITS).into()),
+                _ => number().map(|number| number.round_significant(SKETCH_DIGITS).into()),
             },
             StateKind::FrequencyTable | StateKind::List => field().map(Value::Text),
             StateKind::Registers => field().map(|field| Value::Short(registers::entry_of(field))),
             StateKind::First | StateKind::Last => {
-                field().map(|field| Value::Placed(batch.position(row), field))
+                field().map(|field| Value::Positioned(batch.position(row), field))
             }
         }
     }
@@ -186,7 +186,7 @@ impl<'a> Accumulator<'a> {
             (Accumulator::Values(values), Value::Long(number)) => values.push(number, count),
             (Accumulator::Registers(registers), Value::Short(entry)) => registers.add(entry),
             (Accumulator::Registers(registers), Value::Text(ranks)) => registers.merge(ranks),
-            (Accumulator::KeptText(kind, held, kept), Value::Placed(position, text)) => {
+            (Accumulator::KeptText(kind, held, kept), Value::Positioned(position, text)) => {
                 if held.is_none_or(|held| kind.prefers(position, held)) {
                     *held = Some(position);
                     text.clone_into(kept);
@@ -249,7 +249,7 @@ impl<'a> Accumulator<'a> {
                 registers.drain().try_for_each(|entry| visit(Value::Short(entry), 1))
             }
             Accumulator::KeptText(_, held, text) => {
-                held.take().map_or(Ok(()), |position| visit(Value::Placed(position, text), 1))
+                held.take().map_or(Ok(()), |position| visit(Value::Positioned(position, text), 1))
             }
             Accumulator::List(list) => {
                 list.replay(|texts| {

@@ -20,7 +20,7 @@ const fn inline_bytes(cells: usize) -> usize {
 }
 
 /// For each inline key length, the mask of the key's bytes in each cell, and the top byte.
-const FORMS: [([u128; 2], u128); inline_bytes(2) + 1] = {
+const INLINE_MASKS: [([u128; 2], u128); inline_bytes(2) + 1] = {
     const fn low_bytes(count: usize) -> u128 {
         if count >= 16 { u128::MAX } else { (1 << (8 * count)) - 1 }
     }
@@ -55,7 +55,7 @@ impl KeyHasher {
     pub fn signature<const N: usize>(&self, padded: &[u8], key: Span) -> [u128; N] {
         let start = key.start as usize;
         let mut signature = [0; N];
-        match FORMS[..=inline_bytes(N)].get(key.len()) {
+        match INLINE_MASKS[..=inline_bytes(N)].get(key.len()) {
             Some((filled, top)) => {
                 signature = std::array::from_fn(|cell| {
                     load_u128(padded, start + cell * FIRST_CELL_BYTES) & filled[cell]

@@ -166,14 +166,14 @@ impl Table {
         self.cells.populate(len - stride..len);
         let mut reached = 0;
         let mut populated = 0;
-        old.consume(STRETCH * stride, |slots| {
+        old.consume(CHUNK_SLOTS * stride, |slots| {
             reached += 2 * slots.len();
             if reached + POPULATED_CELLS / 2 > populated && populated < len {
                 self.cells.populate(populated..populated + POPULATED_CELLS);
                 populated += POPULATED_CELLS;
             }
             let cells = &mut *self.cells;
-            for &from in filled(slots, stride, &mut [0; STRETCH]) {
+            for &from in filled(slots, stride, &mut [0; CHUNK_SLOTS]) {
                 let slot = &slots[from..from + stride];
                 let mut at =
                     hasher.home_of_stored(&slot[..self.key_cells], self.slot_bits) * stride;
@@ -191,7 +191,7 @@ impl Table {
     #[inline]
     pub fn drain(&mut self, visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()> {
         let mut read = reader(&self.keys, self.key_cells, self.stride, visit);
-        for slots in self.cells.chunks_mut(STRETCH * self.stride) {
+        for slots in self.cells.chunks_mut(CHUNK_SLOTS * self.stride) {
             if read(slots)? {
                 slots.fill(0);
             }
@@ -205,7 +205,7 @@ impl Table {
     /// Like [`Table::drain`], but frees the table's memory as it goes.
     pub fn consume(self, visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()> {
         let mut read = reader(&self.keys, self.key_cells, self.stride, visit);
-        self.cells.consume(STRETCH * self.stride, |slots| read(slots).map(drop))
+        self.cells.consume(CHUNK_SLOTS * self.stride, |slots| read(slots).map(drop))
     }
 }
 
@@ -218,8 +218,8 @@ fn reader(
     stride: usize,
     mut visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>,
 ) -> impl FnMut(&[u128]) -> Result<bool> {
-    let mut places = [0; STRETCH];
-    let mut spelled = [[0; 32 + PAD]; STRETCH];
+    let mut places = [0; CHUNK_SLOTS];
+    let mut spelled = [[0; 32 + PAD]; CHUNK_SLOTS];
     move |slots| {
         let places = filled(slots, stride, &mut places);
         // A separate pass gives the prefetches time to complete.
@@ -246,12 +246,12 @@ fn are_equal(padded: &[u8], keys: &[Span]) -> bool {
 }
 
 /// The number of slots scanned at a time when draining or growing.
-const STRETCH: usize = 64;
+const CHUNK_SLOTS: usize = 64;
 
 /// Returns the offsets of the occupied slots. Listing them first avoids a mispredicted branch for
 /// each slot.
 #[inline]
-fn filled<'a>(slots: &[u128], stride: usize, places: &'a mut [usize; STRETCH]) -> &'a [usize] {
+fn filled<'a>(slots: &[u128], stride: usize, places: &'a mut [usize; CHUNK_SLOTS]) -> &'a [usize] {
     let mut count = 0;
     for at in (0..slots.len()).step_by(stride) {
         places[count] = at;

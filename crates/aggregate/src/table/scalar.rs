@@ -15,7 +15,7 @@ const OVERFLOWED: u8 = 0xFF;
 
 /// The powers of ten by which any `i64` can be multiplied and still fit a cell's 120 bits of units.
 /// Each is already shifted past the low byte, since shifting the product is slow on AMD processors.
-const RAISES: [i64; 17] = {
+const SCALE_FACTORS: [i64; 17] = {
     let mut raises = [0; 17];
     let mut power = 0;
     while power < raises.len() {
@@ -177,7 +177,7 @@ fn fold_quickly(cell: &mut u128, short: Short, quick: impl Fn(i128, i128) -> Opt
     let tag = short.scale.min(Short::MAX_SCALE) + 1;
     let held = select_unpredictable(is_empty, tag, u32::from(*cell as u8));
     // The index is out of range for a placeholder, and if the cell has the smaller scale.
-    let Some(&raise) = RAISES.get(held.wrapping_sub(short.scale + 1) as usize) else {
+    let Some(&raise) = SCALE_FACTORS.get(held.wrapping_sub(short.scale + 1) as usize) else {
         return false;
     };
     let raised = i128::from(short.units) * i128::from(raise);

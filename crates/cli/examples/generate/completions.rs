@@ -1,7 +1,7 @@
 //! Completions, each under the path at which its shell looks for it in `share/`.
 
 use clap_complete::{Shell, generate};
-use mrtools_hadoop::streaming::{Known, OPTIONS};
+use mrtools_hadoop::streaming::{OPTIONS, OptionSpec};
 
 use crate::{Files, commands};
 
@@ -27,8 +27,8 @@ pub fn all() -> Files {
 
 /// Its long options have one dash, which `clap_complete` cannot write.
 fn streaming(shell: Shell) -> String {
-    let each = |line: fn(&Known, String) -> String| {
-        let help = |option: &Known| option.help.replace('\'', r"'\''");
+    let each = |line: fn(&OptionSpec, String) -> String| {
+        let help = |option: &OptionSpec| option.help.replace('\'', r"'\''");
         OPTIONS.iter().map(|option| line(option, help(option))).collect::<String>()
     };
     match shell {

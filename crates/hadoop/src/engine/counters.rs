@@ -27,7 +27,7 @@ pub fn encode(group: &str, name: &str) -> Option<String> {
 
 /// Parses the list of counters that Hadoop's client prints at the end of a job.
 #[derive(Default)]
-pub struct Listing {
+pub struct CounterParser {
     group: String,
     /// Our counters, plus Hadoop's counts of launched and failed tasks.
     pub counters: Counters,
@@ -36,13 +36,13 @@ pub struct Listing {
     pub is_seen: bool,
 }
 
-impl Listing {
+impl CounterParser {
     /// Parses one line of the client's log.
     pub fn read(&mut self, line: &str) {
         let Some(rest) = line.strip_prefix('\t') else {
             // Under the local runner, each task's list comes before the job's.
             if line.contains("Counters: ") {
-                *self = Listing::default();
+                *self = CounterParser::default();
             }
             return;
         };

@@ -11,7 +11,7 @@ use mrtools_record::{Error, Result, fail, show};
 
 use super::client::{call, literal};
 use super::cluster_cleanup::ClusterCleanup;
-use super::counters::Listing;
+use super::counters::CounterParser;
 
 /// Appended to the job's output path to name the file where a failed task writes its error.
 pub const FAILURE_SUFFIX: &str = ".failure";
@@ -22,12 +22,12 @@ pub fn follow(
     arguments: &[OsString],
     output: &Path,
     context: &JobContext<'_>,
-) -> Result<Listing> {
+) -> Result<CounterParser> {
     let entry = context.job_status.begin(Kind::Map, "job", "on the cluster");
     let meters = &context.resources.meters;
-    let mut listing = Listing::default();
+    let mut listing = CounterParser::default();
     let mut id = None;
-    let mut overheard = None;
+    let mut stderr_error = None;
     let mut on_message = |line: &str| {
         let after = |label| line.split_once(label).map(|(_, rest): (_, &str)| rest);
         if let Some(named) =
@@ -47,7 +47,7 @@ pub fn follow(
             cluster_cleanup.set_running(None);
         } else if let Some(message) = line.strip_prefix("mr-run: ") {
             // Under Hadoop's local runner, our tasks' errors appear on the client's stderr.
-            overheard.get_or_insert(show::visible(message.as_bytes()));
+            stderr_error.get_or_insert(show::visible(message.as_bytes()));
         }
         listing.read(line);
     };
@@ -79,7 +79,7 @@ pub fn follow(
             });
             fail!(
                 "{name} failed on the cluster: {}",
-                said.ok().or(overheard).unwrap_or(cause.into())
+                said.ok().or(stderr_error).unwrap_or(cause.into())
             )
         }
 

@@ -22,7 +22,7 @@ use crate::places::{normalized, split_uri};
 pub const UPLOADED: &str = "in";
 
 /// An input file of the job, either local or already on the cluster.
-pub struct Found {
+pub struct InputFile {
     /// The path on the cluster. For an uploaded file, it is relative to the job's directory.
     pub path: OsString,
     /// The name shown to the user: the original local path or URI.
@@ -44,7 +44,7 @@ pub struct Inputs<'a> {
 impl Inputs<'_> {
     /// Returns all input files, in the order in which the local engine would read them. Local files
     /// are staged in `uploads`, as symlinks or copies.
-    pub fn find(&self, uploads: &Path) -> Result<Vec<Found>> {
+    pub fn find(&self, uploads: &Path) -> Result<Vec<InputFile>> {
         fs::create_dir(uploads).context(|| "cannot gather the inputs")?;
         let mut found = Vec::new();
         let stdin = [PathBuf::from("-")];
@@ -82,7 +82,7 @@ impl Inputs<'_> {
 
     /// Stages a local input in `uploads`: as a symlink if it is a plain or gzip file, otherwise as
     /// a decoded copy. Hadoop picks a codec by file extension, and cannot decode all that we can.
-    fn gather(&self, input: &Input, index: usize, uploads: &Path) -> Result<Found> {
+    fn gather(&self, input: &Input, index: usize, uploads: &Path) -> Result<InputFile> {
         let resources = self.context.resources;
         let cannot_gather = || format!("cannot gather {}", input.name());
         // A file that is being written or was renamed must be copied: uploading it by path would
@@ -124,7 +124,7 @@ impl Inputs<'_> {
             };
             lines.run_on(self.context, &inputs, InputScope::Split, None, &copy)?;
         }
-        Ok(Found {
+        Ok(InputFile {
             path: format!("{UPLOADED}/{name}").into(),
             name: input.path.clone().into(),
             size,
@@ -134,7 +134,7 @@ impl Inputs<'_> {
     }
 
     /// Recursively lists the non-hidden files under a cluster path, in the local engine's order.
-    fn list_remote(&self, argument: &Path) -> Result<Vec<Found>> {
+    fn list_remote(&self, argument: &Path) -> Result<Vec<InputFile>> {
         let doing = format!("read {}", show::path(argument));
         let listing = self.client.read(
             &["-ls".as_ref(), "-R".as_ref(), argument.as_os_str()],
@@ -158,7 +158,7 @@ impl Inputs<'_> {
         sort_oldest_first(&mut files, |(path, ..)| path, |path| paths.contains(path));
         Ok(files
             .into_iter()
-            .map(|(path, size, name)| Found {
+            .map(|(path, size, name)| InputFile {
                 path: path.into(),
                 name,
                 size,
@@ -169,7 +169,7 @@ impl Inputs<'_> {
     }
 
     /// Returns the header of the first file that has one.
-    pub fn first_header(&self, files: &[Found]) -> Result<Option<Header>> {
+    pub fn first_header(&self, files: &[InputFile]) -> Result<Option<Header>> {
         let plan = ReadPlan { is_metered: false, ..self.job.reading.clone() };
         for file in files.iter().filter(|file| plan.has_header && file.size > 0) {
             let header_of = |input: Input, resources: &_| {
@@ -206,7 +206,7 @@ impl Inputs<'_> {
     /// for `-input`.
     pub fn upload(
         &self,
-        files: &[Found],
+        files: &[InputFile],
         uploads: &Path,
         directory: &OsStr,
     ) -> Result<Vec<OsString>> {

@@ -143,7 +143,7 @@ pub fn unpack(
     for program in programs(flow) {
         let values = program.variables.iter_mut().map(|(_, value)| value);
         for text in program.words.last_mut().into_iter().chain(values) {
-            *text = OsStringExt::from_vec(led_to(&to_root, text.as_bytes(), absolute));
+            *text = OsStringExt::from_vec(prefix_paths(&to_root, text.as_bytes(), absolute));
         }
         program.variables.insert(0, ("PATH".into(), path.clone()));
         program.directory = Some(here.clone());
@@ -152,7 +152,7 @@ pub fn unpack(
 }
 
 /// Returns `text` with `prefix` inserted before each of `paths` that starts a shell word.
-fn led_to(prefix: &str, text: &[u8], paths: &[String]) -> Vec<u8> {
+fn prefix_paths(prefix: &str, text: &[u8], paths: &[String]) -> Vec<u8> {
     let mut led = Vec::new();
     for (at, &byte) in text.iter().enumerate() {
         let starts_word = text[..at].last().is_none_or(|before| b" \t\n'\";|&<(=".contains(before));

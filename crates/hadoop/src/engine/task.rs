@@ -83,12 +83,12 @@ pub fn run_task(job: &Job, manifest: &Manifest, kind: Kind, command: &str) -> Re
                 Task { plan: Plan::new(job)?, manifest, context, header: header(job, manifest)? };
             both(beat, || (task.run(kind), drop(running)).0)?.1.map(|()| Report::default())
         });
-    outcome.map(drop).inspect_err(leave_word)
+    outcome.map(drop).inspect_err(write_failure_file)
 }
 
 /// Writes `error` to a file next to the job's output, because Hadoop gives its client only a task's
 /// exit status. Runs `FsShell` with the Java and class path that started the task.
-fn leave_word(error: &Error) {
+fn write_failure_file(error: &Error) {
     let (Some(mut file), Some(_)) =
         (var_os("mapreduce_output_fileoutputformat_outputdir"), var_os("CLASSPATH"))
     else {
@@ -161,7 +161,7 @@ impl Task<'_> {
 
     /// Runs `job` on the lines that `pump` produces from stdin. Stdin is read to its end even if
     /// the job stops reading early.
-    fn run_between(
+    fn run_on_stdin(
         &self,
         job: &Job,
         pump: impl FnOnce(&dyn Sink) -> Result<()> + Send,
@@ -276,7 +276,7 @@ impl Task<'_> {
         let output: &dyn Sink =
             if plan.reducers == 0 { &|lines: &[u8]| self.print(lines) } else { &send };
         let named = |input| Input::renamed(input, name.into());
-        self.run_between(
+        self.run_on_stdin(
             &job,
             |pipe| wire::pump_lines(name.as_ref(), start == 0, pipe),
             named,
@@ -296,7 +296,7 @@ impl Task<'_> {
         let plan = &self.plan;
         let header = flow
             .mapped_header(self.header.as_ref())?
-            .or_else(|| flow.made_up_header().filter(|_| self.plan.job.reading.has_header));
+            .or_else(|| flow.placeholder_header().filter(|_| self.plan.job.reading.has_header));
         // With `-K 0`, a reducer prints a row even if it got no records. Only the reducer that owns
         // the empty key may do so; the others print at most the header.
         let is_idle = matches!(flow.end, End::Reduce(..))
@@ -318,7 +318,7 @@ impl Task<'_> {
             ..plan.job.clone()
         };
 
-        let mut report = self.run_between(
+        let mut report = self.run_on_stdin(
             &job,
             wire::pump_records,
             |input| input.named_by(header.as_ref()),

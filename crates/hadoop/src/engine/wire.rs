@@ -16,7 +16,7 @@ use mrtools_record::{Context, Result, Text, fail, show};
 /// The length of the partition token at the start of each key.
 pub const TOKEN_LEN: usize = 4;
 /// The buffer size for copying a task's stdin.
-const PIECE: usize = 128 << 10;
+const BUFFER_BYTES: usize = 128 << 10;
 
 /// Returns a key prefix that Hadoop's `BinaryPartitioner` sends to `partition`. Its hash treats the
 /// bytes as digits in base 31.
@@ -71,7 +71,7 @@ pub fn pump_lines(name: &Path, mut is_first: bool, pipe: &dyn Sink) -> Result<()
     let mut piece = Vec::new();
     while stdin
         .by_ref()
-        .take(PIECE as u64)
+        .take(BUFFER_BYTES as u64)
         .read_to_end(&mut piece)
         .context(|| "cannot read the lines from Hadoop")?
         > 0
@@ -90,10 +90,10 @@ pub fn pump_lines(name: &Path, mut is_first: bool, pipe: &dyn Sink) -> Result<()
 
 /// Reads a reduce task's `rawbytes` records from stdin, and writes their values to `pipe` as lines.
 pub fn pump_records(pipe: &dyn Sink) -> Result<()> {
-    let mut stdin = io::BufReader::with_capacity(PIECE, io::stdin());
+    let mut stdin = io::BufReader::with_capacity(BUFFER_BYTES, io::stdin());
     let mut lines = Text::default();
     while read_line(&mut stdin, &mut lines)? {
-        if lines.len() > PIECE {
+        if lines.len() > BUFFER_BYTES {
             pipe.write(&lines)?;
             lines.clear();
         }

@@ -128,11 +128,11 @@ impl Conf {
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) {
-        self.0.insert(present_name(name.trim()).into(), value.to_string());
+        self.0.insert(current_name(name.trim()).into(), value.to_string());
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(present_name(name)).map(|value| &**value)
+        self.0.get(current_name(name)).map(|value| &**value)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -168,6 +168,6 @@ impl Conf {
     }
 }
 
-fn present_name(name: &str) -> &str {
+fn current_name(name: &str) -> &str {
     RENAMED.iter().find(|(_, old)| *old == name).map_or(name, |(present, _)| present)
 }

@@ -19,7 +19,7 @@ use crate::places::{normalized, split_uri};
 const BLOCK_SIZE: u64 = 32 << 20;
 
 /// The last split of a file may be up to this many times the split size.
-const SLOP: f64 = 1.1;
+const MAX_LAST_SPLIT_RATIO: f64 = 1.1;
 
 /// The input of one map task. It holds the lines whose start offset is greater than `range.start`
 /// and at most `range.end`, plus the file's first line if the range starts at 0.
@@ -154,7 +154,7 @@ fn by_size(file: &FileSplit, size: u64) -> Vec<Range<u64>> {
     let mut ranges = Vec::new();
     let mut start = 0;
     let end = file.range.end;
-    while file.codec.is_none() && (end - start) as f64 / size as f64 > SLOP {
+    while file.codec.is_none() && (end - start) as f64 / size as f64 > MAX_LAST_SPLIT_RATIO {
         ranges.push(start..start + size);
         start += size;
     }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use mrtools_job::shuffle::{Keyed, Keying};
+use mrtools_job::shuffle::{Keying, ShuffleBuffer};
 use mrtools_job::{java_hash, partition_of};
 use mrtools_record::{Result, Span, Text};
 
@@ -90,7 +90,7 @@ impl Keying for StepConnector<'_> {
         self.rules.partitions
     }
 
-    fn key(&self, lines: &[u8], keyed: &mut Keyed) -> Result<()> {
+    fn key(&self, lines: &[u8], keyed: &mut ShuffleBuffer) -> Result<()> {
         let rules = self.rules;
         let mut text = Text::from(lines);
         let mut scratch = Text::default();

@@ -26,7 +26,7 @@ use mrtools_job::Report;
 use mrtools_record::Error;
 
 use options::Options;
-pub use options::{Known, OPTIONS};
+pub use options::{OPTIONS, OptionSpec};
 pub use simulation::run_without_programs;
 use spec::Spec;
 

@@ -15,7 +15,7 @@ enum OptionArity {
 }
 
 /// An option of Hadoop Streaming.
-pub struct Known {
+pub struct OptionSpec {
     /// The option's name, without the dash.
     pub name: &'static str,
     /// The placeholder for its value in help text; empty for a flag.
@@ -30,13 +30,13 @@ const fn known(
     name: &'static str,
     value: &'static str,
     help: &'static str,
-) -> Known {
-    Known { name, value, help, shape }
+) -> OptionSpec {
+    OptionSpec { name, value, help, shape }
 }
 
 /// All recognized options.
 #[rustfmt::skip]
-pub const OPTIONS: [Known; 34] = [
+pub const OPTIONS: [OptionSpec; 34] = [
     known(OptionArity::Generic, "D", "NAME=VALUE", "Set a property; may be repeated"),
     known(OptionArity::Generic, "conf", "FILE", "Read properties from an XML file; may be repeated"),
     known(OptionArity::Generic, "files", "FILE[#NAME],...", "Put files into the programs' directory"),
@@ -77,7 +77,7 @@ pub const OPTIONS: [Known; 34] = [
 pub struct Options(Vec<(&'static str, String)>);
 
 /// Looks up `-name` or `--name` among either the generic or the streaming options.
-fn find(word: &str, is_generic: bool) -> Option<&'static Known> {
+fn find(word: &str, is_generic: bool) -> Option<&'static OptionSpec> {
     let name = word.strip_prefix("--").or_else(|| word.strip_prefix('-'))?;
     OPTIONS
         .iter()

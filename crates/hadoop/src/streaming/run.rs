@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use itertools::Itertools;
 use mrtools_io::{Discard, Output, SUCCESS, Sink, part_name};
-use mrtools_job::shuffle::{Feed, Keyed, Keying, Shuffle, combining};
+use mrtools_job::shuffle::{Feed, Keying, Shuffle, ShuffleBuffer, combining};
 use mrtools_job::tasks::{
     Attempt, Kind, Phase, Protocol, Variables, split_variables, under_both_names,
 };
@@ -164,7 +164,7 @@ impl Runner<'_> {
                 file_uri(&directory),
             )]),
         )?;
-        move_up(&directory, &self.staged).context(|| self.cannot_write())
+        merge_directory(&directory, &self.staged).context(|| self.cannot_write())
     }
 
     /// Writes the lines that `produce` prints in `syntax` to the task's part file, and returns how
@@ -189,7 +189,7 @@ impl Runner<'_> {
                 .for_each(|(key, value)| spec.output_syntax.write(key, value, &mut text));
             part.write(&text)
         })?;
-        attempt.count(FILE_OUTPUT, "Bytes Written", part.seal()?.written);
+        attempt.count(FILE_OUTPUT, "Bytes Written", part.finish_output()?.written);
         if spec.is_lazy && printed == 0 {
             fs::remove_file(path).context(|| self.cannot_write())?;
         }
@@ -213,7 +213,7 @@ impl Runner<'_> {
         let feed: Feed<'_> = &|stdin| self.feed_mapper(split, &read, stdin);
         let map = |output: &dyn Sink| spec.mapper.run(attempt, &variables, feed, output);
         let pass_on = |connector: &StepConnector<'_>, lines: &[u8]| {
-            let mut keyed = Keyed::new(spec.keys.partitions);
+            let mut keyed = ShuffleBuffer::new(spec.keys.partitions);
             connector.key(lines, &mut keyed)?;
             attempt.output.write(keyed.bytes())
         };
@@ -293,14 +293,14 @@ fn file_uri(path: &Path) -> OsString {
 
 /// Moves the contents of `from` into `to`, merging with directories that other tasks have created,
 /// and removes `from`.
-fn move_up(from: &Path, to: &Path) -> std::io::Result<()> {
+fn merge_directory(from: &Path, to: &Path) -> std::io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let place = to.join(entry.file_name());
         if entry.file_type()?.is_dir() {
             fs::create_dir(&place)
                 .or_else(|error| if place.is_dir() { Ok(()) } else { Err(error) })?;
-            move_up(&entry.path(), &place)?;
+            merge_directory(&entry.path(), &place)?;
         } else {
             fs::rename(entry.path(), place)?;
         }

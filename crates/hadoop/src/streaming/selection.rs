@@ -11,7 +11,7 @@ use super::syntax::Syntax;
 
 /// A list of 0-based field ranges, plus optionally all fields from `rest_from` on.
 #[derive(Clone, Debug, Default)]
-struct Picked {
+struct FieldList {
     ranges: Vec<RangeInclusive<u16>>,
     rest_from: Option<u16>,
 }
@@ -22,14 +22,14 @@ pub struct Selection {
     /// The separator as a regex. Hadoop splits on it as a regex, but joins with it literally.
     splitter: Regex,
     separator: String,
-    key: Picked,
-    value: Picked,
+    key: FieldList,
+    value: FieldList,
     is_mapper: bool,
 }
 
-impl Picked {
-    fn parse(list: &str) -> Option<Picked> {
-        let mut picked = Picked::default();
+impl FieldList {
+    fn parse(list: &str) -> Option<FieldList> {
+        let mut picked = FieldList::default();
         for item in list.split(',').filter(|item| !item.is_empty()) {
             let (first, last) = item.split_once('-').unwrap_or((item, item));
             let first = if first.is_empty() { 0 } else { first.parse().ok()? };
@@ -64,7 +64,7 @@ impl Selection {
             if is_mapper { "map" } else { "reduce" }
         );
         let spec = conf.get(&name).unwrap_or("0-:");
-        let mut lists = spec.split(':').chain([""]).map(Picked::parse);
+        let mut lists = spec.split(':').chain([""]).map(FieldList::parse);
         let (Some(Some(key)), Some(Some(value))) = (lists.next(), lists.next()) else {
             fail!(
                 "{name} is {}, which is not of the form 0,2-4:1,5-",
@@ -82,7 +82,7 @@ impl Selection {
         Ok(Selection {
             splitter,
             separator,
-            key: Picked { rest_from: None, ..key },
+            key: FieldList { rest_from: None, ..key },
             value,
             is_mapper,
         })

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use mrtools_io::{ResourcePlan, Resources};
-use mrtools_job::shuffle::{Keyed, Keying};
+use mrtools_job::shuffle::{Keying, ShuffleBuffer};
 use mrtools_record::Result;
 
 use super::keying::StepConnector;
@@ -21,7 +21,7 @@ pub fn run_without_programs(arguments: &[OsString], lines: &[u8]) -> Result<()> 
     {
         if spec.reducer.is_some() {
             StepConnector::new(&spec.keys, &spec.mapper, step, None)
-                .key(lines, &mut Keyed::new(spec.keys.partitions))?;
+                .key(lines, &mut ShuffleBuffer::new(spec.keys.partitions))?;
         }
         step.run_built_in(&|sink| sink.write(lines), &mrtools_io::Discard, &resources)?;
     }

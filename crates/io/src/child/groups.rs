@@ -22,11 +22,11 @@ const GRACE: Duration = Duration::from_secs(1);
 /// The leaders of all live groups, and the keeper, which starts with the first child.
 struct ProcessGroups {
     live: Vec<Pid>,
-    keeper: Option<CleanupProcess>,
+    cleanup_process: Option<CleanupProcess>,
 }
 
 static GROUPS: ReentrantMutex<RefCell<ProcessGroups>> =
-    ReentrantMutex::new(RefCell::new(ProcessGroups { live: Vec::new(), keeper: None }));
+    ReentrantMutex::new(RefCell::new(ProcessGroups { live: Vec::new(), cleanup_process: None }));
 
 fn with_groups<T>(work: impl FnOnce(&mut ProcessGroups) -> T) -> T {
     work(&mut GROUPS.lock().borrow_mut())
@@ -36,7 +36,7 @@ impl ProcessGroups {
     /// Sends the keeper the live groups, as arguments for `kill`.
     fn tell_keeper(&self) {
         let line: String = self.live.iter().map(|pid| format!("-{} ", pid.as_raw_pid())).collect();
-        self.keeper.iter().for_each(|keeper| keeper.tell(&line));
+        self.cleanup_process.iter().for_each(|cleanup_process| cleanup_process.tell(&line));
     }
 }
 
@@ -50,8 +50,9 @@ impl ProcessGroup {
     pub fn start(command: &mut Command) -> io::Result<ProcessGroup> {
         watch_signals();
         with_groups(|groups| {
-            if groups.keeper.is_none() {
-                groups.keeper = Some(CleanupProcess::start("kill -s KILL -- $latest".as_ref())?);
+            if groups.cleanup_process.is_none() {
+                groups.cleanup_process =
+                    Some(CleanupProcess::start("kill -s KILL -- $latest".as_ref())?);
             }
             let leader = command.process_group(0).spawn()?;
             groups.live.push(Pid::from_child(&leader));
@@ -109,11 +110,11 @@ pub fn end_all() {
     std::mem::forget(GROUPS.lock());
     with_groups(|groups| {
         end(&std::mem::take(&mut groups.live));
-        groups.keeper = None;
+        groups.cleanup_process = None;
     });
 }
 
 /// Stops the helper process that kills children after a SIGKILL, if one was started.
-pub fn dismiss_keeper() {
-    with_groups(|groups| groups.keeper = None);
+pub fn stop_cleanup() {
+    with_groups(|groups| groups.cleanup_process = None);
 }

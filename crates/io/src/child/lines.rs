@@ -10,7 +10,7 @@ use super::stdin::NARROW_BYTES;
 use crate::process::widen_pipe;
 
 /// A line-buffered reader of a child's standard output or standard error.
-pub struct Printed {
+pub struct LineReader {
     /// `None` after end of file.
     pub pipe: Option<File>,
     /// The start of a line whose end has not been read.
@@ -21,11 +21,11 @@ pub struct Printed {
     read: u64,
 }
 
-impl Printed {
-    pub fn new(pipe: Option<impl Into<OwnedFd>>, cr_ends_line: bool) -> Printed {
+impl LineReader {
+    pub fn new(pipe: Option<impl Into<OwnedFd>>, cr_ends_line: bool) -> LineReader {
         let pipe = pipe.map(|pipe| pipe.into().into());
         let line_ends = cr_ends_line.then(LineEnds::default);
-        Printed { pipe, unfinished: Text::default(), line_ends, read: 0 }
+        LineReader { pipe, unfinished: Text::default(), line_ends, read: 0 }
     }
 
     /// Whether enough has been read that the pipe's buffer has been enlarged.

@@ -22,7 +22,7 @@ use crate::{Discard, MAX_MAX_LINE, Resources, Sink};
 use groups::ProcessGroup;
 
 pub use cleanup::CleanupProcess;
-use lines::Printed;
+use lines::LineReader;
 pub use stdin::InputTaken;
 use stdin::Stdin;
 
@@ -31,10 +31,10 @@ pub const SHELL: &str = "/bin/sh";
 /// A longer line of standard error is passed on in pieces.
 const LONGEST_MESSAGE: usize = 64 << 10;
 
-/// After a read shorter than this from an enlarged pipe, we wait up to `MOMENT` for more output to
+/// After a read shorter than this from an enlarged pipe, we wait up to `READ_DELAY` for more output to
 /// accumulate. Waking for each small write would take CPU time from the child.
-const TRICKLE: usize = 32 << 10;
-const MOMENT: Duration = Duration::from_millis(2);
+const SMALL_READ: usize = 32 << 10;
+const READ_DELAY: Duration = Duration::from_millis(2);
 
 /// A time limit for a program. Time spent passing on its output does not count.
 #[derive(Clone, Copy, Debug)]
@@ -177,8 +177,8 @@ impl Program {
             }
             outcome
         };
-        let ((fed, _), watched) = both(feeding, watching)?;
-        first_cause(fed, watched).map(|(fed, ())| fed)
+        let ((input_taken, _), watched) = both(feeding, watching)?;
+        first_cause(input_taken, watched).map(|(input_taken, ())| input_taken)
     }
 
     fn start(&self, variables: &[(OsString, OsString)]) -> Result<ProcessGroup> {
@@ -209,8 +209,8 @@ impl Program {
         resources: &Resources,
     ) -> Result<()> {
         let failure = |how: String| Err(Error::of_task(format_args!("{} {how}", self.name)));
-        let mut stdout = Printed::new(group.leader.stdout.take(), self.cr_ends_line);
-        let mut stderr = Printed::new(group.leader.stderr.take(), self.cr_ends_line);
+        let mut stdout = LineReader::new(group.leader.stdout.take(), self.cr_ends_line);
+        let mut stderr = LineReader::new(group.leader.stderr.take(), self.cr_ends_line);
         let mut since = Instant::now();
         let mut trickles = false;
         let mut nap = Duration::from_micros(50);
@@ -240,19 +240,19 @@ impl Program {
                 }
                 _ => {}
             }
-            let patience = if is_silent {
+            let max_wait = if is_silent {
                 nap
             } else if trickles {
-                MOMENT
+                READ_DELAY
             } else {
                 HALT_CHECK
             };
             nap = if is_silent { (2 * nap).min(HALT_CHECK) } else { nap };
             let [has_output, has_messages] =
-                wait_for([(&stdout, !trickles), (&stderr, true)], patience);
+                wait_for([(&stdout, !trickles), (&stderr, true)], max_wait);
             let reading = Instant::now();
             trickles = has_output
-                && (1..TRICKLE).contains(&stdout.read(|lines| listener.output(lines))?)
+                && (1..SMALL_READ).contains(&stdout.read(|lines| listener.output(lines))?)
                 && stdout.is_wide();
             if stdout.unfinished.len() > self.max_line {
                 return failure(format!(
@@ -290,7 +290,7 @@ impl Program {
         status == Some(0) || self.good_statuses.iter().any(|&good| status == Some(good.into()))
     }
 
-    fn read_messages(&self, stderr: &mut Printed, listener: &mut dyn Listener) -> Result<()> {
+    fn read_messages(&self, stderr: &mut LineReader, listener: &mut dyn Listener) -> Result<()> {
         stderr.read(|lines| listener.messages(lines))?;
         if stderr.unfinished.len() > LONGEST_MESSAGE {
             stderr.cut_line(|line| listener.messages(line))?;
@@ -303,9 +303,9 @@ pub fn signal_name(signal: i32) -> String {
     signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
 }
 
-/// Polls for up to `patience` and returns which streams are ready. A stream paired with `false` is
+/// Polls for up to `timeout` and returns which streams are ready. A stream paired with `false` is
 /// ready only once the child has closed it.
-fn wait_for<const N: usize>(streams: [(&Printed, bool); N], patience: Duration) -> [bool; N] {
+fn wait_for<const N: usize>(streams: [(&LineReader, bool); N], timeout: Duration) -> [bool; N] {
     let mut polled = Vec::new();
     let places = streams.map(|(stream, wants_data)| {
         let events = if wants_data { PollFlags::IN } else { PollFlags::empty() };
@@ -313,6 +313,6 @@ fn wait_for<const N: usize>(streams: [(&Printed, bool); N], patience: Duration) 
         Some(polled.len() - 1)
     });
     // If a signal interrupts the poll, nothing is marked as ready and the caller retries.
-    _ = poll(&mut polled, Timespec::try_from(patience).ok().as_ref());
+    _ = poll(&mut polled, Timespec::try_from(timeout).ok().as_ref());
     places.map(|place| place.is_some_and(|place| !polled[place].revents().is_empty()))
 }

@@ -29,42 +29,43 @@ pub struct InputTaken {
 /// discarded; its exit status decides whether that is a failure.
 pub struct Stdin<'a> {
     pipe: ChildStdin,
-    fed: Mutex<InputTaken>,
+    input_taken: Mutex<InputTaken>,
     activity: &'a ChildActivity,
 }
 
 impl<'a> Stdin<'a> {
     pub fn new(pipe: ChildStdin, activity: &'a ChildActivity) -> Result<Stdin<'a>> {
         rustix::io::ioctl_fionbio(&pipe, true).context(|| "cannot write to a program")?;
-        Ok(Stdin { pipe, fed: Mutex::default(), activity })
+        Ok(Stdin { pipe, input_taken: Mutex::default(), activity })
     }
 
     pub fn close(self) -> InputTaken {
-        self.fed.into_inner()
+        self.input_taken.into_inner()
     }
 }
 
 impl Sink for Stdin<'_> {
     fn write(&self, mut bytes: &[u8]) -> Result<()> {
-        let mut fed = self.fed.lock();
-        let is_open = fed.taken == fed.offered;
-        fed.offered += bytes.len() as u64;
+        let mut input_taken = self.input_taken.lock();
+        let is_open = input_taken.taken == input_taken.offered;
+        input_taken.offered += bytes.len() as u64;
         while !self.activity.is_cancelled() {
             if !is_open || bytes.is_empty() || self.activity.has_ended() {
                 return Ok(());
             }
             match rustix::io::write(&self.pipe, bytes) {
                 Ok(count) => {
-                    if (fed.taken..fed.taken + count as u64).contains(&NARROW_BYTES) {
+                    if (input_taken.taken..input_taken.taken + count as u64).contains(&NARROW_BYTES)
+                    {
                         widen_pipe(self.pipe.as_fd());
                     }
-                    fed.taken += count as u64;
+                    input_taken.taken += count as u64;
                     bytes = &bytes[count..];
                     self.activity.note();
                 }
                 Err(Errno::AGAIN | Errno::INTR) => {
-                    let patience = Timespec::try_from(HALT_CHECK).ok();
-                    _ = poll(&mut [PollFd::new(&self.pipe, PollFlags::OUT)], patience.as_ref());
+                    let timeout = Timespec::try_from(HALT_CHECK).ok();
+                    _ = poll(&mut [PollFd::new(&self.pipe, PollFlags::OUT)], timeout.as_ref());
                 }
                 Err(Errno::PIPE) => return Ok(()),
                 Err(error) => return Err(error).context(|| "cannot write to a program"),

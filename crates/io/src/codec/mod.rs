@@ -139,7 +139,7 @@ impl Codec {
 
     /// Detects a compressed file that is truncated within its signature. Returns the format only if
     /// `content` does not look like text or `path` has the format's extension.
-    pub(crate) fn of_stump(content: &[u8], path: &Path) -> Option<Codec> {
+    pub(crate) fn of_truncated(content: &[u8], path: &Path) -> Option<Codec> {
         // A checksum follows zlib's header and first block, so no stream is shorter than this.
         if Codec::of_extension(path) == Some(Codec::Zlib) && content.len() < 8 {
             return (!content.ends_with(b"\n")).then_some(Codec::Zlib);

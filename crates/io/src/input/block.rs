@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use mrtools_record::counters::LineCounts;
 use mrtools_record::marks::ABORT;
-use mrtools_record::scan::csv::Quotes;
+use mrtools_record::scan::csv::QuoteScanner;
 use mrtools_record::scan::{Lines, MIN_HOLE};
 use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 
@@ -80,7 +80,7 @@ impl<'a> Block<'a> {
     }
 
     /// The results of the reader's scan for CSV quotes.
-    pub fn quotes(&self) -> &Quotes {
+    pub fn quotes(&self) -> &QuoteScanner {
         &self.position.quotes
     }
 

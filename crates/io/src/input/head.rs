@@ -6,7 +6,7 @@ use mrtools_record::scan::leading_nuls;
 use mrtools_record::{Result, Text, fail, show};
 
 use super::Input;
-use crate::binary::{describe_format, has_foreign_bytes, is_binary};
+use crate::binary::{describe_format, has_non_text_bytes, is_binary};
 use crate::codec::Codec;
 use crate::output::is_written_by_jobs;
 
@@ -83,7 +83,7 @@ impl Head {
         if is_utf_16(head) {
             return Ok(Encoding::Utf16);
         }
-        if let Some(codec) = Codec::of_stump(head, &input.path).filter(|_| !is_decoded) {
+        if let Some(codec) = Codec::of_truncated(head, &input.path).filter(|_| !is_decoded) {
             fail!("{}", codec.cannot_decode(input));
         }
         let leave_out = || {
@@ -95,7 +95,7 @@ impl Head {
             let remedy = if input.is_walked { format!(", or {}", leave_out()) } else { "".into() };
             fail!("{} is {format}{remedy}", input.name());
         }
-        if !is_decoded && has_foreign_bytes(head) {
+        if !is_decoded && has_non_text_bytes(head) {
             check_extension(input)?;
         }
         // Keys may be any bytes, so a job's own output is never rejected as binary.

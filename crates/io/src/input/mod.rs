@@ -42,7 +42,7 @@ pub use snapshot::{OpenFile, Snapshot};
 pub use splits::read_splits;
 pub use walk::{Exclusions, is_hidden};
 
-use crate::threads::{Failure, side_by_side};
+use crate::threads::{Failure, run_workers};
 use crate::{Ordered, Resources, Sink};
 use bad::BadLineLog;
 use scheduler::BlockScheduler;
@@ -255,13 +255,13 @@ impl<'a> Reader<'a> {
     ) -> Result<bool> {
         let resources = self.context.resources;
 
-        let is_large = || self.scheduler.bytes_scheduled() >= resources.local_sort_bytes as u64;
+        let is_large = || self.scheduler.bytes_scheduled() >= resources.single_thread_bytes as u64;
         if !is_large() {
             let pause = || is_large() || pause();
-            side_by_side(resources, &mut workers[..1], |first| self.serve(first, &pause, &work))?;
+            run_workers(resources, &mut workers[..1], |first| self.serve(first, &pause, &work))?;
         }
         if !self.scheduler.has_ended() {
-            side_by_side(resources, workers, |worker| self.serve(worker, &pause, &work))?;
+            run_workers(resources, workers, |worker| self.serve(worker, &pause, &work))?;
         }
         let has_ended = self.scheduler.has_ended();
         if has_ended {

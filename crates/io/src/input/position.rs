@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Read};
 
-use mrtools_record::scan::csv::{Quotes, declared_separator};
+use mrtools_record::scan::csv::{QuoteScanner, declared_separator};
 use mrtools_record::scan::{Lines, MIN_HOLE, count_lines, leading_nuls};
 use mrtools_record::{Context, Error, Result, Span, Text};
 
@@ -23,7 +23,7 @@ pub struct BlockPosition<'a> {
     pub offset: u64,
     pub lines_before: LinesBefore,
     /// What is known of the quotes, if the input is CSV.
-    pub quotes: Quotes,
+    pub quotes: QuoteScanner,
     /// Whether reading stopped in the last line because that is too long.
     pub is_cut_short: bool,
     pub hole: Hole,
@@ -61,7 +61,7 @@ impl<'a> BlockPosition<'a> {
             start,
             offset,
             lines_before,
-            quotes: Quotes::new(start),
+            quotes: QuoteScanner::new(start),
             is_cut_short: false,
             hole: Hole { at: start, len: 0 },
             trailing_nuls: 0,
@@ -103,7 +103,7 @@ impl<'a> BlockPosition<'a> {
             self.offset_of(line.start) < preamble.end
                 || (preamble.has_separator_line && declared_separator(&text[line]).is_some())
                 || repeatable.is_some_and(|header| {
-                    let is_header = header.is_restated_by(&text[line]);
+                    let is_header = header.is_repeated_by(&text[line]);
                     if is_header && header.line != text[line] {
                         reordered.get_or_insert(line);
                     }

@@ -1,7 +1,7 @@
 //! Parses an input's preamble: the skipped lines, the header and the CSV separator.
 
 use bstr::ByteSlice;
-use mrtools_record::scan::csv::{Quotes, declared_separator, header_separator};
+use mrtools_record::scan::csv::{QuoteScanner, declared_separator, header_separator};
 use mrtools_record::scan::{Lines, count_lines};
 use mrtools_record::{Dialect, Header, Result, Span, Text, fail, marks};
 
@@ -100,7 +100,7 @@ impl Preamble {
 
         let mut preamble = Preamble::default();
         let mut dialect = plan.dialect.clone();
-        let mut quotes = Quotes::new(1);
+        let mut quotes = QuoteScanner::new(1);
         let mut skipped = plan.skip_lines;
         if let Dialect::Csv(separator) = &mut dialect {
             let mut physical = lines.spans.iter().map(|&line| &text[line]);
@@ -183,7 +183,7 @@ fn read_header(
     text: &Text,
     line: Span,
     record: Option<Span>,
-    quotes: &Quotes,
+    quotes: &QuoteScanner,
     dialect: &Dialect,
 ) -> Result<Header, String> {
     if marks::is_partial(&text[line]) {
@@ -194,7 +194,7 @@ fn read_header(
     }
     let record = record.map(|record| &text[record]).filter(|record| !record.contains(&marks::MARK));
     let header = Header::new(&text[line], record, dialect)?;
-    if quotes.flaws.iter().any(|flaw| (line.start..line.end).contains(flaw)) {
+    if quotes.malformed_fields.iter().any(|flaw| (line.start..line.end).contains(flaw)) {
         return Err("a quote in the header is not closed at the end of its field".into());
     }
     Ok(header)

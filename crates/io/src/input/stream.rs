@@ -123,10 +123,10 @@ impl<'a> Stream<'a> {
         self.has_ended && self.unfinished.is_empty()
     }
 
-    /// Whether a read would still be waiting after `patience`.
-    fn stalls(&self, patience: Duration) -> bool {
+    /// Whether a read would still be waiting after `timeout`.
+    fn stalls(&self, timeout: Duration) -> bool {
         let Opened::Live(pipe) = &self.opened else { return false };
-        !self.source.is_ahead() && !has_data(pipe, patience)
+        !self.source.is_ahead() && !has_data(pipe, timeout)
     }
 
     /// Reads a block of whole lines. It is a short one if the input stalls.
@@ -243,7 +243,7 @@ impl<'a> Stream<'a> {
         }
         match end {
             Some(FieldEnd::Closed) => position.quotes.confirm_field(),
-            Some(FieldEnd::Flawed) => position.quotes.give_up_and_rescan(text, separator),
+            Some(FieldEnd::Malformed) => position.quotes.give_up_and_rescan(text, separator),
             None => return Err(position.error(text, 1, unclosed_quote(max_line))),
         }
         Ok(())

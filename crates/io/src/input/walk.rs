@@ -77,8 +77,8 @@ impl DirectoryWalk<'_> {
             let is_directory = entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
             // Check the name before the metadata, since an editor's lock file is a hidden dangling
             // link.
-            let mut objection = self.objection_to_name(&path).filter(|_| path != root);
-            if objection.is_none() {
+            let mut skip_reason = self.reason_to_skip_name(&path).filter(|_| path != root);
+            if skip_reason.is_none() {
                 let metadata = entry.and_then(|entry| entry.metadata());
                 let metadata = metadata.map_err(|error| walk_error(error, &path))?;
                 let identity = identity(&metadata);
@@ -87,18 +87,18 @@ impl DirectoryWalk<'_> {
                     files.extend(metadata.is_file().then_some(file));
                     continue;
                 }
-                objection = (metadata.is_file() && metadata.len() > 0)
+                skip_reason = (metadata.is_file() && metadata.len() > 0)
                     .then_some("is an output and would not be read; to read it, name it");
             }
             if is_directory {
                 entries.skip_current_dir();
             }
             if passed_over.is_none() && !is_marker_or_temporary(&path) {
-                passed_over = objection.map(|objection| (path, objection));
+                passed_over = skip_reason.map(|skip_reason| (path, skip_reason));
             }
         }
-        if let Some((path, objection)) = passed_over.filter(|_| files.is_empty()) {
-            fail!("{} has no file to read: {} {objection}", show::path(root), show::path(&path));
+        if let Some((path, skip_reason)) = passed_over.filter(|_| files.is_empty()) {
+            fail!("{} has no file to read: {} {skip_reason}", show::path(root), show::path(&path));
         }
         let mut files = without_repeats(files, root);
         sort_oldest_first(&mut files, |file| &file.path, Path::is_file);
@@ -106,7 +106,7 @@ impl DirectoryWalk<'_> {
     }
 
     /// Returns the reason to skip `path` because of its name, if there is one.
-    fn objection_to_name(&self, path: &Path) -> Option<&'static str> {
+    fn reason_to_skip_name(&self, path: &Path) -> Option<&'static str> {
         if self.exclusions.excludes(path) {
             Some("is left out by --exclude")
         } else if is_hidden(path) {

@@ -20,7 +20,7 @@ pub fn is_being_written(file: &File, metadata: &Metadata) -> bool {
     if fcntl_getfl(file).is_ok_and(|flags| flags.contains(OFlags::RDWR)) {
         return false;
     }
-    let patience = match has_writer(file) {
+    let timeout = match has_writer(file) {
         Some(true) => return true,
         Some(false) => Duration::ZERO,
         None => {
@@ -28,12 +28,12 @@ pub fn is_being_written(file: &File, metadata: &Metadata) -> bool {
             age.map_or(Duration::ZERO, |age| QUIET_TIME.saturating_sub(age))
         }
     };
-    grows_within(file, metadata.len(), patience)
+    grows_within(file, metadata.len(), timeout)
 }
 
-/// Whether the file is longer than `len`, or becomes so within `patience`.
-pub fn grows_within(file: &File, len: u64, patience: Duration) -> bool {
-    let deadline = Instant::now() + patience;
+/// Whether the file is longer than `len`, or becomes so within `timeout`.
+pub fn grows_within(file: &File, len: u64, timeout: Duration) -> bool {
+    let deadline = Instant::now() + timeout;
     while !file.metadata().is_ok_and(|now| now.len() > len) {
         if Instant::now() >= deadline {
             return false;

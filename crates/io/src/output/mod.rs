@@ -213,7 +213,7 @@ impl Output {
     }
 
     /// Finishes any compression and syncs a staged output to disk.
-    pub fn seal(self) -> Result<FinishedOutput> {
+    pub fn finish_output(self) -> Result<FinishedOutput> {
         let Output { name, writer, written, target } = self;
         let ended = writer.into_inner().end().and_then(|()| target.sync());
 
@@ -231,7 +231,7 @@ impl Sink for Output {
 impl FinishedOutput {
     /// Atomically renames the output to its final path.
     pub fn publish(self) -> Result<()> {
-        process::give_way_to_signal();
+        process::block_if_signalled();
         self.target.publish().context(|| cannot_write(&self.name))
     }
 }

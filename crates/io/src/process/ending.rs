@@ -52,7 +52,7 @@ impl Drop for OnSignal {
     fn drop(&mut self) {
         // The work may have ended only because the signal killed another process, so leave the
         // action for the watcher to run.
-        give_way_to_signal();
+        block_if_signalled();
         SIGNAL_ACTIONS.lock()[self.0] = None;
     }
 }
@@ -102,7 +102,7 @@ fn watch() {
 
 /// Blocks forever if a fatal signal has arrived, leaving the watcher to end the process. Ctrl-C
 /// also kills the writer of our input, and the resulting end of file must not look like success.
-pub fn give_way_to_signal() {
+pub fn block_if_signalled() {
     while CAUSE.load(SeqCst) != 0 {
         thread::park();
     }
@@ -173,7 +173,7 @@ pub fn clear_up() {
     let mut actions = SIGNAL_ACTIONS.lock();
     actions.iter_mut().rev().filter_map(Option::take).for_each(|action| action());
     std::mem::forget(actions);
-    groups::dismiss_keeper();
+    groups::stop_cleanup();
     let temporaries = TEMPORARIES.lock();
     for path in temporaries.iter() {
         // Other threads may add files to a directory while it is being emptied.

@@ -15,8 +15,8 @@ use mrtools_record::marks::ABORT;
 use mrtools_record::show;
 use rustix::fs::FileType;
 
-pub use crate::child::groups::dismiss_keeper;
-pub use ending::{OnSignal, clear_up, end_by_sigpipe, give_way_to_signal};
+pub use crate::child::groups::stop_cleanup;
+pub use ending::{OnSignal, block_if_signalled, clear_up, end_by_sigpipe};
 pub(crate) use ending::{end_without_memory, remove, temporaries, watch_signals};
 pub(crate) use watchdog::start_watchdog;
 pub use watchdog::stop_watchdog;

@@ -67,7 +67,7 @@ impl<'a> Cache<'a> {
 
     /// Writes the result for the attempt's split to the stage's output. Replays a valid cache entry
     /// if there is one, or else calls `map` and tries to store its result.
-    pub fn serve(
+    pub fn replay_or_map(
         &self,
         attempt: &Attempt<'_>,
         stage: &StageContext<'_, '_>,

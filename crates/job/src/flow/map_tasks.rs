@@ -147,7 +147,7 @@ impl MapTasks<'_> {
         let phase = Phase {
             retries: flow.retries,
             keeps_order: cache.is_some() || flow.depends_on_order(),
-            heavy: cache.as_ref().map_or(usize::MAX, Cache::misses),
+            busy_tasks: cache.as_ref().map_or(usize::MAX, Cache::misses),
             bad_file: stage.bad_file,
             ..Phase::new(Kind::Map, stage.context.job_status, stage.resources)
         };
@@ -167,7 +167,7 @@ impl MapTasks<'_> {
                     self.map(within, input, attempt, stage)
                 };
                 let report = match (&cache, &flow.combiner) {
-                    (Some(cache), _) => cache.serve(attempt, &stage, map),
+                    (Some(cache), _) => cache.replay_or_map(attempt, &stage, map),
                     (_, Some(combiner)) => self.combine(combiner, &split.0, attempt, |output| {
                         map(&within, &split.0, &StageContext { output, ..stage })
                     }),

@@ -117,7 +117,7 @@ impl Flow {
 
     /// Returns a placeholder header for an empty input: default key names, then the field names
     /// that the ops use. Returns `None` if the flow has no ops.
-    pub fn made_up_header(&self) -> Option<Header> {
+    pub fn placeholder_header(&self) -> Option<Header> {
         let (End::Combine(spec) | End::Reduce(spec, _)) = &self.end else { return None };
         let key = (1..=spec.key_fields).map(|field| unnamed_key(field, spec.key_fields));
         Some(Header::of_names(

@@ -18,7 +18,7 @@ const REFRESH: Duration = Duration::from_secs(1);
 
 /// Runs `work` while refreshing the page, then publishes the final page. `work` is given the page's
 /// `Output`, as one of the job's outputs.
-pub fn keep_around(
+pub fn with_report_page(
     destination: &Destination,
     job_status: &Arc<JobStatus>,
     form: ProgressForm,
@@ -57,7 +57,7 @@ pub fn keep_around(
 
     let output = Arc::into_inner(output).expect("the others are gone");
     let page = render(job_status, Status::Ended(&outcome), reduces);
-    let written = output.write(page.as_bytes()).and_then(|()| output.seal()?.publish());
+    let written = output.write(page.as_bytes()).and_then(|()| output.finish_output()?.publish());
     if let (Ok(report), Err(error)) = (&mut outcome, written) {
         report.warnings.push(error.to_string());
     }

@@ -23,22 +23,22 @@ impl<'a, 'r> Screen<'a, 'r> {
     }
 
     /// Erases the last running result, or where that cannot be done, leaves a blank line after it.
-    pub fn make_way(&mut self) -> Result<()> {
+    pub fn clear_previous(&mut self) -> Result<()> {
         self.stage.output.write(std::mem::take(&mut self.divider).as_bytes())
     }
 
     /// Shows the running result that `write` produces.
     pub fn show<T>(&mut self, write: impl FnOnce(&dyn Sink) -> Result<T>) -> Result<()> {
         let Some((_, height)) = self.stage.context.output.terminal_size() else {
-            self.make_way()?;
+            self.clear_previous()?;
             self.divider = "\n".into();
             return write(self.stage.output).map(drop);
         };
         // Clip the result to the screen, since lines that wrap or scroll away cannot be erased.
-        let frame =
+        let buffer =
             ScreenBuffer { most_lines: height.saturating_sub(1).max(1), kept: Mutex::default() };
-        write(&frame)?;
-        let (text, lines) = frame.kept.into_inner();
+        write(&buffer)?;
+        let (text, lines) = buffer.kept.into_inner();
         self.stage.output.write(&[self.divider.as_bytes(), NO_WRAP, &text, WRAP].concat())?;
         self.divider = if lines == 0 { String::new() } else { format!("\x1b[{lines}A\r\x1b[J") };
         Ok(())

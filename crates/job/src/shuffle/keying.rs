@@ -19,15 +19,15 @@ pub(super) fn prefix_len(partitions: usize) -> usize {
 }
 
 /// A buffer of encoded records, ready to be added to a shuffle.
-pub struct Keyed {
+pub struct ShuffleBuffer {
     pub(super) text: Text,
     prefix_len: usize,
 }
 
-impl Keyed {
+impl ShuffleBuffer {
     /// Returns an empty buffer for a shuffle with this many partitions.
-    pub fn new(partitions: usize) -> Keyed {
-        Keyed { text: Text::default(), prefix_len: prefix_len(partitions) }
+    pub fn new(partitions: usize) -> ShuffleBuffer {
+        ShuffleBuffer { text: Text::default(), prefix_len: prefix_len(partitions) }
     }
 
     /// Returns the encoded records, for [`super::Shuffle::add`].
@@ -67,7 +67,7 @@ pub trait Keying: Sync {
     fn partitions(&self) -> usize;
 
     /// Adds a record for each of these whole lines.
-    fn key(&self, lines: &[u8], keyed: &mut Keyed) -> Result<()>;
+    fn key(&self, lines: &[u8], keyed: &mut ShuffleBuffer) -> Result<()>;
 }
 
 /// The native [`Keying`], which sorts and partitions by leading tab-separated fields.
@@ -120,13 +120,13 @@ impl RecordKeying {
         text: &mut Text,
         lines: &[Span],
         has_control: bool,
-        keyed: &mut Keyed,
+        keyed: &mut ShuffleBuffer,
     ) {
         self.for_each(text, lines, false, has_control, |text, partition, order, line| {
             let key = if order.start == line.start {
                 &text[order]
             } else {
-                self.key.deciding(&text[line]).0
+                self.key.hashed_fields(&text[line]).0
             };
             // Ignore trailing tabs: a missing key field is the same as an empty one.
             let group_len = key.iter().rposition(|&byte| byte != b'\t').map_or(0, |last| last + 1);
@@ -152,7 +152,7 @@ impl Keying for RecordKeying {
         self.partitioner.count
     }
 
-    fn key(&self, lines: &[u8], keyed: &mut Keyed) -> Result<()> {
+    fn key(&self, lines: &[u8], keyed: &mut ShuffleBuffer) -> Result<()> {
         let (mut text, lines, has_control) = RecordKeying::index(lines);
         if has_control && lines.iter().any(|&line| marks::is_partial(&text[line])) {
             return Err(Error::new(format_args!(

@@ -19,10 +19,10 @@ use parking_lot::Mutex;
 use crate::Partitioner;
 use crate::tasks::{Attempt, Deliver, Phase};
 pub use combining::combining;
-pub use keying::{Keyed, Keying, RecordKeying};
+pub use keying::{Keying, RecordKeying, ShuffleBuffer};
 use printer::GroupPrinter;
 
-/// An external sort of [`Keyed`] records, by partition and then by key.
+/// An external sort of [`ShuffleBuffer`] records, by partition and then by key.
 pub struct Shuffle<'a> {
     resources: &'a Resources,
     partitions: usize,
@@ -35,7 +35,7 @@ pub struct Shuffle<'a> {
 struct ShuffleWriter {
     loader: Loader,
     records: u64,
-    keyed: Keyed,
+    keyed: ShuffleBuffer,
 }
 
 impl ShuffleWriter {
@@ -104,13 +104,13 @@ impl<'a> Shuffle<'a> {
         let writer = |_| ShuffleWriter {
             loader: Loader::new(&sorter),
             records: 0,
-            keyed: Keyed::new(partitions),
+            keyed: ShuffleBuffer::new(partitions),
         };
         let writers = (0..resources.threads).map(writer).collect();
         Shuffle { resources, partitions, sorter, writers, groups: 0 }
     }
 
-    /// Adds the bytes of a [`Keyed`] after all earlier records, and spills if memory is full.
+    /// Adds the bytes of a [`ShuffleBuffer`] after all earlier records, and spills if memory is full.
     pub fn add(&mut self, keyed: &[u8]) -> Result<()> {
         self.writers[0].keyed.text.extend(keyed);
         self.writers[0].load()?;
@@ -122,7 +122,7 @@ impl<'a> Shuffle<'a> {
     pub(crate) fn read(
         &mut self,
         reader: &Reader<'_>,
-        key: impl Fn(&mut Block<'_>, &mut Keyed) -> Result<()> + Sync,
+        key: impl Fn(&mut Block<'_>, &mut ShuffleBuffer) -> Result<()> + Sync,
     ) -> Result<bool> {
         reader.read_until(
             &mut self.writers,
@@ -248,7 +248,7 @@ fn cut_into_ranges(sorted: &Spool<'_>, ranges: Partitioner) -> Result<Vec<u64>> 
         let mut open = None::<Vec<u8>>;
         for piece in sorted.read(at..sorted.size()) {
             for line in piece?.lines_with_terminator() {
-                let fields = ranges.deciding(line.lines().next().unwrap_or_default()).0;
+                let fields = ranges.hashed_fields(line.lines().next().unwrap_or_default()).0;
                 let fields = fields.trim_end_with(|character| character == '\t');
                 // Skip the first line, since `at` may be in the middle of it.
                 if !std::mem::take(&mut is_first)

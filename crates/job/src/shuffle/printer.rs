@@ -2,7 +2,7 @@
 
 use mrtools_io::Part;
 use mrtools_record::{Result, load_u64};
-use mrtools_sort::{Consumer, OpenKey, Record};
+use mrtools_sort::{Consumer, CurrentKey, Record};
 use parking_lot::Mutex;
 
 use super::keying::{LINE_FOLLOWS, prefix_len};
@@ -14,7 +14,7 @@ pub struct GroupPrinter<'a> {
     /// The bytes printed for each partition.
     pub sizes: Vec<u64>,
     pub groups: u64,
-    open: OpenKey,
+    open: CurrentKey,
     /// The first group key in this key range. The group may have begun in an earlier range.
     first: Option<Vec<u8>>,
     /// The last group key of the previous range, shared so that no group is counted twice.
@@ -29,7 +29,7 @@ impl<'a> GroupPrinter<'a> {
             prefix_len,
             sizes,
             groups: 0,
-            open: OpenKey::default(),
+            open: CurrentKey::default(),
             first: None,
             last_of_earlier,
         }

@@ -15,7 +15,7 @@ use mrtools_record::{Error, Result, fail};
 use parking_lot::Mutex;
 
 use crate::JobStatus;
-use crate::job_status::ActivityRecord;
+use crate::job_status::ActivityGuard;
 use reporter::Reporter;
 pub use reporter::{LONGEST_GROUP, LONGEST_NAME, Protocol};
 
@@ -52,7 +52,7 @@ pub struct Phase<'a> {
     pub keeps_order: bool,
     /// Number of tasks expected to do real work, unlike cache hits. The threads are divided among
     /// these.
-    pub heavy: usize,
+    pub busy_tasks: usize,
     /// How programs report counters and status.
     pub protocol: Protocol,
     /// Where bad lines go.
@@ -76,7 +76,7 @@ pub struct Attempt<'a> {
     /// The attempt's number, counted from 0.
     number: u32,
     phase: &'a Phase<'a>,
-    pub(crate) entry: ActivityRecord<'a>,
+    pub(crate) entry: ActivityGuard<'a>,
     /// The framework's counters, then those that the attempt's programs reported.
     counters: Mutex<[Counters; 2]>,
 }
@@ -90,7 +90,7 @@ impl<'a> Phase<'a> {
             retries: 0,
             tolerated: 0,
             keeps_order: true,
-            heavy: usize::MAX,
+            busy_tasks: usize::MAX,
             protocol,
             bad_file: None,
             job_status,
@@ -115,7 +115,7 @@ impl<'a> Phase<'a> {
         ];
         let at_once =
             resources.tasks_at_once().min(tasks.size_hint().1.unwrap_or(usize::MAX)).max(1);
-        let threads_each = resources.threads / self.heavy.clamp(1, at_once);
+        let threads_each = resources.threads / self.busy_tasks.clamp(1, at_once);
         let totals = Mutex::new(<[Counters; 2]>::default());
         let given_up = AtomicUsize::new(0);
         threads::share(resources, &mut vec![(); at_once], tasks, |(), index, task| {

@@ -8,8 +8,8 @@ use mrtools_record::{Span, show};
 
 use super::eval::rows_where;
 use super::quantity::{self, is_quantity};
-use super::{Comparison, Expr, Function, Scope, Type};
-use crate::time::spells_date;
+use super::{Comparison, EvalContext, Expr, Function, Type};
+use crate::time::looks_like_date;
 
 impl Comparison {
     #[inline]
@@ -31,7 +31,7 @@ impl Comparison {
     }
 }
 
-impl Scope<'_, '_, '_> {
+impl EvalContext<'_, '_, '_> {
     /// Returns the rows for which the comparison holds. It is numeric unless both sides are text.
     pub(super) fn compare(
         &mut self,
@@ -91,7 +91,8 @@ impl Scope<'_, '_, '_> {
         }
         let left = &text[left];
         let right = &text[right];
-        let instant = |stamp| spells_date(stamp).then(|| self.clock.read(stamp, None).ok()?)?;
+        let instant =
+            |stamp| looks_like_date(stamp).then(|| self.clock.read(stamp, None).ok()?)?;
         if let Some(left) = instant(left)
             && let Some(right) = instant(right)
         {
@@ -116,8 +117,8 @@ impl Scope<'_, '_, '_> {
     ) -> Vec<u32> {
         let [left, right] = sides.each_ref().map(|side| self.moments(comparison, side, rows));
         let verdict = |pair| match pair {
-            (Moment::At(left), Moment::At(right)) => comparison.holds(left.cmp(&right)),
-            (Moment::Missing, _) | (_, Moment::Missing) => false,
+            (TimeOperand::At(left), TimeOperand::At(right)) => comparison.holds(left.cmp(&right)),
+            (TimeOperand::Missing, _) | (_, TimeOperand::Missing) => false,
             _ => comparison == Comparison::Unequal,
         };
         rows_where(rows, left.into_iter().zip(right).map(verdict))
@@ -125,8 +126,9 @@ impl Scope<'_, '_, '_> {
 
     /// Evaluates one side of a time comparison. In an ordering (`<`, `<=`, `>`, `>=`), a value that
     /// is not a timestamp makes its line bad.
-    fn moments(&mut self, comparison: Comparison, side: &Expr, rows: &[u32]) -> Vec<Moment> {
-        let moment = |instant: Option<Timestamp>| instant.map_or(Moment::Missing, Moment::At);
+    fn moments(&mut self, comparison: Comparison, side: &Expr, rows: &[u32]) -> Vec<TimeOperand> {
+        let moment =
+            |instant: Option<Timestamp>| instant.map_or(TimeOperand::Missing, TimeOperand::At);
         let bare = if let Expr::PerLine(inner) = side { inner } else { side };
         if comparison.is_ordering()
             || matches!(bare, Expr::Instant(_) | Expr::Call(Function::Time(_), _))
@@ -136,7 +138,7 @@ impl Scope<'_, '_, '_> {
         let texts = self.texts(side, rows).into_iter();
         texts
             .map(|text| {
-                self.clock.read(&self.block.text[text], None).map_or(Moment::NoStamp, moment)
+                self.clock.read(&self.block.text[text], None).map_or(TimeOperand::NoStamp, moment)
             })
             .collect()
     }
@@ -177,7 +179,7 @@ impl Scope<'_, '_, '_> {
 }
 
 /// A value that is compared with a time.
-enum Moment {
+enum TimeOperand {
     At(Timestamp),
     Missing,
     /// Present, but not a timestamp.

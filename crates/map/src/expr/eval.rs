@@ -18,7 +18,7 @@ use crate::source::Rows;
 use crate::time::{self, Clock};
 
 /// The context in which expressions are evaluated for one batch of rows.
-pub(crate) struct Scope<'s, 'b, 'p> {
+pub(crate) struct EvalContext<'s, 'b, 'p> {
     pub block: &'s mut Block<'b>,
     /// The range of the block's lines that this batch covers.
     pub batch: Range<usize>,
@@ -58,7 +58,7 @@ fn interleave<T>(rows: &[u32], chosen: &[u32], then: Vec<T>, otherwise: Vec<T>) 
     rows.iter().filter_map(pick).collect()
 }
 
-impl Scope<'_, '_, '_> {
+impl EvalContext<'_, '_, '_> {
     pub(super) fn line_index(&self, row: u32) -> usize {
         self.batch.start + self.rows.lines[row as usize] as usize
     }

@@ -3,13 +3,13 @@
 use mrtools_record::scan::is_whitespace;
 use mrtools_record::{Span, Text, load_u128};
 
-use super::{Expr, Function, Replacement, Scope};
+use super::{EvalContext, Expr, Function, Replacement};
 use crate::pattern::Matcher;
 
 /// Maximum size of a block's text, including computed values, since spans hold 32-bit offsets.
 const MAX_TEXT: usize = 3 << 30;
 
-impl Scope<'_, '_, '_> {
+impl EvalContext<'_, '_, '_> {
     /// Evaluates a text function for each of `rows`.
     pub(super) fn call(
         &mut self,

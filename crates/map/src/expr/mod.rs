@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use mrtools_record::number::Decimal;
 
 use crate::time::{TimeFormat, Width};
-pub(crate) use eval::Scope;
+pub(crate) use eval::EvalContext;
 pub use parse::{Compiler, caret_error};
 
 /// A compiled expression tree. Fields and patterns are indexes into the plan's lists.

@@ -3,10 +3,10 @@
 use mrtools_record::show;
 
 use super::quantity::{self, is_quantity};
-use super::scan::{Mistake, mistake};
+use super::scan::{ParseError, mistake};
 use super::{Comparison, Compiler, Expr, Function, Type};
 use crate::source::Field;
-use crate::time::spells_date;
+use crate::time::looks_like_date;
 
 /// One side of a comparison, and its byte offset in the expression's text.
 pub type Operand = (Expr, usize);
@@ -18,7 +18,7 @@ impl Compiler<'_> {
         &mut self,
         comparison: Comparison,
         operands: [Operand; 2],
-    ) -> Result<Expr, Mistake> {
+    ) -> Result<Expr, ParseError> {
         let literals = operands.iter().filter_map(|(expr, at)| match expr {
             Expr::Text(text) => Some((text, *at)),
             _ => None,
@@ -35,7 +35,7 @@ impl Compiler<'_> {
                     format!("{quantity} would be ordered as a text; {}", quantity::REMEDY),
                 );
             } else {
-                is_of_times |= spells_date(text);
+                is_of_times |= looks_like_date(text);
             }
         }
         if !is_of_times {
@@ -56,7 +56,7 @@ impl Compiler<'_> {
     }
 
     /// Converts one side of a time comparison. A literal is parsed now, into an `Instant`.
-    fn time_operand(&mut self, (mut expr, at): Operand) -> Result<Expr, Mistake> {
+    fn time_operand(&mut self, (mut expr, at): Operand) -> Result<Expr, ParseError> {
         let literal = match &expr {
             Expr::Text(text) => text.clone(),
             Expr::Number(number) => number.to_string().into(),
@@ -75,7 +75,7 @@ impl Compiler<'_> {
             _ => return Ok(expr),
         };
         // A small number would be a moment in 1970, and is more likely an hour or a duration.
-        let is_small = literal.len() < 8 && !spells_date(&literal);
+        let is_small = literal.len() < 8 && !looks_like_date(&literal);
         match self.clock.read(&literal, None) {
             Ok(Some(instant)) if !is_small => Ok(Expr::Instant(instant)),
             _ => mistake(

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use mrtools_record::number::Decimal;
 use mrtools_record::{Error, Result, show};
 
-use super::scan::{Mistake, Scanner, mistake, too_deep};
+use super::scan::{ParseError, Scanner, mistake, too_deep};
 use super::{Comparison, Expr, Function, Operator, Replacement};
 use crate::MAX_NESTING;
 use crate::pattern::Pattern;
@@ -13,7 +13,7 @@ use crate::time::{Clock, TimeFormat, Width};
 
 const FUNCTIONS: &str = "cols, rest, lower, upper, trim, len, num, concat, default, replace, extract, file, offset, time, epoch and bucket";
 
-type Parsed<T = Expr> = Result<T, Mistake>;
+type Parsed<T = Expr> = Result<T, ParseError>;
 
 /// Builds an error that shows `text` with a caret under the byte at `at`.
 pub fn caret_error(option: &str, text: &[u8], at: usize, message: &str) -> Error {

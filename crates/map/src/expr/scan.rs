@@ -7,16 +7,16 @@ use crate::MAX_NESTING;
 use crate::source::{Field, PathStep};
 
 /// A compile error and its byte offset in the expression.
-pub struct Mistake {
+pub struct ParseError {
     pub at: usize,
     pub message: String,
 }
 
-pub fn mistake<T>(at: usize, message: impl Into<String>) -> Result<T, Mistake> {
-    Err(Mistake { at, message: message.into() })
+pub fn mistake<T>(at: usize, message: impl Into<String>) -> Result<T, ParseError> {
+    Err(ParseError { at, message: message.into() })
 }
 
-pub fn too_deep<T>(at: usize) -> Result<T, Mistake> {
+pub fn too_deep<T>(at: usize) -> Result<T, ParseError> {
     mistake(at, format!("nested more than {MAX_NESTING} deep"))
 }
 
@@ -52,7 +52,7 @@ impl<'a> Scanner<'a> {
         self.eat_here(token)
     }
 
-    pub fn expect(&mut self, token: &str) -> Result<(), Mistake> {
+    pub fn expect(&mut self, token: &str) -> Result<(), ParseError> {
         if self.eat(token) { Ok(()) } else { mistake(self.at, format!("expected '{token}'")) }
     }
 
@@ -73,7 +73,7 @@ impl<'a> Scanner<'a> {
         self.take_while(is_name_byte).to_str_lossy().into_owned()
     }
 
-    pub fn number(&mut self) -> Result<Decimal, Mistake> {
+    pub fn number(&mut self) -> Result<Decimal, ParseError> {
         let start = self.position();
         let mantissa = self.take_while(|byte| is_name_byte(byte) || byte == b'.');
         if matches!(mantissa.last(), Some(b'e' | b'E'))
@@ -86,11 +86,11 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads an integer of at least 1.
-    pub fn count(&mut self) -> Result<usize, Mistake> {
+    pub fn count(&mut self) -> Result<usize, ParseError> {
         self.whole(1)
     }
 
-    fn whole(&mut self, least: u32) -> Result<usize, Mistake> {
+    fn whole(&mut self, least: u32) -> Result<usize, ParseError> {
         let start = self.position();
         match self.take_while(|byte| byte.is_ascii_digit()).to_str_lossy().parse::<u32>() {
             Ok(number) if number >= least => Ok(number as usize),
@@ -99,7 +99,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads the field reference after a `$`. Returns `None` for `$0`.
-    pub fn field(&mut self) -> Result<Option<Field>, Mistake> {
+    pub fn field(&mut self) -> Result<Option<Field>, ParseError> {
         Ok(Some(match self.text.get(self.at) {
             Some(b'0') if !self.text.get(self.at + 1).is_some_and(u8::is_ascii_digit) => {
                 self.at += 1;
@@ -125,7 +125,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads any `.key` and `[index]` steps after the name `first`, and returns the whole field.
-    fn path(&mut self, first: Vec<u8>) -> Result<Field, Mistake> {
+    fn path(&mut self, first: Vec<u8>) -> Result<Field, ParseError> {
         let start = self.at;
         let mut name = first.clone();
         let mut steps = vec![PathStep::Key(first)];
@@ -161,7 +161,7 @@ impl<'a> Scanner<'a> {
 
     /// Reads a literal delimited by the current byte, and returns its contents with escapes left
     /// in.
-    fn delimited(&mut self, what: &str) -> Result<&'a [u8], Mistake> {
+    fn delimited(&mut self, what: &str) -> Result<&'a [u8], ParseError> {
         let open = self.at;
         let start = self.at + 1;
         let mut end = start;
@@ -182,7 +182,7 @@ impl<'a> Scanner<'a> {
 
     /// Reads a quoted string and decodes its escapes. An unknown escape keeps its backslash, as in
     /// `"\d"`.
-    pub fn string(&mut self) -> Result<Vec<u8>, Mistake> {
+    pub fn string(&mut self) -> Result<Vec<u8>, ParseError> {
         if !self.is_at_string() {
             return mistake(self.at, "expected a text in quotes");
         }
@@ -207,7 +207,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads a regex between slashes or in quotes. Returns its text and that text's offset.
-    pub fn regex(&mut self) -> Result<(&'a [u8], usize), Mistake> {
+    pub fn regex(&mut self) -> Result<(&'a [u8], usize), ParseError> {
         if self.peek() != Some(b'/') && !self.is_at_string() {
             return mistake(self.at, "expected a regex, such as /error/");
         }

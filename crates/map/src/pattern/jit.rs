@@ -111,7 +111,7 @@ pub struct Jit<'a> {
     searches: u32,
     /// Remaining time budget: each timed search adds its allowance and subtracts its duration.
     /// `None` once the budget runs out, which disables the JIT.
-    credit: Option<Duration>,
+    time_budget: Option<Duration>,
 }
 
 impl<'a> Jit<'a> {
@@ -120,7 +120,7 @@ impl<'a> Jit<'a> {
             regex,
             groups: regex.capture_locations(),
             searches: 0,
-            credit: Some(Duration::from_millis(20)),
+            time_budget: Some(Duration::from_millis(20)),
         }
     }
 
@@ -128,13 +128,13 @@ impl<'a> Jit<'a> {
     /// to the automaton.
     #[inline]
     pub fn search(&mut self, text: &[u8], start: usize) -> Option<bool> {
-        let credit = self.credit.filter(|_| text.len() - start <= MAX_TEXT)?;
+        let time_budget = self.time_budget.filter(|_| text.len() - start <= MAX_TEXT)?;
         self.searches = self.searches.wrapping_add(1);
         let clock = self.searches.is_multiple_of(TIMED_EVERY).then(Instant::now);
         let found = self.regex.captures_read_at(&mut self.groups, text, start);
         if let Some(clock) = clock {
             let allowance = ALLOWANCE_PER_BYTE * (text.len() - start + 16) as u32;
-            self.credit = (credit + allowance).checked_sub(clock.elapsed());
+            self.time_budget = (time_budget + allowance).checked_sub(clock.elapsed());
         }
         found.ok().map(|found| found.is_some())
     }

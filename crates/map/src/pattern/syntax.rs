@@ -77,11 +77,11 @@ impl Rewriter {
             }
             Ast::Literal(literal) => is_unicode(literal),
             Ast::ClassUnicode(_) => true,
-            Ast::ClassPerl(class) => class.kind == ClassPerlKind::Word && self.meet_word(),
+            Ast::ClassPerl(class) => class.kind == ClassPerlKind::Word && self.note_word_class(),
             Ast::Assertion(assertion) => {
                 use AssertionKind::{EndLine, EndText, StartLine, StartText};
                 !matches!(assertion.kind, StartLine | EndLine | StartText | EndText)
-                    && self.meet_word()
+                    && self.note_word_class()
             }
             Ast::ClassBracketed(class) => self.rewrite_class(class),
             Ast::Empty(_) | Ast::Dot(_) => false,
@@ -99,7 +99,7 @@ impl Rewriter {
     }
 
     /// Records that the regex has a `\w` or `\b`, and returns whether that needs Unicode mode.
-    fn meet_word(&mut self) -> bool {
+    fn note_word_class(&mut self) -> bool {
         self.has_words |= !self.has_flag;
         !self.has_flag && self.words == WordLetters::Unicode
     }
@@ -120,7 +120,7 @@ impl Rewriter {
             _ => {}
         });
         let has_word = members.has_word_class && (members.has_unicode || !members.has_high_byte);
-        let has_unicode_word = has_word && self.meet_word();
+        let has_unicode_word = has_word && self.note_word_class();
         if !self.has_flag {
             for_each_item(&mut class.kind, &mut |item| {
                 let ClassSetItem::Perl(perl) = item else { return };

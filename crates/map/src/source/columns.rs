@@ -6,7 +6,7 @@ use mrtools_record::scan::csv::CsvFields;
 use mrtools_record::scan::{Separator, quoted_columns};
 use mrtools_record::{Dialect, Header, Reject, Result, Span, Text, fail, marks};
 
-use super::{Field, Piece, Rows, SourceParser, table_check};
+use super::{Field, LineChunk, Rows, SourceParser, table_check};
 
 /// Splits each line at a separator and extracts the requested columns.
 pub struct Columns<'a> {
@@ -47,7 +47,7 @@ impl<'a> Columns<'a> {
 
     /// Strips the quotes from CSV fields, and re-parses with the full CSV parser the records that
     /// need more than that. `overflow` holds each record's field after the header's last column.
-    fn mend_csv(
+    fn unquote_csv(
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],
@@ -75,7 +75,9 @@ impl<'a> Columns<'a> {
                 }
             }
         }
-        for unusual in [&quotes.flaws, &quotes.literals].map(|positions| within(positions, lines)) {
+        for unusual in
+            [&quotes.malformed_fields, &quotes.literals].map(|positions| within(positions, lines))
+        {
             unusual
                 .iter()
                 .for_each(|&at| needs_parser[lines.partition_point(|line| line.end <= at)] = true);
@@ -84,7 +86,7 @@ impl<'a> Columns<'a> {
             let found = csv.split(block.text, line);
             let filled =
                 found.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
-            if !within(&block.quotes().flaws, &[line]).is_empty() {
+            if !within(&block.quotes().malformed_fields, &[line]).is_empty() {
                 rows.rejects.push(Reject {
                     row,
                     reason: "a quote is not closed at the end of its field".into(),
@@ -133,7 +135,7 @@ impl SourceParser for Columns<'_> {
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],
-        _: Option<Piece>,
+        _: Option<LineChunk>,
         rows: &mut Rows,
     ) -> Option<usize> {
         rows.lines.extend(0..lines.len() as u32);
@@ -169,7 +171,7 @@ impl SourceParser for Columns<'_> {
                 _ => column.extend(lines.map(|_| Span::ABSENT)),
             }
         }
-        self.mend_csv(block, lines, past_width.map_or(&[], column_of), rows);
+        self.unquote_csv(block, lines, past_width.map_or(&[], column_of), rows);
         None
     }
 }

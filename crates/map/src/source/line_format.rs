@@ -3,7 +3,7 @@
 use mrtools_io::Block;
 use mrtools_record::{Reject, Result, Span, Text};
 
-use super::{Field, Piece, Rows, SourceParser};
+use super::{Field, LineChunk, Rows, SourceParser};
 use crate::time::Clock;
 
 /// A format in which each line is one row.
@@ -36,7 +36,7 @@ impl<F: LineFormat> SourceParser for EachLine<F> {
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],
-        _: Option<Piece>,
+        _: Option<LineChunk>,
         rows: &mut Rows,
     ) -> Option<usize> {
         let width = rows.fields.len();

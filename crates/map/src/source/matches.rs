@@ -4,7 +4,7 @@ use mrtools_io::Block;
 use mrtools_record::Span;
 use mrtools_record::scan::{Words, is_whitespace};
 
-use super::{Field, Piece, Rows, SourceParser};
+use super::{Field, LineChunk, Rows, SourceParser};
 use crate::pattern::{Matcher, Pattern};
 
 /// Produces a row for each whitespace-separated word.
@@ -16,7 +16,7 @@ impl SourceParser for WordParser {
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],
-        piece: Option<Piece>,
+        piece: Option<LineChunk>,
         rows: &mut Rows,
     ) -> Option<usize> {
         let text = &*block.text;
@@ -65,12 +65,12 @@ impl SourceParser for MatchParser<'_> {
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],
-        piece: Option<Piece>,
+        piece: Option<LineChunk>,
         rows: &mut Rows,
     ) -> Option<usize> {
         let text = &*block.text;
         let matcher = &mut self.matcher;
-        let piece = piece.unwrap_or(Piece { start: 0, len: usize::MAX });
+        let piece = piece.unwrap_or(LineChunk { start: 0, len: usize::MAX });
         for index in matcher.prefilter.candidates(text, lines) {
             let line = lines[index as usize];
             let mut at = piece.start;

@@ -178,7 +178,7 @@ impl Source {
     }
 
     /// Whether the field names come from the data rather than from a fixed list.
-    pub fn has_free_names(&self) -> bool {
+    pub fn has_dynamic_fields(&self) -> bool {
         matches!(self, Source::Log(format) if format.names().is_none())
     }
 
@@ -284,7 +284,7 @@ pub(crate) struct Rows {
 /// The byte range of a long line to parse next. Long lines are parsed in pieces because the rows
 /// for all their words at once would take many times the line's size.
 #[derive(Clone, Copy)]
-pub(crate) struct Piece {
+pub(crate) struct LineChunk {
     pub start: usize,
     pub len: usize,
 }
@@ -307,7 +307,7 @@ pub(crate) trait SourceParser: Send {
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],
-        piece: Option<Piece>,
+        piece: Option<LineChunk>,
         rows: &mut Rows,
     ) -> Option<usize>;
 }

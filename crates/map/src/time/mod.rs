@@ -16,7 +16,7 @@ use jiff::tz::TimeZone;
 
 pub(crate) use bucket::Width;
 pub(crate) use format::TimeFormat;
-pub(crate) use read::{month_named, spells_date};
+pub(crate) use read::{looks_like_date, month_named};
 pub(crate) use write::write;
 pub use zone::parse_zone;
 
@@ -33,21 +33,21 @@ pub struct Clock {
     /// The current time, used to infer the year.
     pub now: Timestamp,
     /// The range of timestamps whose year was inferred. Clones of a clock share it.
-    pub guesses: Arc<Guesses>,
+    pub guesses: Arc<InferredYears>,
 }
 
 /// The earliest and latest timestamps whose year was inferred, in Unix seconds. They determine how
 /// long a cached result stays valid.
 #[derive(Debug)]
-pub struct Guesses([AtomicI64; 2]);
+pub struct InferredYears([AtomicI64; 2]);
 
-impl Default for Guesses {
-    fn default() -> Guesses {
-        Guesses([i64::MAX.into(), i64::MIN.into()])
+impl Default for InferredYears {
+    fn default() -> InferredYears {
+        InferredYears([i64::MAX.into(), i64::MIN.into()])
     }
 }
 
-impl Guesses {
+impl InferredYears {
     #[inline]
     fn note(&self, guess: Option<Timestamp>) {
         let [earliest, latest] = &self.0;
@@ -68,7 +68,7 @@ impl Guesses {
     }
 }
 
-/// Seconds by which [`Guesses`] widens a bound, so that a log in time order seldom updates it.
+/// Seconds by which [`InferredYears`] widens a bound, so that a log in time order seldom updates it.
 const SLACK: i64 = 600;
 
 /// Returns the Unix time in seconds, rounded down even before 1970.

@@ -20,7 +20,7 @@ pub(crate) fn month_named(name: &[u8]) -> Option<i8> {
 }
 
 /// Whether `text` looks like a date with separators, even one that cannot be parsed.
-pub(crate) fn spells_date(text: &[u8]) -> bool {
+pub(crate) fn looks_like_date(text: &[u8]) -> bool {
     let text = text.trim_ascii();
     let mut parts = text.strip_prefix(b"[").unwrap_or(text).split(|byte| b"-/., :T".contains(byte));
     let mut next = || parts.find(|part| !part.is_empty()).unwrap_or_default();

@@ -110,7 +110,7 @@ impl Decimal {
 
     /// Rounds, half to even, to `digits` significant digits.
     #[inline]
-    pub fn with_digits_kept(&self, digits: i64) -> Decimal {
+    pub fn round_significant(&self, digits: i64) -> Decimal {
         let (count, scale) = match self.units() {
             Some((units, scale)) => (units.unsigned_abs().digit_count(), scale.into()),
             None => (self.big().digits() as i64, self.big().fractional_digit_count()),

@@ -7,7 +7,7 @@ use crate::Text;
 const ZERO: u8 = 0x80;
 
 /// A decimal exponent this far from zero, or further, is written in four extra bytes.
-const FAR: i64 = 60;
+const LARGE_EXPONENT: i64 = 60;
 
 /// Appends an order-preserving encoding of `whole.fraction` times `10^exponent`. It sorts correctly
 /// whatever bytes follow it, and its first byte is never 0.
@@ -23,10 +23,10 @@ pub fn write_ordered(out: &mut Text, negative: bool, whole: &[u8], fraction: &[u
     let flip = if negative { 0xFF } else { 0 };
     let room = out.spare(6 + whole.len() + fraction.len());
     // One byte holds the sign and any small exponent, which keeps sort keys short.
-    room[0] = (0xC0 + magnitude.clamp(-FAR, FAR)) as u8 ^ flip;
+    room[0] = (0xC0 + magnitude.clamp(-LARGE_EXPONENT, LARGE_EXPONENT)) as u8 ^ flip;
     room[1..5]
         .copy_from_slice(&((magnitude + (1 << 31)) as u32).to_be_bytes().map(|byte| byte ^ flip));
-    let mut at = if magnitude.abs() < FAR { 1 } else { 5 };
+    let mut at = if magnitude.abs() < LARGE_EXPONENT { 1 } else { 5 };
     let mut end = at;
     for digits in [whole, &fraction[skipped..]] {
         for &digit in digits {

@@ -146,6 +146,6 @@ fn roots_and_roundings_go_half_to_even() {
     ] {
         assert_eq!(number(text).rounded(decimals).to_string(), rounded);
     }
-    assert_eq!(number("0.012350").with_digits_kept(3).to_string(), "0.0124");
-    assert_eq!(number("9996e60").with_digits_kept(3), number("1e64"));
+    assert_eq!(number("0.012350").round_significant(3).to_string(), "0.0124");
+    assert_eq!(number("9996e60").round_significant(3), number("1e64"));
 }

@@ -40,7 +40,7 @@ pub struct Lines {
 
 /// What the scan for LFs found out about the other bytes.
 #[derive(Default)]
-struct Seen {
+struct ByteStats {
     /// Nonzero if there is a tab.
     tabs: u64,
     /// Nonzero if there may be a BOM.
@@ -137,8 +137,8 @@ impl Lines {
     }
 
     #[inline(always)]
-    fn find_lines<S: Simd>(&mut self, simd: S, text: &Text, start: usize) -> Seen {
-        let mut seen = Seen::default();
+    fn find_lines<S: Simd>(&mut self, simd: S, text: &Text, start: usize) -> ByteStats {
+        let mut seen = ByteStats::default();
         let mut ends = std::mem::take(&mut self.ends);
         ends.len = 0;
         let padded = text.padded();

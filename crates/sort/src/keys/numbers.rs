@@ -6,27 +6,27 @@ use mrtools_record::number::{Decimal, split_sign, write_ordered};
 use super::split_while;
 
 /// The decimal at the start of a key. With no digits it is zero.
-struct Leading<'a> {
+struct NumericPrefix<'a> {
     is_negative: bool,
     whole: &'a [u8],
     fraction: &'a [u8],
     rest: &'a [u8],
 }
 
-impl<'a> Leading<'a> {
+impl<'a> NumericPrefix<'a> {
     #[inline]
-    fn of(key: &'a [u8]) -> Leading<'a> {
+    fn of(key: &'a [u8]) -> NumericPrefix<'a> {
         let (is_negative, unsigned) =
             split_sign(split_while(key, |byte| matches!(byte, b' ' | b'\t')).1);
-        Leading::digits(is_negative, unsigned, u8::is_ascii_digit)
+        NumericPrefix::digits(is_negative, unsigned, u8::is_ascii_digit)
     }
 
     #[inline]
-    fn digits(is_negative: bool, text: &'a [u8], is_digit: fn(&u8) -> bool) -> Leading<'a> {
+    fn digits(is_negative: bool, text: &'a [u8], is_digit: fn(&u8) -> bool) -> NumericPrefix<'a> {
         let (whole, rest) = split_while(text, is_digit);
         let (fraction, rest) =
             rest.strip_prefix(b".").map_or((&[][..], rest), |rest| split_while(rest, is_digit));
-        Leading { is_negative, whole, fraction, rest }
+        NumericPrefix { is_negative, whole, fraction, rest }
     }
 
     fn has_digits(&self) -> bool {
@@ -56,12 +56,12 @@ impl<'a> Leading<'a> {
 /// Appends the sort key for `-n`.
 #[inline]
 pub fn write_numeric(key: &[u8], out: &mut Text) {
-    Leading::of(key).write(0, out);
+    NumericPrefix::of(key).write(0, out);
 }
 
 /// Appends the sort key for `-h`. The unit is compared first, so `2000K` is less than `1M`.
 pub fn write_human(key: &[u8], out: &mut Text) {
-    let number = Leading::of(key);
+    let number = NumericPrefix::of(key);
     let unit = number.rest.first().map(|&unit| if unit == b'k' { b'K' } else { unit });
     let is_zero = number.whole.iter().chain(number.fraction).all(|&digit| digit == b'0');
     let rank = b"KMGTPEZYRQ"
@@ -80,14 +80,14 @@ pub fn write_general(key: &[u8], out: &mut Text) {
     let starts_with = |word: &[u8]| {
         unsigned.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
     };
-    let number = Leading::digits(is_negative, unsigned, u8::is_ascii_digit);
+    let number = NumericPrefix::digits(is_negative, unsigned, u8::is_ascii_digit);
     let hex = starts_with(b"0x")
-        .then(|| Leading::digits(is_negative, &unsigned[2..], u8::is_ascii_hexdigit));
+        .then(|| NumericPrefix::digits(is_negative, &unsigned[2..], u8::is_ascii_hexdigit));
     if starts_with(b"nan") {
         out.extend(&[1, u8::from(is_negative)]);
     } else if starts_with(b"inf") {
         out.push(if is_negative { 2 } else { 4 });
-    } else if let Some(hex) = hex.filter(Leading::has_digits) {
+    } else if let Some(hex) = hex.filter(NumericPrefix::has_digits) {
         out.push(3);
         hexadecimal(&hex).write_ordered(out);
     } else if number.has_digits() {
@@ -99,7 +99,7 @@ pub fn write_general(key: &[u8], out: &mut Text) {
 }
 
 /// The value of a C hexadecimal float, to 124 bits and within the range of a `double`.
-fn hexadecimal(hex: &Leading<'_>) -> Decimal {
+fn hexadecimal(hex: &NumericPrefix<'_>) -> Decimal {
     let mut units = 0_i128;
     let mut twos = hex.exponent(b'p') - 4 * hex.fraction.len() as i64;
     for digit in

@@ -17,8 +17,8 @@ pub fn write_version(name: &[u8], out: &mut Text) {
         _ => 4,
     });
     // Names are compared without their extensions first, and whole only if those parts are equal.
-    write_stretches(without_extensions(name), out);
-    write_stretches(name, out);
+    write_segments(without_extensions(name), out);
+    write_segments(name, out);
 }
 
 /// Strips all trailing extensions that match `\.[A-Za-z~][A-Za-z0-9~]*`. The dot that starts a
@@ -35,7 +35,7 @@ fn without_extensions(mut name: &[u8]) -> &[u8] {
 
 /// Encodes `name` as alternating runs of non-digits and numbers. Among non-digits, a tilde sorts
 /// first, then letters, then all other bytes.
-fn write_stretches(mut name: &[u8], out: &mut Text) {
+fn write_segments(mut name: &[u8], out: &mut Text) {
     loop {
         let (text, rest) = split_while(name, |byte| !byte.is_ascii_digit());
         for &byte in text {

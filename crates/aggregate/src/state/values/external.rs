@@ -62,14 +62,14 @@ impl Sortable for Weighted {
 }
 
 /// One `extsort` sort, which produces one run.
-type Call = PushExternalSorter<Weighted, fn(&Weighted, &Weighted) -> Ordering>;
+type SegmentSorter = PushExternalSorter<Weighted, fn(&Weighted, &Weighted) -> Ordering>;
 
 /// An external sorter of [`Weighted`] numbers.
 pub struct ExternalValues<'a> {
     resources: &'a Resources,
     memory: usize,
     directory: SpillDirectory,
-    call: Option<Call>,
+    call: Option<SegmentSorter>,
     /// The number of items pushed to the current sort.
     pushed: usize,
     /// The memory of the pushed items that it has not yet written to a segment.
@@ -157,7 +157,7 @@ impl<'a> ExternalValues<'a> {
         let read_run = move |(unread, count)| {
             let mut reader = BufReader::with_capacity(
                 buffer_size,
-                ValueRange { file: Arc::clone(&file), unread },
+                RunReader { file: Arc::clone(&file), unread },
             );
             (0..count).map(move |_| {
                 Weighted::decode(&mut reader).context(|| "cannot read back spilled data")
@@ -172,12 +172,12 @@ impl<'a> ExternalValues<'a> {
 }
 
 /// A reader of one run: a byte range of the spill file.
-struct ValueRange {
+struct RunReader {
     file: Arc<SpillFile>,
     unread: Range<u64>,
 }
 
-impl Read for ValueRange {
+impl Read for RunReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = (self.unread.end - self.unread.start).min(buffer.len() as u64) as usize;
         self.file

@@ -11,7 +11,7 @@ use mrtools_record::counters::Counters;
 use mrtools_record::{Header, Result};
 use mrtools_sort::{Consumer, Loader, PageWriter, Sorter};
 
-use super::finisher::{Finisher, Totals, check_records};
+use super::result_writer::{ResultWriter, Totals, check_records};
 use crate::present::Screen;
 use crate::tasks::Kind;
 use crate::{StageContext, check_columns};
@@ -66,14 +66,14 @@ impl<'a> HashAggregation<'a, '_> {
     }
 
     /// Reads the input and prints the final rows. With `--every`, it also prints running results.
-    pub fn reduce(&mut self, finisher: &Finisher<'_, '_>) -> Result<Totals> {
+    pub fn reduce(&mut self, result_writer: &ResultWriter<'_, '_>) -> Result<Totals> {
         let stage = self.stage;
         let sorter = self.sorter;
-        let every = finisher.view.every;
+        let every = result_writer.view.every;
         let mut screen = Screen::new(stage);
         let mut records_shown = 0;
         let mut due = every.map(|every| Instant::now() + every);
-        if finisher.view.top.is_some() {
+        if result_writer.view.top.is_some() {
             self.collectors().into_iter().for_each(Collector::forgo_key_order);
         }
         let maps = self.workers[0].mapper.is_some();
@@ -92,8 +92,8 @@ impl<'a> HashAggregation<'a, '_> {
                 let records = self.records();
                 if std::mem::replace(&mut records_shown, records.records()) != records_shown {
                     self.compact()?;
-                    screen.show(|setup| {
-                        finisher.write(setup, |groupers, sink| {
+                    screen.show(|screen_buffer| {
+                        result_writer.write(screen_buffer, |groupers, sink| {
                             sorter.replay(groupers, sink).map(|()| records)
                         })
                     })?;
@@ -111,13 +111,13 @@ impl<'a> HashAggregation<'a, '_> {
         let records = self.finish_reading()?;
         drop(reading);
         let _entry = stage.begin(Kind::Reduce, "reduce");
-        screen.make_way()?;
-        finisher.write(stage.output, |groupers, sink| {
+        screen.clear_previous()?;
+        result_writer.write(stage.output, |groupers, sink| {
             // `--top` needs no key order, so skip the sort if all records are in the hash
             // partitions.
             let is_all_partitioned =
                 !sorter.has_runs() && self.loaders().iter().all(|loader| loader.is_empty());
-            if finisher.view.top.is_some() && is_all_partitioned {
+            if result_writer.view.top.is_some() && is_all_partitioned {
                 return self.offer_partitioned(groupers).map(|()| records);
             }
             self.load_partitioned()?;
@@ -154,8 +154,8 @@ impl<'a> HashAggregation<'a, '_> {
     /// Merges the hash partitions into one record per key, and loads those into the sorter.
     fn load_partitioned(&mut self) -> Result<()> {
         let resources = self.stage.resources;
-        let mut takers = self.stage.workers(|| ());
-        merge_partitions(&mut self.collectors(), &mut takers, resources, |(), loader, record| {
+        let mut consumers = self.stage.workers(|| ());
+        merge_partitions(&mut self.collectors(), &mut consumers, resources, |(), loader, record| {
             loader.push(record)
         })
     }
@@ -165,15 +165,15 @@ impl<'a> HashAggregation<'a, '_> {
     fn offer_partitioned(&mut self, groupers: &mut [Grouper<'_>]) -> Result<()> {
         let resources = self.stage.resources;
         let nowhere = Ordered::new(&Discard, resources);
-        let mut takers =
+        let mut consumers =
             Vec::from_iter(groupers.iter_mut().map(|grouper| (grouper, nowhere.part(0))));
         merge_partitions(
             &mut self.collectors(),
-            &mut takers,
+            &mut consumers,
             resources,
             |(grouper, part), _, record| grouper.take(record, part),
         )?;
-        takers.iter_mut().try_for_each(|(grouper, part)| grouper.end_range(part))
+        consumers.iter_mut().try_for_each(|(grouper, part)| grouper.end_range(part))
     }
 
     /// Flushes every table. If any collector is partitioning, all of them start to first.

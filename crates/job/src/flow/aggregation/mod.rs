@@ -1,7 +1,7 @@
 //! The combine and reduce stages, alone or fused with a mapper.
 
-mod finisher;
 mod hash_aggregation;
+mod result_writer;
 
 use mrtools_aggregate::{Collector, ReducePlan, ReduceSpec};
 
@@ -14,8 +14,8 @@ use super::map::report_mappers;
 use crate::present::ResultColumns;
 use crate::{Flow, InputScope, Report, StageContext, View};
 
-use finisher::Finisher;
 use hash_aggregation::{HashAggregation, Worker};
+use result_writer::ResultWriter;
 
 /// Runs a built-in reduce stage, or without a `view`, a combine stage that prints partial results.
 pub fn aggregate(
@@ -31,7 +31,7 @@ pub fn aggregate(
     let header = map.as_ref().map_or(input_header.cloned(), |map| map.header(input_header));
     // An empty input has no header to resolve the ops' field names in. A placeholder will do, since
     // there are no records either.
-    let stand_in = flow.made_up_header().filter(|_| header.is_none() && stage.expects_header);
+    let stand_in = flow.placeholder_header().filter(|_| header.is_none() && stage.expects_header);
     let plan = ReducePlan::new(spec, first_line.as_deref(), header.as_ref().or(stand_in.as_ref()))?;
     let is_for_reducer = view.is_some() || stage.scope == InputScope::Split;
     map.as_ref()
@@ -59,11 +59,11 @@ pub fn aggregate(
             let has_parts =
                 flow.grouping.partitions > 1 && stage.context.output.directory().is_some();
             let parts = has_parts.then(|| flow.grouping.partitioner());
-            let finisher = Finisher { stage, plan: &plan, view, columns, parts };
+            let result_writer = ResultWriter { stage, plan: &plan, view, columns, parts };
             if flow.is_sorted {
-                finisher.reduce_sorted()?
+                result_writer.reduce_sorted()?
             } else {
-                hash_aggregation.reduce(&finisher)?
+                hash_aggregation.reduce(&result_writer)?
             }
         }
     };

@@ -29,19 +29,19 @@ const RETRY_EVERY: u32 = 64;
 
 /// A node in the tree of requested JSON paths.
 #[derive(Default)]
-struct Wanted {
+struct PathNode {
     /// Indexes of the plan's fields whose path ends here.
     fields: Vec<usize>,
-    children: Vec<(PathStep, Wanted)>,
+    children: Vec<(PathStep, PathNode)>,
     /// A key seen at this position in the input that is similar to the requested one.
     similar_key: OnceCell<Vec<u8>>,
 }
 
-impl Wanted {
+impl PathNode {
     fn add(&mut self, path: &[PathStep], field: usize) {
         let Some((step, later)) = path.split_first() else { return self.fields.push(field) };
         if !self.children.iter().any(|(known, _)| known == step) {
-            self.children.push((step.clone(), Wanted::default()));
+            self.children.push((step.clone(), PathNode::default()));
         }
         self.children
             .iter_mut()
@@ -90,7 +90,7 @@ impl Wanted {
 
 /// The JSON Lines parser, with a cache of recent line [`Shape`]s as a fast path.
 pub struct Json {
-    wanted: Wanted,
+    wanted: PathNode,
     /// Cached shapes, tried in order. One that matches moves one place towards the front.
     shapes: Vec<Shape>,
     /// Cache miss score: rises for each line that matches no shape, and falls for each that does.
@@ -101,7 +101,7 @@ pub struct Json {
 
 impl Json {
     pub fn new(fields: &[Field]) -> Json {
-        let mut root = Wanted::default();
+        let mut root = PathNode::default();
         for (index, field) in fields.iter().enumerate() {
             if let Field::Named(name, path) = field {
                 root.add(path, index);
@@ -177,7 +177,7 @@ impl LineFormat for Json {
 }
 
 /// Parses `line` with `serde_json` and sets `row` to the raw text of the requested values.
-fn parse(wanted: &Wanted, text: &Text, line: Span, row: &mut [Span]) -> Result<(), String> {
+fn parse(wanted: &PathNode, text: &Text, line: Span, row: &mut [Span]) -> Result<(), String> {
     match text[line].trim_ascii_start() {
         bytes @ [b'{', ..] if is_too_deep(bytes) => {
             return Err(format!("it is nested more than {MAX_NESTING} deep"));
@@ -273,14 +273,14 @@ impl<T, F: FnOnce(&[u8]) -> T> Visitor<'_> for BytesVisitor<F> {
 
 /// A serde visitor for one object or array, which stores the spans of requested values in `row`.
 struct ValueVisitor<'a> {
-    wanted: &'a Wanted,
+    wanted: &'a PathNode,
     text: &'a Text,
     row: &'a mut [Span],
 }
 
 impl ValueVisitor<'_> {
     #[inline]
-    fn take<E: serde::de::Error>(&mut self, wanted: &Wanted, value: &RawValue) -> Result<(), E> {
+    fn take<E: serde::de::Error>(&mut self, wanted: &PathNode, value: &RawValue) -> Result<(), E> {
         wanted
             .fields
             .iter()
@@ -383,7 +383,7 @@ fn a_shape_fits_only_what_the_parser_reads_the_same_way() {
         let [first, second] = [8, if rng.bool() { 10 } else { values.len() }].map(|choices| {
             let filled = template
                 .split('@')
-                .flat_map(|glue| [values[rng.usize(..choices)], glue])
+                .flat_map(|fixed_text| [values[rng.usize(..choices)], fixed_text])
                 .skip(1)
                 .collect::<String>();
             text.build(|text| text.extend(filled.as_bytes()))

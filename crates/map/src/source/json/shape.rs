@@ -11,15 +11,15 @@ use mrtools_record::{Span, Text, equal_padded};
 /// A template of a JSON line: fixed text with a slot for each scalar value.
 pub struct Shape {
     /// The fixed text: the part before each slot, then the part after the last.
-    glue: Text,
-    holes: Vec<ValueSlot>,
-    /// The text after the last slot, as a span of `glue`.
+    fixed_text: Text,
+    slots: Vec<ValueSlot>,
+    /// The text after the last slot, as a span of `fixed_text`.
     tail: Span,
 }
 
 /// The position of one scalar value in a [`Shape`].
 struct ValueSlot {
-    /// The text before the value, as a span of `Shape::glue`.
+    /// The text before the value, as a span of `Shape::fixed_text`.
     before: Span,
     /// Indexes of the plan's fields that take this value.
     fields: Vec<usize>,
@@ -29,7 +29,8 @@ impl Shape {
     /// Builds the shape of a valid line, given the spans of its requested fields in `row`. Returns
     /// `None` if one of them is an object or an array.
     pub fn of(text: &Text, line: Span, row: &[Span]) -> Option<Shape> {
-        let mut shape = Shape { glue: Text::default(), holes: Vec::new(), tail: Span::ABSENT };
+        let mut shape =
+            Shape { fixed_text: Text::default(), slots: Vec::new(), tail: Span::ABSENT };
         let mut at = line.start as usize;
         let mut glue_start = line.start as usize;
         let end = line.end as usize;
@@ -41,16 +42,19 @@ impl Shape {
             }
             at = value_end(text.padded(), start, end)?;
             if !text.padded()[at..end].trim_ascii_start().starts_with(b":") {
-                let before =
-                    shape.glue.build(|glue| glue.extend_from(text, Span::new(glue_start, start)));
+                let before = shape
+                    .fixed_text
+                    .build(|fixed_text| fixed_text.extend_from(text, Span::new(glue_start, start)));
                 let fields =
                     (0..row.len()).filter(|&field| row[field] == Span::new(start, at)).collect();
-                shape.holes.push(ValueSlot { before, fields });
+                shape.slots.push(ValueSlot { before, fields });
                 glue_start = at;
             }
         }
-        shape.tail = shape.glue.build(|glue| glue.extend_from(text, Span::new(glue_start, end)));
-        let in_holes: usize = shape.holes.iter().map(|hole| hole.fields.len()).sum();
+        shape.tail = shape
+            .fixed_text
+            .build(|fixed_text| fixed_text.extend_from(text, Span::new(glue_start, end)));
+        let in_holes: usize = shape.slots.iter().map(|slot| slot.fields.len()).sum();
         (in_holes == row.iter().filter(|&&field| field != Span::ABSENT).count()).then_some(shape)
     }
 
@@ -60,16 +64,16 @@ impl Shape {
     pub fn fit(&self, text: &Text, line: Span, row: &mut [Span]) -> Option<()> {
         let padded = text.padded();
         let end = line.end as usize;
-        let past = |glue: Span, at: usize| {
-            let ours = &self.glue.padded()[glue.start as usize..];
-            (at + glue.len() <= end && equal_padded(ours, &padded[at..], glue.len()))
-                .then_some(at + glue.len())
+        let past = |fixed_text: Span, at: usize| {
+            let ours = &self.fixed_text.padded()[fixed_text.start as usize..];
+            (at + fixed_text.len() <= end && equal_padded(ours, &padded[at..], fixed_text.len()))
+                .then_some(at + fixed_text.len())
         };
         let mut at = line.start as usize;
-        for hole in &self.holes {
-            let start = past(hole.before, at)?;
+        for slot in &self.slots {
+            let start = past(slot.before, at)?;
             at = value_end(padded, start, end)?;
-            hole.fields.iter().for_each(|&field| row[field] = Span::new(start, at));
+            slot.fields.iter().for_each(|&field| row[field] = Span::new(start, at));
         }
         (past(self.tail, at)? == end).then_some(())
     }

@@ -12,14 +12,14 @@ pub use separator::{Ambiguity, declared_separator, header_separator};
 /// Tracks quoting through a block, to tell which LFs end records. The quoting state cannot be known
 /// in the middle of a file, so one thread runs this scan, and the fields are split in parallel.
 #[derive(Clone, Default)]
-pub struct Quotes {
+pub struct QuoteScanner {
     /// The offset just past the LF of the last complete record.
     pub whole: usize,
     /// Offsets of the LFs inside quotes.
     pub quoted_newlines: Vec<u32>,
     /// Offsets of the opening quotes of malformed fields, which do not end at a closing quote. Such
     /// a field is ended with its first line, so that one stray quote does not affect later records.
-    pub flaws: Vec<u32>,
+    pub malformed_fields: Vec<u32>,
     /// Offsets of literal quotes, in fields that do not start with a quote.
     pub literals: Vec<u32>,
     scanned: usize,
@@ -32,10 +32,15 @@ pub struct Quotes {
     confirmed_at: usize,
 }
 
-impl Quotes {
+impl QuoteScanner {
     /// Creates a scanner for a text whose records begin at `start`, which must follow an LF.
-    pub fn new(start: usize) -> Quotes {
-        Quotes { whole: start, scanned: start, closed_at: usize::MAX, ..Quotes::default() }
+    pub fn new(start: usize) -> QuoteScanner {
+        QuoteScanner {
+            whole: start,
+            scanned: start,
+            closed_at: usize::MAX,
+            ..QuoteScanner::default()
+        }
     }
 
     /// Continues the scan up to `end`, which must follow an LF.
@@ -61,7 +66,7 @@ impl Quotes {
             while marks != 0 {
                 let at = start + marks.trailing_zeros() as usize;
                 if !self.pass(bytes, at, separator) {
-                    self.give_up_field(bytes);
+                    self.mark_malformed(bytes);
                     continue 'windows;
                 }
                 marks &= marks - 1;
@@ -107,9 +112,9 @@ impl Quotes {
     /// Marks the latest quoted field as malformed, and rewinds the scan to the end of its first
     /// line.
     #[cold]
-    fn give_up_field(&mut self, bytes: &[u8]) {
+    fn mark_malformed(&mut self, bytes: &[u8]) {
         let start = self.opened_at;
-        self.flaws.push(start as u32);
+        self.malformed_fields.push(start as u32);
         self.quoted_newlines
             .truncate(self.quoted_newlines.partition_point(|&newline| (newline as usize) < start));
         self.scanned =
@@ -133,7 +138,7 @@ impl Quotes {
     /// Marks the open field as malformed, and rescans from the end of its first line.
     pub fn give_up_and_rescan(&mut self, text: &Text, separator: u8) {
         let end = self.scanned;
-        self.give_up_field(text);
+        self.mark_malformed(text);
         self.scan(text, end, separator);
     }
 
@@ -161,7 +166,7 @@ pub enum FieldEnd {
     /// At a quote that a separator or the end of a line follows.
     Closed,
     /// At a quote with more text after it, or not at all.
-    Flawed,
+    Malformed,
 }
 
 /// A streaming search for the end of an open quoted field. It does not buffer its input.
@@ -188,7 +193,7 @@ impl QuotedField {
                 (QuoteState::Quote, b'\r') => QuoteState::QuoteAndCr,
                 (QuoteState::Quote, _) if byte == self.separator => return Some(FieldEnd::Closed),
                 (_, b'\n') => return Some(FieldEnd::Closed),
-                _ => return Some(FieldEnd::Flawed),
+                _ => return Some(FieldEnd::Malformed),
             };
         }
         None
@@ -196,7 +201,7 @@ impl QuotedField {
 
     /// How the field ends if the input ends here.
     pub fn finish(mut self) -> FieldEnd {
-        self.scan(b"\n").unwrap_or(FieldEnd::Flawed)
+        self.scan(b"\n").unwrap_or(FieldEnd::Malformed)
     }
 }
 

@@ -47,7 +47,7 @@ pub fn check_records(
 }
 
 /// Writes the final rows of a reduce stage.
-pub struct Finisher<'a, 'r> {
+pub struct ResultWriter<'a, 'r> {
     pub stage: &'a StageContext<'a, 'r>,
     pub plan: &'a ReducePlan,
     pub view: View,
@@ -56,7 +56,7 @@ pub struct Finisher<'a, 'r> {
     pub parts: Option<Partitioner>,
 }
 
-impl Finisher<'_, '_> {
+impl ResultWriter<'_, '_> {
     /// Writes one complete result. `feed` must pass the records to the groupers, which write their
     /// rows to the given sink, and return the record counts.
     pub fn write(
@@ -107,7 +107,7 @@ impl Finisher<'_, '_> {
         let plan = self.plan;
         let _entry = self.stage.begin(Kind::Reduce, "reduce");
         self.write(stage.output, |groupers, sink| {
-            let reducer = SortedReducer::beside(&groupers[0]);
+            let reducer = SortedReducer::for_grouper(&groupers[0]);
             let mut workers: Vec<_> = groupers.iter_mut().map(SortedWorker::new).collect();
             let output = Ordered::new(sink, stage.resources);
             stage
