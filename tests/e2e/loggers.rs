@@ -183,3 +183,9 @@ fn words_have_letters_beyond_ascii() {
     );
     Shell::new().fails(r"mr-map -r '(\w{1,255} ){9}'", &["too large", "[[:word:]]"]);
 }
+
+#[test]
+fn an_alternative_that_cannot_match_does_not_hide_the_others() {
+    check("-r '(a)|[b&&c]'", &[("x a", "a|1")]);
+    check(r#"-e 'replace($0, /[b&&c]|a/, "-"), extract($0, /[b&&c]|x/)'"#, &[("x a", "x -|x")]);
+}

@@ -92,7 +92,8 @@ impl<'a> Searcher<'a> {
     #[inline]
     pub fn find(&mut self, text: &[u8], start: usize) -> Option<Range<usize>> {
         let engine = self.engine;
-        if start + engine.hir.properties().minimum_len()? > text.len() {
+        // No length is known if any alternative cannot match, though the others still can.
+        if start + engine.hir.properties().minimum_len().unwrap_or(0) > text.len() {
             return None;
         }
         let compiled = || engine.jit.get_or_init(|| jit::compile(&engine.hir, engine.groups()));
