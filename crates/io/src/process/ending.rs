@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use mrtools_record::marks::ABORT;
@@ -18,6 +18,7 @@ use parking_lot::{Mutex, MutexGuard};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 use signal_hook::low_level::{emulate_default_handler, exit, register};
 
+use super::semaphore::Semaphore;
 use super::{identity, pipes_result, stop_watchdog};
 use crate::child::{SHELL, groups, signal_name};
 use crate::output::write_fully;
@@ -26,8 +27,8 @@ use crate::output::write_fully;
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 /// The callbacks registered by [`OnSignal`]. A slot is `None` once its guard has been dropped.
 static SIGNAL_ACTIONS: Mutex<Vec<Option<SignalAction>>> = Mutex::new(Vec::new());
-/// The watcher thread, or `None` if it failed to start. Signals then keep their default action.
-static WATCHER: OnceLock<Option<Thread>> = OnceLock::new();
+/// Wakes the watcher thread. `None` if that failed to start; signals then keep their default action.
+static WATCHER: OnceLock<Option<&Semaphore>> = OnceLock::new();
 /// The signal that is ending the process, [`OUT_OF_MEMORY`], or 0.
 static CAUSE: AtomicI32 = AtomicI32::new(0);
 const OUT_OF_MEMORY: i32 = -1;
@@ -68,28 +69,27 @@ pub(crate) fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
 #[allow(unsafe_code)]
 pub(crate) fn watch_signals() {
     WATCHER.get_or_init(|| {
-        let watcher =
-            thread::Builder::new().stack_size(256 << 10).spawn(watch).ok()?.thread().clone();
+        let wakeup = Semaphore::leak();
+        thread::Builder::new().stack_size(256 << 10).spawn(|| watch(wakeup)).ok()?;
         // A signal that we inherited as ignored, as under nohup, stays ignored.
         for signal in
             [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal))
         {
-            let watcher = watcher.clone();
             let wake = move || {
                 _ = CAUSE.compare_exchange(0, signal, SeqCst, SeqCst);
-                watcher.unpark();
+                wakeup.post();
             };
-            // SAFETY: on Linux, `unpark` is an atomic swap and a futex call. It takes no lock.
+            // SAFETY: the handler makes an atomic exchange and calls `sem_post`, both signal-safe.
             _ = unsafe { register(signal, wake) };
         }
-        Some(watcher)
+        Some(wakeup)
     });
 }
 
 /// The watcher thread: waits for a signal or an allocation failure, cleans up and exits.
-fn watch() {
+fn watch(wakeup: &Semaphore) {
     while CAUSE.load(SeqCst) == 0 {
-        thread::park();
+        wakeup.wait();
     }
     let cause = CAUSE.load(SeqCst);
     let (name, status) = identity();
@@ -147,7 +147,7 @@ pub(crate) fn end_without_memory() -> ! {
             _ = write_fully(rustix::stdio::stdout(), b"\x1fabort:out of memory\n");
             stop_watchdog();
         }
-        watcher.inspect(|watcher| watcher.unpark());
+        watcher.inspect(|wakeup| wakeup.post());
     }
     if watcher.is_some() || !is_first {
         thread::sleep(Duration::from_secs(5));

@@ -4,6 +4,7 @@
 //! that its input is incomplete.
 
 mod ending;
+mod semaphore;
 mod watchdog;
 
 use std::os::fd::{AsFd, BorrowedFd};
