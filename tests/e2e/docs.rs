@@ -1,7 +1,8 @@
 //! Runs every example in the README, the docs and the help.
 //!
 //! An example is a line that starts with `$ `, and its continuation lines. What follows, up to the
-//! next example or the end of the block, is what it prints on both streams.
+//! next example or the end of the block, is what it prints on both streams. Its status must be 2 if
+//! that shows an error, and else 0.
 
 use std::fs;
 
@@ -24,6 +25,13 @@ fn examples(block: &str) -> Vec<(String, String)> {
     examples
 }
 
+/// Whether one of our commands reports a failure in this output, and not just a note.
+fn shows_error(output: &str) -> bool {
+    let notes = ["skipped ", "left out ", "warning: "];
+    let mut messages = output.lines().filter_map(|line| line.strip_prefix("mr-")?.split_once(": "));
+    messages.any(|(_, message)| !notes.iter().any(|note| message.starts_with(note)))
+}
+
 /// Runs a page's blocks in one directory. Returns how many examples there were.
 fn run(blocks: impl Iterator<Item = String>) -> usize {
     let shell = Shell::new();
@@ -31,9 +39,11 @@ fn run(blocks: impl Iterator<Item = String>) -> usize {
     let all = blocks.flat_map(|block| examples(&block)).collect_vec();
     for (command, expected) in &all {
         // Standard output is a file, so that a failing example prints no abort line.
-        let printed = shell.ok(&format!("{{ {command}\n}} > tmp/printed 2>&1; cat tmp/printed"));
+        let status = shell.ok(&format!("{{ {command}\n}} > tmp/printed 2>&1; echo $?"));
+        let printed = shell.read("tmp/printed");
         // Pages show byte 0x1F as a terminal's `cat -v` would.
         assert_eq!(printed.to_string().replace('\x1f', "^_"), *expected, "{command}");
+        assert_eq!(status, if shows_error(expected) { "2\n" } else { "0\n" }, "{command}");
     }
     all.len()
 }

@@ -1,5 +1,6 @@
 //! What must hold for any input to our parsers. `make fuzz` searches for inputs that break it, from
 //! those in `cases/`. One that it finds belongs there too, where `cargo test` replays it.
+//! Each case must be accepted, unless its name ends in `.refused`.
 //!
 //! Most targets take a first line of arguments, and then the input.
 
@@ -15,8 +16,9 @@ use mrtools_record::{Span, Text};
 
 use jobs::{same_in_any_blocks, try_run};
 
-/// Panics if the input shows a fault.
-pub type FuzzTarget = fn(&[u8]);
+/// Panics if the input shows a fault. Returns whether the input was accepted: of one that is
+/// refused, little is checked.
+pub type FuzzTarget = fn(&[u8]) -> bool;
 
 /// Each target, after the name of its directory in `cases/`.
 pub const TARGETS: [(&str, FuzzTarget); 6] = [
@@ -38,15 +40,15 @@ fn choose<'a, T: Copy>(choices: &[T], data: &'a [u8]) -> (T, &'a [u8]) {
     (choices[usize::from(first.wrapping_sub(b'0')) % choices.len()], rest)
 }
 
-fn expressions(data: &[u8]) {
+fn expressions(data: &[u8]) -> bool {
     let sources = ["--tsv", "--words", "--json", "--access-log", "--regex=(?<a>\\w)(\\S*)"];
     let (source, data) = choose(&sources, data);
     let (expression, input) = first_line(data);
     let emit = [b"--emit=", expression].concat();
-    same_in_any_blocks::<Map>(&[source.as_bytes(), b"--year=2027", &emit], input);
+    same_in_any_blocks::<Map>(&[source.as_bytes(), b"--year=2027", &emit], input).is_some()
 }
 
-fn formats(data: &[u8]) {
+fn formats(data: &[u8]) -> bool {
     let sources = [
         ["--json", "--emit=$a, $b.c, $d[1], $d[0].e"],
         ["--logfmt", "--emit=$a, $b, $msg"],
@@ -58,7 +60,7 @@ fn formats(data: &[u8]) {
     ];
     let ([source, fields], input) = choose(&sources, data);
     let flags = [source, fields, "--year=2027", "--tz=America/Sao_Paulo"].map(str::as_bytes);
-    let Some(printed) = same_in_any_blocks::<Map>(&flags, input) else { return };
+    let Some(printed) = same_in_any_blocks::<Map>(&flags, input) else { return false };
     assert!(!printed.contains(&0x1F), "text poses as a partial result");
     if let Some(list) = fields.strip_prefix("--emit=") {
         let tabs = list.matches(", $").count() + list.matches("), ").count();
@@ -67,9 +69,10 @@ fn formats(data: &[u8]) {
             "a column shifted"
         );
     }
+    true
 }
 
-fn numbers(data: &[u8]) {
+fn numbers(data: &[u8]) -> bool {
     let read = |bytes: &[u8]| {
         let number = Decimal::parse(bytes).ok();
         if let Some(short) = Short::parse(&Text::from(bytes), Span::new(0, bytes.len())) {
@@ -84,7 +87,7 @@ fn numbers(data: &[u8]) {
         Some((number, big))
     };
     let (one, other) = first_line(data);
-    let (Some((a, big_a)), Some((b, big_b))) = (read(one), read(other)) else { return };
+    let (Some((a, big_a)), Some((b, big_b))) = (read(one), read(other)) else { return false };
     assert_eq!(a.cmp(&b), big_a.cmp(&big_b));
     assert_eq!(exact(&(&a - &b)), &big_a - &big_b);
     assert_eq!(exact(&(&a * &b)), &big_a * &big_b);
@@ -97,46 +100,47 @@ fn numbers(data: &[u8]) {
     let is_close = |found: BigDecimal| (found - &big_a).abs() * 10_u64.pow(13) <= big_a.abs();
     assert!(a.divided_by(&b).is_none_or(|quotient| is_close(exact(&quotient) * &big_b)));
     assert!(a.root_of_quotient(&b).is_none_or(|root| is_close(exact(&(&root * &root)) * &big_b)));
+    true
 }
 
 fn exact(number: &Decimal) -> BigDecimal {
     number.to_string().parse().expect("we print plain decimals")
 }
 
-fn keys(data: &[u8]) {
+fn keys(data: &[u8]) -> bool {
     let (definitions, input) = first_line(data);
     let flags = Vec::from_iter(definitions.split_str(" ").map(|key| [b"--key=", key].concat()));
     let mut flags = Vec::from_iter(flags.iter().map(Vec::as_slice));
-    let Some(sorted) = same_in_any_blocks::<Sort>(&flags, input) else { return };
+    let Some(sorted) = same_in_any_blocks::<Sort>(&flags, input) else { return false };
     flags.push(b"--check");
     // The first line may now be one that passes for another encoding.
     if !mrtools_io::is_encoded(&sorted) {
         try_run::<Sort>(&flags, &sorted, 4096).expect("what is sorted passes the check");
     }
+    true
 }
 
-fn partials(data: &[u8]) {
+fn partials(data: &[u8]) -> bool {
     let (ops, input) = first_line(data);
     let flags = [b"--", ops];
-    let Some(rows) = same_in_any_blocks::<Reduce>(&flags, input) else { return };
-    // Plain partial results hold their fields in place, whichever the stored ops were about.
-    if let Ok(combined) = try_run::<Combine>(&flags, input, 4096)
-        && let Ok(again) = try_run::<Reduce>(&flags, &combined, 4096)
-        && !mrtools_io::is_encoded(&combined)
-    {
-        assert_eq!(again.as_bstr(), rows.as_bstr());
+    let Some(rows) = same_in_any_blocks::<Reduce>(&flags, input) else { return false };
+    let Ok(combined) = try_run::<Combine>(&flags, input, 4096) else { return false };
+    if mrtools_io::is_encoded(&combined) {
+        return false;
     }
+    // Plain partial results hold their fields in place, whichever the stored ops were about.
+    let Ok(again) = try_run::<Reduce>(&flags, &combined, 4096) else { return false };
+    assert_eq!(again.as_bstr(), rows.as_bstr());
+    true
 }
 
-fn streaming(data: &[u8]) {
+fn streaming(data: &[u8]) -> bool {
     // Options name files to read, and without a slash none is outside the working directory.
     let text = data.to_str_lossy().replace(['/', '%'], "_");
     let (options, lines) = text.split_once('\n').unwrap_or((&text, ""));
     let arguments = Vec::from_iter(options.split('|').map(OsString::from));
-    _ = mrtools_hadoop::streaming::run_without_programs(
-        &arguments,
-        format!("{lines}\n").as_bytes(),
-    );
+    let input = format!("{lines}\n");
+    mrtools_hadoop::streaming::run_without_programs(&arguments, input.as_bytes()).is_ok()
 }
 
 #[test]
@@ -147,7 +151,8 @@ fn the_cases_pass() {
         assert!(!cases.is_empty(), "{name}");
         for case in cases {
             println!("{}", case.display());
-            target(&std::fs::read(case).unwrap());
+            let is_refused = case.extension().is_some_and(|extension| extension == "refused");
+            assert_eq!(target(&std::fs::read(&case).unwrap()), !is_refused, "{}", case.display());
         }
     }
 }

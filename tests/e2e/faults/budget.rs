@@ -21,16 +21,28 @@ fn input(line: impl Fn(u64) -> String) -> Shell {
     input_of(QUICK.0, line)
 }
 
+/// Put before a command, it writes the peak memory that the kernel saw, in KiB, to the file `peak`.
+const MEASURED: &str = "python3 -S -c 'import os, sys
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss, file=open(\"peak\", \"w\"))
+sys.exit(os.waitstatus_to_exitcode(status))'";
+
+/// Checks and returns the peak of a command that has run after [`MEASURED`].
 #[track_caller]
-fn assert_within(budget: u64, peak: u64, command: &str) {
+fn assert_within(budget: u64, shell: &Shell, command: &str) -> u64 {
+    let peak = 1024 * shell.read("peak").to_string().trim().parse::<u64>().unwrap();
     assert!((1 << 20..=budget * 5 / 4 + 16_000_000).contains(&peak), "{command} took {peak}");
+    peak
 }
 
 #[track_caller]
 fn within(budget: u64, shell: &Shell, command: &str, then: &str) -> bstr::BString {
-    let printed = shell.ok(&format!("{command} -S {budget} --stats-json stats.json in | {then}"));
+    let printed =
+        shell.ok(&format!("{MEASURED} {command} -S {budget} --stats-json stats.json in | {then}"));
+    let peak = assert_within(budget, shell, command);
     let stats: serde_json::Value = serde_json::from_slice(&shell.read("stats.json")).unwrap();
-    assert_within(budget, stats["peak_memory_bytes"].as_u64().unwrap(), command);
+    let reported = stats["peak_memory_bytes"].as_u64().unwrap();
+    assert!((peak / 2..peak * 5 / 4).contains(&reported), "{command} said {reported}, took {peak}");
     printed
 }
 
@@ -131,10 +143,9 @@ fn with_one_key_for_hadoops_aggregators() {
             "mr-streaming -D mrtools.memory.mb={} -input in -mapper cat -reducer aggregate -output out",
             budget >> 20
         );
-        let said = shell.both(&job).1;
+        shell.both(&format!("{MEASURED} {job}"));
         assert_eq!(shell.read("out/part-00000"), format!("k\t{}{row}\n", count / 2));
-        let peak: f64 = said.split_whitespace().nth_back(1).unwrap().parse().unwrap();
-        assert_within(budget, (peak * 1024.0 * 1024.0) as u64, &job);
+        assert_within(budget, &shell, &job);
     }
 }
 

@@ -126,6 +126,7 @@ impl Case {
             "stdev",
             "approx-p90",
             "distinct",
+            "approx-distinct",
             "mode",
             "set",
             "first",

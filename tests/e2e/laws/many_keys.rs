@@ -58,7 +58,8 @@ fn as_the_texts_of_a_few_groups() {
             |line: &Line| [format!("{}\t", case.rng.usize(..groups)).as_bytes(), line].concat();
         let lines = lines.iter().map(in_group).collect_vec();
         case.shell.write("in", text(&lines));
-        let ops = (0..case.rng.usize(1..=2)).map(|_| (case.pick(&["distinct", "mode", "set"]), 2));
+        let names = ["distinct", "approx-distinct", "mode", "set"];
+        let ops = (0..case.rng.usize(1..=2)).map(|_| (case.pick(&names), 2));
         let reduce = Reduce { key_fields: 1, ops: ops.collect() };
         let flags = reduce.flags();
         let [a, b] = std::array::from_fn(|_| settings(case));

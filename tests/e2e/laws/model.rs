@@ -101,10 +101,26 @@ pub fn reads_text(name: &str) -> bool {
     ["distinct", "approx-distinct", "mode", "set", "first", "last", "list"].contains(&name)
 }
 
+/// A HyperLogLog of 2^14 registers over XXH3, with Ertl's correction for the empty ones.
+fn hyperloglog(texts: &[&[u8]]) -> u64 {
+    let mut ranks = BTreeMap::new();
+    for hash in texts.iter().map(|text| xxhash_rust::xxh3::xxh3_64(text)) {
+        let rank = ranks.entry(hash >> 50).or_insert(0);
+        *rank = ((hash << 14).leading_zeros().min(50) as i32 + 1).max(*rank);
+    }
+    let registers = 16384.0;
+    let empty = 1.0 - ranks.len() as f64 / registers;
+    let series: f64 = (1..31).map(|k| empty.powf(2_f64.powi(k)) * 2_f64.powi(k - 1)).sum();
+    let filled: f64 = ranks.values().map(|rank| 0.5_f64.powi(*rank)).sum();
+    let harmonic = filled + registers * (empty + series);
+    (registers * registers / (2.0 * std::f64::consts::LN_2 * harmonic)).round() as u64
+}
+
 fn aggregate_texts(name: &str, texts: Vec<&[u8]>) -> Vec<u8> {
     let counted = texts.iter().sorted().dedup_with_count().collect_vec();
     match name {
         "distinct" => counted.len().to_string().into(),
+        "approx-distinct" => hyperloglog(&texts).to_string().into(),
         "mode" => counted
             .iter()
             .rev()
