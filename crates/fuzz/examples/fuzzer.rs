@@ -11,4 +11,6 @@ static CHOSEN: LazyLock<FuzzTarget> = LazyLock::new(|| {
     TARGETS.iter().find(|(known, _)| *known == name).expect("there is such a target").1
 });
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| _ = CHOSEN(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    CHOSEN(data);
+});
