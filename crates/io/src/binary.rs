@@ -14,6 +14,11 @@ const OTHER_FORMATS: [(&[u8], &str, &str); 5] = [
 const EXPORT: &str = "export its data as CSV or JSON Lines";
 const ICONV: &str = "pipe it through iconv -f UTF-32 -t UTF-8";
 
+/// Whether `sample` cannot be the start of UTF-8 text. It may end in the middle of a character.
+pub fn is_invalid_utf_8(sample: &[u8]) -> bool {
+    str::from_utf8(sample).is_err_and(|error| error.error_len().is_some())
+}
+
 /// Whether `byte` is a control byte not expected in text. Terminal control bytes and the field
 /// separators of Hive, FIX and ASCII count as text.
 fn is_non_text(byte: &u8) -> bool {
@@ -44,7 +49,7 @@ pub fn describe_format(head: &[u8]) -> Option<String> {
     // Many signatures, such as `MZ` and `0707`, can also start a text.
     let start = &head[..head.len().min(2)];
     let is_unlike_text = has_non_text_bytes(head)
-        || str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
+        || is_invalid_utf_8(start)
         || matches!(head, [b'%', b'P', b'D', b'F', b'-', _, b'.', ..])
         || head.starts_with(b"!<arch>\n");
     if !is_unlike_text {

@@ -12,7 +12,7 @@ use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
 use zstd::stream::raw::CParameter;
 
 use crate::Input;
-use crate::binary::is_binary;
+use crate::binary::{is_binary, is_invalid_utf_8};
 use members::{CompressedBytes, Member, Members};
 
 /// A compression format.
@@ -101,8 +101,7 @@ impl Codec {
         // Corrupt zlib data does not inflate, so guess from the first byte: nearly all zlib streams
         // start with `x`, which means a 32 KiB window.
         let is_damaged = || {
-            let is_utf_8 = !str::from_utf8(head).is_err_and(|error| error.error_len().is_some());
-            head[0] == b'x' && (is_binary(head) || (!head[1].is_ascii() && !is_utf_8))
+            head[0] == b'x' && (is_binary(head) || (!head[1].is_ascii() && is_invalid_utf_8(head)))
         };
         let is_zlib = || has_zlib_header(head) && (inflates(head) || is_damaged());
         Codec::of_signature(head).or_else(|| is_zlib().then_some(Codec::Zlib))

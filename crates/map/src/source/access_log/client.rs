@@ -52,7 +52,9 @@ fn is_v6(text: &[u8]) -> bool {
     before_zone.to_str().is_ok_and(|text| text.parse::<Ipv6Addr>().is_ok())
 }
 
-fn is_number(text: &[u8]) -> bool {
+/// Whether `text` is one or more digits.
+#[inline]
+pub fn is_number(text: &[u8]) -> bool {
     !text.is_empty() && text.iter().all(u8::is_ascii_digit)
 }
 

@@ -111,9 +111,7 @@ fn split_middle(cursor: &mut Cursor<'_>) -> Option<[Span; 3]> {
     cursor.eat(b" ")?;
     let status = cursor.until(b' ');
     let bytes = cursor.until(b' ');
-    let is_number = |field: Span| {
-        !field.is_empty() && (text[field] == *b"-" || text[field].iter().all(u8::is_ascii_digit))
-    };
+    let is_number = |field: Span| text[field] == *b"-" || client::is_number(&text[field]);
     (is_number(status) && status.len() <= 3 && is_number(bytes)).then_some([request, status, bytes])
 }
 
