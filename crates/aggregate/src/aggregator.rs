@@ -47,8 +47,8 @@ impl<'a> HashAggregator<'a> {
     pub fn new(plan: &'a ReducePlan, loader: Loader, resources: &Resources) -> HashAggregator<'a> {
         let tables = if plan.has(StateKind::FrequencyTable) { 2 } else { 1 };
         // With less memory, too few records would share a key for partitioning to help.
-        let is_roomy =
-            resources.budget / resources.threads >= 512 * resources.block_size.max(1 << 10);
+        let is_roomy = resources.budget.memory / resources.budget.threads
+            >= 512 * resources.budget.block_size.max(1 << 10);
         HashAggregator {
             plan,
             flush_target: FlushTarget::new(loader),
@@ -56,7 +56,7 @@ impl<'a> HashAggregator<'a> {
             may_partition: is_roomy
                 && !plan.trace
                 && plan.states.iter().all(|state| state.kind.is_scalar()),
-            memory: resources.thread_share().min(MAX_MEMORY) / tables,
+            memory: resources.budget.thread_share().min(MAX_MEMORY) / tables,
             table_policy: TablePolicy::of_keys(resources),
             table: None,
             overflow: OverflowNumbers::default(),

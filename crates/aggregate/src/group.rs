@@ -1,6 +1,6 @@
 //! Holds all the states of one key, and computes the ops' results from them.
 
-use mrtools_io::{Part, Resources, Spool};
+use mrtools_io::{OutputBuffer, Resources, Spool};
 use mrtools_record::number::Decimal;
 use mrtools_record::{Batch, Result, Text};
 
@@ -175,7 +175,7 @@ impl<'a> GroupState<'a> {
 
     /// Writes the texts of a [`Cell::Joined`], separated by commas. A text that contains a comma or
     /// starts with a quote is quoted as in CSV.
-    pub fn write_joined(&self, state: usize, part: &mut Part<'_>) -> Result<()> {
+    pub fn write_joined(&self, state: usize, out: &mut OutputBuffer<'_>) -> Result<()> {
         let spool = if let Accumulator::List(list) = &self.states[state] {
             list
         } else {
@@ -185,15 +185,15 @@ impl<'a> GroupState<'a> {
         spool.replay(|texts| {
             let Some(texts) = texts.strip_suffix(b"\n") else { return Ok(()) };
             if !std::mem::take(&mut is_first) {
-                part.flush_if_full()?;
-                part.text.push(b',');
+                out.flush_if_full()?;
+                out.text.push(b',');
             }
             if memchr::memchr2(b',', b'"', texts).is_some() {
-                write_quoting(texts, &mut part.text);
+                write_quoting(texts, &mut out.text);
                 return Ok(());
             }
-            let added = part.text.build(|out| out.extend(texts));
-            (*part.text)[added.range()]
+            let added = out.text.build(|out| out.extend(texts));
+            (*out.text)[added.range()]
                 .iter_mut()
                 .for_each(|byte| *byte = if *byte == b'\n' { b',' } else { *byte });
             Ok(())

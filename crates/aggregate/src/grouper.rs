@@ -1,6 +1,6 @@
 //! Turns records that come in key order into one output row for each key.
 
-use mrtools_io::{Part, Resources};
+use mrtools_io::{OutputBuffer, Resources};
 use mrtools_record::number::Decimal;
 use mrtools_record::{Batch, Result, Text};
 use mrtools_sort::{Candidates, Consumer, CurrentKey, PageWriter, Record};
@@ -40,7 +40,7 @@ impl<'a> OpenGroup<'a> {
     pub fn new(plan: &'a ReducePlan, resources: &'a Resources) -> OpenGroup<'a> {
         OpenGroup {
             key: CurrentKey::default(),
-            group: GroupState::new(plan, resources, resources.thread_share()),
+            group: GroupState::new(plan, resources, resources.budget.thread_share()),
         }
     }
 }
@@ -79,7 +79,7 @@ impl<'a> Grouper<'a> {
             open: OpenGroup::new(plan, resources),
             output,
             partials: PartialWriter::new(plan),
-            partial_bytes: resources.buffer_size().min(PARTIAL_BYTES),
+            partial_bytes: resources.budget.buffer_size().min(PARTIAL_BYTES),
             cells: vec![Cell::Empty; plan.ops.len()],
             scratch: Text::default(),
             largest_rejected: None,
@@ -91,14 +91,19 @@ impl<'a> Grouper<'a> {
     /// Opens the group whose key is the first `len` bytes of `padded`, closing any other. If it is
     /// already open and has outgrown one partial result, writes that partial result.
     #[inline]
-    pub(crate) fn enter(&mut self, padded: &[u8], len: usize, part: &mut Part<'_>) -> Result<()> {
+    pub(crate) fn enter(
+        &mut self,
+        padded: &[u8],
+        len: usize,
+        out: &mut OutputBuffer<'_>,
+    ) -> Result<()> {
         let is_partial = matches!(self.output, GroupOutput::Partial);
         if !self.open.key.is(padded, len) {
-            self.close(part)?;
+            self.close(out)?;
             self.open.key.open(padded, len);
             self.groups += 1;
         } else if is_partial && self.open.group.bytes() > self.partial_bytes {
-            self.write_row(part, false)?;
+            self.write_row(out, false)?;
         } else {
             return Ok(());
         }
@@ -137,21 +142,21 @@ impl<'a> Grouper<'a> {
 
     /// Closes the open group, if any, and writes its output.
     #[inline]
-    pub(crate) fn close(&mut self, part: &mut Part<'_>) -> Result<()> {
+    pub(crate) fn close(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
         if !self.open.key.close() {
             return Ok(());
         }
         match self.output {
-            GroupOutput::Final | GroupOutput::Partial => self.write_row(part, true),
-            GroupOutput::Top(_) => self.offer_row(part),
-            GroupOutput::Merged(_) => self.write_items(part),
+            GroupOutput::Final | GroupOutput::Partial => self.write_row(out, true),
+            GroupOutput::Top(_) => self.offer_row(),
+            GroupOutput::Merged(_) => self.write_items(out),
         }
     }
 
     /// Writes the row of a group with no records, which `-K 0` needs for an empty input.
-    pub fn write_empty_group(&mut self, part: &mut Part<'_>) -> Result<()> {
-        self.enter(Text::default().padded(), 0, part)?;
-        self.close(part)
+    pub fn write_empty_group(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
+        self.enter(Text::default().padded(), 0, out)?;
+        self.close(out)
     }
 
     /// Submits any buffered candidates to their [`mrtools_sort::Top`].
@@ -166,64 +171,64 @@ impl<'a> Grouper<'a> {
     /// Writes the open group as a final row or a partial result. `is_last` is false if more partial
     /// results will follow for the same key.
     #[inline]
-    fn write_row(&mut self, part: &mut Part<'_>, is_last: bool) -> Result<()> {
+    fn write_row(&mut self, out: &mut OutputBuffer<'_>, is_last: bool) -> Result<()> {
         if !matches!(self.output, GroupOutput::Partial) {
             self.open.group.finish(&mut self.cells)?;
         }
         if self.plan.trace {
-            let mut row = part.held_back();
+            let mut row = OutputBuffer::in_memory();
             self.print(&mut row, is_last)?;
-            part.text.extend(&row.text);
+            out.text.extend(&row.text);
         } else {
-            self.print(part, is_last)?;
+            self.print(out, is_last)?;
         }
         self.written += 1;
-        part.flush_if_full()
+        out.flush_if_full()
     }
 
     /// Prints the key and the finished cells or the partial result, and empties the group.
     #[inline]
-    fn print(&mut self, part: &mut Part<'_>, is_last: bool) -> Result<()> {
+    fn print(&mut self, out: &mut OutputBuffer<'_>, is_last: bool) -> Result<()> {
         let OpenGroup { key, group } = &mut self.open;
         if self.plan.key_fields() > 0 {
-            part.text.extend_padded(key.text().padded(), key.text().len());
-            part.text.push(b'\t');
+            out.text.extend_padded(key.text().padded(), key.text().len());
+            out.text.push(b'\t');
         }
-        let values_start = part.text.len();
+        let values_start = out.text.len();
         if let GroupOutput::Partial = self.output {
-            self.partials.write(group, is_last, &mut part.text)?;
+            self.partials.write(group, is_last, &mut out.text)?;
         } else {
             for (index, cell) in self.cells.iter().enumerate() {
                 if index > 0 {
-                    part.text.push(b'\t');
+                    out.text.push(b'\t');
                 }
                 match (cell, self.plan.decimals) {
-                    (Cell::Number(number), None) => number.write(&mut part.text),
+                    (Cell::Number(number), None) => number.write(&mut out.text),
                     (Cell::Number(number), Some(decimals)) => {
-                        number.rounded(decimals.into()).write(&mut part.text)
+                        number.rounded(decimals.into()).write(&mut out.text)
                     }
-                    (Cell::Text(text), _) => part.text.extend(text),
-                    (Cell::Joined(state), _) => group.write_joined(*state, part)?,
+                    (Cell::Text(text), _) => out.text.extend(text),
+                    (Cell::Joined(state), _) => group.write_joined(*state, out)?,
                     (Cell::Empty, _) => {}
                 }
             }
             group.clear();
         }
         if self.plan.trace {
-            trace::result(&(*part.text)[values_start..]);
+            trace::result(&(*out.text)[values_start..]);
         }
-        part.text.end_line();
+        out.text.end_line();
         Ok(())
     }
 
     /// Finishes the open group, and adds its row to the top-N candidates if it qualifies.
-    fn offer_row(&mut self, part: &Part<'_>) -> Result<()> {
+    fn offer_row(&mut self) -> Result<()> {
         self.open.group.finish(&mut self.cells)?;
         if !self.rank() {
             self.open.group.clear();
             return Ok(());
         }
-        let mut row = part.held_back();
+        let mut row = OutputBuffer::in_memory();
         self.print(&mut row, true)?;
         let GroupOutput::Top(candidates) = &mut self.output else { return Ok(()) };
         candidates.push_with(self.scratch.len(), |record| {
@@ -250,7 +255,7 @@ impl<'a> Grouper<'a> {
     }
 
     /// Writes the open group's states to the sorter run, as one or more records of items.
-    fn write_items(&mut self, part: &mut Part<'_>) -> Result<()> {
+    fn write_items(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
         let GroupOutput::Merged(pages) = &mut self.output else { return Ok(()) };
         let record = &mut self.scratch;
         let key_len = self.open.key.text().len();
@@ -261,27 +266,27 @@ impl<'a> Grouper<'a> {
                 item::write_count(record, count);
                 item::write(record, index, &value);
                 if record.len() > 2 * key_len + MERGED_BYTES {
-                    pages.take(Record::new(record.padded(), key_len, record.len()), part)?;
+                    pages.take(Record::new(record.padded(), key_len, record.len()), out)?;
                     record.truncate(key_len);
                 }
                 Ok(())
             })?;
         }
-        pages.take(Record::new(record.padded(), key_len, record.len()), part)
+        pages.take(Record::new(record.padded(), key_len, record.len()), out)
     }
 }
 
 impl Consumer for Grouper<'_> {
     #[inline]
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
-        self.enter(record.padded(), record.key_len(), part)?;
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
+        self.enter(record.padded(), record.key_len(), out)?;
         self.add_items(Items::new(record.padded(), record.key_len()..record.len()))
     }
 
-    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
-        self.close(part)?;
+    fn end_range(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
+        self.close(out)?;
         if let GroupOutput::Merged(pages) = &mut self.output {
-            pages.end_range(part)
+            pages.end_range(out)
         } else {
             Ok(())
         }
@@ -309,10 +314,10 @@ pub struct RowPrinter {
 }
 
 impl Consumer for RowPrinter {
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         self.written += 1;
-        part.text
+        out.text
             .extend_padded(&record.padded()[record.key_len()..], record.len() - record.key_len());
-        part.flush_if_full()
+        out.flush_if_full()
     }
 }

@@ -7,7 +7,7 @@
 
 use std::mem::swap;
 
-use mrtools_io::{Block, Ordered, Part};
+use mrtools_io::{Block, OrderedOutput, OutputBuffer};
 use mrtools_record::{Result, Span, show};
 use parking_lot::Mutex;
 
@@ -72,7 +72,7 @@ impl<'a> SortedReducer<'a> {
         &self,
         worker: &mut SortedWorker<'_, 'a>,
         block: &mut Block<'_>,
-        output: &Ordered<'_>,
+        output: &OrderedOutput<'_>,
     ) -> Result<()> {
         let mut pieces = Vec::new();
         worker.reader.start(block);
@@ -84,34 +84,42 @@ impl<'a> SortedReducer<'a> {
             let rows = if let RecordSlice::Raw(batch, _) = piece { batch.keys.len() } else { 1 };
             (0..rows).map(move |row| (piece, row))
         });
-        let mut part = output.part(block.number());
-        let Some(first_key) = entries.clone().next().map(|entry| &block.text[key_of(entry)]) else {
-            return part.finish();
-        };
-        // A trace must be printed in order, so with `--trace` the whole block waits for its turn.
-        let is_head =
-            |&entry: &RecordIndex<'_>| self.plan.trace || block.text[key_of(entry)] == *first_key;
-        let head_len = entries.clone().take_while(is_head).count();
+        output.write_chunk(block.number(), |out| {
+            let Some(first_key) = entries.clone().next().map(|entry| &block.text[key_of(entry)])
+            else {
+                return Ok(());
+            };
+            // A trace must be printed in order, so with `--trace` the whole block waits for its turn.
+            let is_head = |&entry: &RecordIndex<'_>| {
+                self.plan.trace || block.text[key_of(entry)] == *first_key
+            };
+            let head_len = entries.clone().take_while(is_head).count();
 
-        let grouper = &mut *worker.grouper;
-        let mut later = part.held_back();
-        let rest =
-            self.add(grouper, block, entries.clone().skip(head_len), Some(first_key), &mut later);
-        let has_rest = grouper.open.key.get().is_some();
+            let grouper = &mut *worker.grouper;
+            let mut later = OutputBuffer::in_memory();
+            let rest = self.add(
+                grouper,
+                block,
+                entries.clone().skip(head_len),
+                Some(first_key),
+                &mut later,
+            );
+            let has_rest = grouper.open.key.get().is_some();
 
-        part.wait_for_turn()?;
-        let mut left_open = self.left_open.lock();
-        swap(&mut grouper.open, &mut left_open);
-        // An out-of-order key at the start of the block is reported before a later one.
-        self.add(grouper, block, entries.take(head_len), None, &mut part).and(rest)?;
-        if has_rest {
-            grouper.close(&mut part)?;
-        } else {
+            out.flush()?;
+            let mut left_open = self.left_open.lock();
             swap(&mut grouper.open, &mut left_open);
-        }
-        drop(left_open);
-        part.text.extend(&later.text);
-        part.finish()
+            // An out-of-order key at the start of the block is reported before a later one.
+            self.add(grouper, block, entries.take(head_len), None, out).and(rest)?;
+            if has_rest {
+                grouper.close(out)?;
+            } else {
+                swap(&mut grouper.open, &mut left_open);
+            }
+            drop(left_open);
+            out.text.extend(&later.text);
+            Ok(())
+        })
     }
 
     /// Adds records to `grouper`, and fails if a key is out of order. `before` is the preceding
@@ -122,7 +130,7 @@ impl<'a> SortedReducer<'a> {
         block: &Block<'_>,
         mut entries: impl Iterator<Item = RecordIndex<'p>>,
         before: Option<&[u8]>,
-        part: &mut Part<'_>,
+        out: &mut OutputBuffer<'_>,
     ) -> Result<()> {
         let text = &*block.text;
         entries.try_for_each(|(piece, row)| {
@@ -136,7 +144,7 @@ impl<'a> SortedReducer<'a> {
                 };
                 return Err(block.error(index, out_of_order(&text[key], previous)));
             }
-            grouper.enter(&text.padded()[key.start as usize..], key.len(), part)?;
+            grouper.enter(&text.padded()[key.start as usize..], key.len(), out)?;
             match piece {
                 RecordSlice::Raw(batch, _) => grouper.add_row(text, batch, row),
                 RecordSlice::Partial(.., items) => {
@@ -147,8 +155,8 @@ impl<'a> SortedReducer<'a> {
     }
 
     /// Writes the last group's row.
-    pub fn finish(&self, grouper: &mut Grouper<'a>, part: &mut Part<'_>) -> Result<()> {
+    pub fn finish(&self, grouper: &mut Grouper<'a>, out: &mut OutputBuffer<'_>) -> Result<()> {
         swap(&mut grouper.open, &mut self.left_open.lock());
-        grouper.close(part)
+        grouper.close(out)
     }
 }

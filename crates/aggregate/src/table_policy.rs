@@ -59,14 +59,14 @@ impl TablePolicy {
     pub fn of_keys(resources: &Resources) -> TablePolicy {
         TablePolicy {
             locality: KeyLocality::Unknown,
-            ..TablePolicy::new(128 * resources.block_size, 75, 3)
+            ..TablePolicy::new(128 * resources.budget.block_size, 75, 3)
         }
     }
 
     /// Returns the policy for a `RepeatCounter`'s table. A text that is not merged there costs only
     /// its bytes, so the allowance starts small enough for the CPU cache.
     pub fn of_texts(resources: &Resources) -> TablePolicy {
-        TablePolicy::new(4 * resources.block_size, 25, 6)
+        TablePolicy::new(4 * resources.budget.block_size, 25, 6)
     }
 
     fn new(allowance: usize, most_new: usize, most_repeats: usize) -> TablePolicy {

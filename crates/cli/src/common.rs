@@ -167,7 +167,7 @@ impl Common {
             resources: ResourcePlan {
                 // One thread keeps a trace in order.
                 threads: if stages.is_traced() { Some(1) } else { self.threads },
-                budget: self.memory,
+                memory: self.memory,
                 spill_directory: self.temp_dir.clone(),
                 block_size: self.block_size.map(|size| size.min(MAX_MAX_LINE)),
             },

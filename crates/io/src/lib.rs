@@ -9,6 +9,8 @@ pub mod threads;
 
 mod allocator;
 mod binary;
+mod budget;
+mod cancellation;
 mod child;
 mod codec;
 mod descriptor;
@@ -25,6 +27,8 @@ mod spill;
 mod spool;
 
 pub use allocator::PaddedAllocator;
+pub use budget::Budget;
+pub use cancellation::CancellationToken;
 pub use child::{CleanupProcess, InputTaken, Listener, Program, Timeout};
 pub use codec::Codec;
 pub use input::{
@@ -34,8 +38,8 @@ pub use input::{
 pub use locked_temp::{LockedTempPath, TempKind, clear_leftovers};
 pub use meter::{Meter, Meters};
 pub use output::{
-    AttemptOutput, Destination, Discard, FinishedOutput, Ordered, Output, Part, SUCCESS, Sink,
-    TaskOutputs, part_name,
+    AttemptOutput, Destination, Discard, FinishedOutput, OrderedOutput, Output, OutputBuffer,
+    SUCCESS, Sink, TaskOutputs, part_name,
 };
 pub use pages::{Pages, prefetch};
 pub use pipe::through_pipe;

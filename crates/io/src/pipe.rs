@@ -20,13 +20,16 @@ pub fn through_pipe<A: Send, B>(
     let [reading, writing] = [OwnedFd::from(reading), writing.into()].map(File::from);
     let output = Output::of_file(writing, name.into(), None)?;
     let [upstream, downstream] =
-        &[0.25, 0.75].map(|share| resources.part(share, resources.threads));
+        &[0.25, 0.75].map(|share| resources.share(share, resources.budget.threads));
     let (produced, consumed) = both(
         move || {
-            // Halt before closing the pipe, so that the reader knows its input is incomplete.
-            produce(&output, upstream).inspect_err(|_| downstream.halt())
+            // Cancel before closing the pipe, so that the reader knows its input is incomplete.
+            produce(&output, upstream).inspect_err(|_| downstream.cancellation.cancel())
         },
-        || consume(Input::of_pipe(name, reading), downstream).inspect_err(|_| resources.halt()),
+        || {
+            consume(Input::of_pipe(name, reading), downstream)
+                .inspect_err(|_| resources.cancellation.cancel())
+        },
     )?;
     first_cause(produced, consumed)
 }

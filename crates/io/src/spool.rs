@@ -27,7 +27,7 @@ impl<'a> SpoolStore<'a> {
 
     /// Creates an empty spool backed by this store.
     pub fn spool(self: &Arc<Self>) -> Spool<'a> {
-        Spool::on(Arc::clone(self), self.resources.buffer_size().min(256 << 10))
+        Spool::on(Arc::clone(self), self.resources.budget.buffer_size().min(256 << 10))
     }
 
     fn store(&self, bytes: &[u8]) -> Result<SpoolChunk> {

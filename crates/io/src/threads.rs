@@ -1,15 +1,11 @@
 //! Runs work in parallel on scoped threads.
 
 use std::thread;
-use std::time::Duration;
 
 use mrtools_record::{Context, Error, Result};
 use parking_lot::Mutex;
 
 use crate::Resources;
-
-/// How often a waiting thread checks [`Resources::is_halted`].
-pub(crate) const HALT_CHECK: Duration = Duration::from_millis(50);
 
 /// An error and its position: (input index, block number), or (0, task number). The earliest error
 /// is reported, so that the message does not depend on thread timing.
@@ -25,7 +21,7 @@ pub(crate) fn run_workers<W: Send>(
     let failures = Mutex::new(Vec::new());
     let run = |worker: &mut W| {
         if let Err(failure) = work(worker) {
-            resources.halt();
+            resources.cancellation.cancel();
             failures.lock().push(failure);
         }
     };
@@ -54,7 +50,7 @@ pub fn share<W: Send, T>(
     let tasks = Mutex::new(tasks.zip(0..));
     run_workers(resources, &mut workers[..useful], |worker| {
         loop {
-            if resources.is_halted() {
+            if resources.cancellation.is_cancelled() {
                 return Err(((0, 0), Error::Cancelled));
             }
             let Some((task, number)) = tasks.lock().next() else { return Ok(()) };
@@ -69,7 +65,9 @@ pub fn for_each<T: Send>(
     items: &mut [T],
     work: impl Fn(&mut T) -> Result<()> + Sync,
 ) -> Result<()> {
-    share(resources, &mut vec![(); resources.threads], items.iter_mut(), |(), _, item| work(item))
+    share(resources, &mut vec![(); resources.budget.threads], items.iter_mut(), |(), _, item| {
+        work(item)
+    })
 }
 
 /// Runs `beside` on a new thread while `here` runs on this one.

@@ -108,7 +108,7 @@ impl Job {
         }
         text += &self.setup.describe_output();
 
-        let threads = show::counted(resources.threads as u64, "thread");
-        Ok(text + &format!("resources: {threads}, {} MiB\n", resources.budget >> 20))
+        let threads = show::counted(resources.budget.threads as u64, "thread");
+        Ok(text + &format!("resources: {threads}, {} MiB\n", resources.budget.memory >> 20))
     }
 }

@@ -31,7 +31,7 @@ pub fn join(
     let header_of = |side| {
         stage.reader.inputs().iter().filter(|input| side_of(input) == side).find_map(Input::header)
     };
-    let sorter = Sorter::new(stage.resources, stage.resources.sort_share());
+    let sorter = Sorter::new(stage.resources, stage.resources.budget.sort_share());
     let mut workers = stage.workers(|| (Loader::new(&sorter), [SideStats::default(); 2]));
     let load = |(loader, seen): &mut (Loader, [SideStats; 2]), block: &mut Block<'_>| {
         let side = side_of(block.input());

@@ -69,8 +69,8 @@ impl Job {
     pub fn run(&self, command: &str) -> Result<Report> {
         self.setup.run(command, &self.inputs, |context| {
             let inputs = self.list_inputs(context)?;
-            let mut resources = context.resources.part(1.0, context.resources.threads);
-            resources.fit_to(&inputs);
+            let mut resources = context.resources.share(1.0, context.resources.budget.threads);
+            resources.budget.fit_to(inputs.iter().map(Input::size));
             let context = context.with(&resources);
             let work =
                 |sink: &dyn Sink| self.run_on(&context, &inputs, InputScope::Whole, None, sink);
@@ -96,7 +96,7 @@ impl Job {
         let resources = context.resources;
         // With its own `Resources`, the reader can be halted when a program exits early, without
         // halting the job.
-        let stoppable = self.stages.streams_into_program().then(|| resources.part(1.0, 1));
+        let stoppable = self.stages.streams_into_program().then(|| resources.share(1.0, 1));
         let reading = stoppable.as_ref().unwrap_or(resources);
         let bad_file = context.bad_file.map(|file| file as &dyn Sink);
         let reader = Reader::new(inputs, &self.reading, self.stages.order(), bad_file, reading);

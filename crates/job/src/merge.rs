@@ -18,7 +18,8 @@ const ROUND_BLOCKS: usize = 8;
 /// Whether all inputs can be open and merged at once. If not, the caller reads them one after
 /// another, checks their order and sorts them.
 pub fn is_possible(stage: &StageContext<'_, '_>) -> bool {
-    let most = (stage.resources.budget / INPUT_MEMORY).clamp(2, stage.resources.descriptors());
+    let most =
+        (stage.resources.budget.memory / INPUT_MEMORY).clamp(2, stage.resources.budget.descriptors);
     // `--bad-file` must list bad lines in the order of the inputs, which a merge would not.
     stage.reader.inputs().len() <= most && stage.bad_file.is_none()
 }
@@ -71,8 +72,8 @@ fn merge_into(
 ) -> Result<()> {
     let resources = stage.resources;
     let mut merger = StreamMerger::new(is_unique, stage.output, resources);
-    let round = ROUND_BLOCKS * resources.threads * resources.block_size;
-    let share = (round / sources.len().max(1)).max(2 * resources.block_size);
+    let round = ROUND_BLOCKS * resources.budget.threads * resources.budget.block_size;
+    let share = (round / sources.len().max(1)).max(2 * resources.budget.block_size);
     while sources.iter().any(|source| !source.pending_blocks.has_ended) {
         // Read only the minimum from a pipe. Waiting for more could delay the output, or block the
         // process that writes the other pipes.
@@ -81,7 +82,7 @@ fn merge_into(
             !source.pending_blocks.has_ended && source.pending_blocks.bytes() < wanted(source)
         }));
         let spare = Mutex::new(merger.take_spare());
-        let threads = resources.threads / short.len().max(1);
+        let threads = resources.budget.threads / short.len().max(1);
         threads::for_each(resources, &mut short, |source| {
             source.read(wanted(source), threads.max(1), &spare)
         })?;

@@ -26,14 +26,14 @@ pub fn distribute<T>(
     produce: impl FnOnce(&dyn Sink) -> Result<T>,
 ) -> Result<(T, Vec<u64>)> {
     (0..partitioner.count).try_for_each(|part| write(part, header))?;
-    let most = (THREAD_BYTES * resources.threads).min(resources.budget / 16);
+    let most = (THREAD_BYTES * resources.budget.threads).min(resources.budget.memory / 16);
     let part_writer = Mutex::new(PartWriter {
         partitioner,
         write,
         resources,
         waiting: Text::default(),
         unfinished: None,
-        part_buffers: Vec::from_iter((0..resources.threads).map(|_| PartBuffer::default())),
+        part_buffers: Vec::from_iter((0..resources.budget.threads).map(|_| PartBuffer::default())),
         sizes: vec![0; partitioner.count],
     });
     let produced = produce(&|lines: &[u8]| {
@@ -94,7 +94,7 @@ impl PartWriter<'_> {
         {
             self.unfinished = part_buffer.lines.last().map(|&(part, _)| part as usize);
         }
-        let mut workers = vec![Vec::new(); self.resources.threads];
+        let mut workers = vec![Vec::new(); self.resources.budget.threads];
         let sizes = self.sizes.iter_mut();
         threads::share(self.resources, &mut workers, sizes, |joined, part, size| {
             joined.clear();

@@ -45,7 +45,7 @@ pub fn into_programs(
 ) -> Result<()> {
     let resources = stage.resources;
     let files = stage.context.output.directory().map(|_| stage.context.output);
-    let spool_store = SpoolStore::new(resources, resources.budget / 8);
+    let spool_store = SpoolStore::new(resources, resources.budget.memory / 8);
     let open = Mutex::new(BTreeMap::new());
     let (sender, filled) = sync_channel(0);
     let write = |part, lines: &[u8]| {
@@ -57,7 +57,7 @@ pub fn into_programs(
             let lines = open.lock().remove(&part).unwrap_or_else(|| spool_store.spool());
             sender.send(CompletedPart(part, lines)).or(Err(Error::Cancelled))
         };
-        divide(stage, division, &write, &close).inspect_err(|_| resources.halt())
+        divide(stage, division, &write, &close).inspect_err(|_| resources.cancellation.cancel())
     };
     let deliver = |part, lines: &[u8]| {
         files.map_or_else(|| stage.output.write(lines), |files| files.write_part(part, lines))
@@ -100,7 +100,8 @@ fn divide(
         Division::Bytes(most) => chunk(Limit::Bytes(most)),
         // Spool the input first: the size of a pipe or compressed file is known only at its end.
         Division::Count(parts) => {
-            let spool = Mutex::new(Spool::new(stage.resources, stage.resources.buffer_size()));
+            let spool =
+                Mutex::new(Spool::new(stage.resources, stage.resources.budget.buffer_size()));
             lines_into(&spool)?;
             let spool = spool.into_inner();
             let chunker = chunker(Limit::Share { parts, total: spool.size() });

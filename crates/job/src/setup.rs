@@ -135,7 +135,7 @@ impl JobSetup {
         work: impl FnOnce(&JobContext<'_>) -> Result<Report>,
     ) -> Result<Report> {
         let started = Instant::now();
-        let output = Output::open_for(&self.output, resources.compressors())?;
+        let output = Output::open_for(&self.output, resources.budget.compressors())?;
         output.watch_for_kill();
         let work = || {
             let bad_file = self.bad_file.as_ref().map(Output::open_private).transpose()?;

@@ -40,7 +40,7 @@ pub fn sort(stage: &StageContext<'_, '_>, sorting: &Sorting, report: &mut Report
 /// Sorts the whole input and prints it. Returns the number of records spilled.
 fn sort_all(stage: &StageContext<'_, '_>, extractor: &KeyExtractor<'_>) -> Result<u64> {
     let most = if extractor.sorting.mode == SortMode::Merge { MERGE_MEMORY } else { usize::MAX };
-    let sorter = Sorter::new(stage.resources, stage.resources.sort_share().min(most));
+    let sorter = Sorter::new(stage.resources, stage.resources.budget.sort_share().min(most));
     let mut loaders = stage.workers(|| Loader::new(&sorter));
     let load = |loader: &mut Loader, block: &mut Block<'_>| {
         loader.set_order(block.number())?;

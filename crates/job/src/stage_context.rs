@@ -81,7 +81,7 @@ pub struct IntermediateStream<'a> {
 impl<'a> StageContext<'a, '_> {
     /// Returns one worker per thread, each created by `make`.
     pub fn workers<W>(&self, make: impl FnMut() -> W) -> Vec<W> {
-        std::iter::repeat_with(make).take(self.resources.threads).collect()
+        std::iter::repeat_with(make).take(self.resources.budget.threads).collect()
     }
 
     /// Returns the header of the job's first input, reading it if necessary.
@@ -107,7 +107,7 @@ impl<'a> StageContext<'a, '_> {
     /// Records the start of a built-in step in the job's status. Returns `None` for a split, where
     /// the step is only part of a task.
     pub fn begin(&self, kind: Kind, name: &str) -> Option<ActivityGuard<'a>> {
-        let subject = || show::counted(self.resources.threads as u64, "thread");
+        let subject = || show::counted(self.resources.budget.threads as u64, "thread");
         (self.scope == InputScope::Whole)
             .then(|| self.context.job_status.begin(kind, name, subject()))
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use mrtools_io::Part;
+use mrtools_io::OutputBuffer;
 use mrtools_record::{Header, RecordSink, Records, Result, Span, Text};
 
 /// Number of rows printed at a time.
@@ -11,10 +11,10 @@ const ROWS_AT_ONCE: usize = 512;
 /// If those rows exceed this many bytes, they are printed one by one instead.
 const BYTES_AT_ONCE: usize = 256 << 10;
 
-/// Prints records into a part of the output.
+/// Prints records into an output buffer.
 pub struct Printer<'p, 'a> {
-    /// The output part to write to.
-    pub part: &'p mut Part<'a>,
+    /// The buffer to write to.
+    pub out: &'p mut OutputBuffer<'a>,
     /// The output's header, if a later stage would drop records that repeat it.
     pub header: Option<&'p Header>,
 }
@@ -24,7 +24,7 @@ type PrintedColumn<'a> = (&'a [Span], u8);
 
 impl RecordSink for Printer<'_, '_> {
     fn commit(&mut self, text: &Text, records: &[Records]) -> Result<()> {
-        let part = &mut *self.part;
+        let out = &mut *self.out;
         let header = self.header;
         let mut columns: Vec<PrintedColumn<'_>> = Vec::new();
         for records in records {
@@ -32,12 +32,12 @@ impl RecordSink for Printer<'_, '_> {
                 // A plan that emits whole lines emits nothing else. Only they can end in a CR.
                 Records::Lines(lines) => {
                     return lines.iter().try_for_each(|&line| {
-                        part.text.extend_from(text, line);
+                        out.text.extend_from(text, line);
                         if header.is_some_and(|header| header.is_repeated_by(&text[line])) {
-                            part.text.push(b'\t');
+                            out.text.push(b'\t');
                         }
-                        part.text.end_line();
-                        part.flush_if_full()
+                        out.text.end_line();
+                        out.flush_if_full()
                     });
                 }
                 Records::Columns(fields) => {
@@ -49,7 +49,7 @@ impl RecordSink for Printer<'_, '_> {
         }
         let count = records[0].len();
         (0..count).step_by(ROWS_AT_ONCE).try_for_each(|first| {
-            print(text, &columns, first..count.min(first + ROWS_AT_ONCE), header, part)
+            print(text, &columns, first..count.min(first + ROWS_AT_ONCE), header, out)
         })
     }
 }
@@ -59,7 +59,7 @@ fn print(
     columns: &[PrintedColumn<'_>],
     rows: Range<usize>,
     header: Option<&Header>,
-    part: &mut Part<'_>,
+    out: &mut OutputBuffer<'_>,
 ) -> Result<()> {
     let size_of = |(fields, _): &PrintedColumn<'_>| {
         fields[rows.clone()].iter().map(|field| field.len() + 1).sum::<usize>()
@@ -68,9 +68,9 @@ fn print(
     if size > BYTES_AT_ONCE && rows.len() > 1 {
         return rows
             .into_iter()
-            .try_for_each(|row| print(text, columns, row..row + 1, header, part));
+            .try_for_each(|row| print(text, columns, row..row + 1, header, out));
     }
-    let room = part.text.spare(size);
+    let room = out.text.spare(size);
     let padded = text.padded();
     let mut at = 0;
     if let [(keys, between), (values, end)] = *columns {
@@ -85,9 +85,9 @@ fn print(
                 .fold(at, |at, &(fields, end)| put(room, at, padded, fields[row], end));
         }
     }
-    part.text.advance(size);
-    header.iter().for_each(|header| keep_from_header(header, &mut part.text, size));
-    part.flush_if_full()
+    out.text.advance(size);
+    header.iter().for_each(|header| keep_from_header(header, &mut out.text, size));
+    out.flush_if_full()
 }
 
 /// Appends an empty field to each row in the last `size` bytes that repeats the header. Otherwise

@@ -1,6 +1,6 @@
 //! Checks that lines are in order, for `-c` and `-m`.
 
-use mrtools_io::{Block, Discard, Ordered, Resources};
+use mrtools_io::{Block, Discard, OrderedOutput, Resources};
 use mrtools_record::{Error, Result, Span, Text, show};
 use parking_lot::Mutex;
 
@@ -12,7 +12,7 @@ pub struct OrderCheck<'a> {
     /// Whether each input is checked separately, with no comparison to the previous input.
     is_per_input: bool,
     /// Writes nothing; it only makes the blocks finish in input order.
-    block_order: Ordered<'a>,
+    block_order: OrderedOutput<'a>,
     /// The input index and the key of the last line in the blocks finished so far.
     last: Mutex<Option<(usize, Vec<u8>)>>,
 }
@@ -30,7 +30,7 @@ impl<'a> OrderCheck<'a> {
         OrderCheck {
             is_strict,
             is_per_input,
-            block_order: Ordered::new(&Discard, resources),
+            block_order: OrderedOutput::new(&Discard, resources),
             last: Mutex::default(),
         }
     }
@@ -62,20 +62,16 @@ impl<'a> OrderCheck<'a> {
     /// Waits for the earlier blocks and checks the boundary with them. Returns an error for this
     /// block's first out-of-order line, if there is one.
     pub fn finish(&self, order: BlockOrder, block: &Block<'_>) -> Result<Option<Error>> {
-        let turn = self.block_order.part(block.number());
-        turn.wait_for_turn()?;
-        let mut disorder = order.disorder;
-        if let Some((first, last)) = order.first_and_last {
-            let input = block.input().index;
-            let before = self
-                .last
-                .lock()
-                .replace((input, last))
-                .filter(|(other, _)| !self.is_per_input || *other == input);
-            disorder =
-                before.filter(|(_, before)| !self.follows(before, &first)).map(|_| 0).or(disorder);
-        }
-        turn.finish()?;
+        let input = block.input().index;
+        let is_out_of_order_at_start = self.block_order.write_chunk(block.number(), |nothing| {
+            // Flushing waits for the earlier blocks.
+            nothing.flush()?;
+            let Some((first, last)) = order.first_and_last else { return Ok(false) };
+            let before = self.last.lock().replace((input, last));
+            let before = before.filter(|(other, _)| !self.is_per_input || *other == input);
+            Ok(before.is_some_and(|(_, before)| !self.follows(&before, &first)))
+        })?;
+        let disorder = if is_out_of_order_at_start { Some(0) } else { order.disorder };
         let message =
             |index| format!("disorder: {}", show::excerpt(&block.text[block.lines.spans[index]]));
         Ok(disorder.map(|index| block.error(index, message(index))))

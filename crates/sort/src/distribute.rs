@@ -1,7 +1,7 @@
 //! The in-memory sample sort: distributes the loaders' records into buckets, then sorts each
 //! bucket.
 
-use mrtools_io::{Ordered, Pages, Part, Resources, prefetch, threads};
+use mrtools_io::{OrderedOutput, Pages, Resources, prefetch, threads};
 use mrtools_record::Result;
 
 use crate::loader::Segment;
@@ -29,7 +29,7 @@ pub fn sort_loaded<C: Consumer>(
     loaders: &[&mut Loader],
     ranges: usize,
     consumers: &mut [C],
-    output: &Ordered<'_>,
+    output: &OrderedOutput<'_>,
     resources: &Resources,
 ) -> Result<()> {
     let mut chunks = Vec::<&[u8]>::new();
@@ -47,7 +47,7 @@ pub fn sort_loaded<C: Consumer>(
     segments.sort_by_key(|segment| segment.order);
     let splitters = Splitters::from_sample(sample, ranges.min(MAX_RANGES));
 
-    let stripe_len = segments.len().div_ceil(ranges.clamp(1, 4 * resources.threads)).max(1);
+    let stripe_len = segments.len().div_ceil(ranges.clamp(1, 4 * resources.budget.threads)).max(1);
     let stripes = segments.chunks(stripe_len).map(|segments| Stripe {
         segments,
         references: None,
@@ -62,23 +62,18 @@ pub fn sort_loaded<C: Consumer>(
     let tasks = (0..splitters.buckets()).step_by(2);
     output.expect(tasks.len() as u64);
     threads::share(resources, &mut workers, tasks, |(consumer, sorter), number, bucket| {
-        let mut part = output.part(number);
-        buckets.for_each(bucket, |record| {
-            sorter.push(record);
-            Ok(())
-        })?;
-        sorter.drain(|record| consumer.take(record, &mut part))?;
-        if bucket + 1 < splitters.buckets() {
-            buckets.for_each(bucket + 1, |record| consumer.take(record, &mut part))?;
-        }
-        finish_range(*consumer, part)
+        output.write_chunk(number, |out| {
+            buckets.for_each(bucket, |record| {
+                sorter.push(record);
+                Ok(())
+            })?;
+            sorter.drain(|record| consumer.take(record, out))?;
+            if bucket + 1 < splitters.buckets() {
+                buckets.for_each(bucket + 1, |record| consumer.take(record, out))?;
+            }
+            consumer.end_range(out)
+        })
     })
-}
-
-/// Ends a consumer's range and writes its output.
-pub fn finish_range(consumer: &mut impl Consumer, mut part: Part<'_>) -> Result<()> {
-    consumer.end_range(&mut part)?;
-    part.finish()
 }
 
 impl Stripe<'_> {

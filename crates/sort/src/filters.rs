@@ -1,6 +1,6 @@
 //! Consumers that pass only some records on to another.
 
-use mrtools_io::Part;
+use mrtools_io::OutputBuffer;
 use mrtools_record::Result;
 
 use crate::{Consumer, CurrentKey, Record};
@@ -19,14 +19,14 @@ impl<'a, C> First<'a, C> {
 }
 
 impl<C: Consumer> Consumer for First<'_, C> {
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(()) };
         self.left = left;
-        self.consumer.take(record, part)
+        self.consumer.take(record, out)
     }
 
-    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
-        self.consumer.end_range(part)
+    fn end_range(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
+        self.consumer.end_range(out)
     }
 }
 
@@ -46,15 +46,15 @@ impl<C> Unique<C> {
 
 impl<C: Consumer> Consumer for Unique<C> {
     #[inline]
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         if self.previous.is(record.padded(), record.key_len()) {
             return Ok(());
         }
         self.previous.open(record.padded(), record.key_len());
-        self.consumer.take(record, part)
+        self.consumer.take(record, out)
     }
 
-    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
-        self.consumer.end_range(part)
+    fn end_range(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
+        self.consumer.end_range(out)
     }
 }

@@ -7,10 +7,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use mrtools_io::{Ordered, Resources, Sink, threads};
+use mrtools_io::{OrderedOutput, Resources, Sink, threads};
 use mrtools_record::{Result, Span, Text};
 
-use crate::distribute::finish_range;
 use crate::lines::store_line;
 use crate::range::RangeSorter;
 use crate::{Consumer, Record};
@@ -73,7 +72,7 @@ type InterleaveTask<'a> = (Vec<(&'a SortedBlock, Range<usize>)>, Option<&'a [u8]
 
 /// Merges the inputs' [`PendingBlocks`]s in parallel. Earlier inputs win ties.
 pub struct StreamMerger<'a> {
-    output: Ordered<'a>,
+    output: OrderedOutput<'a>,
     resources: &'a Resources,
     /// How many tasks have been done.
     done: u64,
@@ -89,7 +88,7 @@ impl<'a> StreamMerger<'a> {
     /// If `is_unique`, consumers get only those in the first such range.
     pub fn new(is_unique: bool, sink: &'a dyn Sink, resources: &'a Resources) -> Self {
         StreamMerger {
-            output: Ordered::new(sink, resources),
+            output: OrderedOutput::new(sink, resources),
             resources,
             done: 0,
             is_unique,
@@ -123,7 +122,7 @@ impl<'a> StreamMerger<'a> {
         for (pending_blocks, (sorted_blocks, taken)) in pending_by_input.iter_mut().zip(places) {
             pending_blocks.taken = taken;
             for mut sorted_block in pending_blocks.sorted_blocks.drain(..sorted_blocks) {
-                sorted_block.stored.clear_and_shrink(4 * self.resources.block_size);
+                sorted_block.stored.clear_and_shrink(4 * self.resources.budget.block_size);
                 sorted_block.starts.clear();
                 self.spare.push(sorted_block);
             }
@@ -140,7 +139,6 @@ impl<'a> StreamMerger<'a> {
             tasks.into_iter(),
             |worker, number, (pieces, seen)| {
                 let (consumer, sorter) = worker;
-                let mut part = self.output.part(self.done + number);
                 for (sorted_block, range) in pieces {
                     let records =
                         sorted_block.starts[range].iter().map(|&start| sorted_block.record(start));
@@ -148,8 +146,10 @@ impl<'a> StreamMerger<'a> {
                         .skip_while(|record| Some(record.key()) == seen)
                         .for_each(|record| sorter.push(record));
                 }
-                sorter.drain(|record| consumer.take(record, &mut part))?;
-                finish_range(*consumer, part)
+                self.output.write_chunk(self.done + number, |out| {
+                    sorter.drain(|record| consumer.take(record, out))?;
+                    consumer.end_range(out)
+                })
             },
         )
     }

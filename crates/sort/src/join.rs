@@ -2,7 +2,7 @@
 //! key's right records come out first. They are buffered, on disk if necessary, and paired with
 //! each left record.
 
-use mrtools_io::{Block, Part, Resources, Spool};
+use mrtools_io::{Block, OutputBuffer, Resources, Spool};
 use mrtools_record::{Result, Text, marks};
 
 use crate::{Consumer, CurrentKey, KeyOptions, Loader, Record, SortKeys};
@@ -94,7 +94,7 @@ impl<'a> Joiner<'a> {
         widths: [usize; 2],
         resources: &'a Resources,
     ) -> Self {
-        let rights = Spool::new(resources, resources.thread_share() / 2);
+        let rights = Spool::new(resources, resources.budget.thread_share() / 2);
         Joiner {
             kind,
             has_key: key_fields > 0,
@@ -108,40 +108,46 @@ impl<'a> Joiner<'a> {
 
     /// Prints a row for each buffered right record: the key, the left values padded to their width,
     /// and the right values.
-    fn print_pairs(&self, left: &[u8], part: &mut Part<'_>) -> Result<()> {
+    fn print_pairs(&self, left: &[u8], out: &mut OutputBuffer<'_>) -> Result<()> {
         let padding = self.widths[0] - count_tabs(left);
         self.rights.replay(|rights| {
             let mut start = 0;
             memchr::memchr_iter(b'\n', rights).try_for_each(|end| {
                 let right = std::mem::replace(&mut start, end + 1)..end;
-                self.print(left, padding, &rights[right], part)
+                self.print(left, padding, &rights[right], out)
             })
         })
     }
 
     #[inline]
-    fn print(&self, left: &[u8], padding: usize, right: &[u8], part: &mut Part<'_>) -> Result<()> {
-        let out: &mut Text = &mut part.text;
+    fn print(
+        &self,
+        left: &[u8],
+        padding: usize,
+        right: &[u8],
+        out: &mut OutputBuffer<'_>,
+    ) -> Result<()> {
+        let text: &mut Text = &mut out.text;
         let key = self.key.text();
-        let start = out.len();
-        out.extend_padded(key.padded(), key.len());
-        out.extend(left);
-        (0..padding).for_each(|_| out.push(b'\t'));
-        out.extend(right);
-        if !self.has_key && out.len() > start {
-            out.copy_within(start + 1.., start);
-            out.truncate(out.len() - 1);
+        let start = text.len();
+        text.extend_padded(key.padded(), key.len());
+        text.extend(left);
+        (0..padding).for_each(|_| text.push(b'\t'));
+        text.extend(right);
+        if !self.has_key && text.len() > start {
+            text.copy_within(start + 1.., start);
+            text.truncate(text.len() - 1);
         }
-        out.end_line();
-        part.flush_if_full()
+        text.end_line();
+        out.flush_if_full()
     }
 }
 
 impl Consumer for Joiner<'_> {
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         use JoinKind::*;
         if !self.key.is(record.padded(), record.key_len()) {
-            self.end_range(part)?;
+            self.end_range(out)?;
             self.key.open(record.padded(), record.key_len());
         }
         let values = &record.padded()[record.key_len() + 1..record.len()];
@@ -157,20 +163,20 @@ impl Consumer for Joiner<'_> {
         }
         self.has_left = true;
         match (self.kind, self.has_right) {
-            (Semi, true) | (Anti, false) => self.print(values, 0, &[], part),
+            (Semi, true) | (Anti, false) => self.print(values, 0, &[], out),
             (Left | Full, false) => {
-                self.print(values, self.widths[0] + self.widths[1] - count_tabs(values), &[], part)
+                self.print(values, self.widths[0] + self.widths[1] - count_tabs(values), &[], out)
             }
-            (Inner | Left | Right | Full, true) => self.print_pairs(values, part),
+            (Inner | Left | Right | Full, true) => self.print_pairs(values, out),
             _ => Ok(()),
         }
     }
 
     #[inline]
-    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
+    fn end_range(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
         if self.has_right && !self.has_left && matches!(self.kind, JoinKind::Right | JoinKind::Full)
         {
-            self.print_pairs(&[], part)?;
+            self.print_pairs(&[], out)?;
         }
         self.key.close();
         self.rights.clear();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mrtools_io::{Block, Part};
+use mrtools_io::{Block, OutputBuffer};
 use mrtools_record::{Result, Span, Text};
 
 use crate::{Candidates, Consumer, Loader, Record, SortKeys};
@@ -77,14 +77,14 @@ pub struct LinePrinter;
 
 impl Consumer for LinePrinter {
     #[inline]
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         let padded = record.padded();
         let key_len = record.key_len();
 
         let has_own_key = key_len < record.len() && padded[key_len] == LINE_FOLLOWS;
         let start = if has_own_key { key_len + 1 } else { 0 };
-        part.text.extend_padded(&padded[start..], record.len() - start);
-        part.text.end_line();
-        part.flush_if_full()
+        out.text.extend_padded(&padded[start..], record.len() - start);
+        out.text.end_line();
+        out.flush_if_full()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use mrtools_io::{Discard, Part, Resources, Sink};
+use mrtools_io::{Discard, OutputBuffer, Resources, Sink};
 use mrtools_record::Result;
 
 use crate::{Consumer, CurrentKey, Loader, Record, Sorter};
@@ -64,16 +64,16 @@ where
     V: FnMut(&[u8], T) -> Result<()> + Send,
 {
     #[inline]
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         if !self.open.is(record.padded(), record.key_len()) {
-            self.end_range(part)?;
+            self.end_range(out)?;
             self.open.open(record.padded(), record.key_len());
         }
         self.total = (self.add)(take(&mut self.total), record);
         Ok(())
     }
 
-    fn end_range(&mut self, _: &mut Part<'_>) -> Result<()> {
+    fn end_range(&mut self, _: &mut OutputBuffer<'_>) -> Result<()> {
         if self.open.close() {
             (self.visit)(self.open.text(), take(&mut self.total))
         } else {

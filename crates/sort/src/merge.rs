@@ -7,10 +7,9 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use mrtools_io::{Ordered, Part, Resources, threads};
+use mrtools_io::{OrderedOutput, OutputBuffer, Resources, threads};
 use mrtools_record::{Result, Text, load_u64};
 
-use crate::distribute::finish_range;
 use crate::record::MAX_HEADER;
 use crate::runs::{PAGE_HEADER, Runs};
 use crate::tournament::{Tournament, TournamentEntry};
@@ -24,19 +23,20 @@ pub fn merge<C: Consumer>(
     runs: &Runs,
     extents: &[Range<u64>],
     consumers: &mut [C],
-    output: &Ordered<'_>,
+    output: &OrderedOutput<'_>,
     resources: &Resources,
 ) -> Result<()> {
-    let mut planner = RangePlanner::new(runs, extents, resources.buffer_size())?;
+    let mut planner = RangePlanner::new(runs, extents, resources.budget.buffer_size())?;
     output.expect(
         extents.iter().map(|extent| extent.end - extent.start).sum::<u64>() / planner.task_size + 1,
     );
     let tasks = std::iter::from_fn(|| planner.next_task().transpose());
     let mut workers: Vec<_> = consumers.iter_mut().map(|consumer| (consumer, Vec::new())).collect();
     threads::share(resources, &mut workers, tasks, |(consumer, pages), number, task| {
-        let mut part = output.part(number);
-        task?.merge(runs, pages, *consumer, &mut part)?;
-        finish_range(*consumer, part)
+        output.write_chunk(number, |out| {
+            task?.merge(runs, pages, *consumer, out)?;
+            consumer.end_range(out)
+        })
     })
 }
 
@@ -129,7 +129,7 @@ impl MergeTask {
         runs: &Runs,
         pages: &mut Vec<Text>,
         consumer: &mut impl Consumer,
-        part: &mut Part<'_>,
+        out: &mut OutputBuffer<'_>,
     ) -> Result<()> {
         // Every key in the range shares the common prefix of the two bounds.
         let pairs = self.low.iter().zip(self.high.iter().flatten());
@@ -145,7 +145,7 @@ impl MergeTask {
         while let Some(run) = tournament.winner() {
             let least = &mut cursors[run];
             let (record, next) = Record::read(least.page.padded(), least.at);
-            consumer.take(record, part)?;
+            consumer.take(record, out)?;
             least.at = next;
             let entry = least.settle(runs, self)?;
             tournament.replace_winner(entry, |a, b| cursors[a].compare(&cursors[b]));

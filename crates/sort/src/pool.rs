@@ -20,10 +20,10 @@ pub struct Pool {
 impl Pool {
     pub fn new(resources: &Resources, capacity: usize) -> Pool {
         Pool {
-            chunk_size: (capacity / (32 * resources.threads))
+            chunk_size: (capacity / (32 * resources.budget.threads))
                 .clamp(256, 8 << 20)
                 .next_power_of_two(),
-            range_bytes: resources.buffer_size().min(320 << 10),
+            range_bytes: resources.budget.buffer_size().min(320 << 10),
             weight: 0.into(),
             free: Mutex::default(),
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mrtools_io::{Ordered, Part, Resources, SpillFile};
+use mrtools_io::{OrderedOutput, OutputBuffer, Resources, SpillFile};
 use mrtools_record::Result;
 
 use crate::{Consumer, Record};
@@ -22,7 +22,7 @@ pub struct Runs {
 /// Returns the size at which a page is closed. A merge holds one page of each run in memory.
 pub fn page_size(resources: &Resources) -> usize {
     // Below 8 KiB, the extra read calls cost more than reading unneeded bytes does.
-    let buffer = resources.buffer_size();
+    let buffer = resources.budget.buffer_size();
     (buffer / 128).max((buffer / 32).min(8 << 10))
 }
 
@@ -36,11 +36,11 @@ impl Runs {
         &mut self,
         threads: usize,
         resources: &Resources,
-        produce: impl FnOnce(&mut [PageWriter], &Ordered<'_>) -> Result<()>,
+        produce: impl FnOnce(&mut [PageWriter], &OrderedOutput<'_>) -> Result<()>,
     ) -> Result<()> {
         let start = self.file.end();
         let mut writers = vec![PageWriter::new(resources); threads];
-        produce(&mut writers, &Ordered::new(&self.file, resources))?;
+        produce(&mut writers, &OrderedOutput::new(&self.file, resources))?;
         self.records += writers.iter().map(|writer| writer.records).sum::<u64>();
         self.extents.push(start..self.file.end());
         Ok(())
@@ -52,7 +52,7 @@ impl Runs {
 #[repr(align(128))]
 pub struct PageWriter {
     page_size: usize,
-    /// Where the open page starts in the part's text.
+    /// Where the open page starts in the output buffer.
     page_start: Option<usize>,
     records: u64,
 }
@@ -66,26 +66,26 @@ impl PageWriter {
 
 impl Consumer for PageWriter {
     #[inline]
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         if record.len() > self.page_size {
             // Give a long record its own page, so that only one range of a merge has to read it.
-            self.end_range(part)?;
+            self.end_range(out)?;
         }
         let start = *self.page_start.get_or_insert_with(|| {
-            part.text.extend(&[0; PAGE_HEADER]);
-            part.text.len() - PAGE_HEADER
+            out.text.extend(&[0; PAGE_HEADER]);
+            out.text.len() - PAGE_HEADER
         });
-        record.store(&mut part.text);
+        record.store(&mut out.text);
         self.records += 1;
-        if part.text.len() - start >= self.page_size { self.end_range(part) } else { Ok(()) }
+        if out.text.len() - start >= self.page_size { self.end_range(out) } else { Ok(()) }
     }
 
-    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
+    fn end_range(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
         if let Some(start) = self.page_start.take() {
-            let page = &mut (*part.text)[start..];
+            let page = &mut (*out.text)[start..];
             let len = (page.len() - PAGE_HEADER) as u64;
             page[..PAGE_HEADER].copy_from_slice(&len.to_le_bytes());
         }
-        part.flush_if_full()
+        out.flush_if_full()
     }
 }

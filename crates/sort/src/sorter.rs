@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use mrtools_io::{Meter, Ordered, Part, Resources, Sink};
+use mrtools_io::{Meter, OrderedOutput, OutputBuffer, Resources, Sink};
 use mrtools_record::Result;
 use parking_lot::Mutex;
 
@@ -16,10 +16,10 @@ use crate::{Loader, Record};
 /// Receives sorted records, one range of keys at a time.
 pub trait Consumer: Send {
     /// Takes the next record of the range.
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()>;
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()>;
 
     /// Called at the end of each range, which also ends the range's last key.
-    fn end_range(&mut self, _part: &mut Part<'_>) -> Result<()> {
+    fn end_range(&mut self, _part: &mut OutputBuffer<'_>) -> Result<()> {
         Ok(())
     }
 }
@@ -85,7 +85,7 @@ impl<'a> Sorter<'a> {
     pub fn spill(&self, loaders: &mut [&mut Loader]) -> Result<()> {
         let mut slot = self.runs.lock();
         let mut runs = slot.take().map_or_else(|| Runs::new(self.resources), Ok)?;
-        runs.add(self.resources.threads, self.resources, |writers, output| {
+        runs.add(self.resources.budget.threads, self.resources, |writers, output| {
             self.sort(loaders, writers, output)
         })?;
         *slot = Some(runs);
@@ -100,7 +100,7 @@ impl<'a> Sorter<'a> {
         sink: &dyn Sink,
     ) -> Result<()> {
         let resources = self.resources;
-        let output = Ordered::new(sink, resources).metered(self.meter);
+        let output = OrderedOutput::new(sink, resources).metered(self.meter);
         if self.runs.lock().is_some() {
             self.spill(loaders)?;
             self.pool.release();
@@ -110,10 +110,10 @@ impl<'a> Sorter<'a> {
         };
         // Each thread holds a page of each run, and a page is as long as its longest record.
         let pages = self.capacity / (page_size(resources) + self.longest.load(Relaxed)).max(1);
-        let threads = (pages / 2).clamp(1, resources.threads);
+        let threads = (pages / 2).clamp(1, resources.budget.threads);
         // Cap the fan-in: each range re-reads a page of every run, so beyond this width another
         // merge pass is cheaper.
-        let widest = 2 * resources.buffer_size() / page_size(resources);
+        let widest = 2 * resources.budget.buffer_size() / page_size(resources);
         let fan_in = (pages / threads).clamp(2, widest);
         loop {
             self.spilled.fetch_add(runs.records, Relaxed);
@@ -155,7 +155,7 @@ impl<'a> Sorter<'a> {
     /// Passes the records of the latest [`Sorter::compact`] to the consumers, without removing
     /// them.
     pub fn replay<C: Consumer>(&self, consumers: &mut [C], sink: &dyn Sink) -> Result<()> {
-        let output = Ordered::new(sink, self.resources);
+        let output = OrderedOutput::new(sink, self.resources);
         let runs = self.runs.lock();
         runs.iter()
             .try_for_each(|runs| merge(runs, &runs.extents, consumers, &output, self.resources))
@@ -166,7 +166,7 @@ impl<'a> Sorter<'a> {
         &self,
         loaders: &mut [&mut Loader],
         consumers: &mut [C],
-        output: &Ordered<'_>,
+        output: &OrderedOutput<'_>,
     ) -> Result<()> {
         for loader in loaders.iter_mut() {
             loader.settle()?;

@@ -18,7 +18,12 @@ pub struct Top<'a> {
 impl<'a> Top<'a> {
     /// Creates a selection of the `limit` smallest records.
     pub fn new(limit: usize, resources: &'a Resources) -> Top<'a> {
-        Top { limit, thread_share: resources.buffer_size(), resources, sorter: Mutex::default() }
+        Top {
+            limit,
+            thread_share: resources.budget.buffer_size(),
+            resources,
+            sorter: Mutex::default(),
+        }
     }
 
     /// Returns an empty candidate list for one thread.
@@ -81,8 +86,8 @@ impl Candidates<'_> {
     pub fn submit(&mut self) -> Result<()> {
         let resources = self.top.resources;
         let mut sorter = self.top.sorter.lock();
-        let sorter =
-            sorter.get_or_insert_with(|| LocalSorter::new(resources, resources.sort_share() / 4));
+        let sorter = sorter
+            .get_or_insert_with(|| LocalSorter::new(resources, resources.budget.sort_share() / 4));
         for start in self.starts.drain(..) {
             sorter.load(|loader| loader.push(Record::read(self.stored.padded(), start).0))?;
         }

@@ -112,7 +112,7 @@ impl<'a> FrequencyTable<'a> {
     /// Returns the table size above which partitioning is faster, or `None` if there is too little
     /// memory to partition.
     fn partitioning_limit(&self) -> Option<usize> {
-        let block_size = self.resources.block_size;
+        let block_size = self.resources.budget.block_size;
         (self.memory >= 256 * block_size.max(1 << 10)).then_some(64 * block_size)
     }
 
@@ -135,7 +135,8 @@ impl<'a> FrequencyTable<'a> {
                 add_counts(&mut table, texts.padded(), &spans, |index| batch[index].1);
                 continue;
             }
-            let threads = (self.memory / PARTITIONING_BYTES).clamp(1, self.resources.threads);
+            let threads =
+                (self.memory / PARTITIONING_BYTES).clamp(1, self.resources.budget.threads);
             self.partitions.resize_with(limit.map_or(0, |_| threads), HashPartitions::default);
             table.drain(|text, len, cells| {
                 self.overflow.add(self.partitions.first_mut(), text, len, count_in(cells))
@@ -194,7 +195,7 @@ impl<'a> FrequencyTable<'a> {
         } else {
             table.drain(|text, len, cells| visit(&text[..len], count_in(cells)))?;
             let partitions = take(&mut self.partitions);
-            let threads = self.resources.threads;
+            let threads = self.resources.budget.threads;
             count_partitioned(partitions, self.resources, threads, |padded, len, count| {
                 visit(&padded[..len], count)
             })?;

@@ -195,7 +195,7 @@ pub fn call(
         ..Program::new(words)
     };
     let mut log = Log { output, on_message, last: VecDeque::new() };
-    match program.run(&[], |_| Ok(()), &mut log, &resources.part(1.0, 1), None) {
+    match program.run(&[], |_| Ok(()), &mut log, &resources.share(1.0, 1), None) {
         Err(Error::TaskFailed(cause)) => {
             Err(Error::of_task([cause.into()].into_iter().chain(log.last).join("\n  ")))
         }

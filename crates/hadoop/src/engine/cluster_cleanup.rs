@@ -59,7 +59,7 @@ impl ClusterCleanup {
 
     /// Kills the job if it may still be running, and removes its directory.
     pub fn end(&self) -> Result<()> {
-        // Use fresh resources, since the run's own may have been halted.
+        // Use fresh resources, since the run's own may have been cancelled.
         let resources = &Resources::new(Default::default());
         let [kill, remove] = &self.commands;
         let run = |command, id: Option<&str>, doing: String| {

@@ -66,7 +66,7 @@ pub fn run_task(job: &Job, manifest: &Manifest, kind: Kind, command: &str) -> Re
     let asked = &job.setup.resources;
     let resources = ResourcePlan {
         threads: asked.threads.or(Some(1)),
-        budget: asked.budget.or(Some(DEFAULT_BUDGET)),
+        memory: asked.memory.or(Some(DEFAULT_BUDGET)),
         spill_directory: None,
         ..*asked
     };
@@ -171,7 +171,7 @@ impl Task<'_> {
     ) -> Result<Report> {
         let produce = |pipe: &dyn Sink, resources: &Resources| {
             pump(&|bytes: &[u8]| match pipe.write(bytes) {
-                Err(Error::OutputClosed) if !resources.is_halted() => Ok(()),
+                Err(Error::OutputClosed) if !resources.cancellation.is_cancelled() => Ok(()),
                 other => other,
             })
         };

@@ -29,14 +29,15 @@ impl<'a> Histogram<'a> {
             0
         });
         *total = total.wrapping_add(count);
-        if self.bytes > self.resources.budget / 8 { self.spill() } else { Ok(()) }
+        if self.bytes > self.resources.budget.memory / 8 { self.spill() } else { Ok(()) }
     }
 
     fn spill(&mut self) -> Result<()> {
         let resources = self.resources;
         let mut item = Text::default();
-        let sorter =
-            self.spilled.get_or_insert_with(|| LocalSorter::new(resources, resources.budget / 4));
+        let sorter = self
+            .spilled
+            .get_or_insert_with(|| LocalSorter::new(resources, resources.budget.memory / 4));
         self.bytes = 0;
         std::mem::take(&mut self.counts).into_iter().try_for_each(|(bytes, count)| {
             item.clear();

@@ -15,7 +15,7 @@ use super::spec::Spec;
 pub fn run_without_programs(arguments: &[OsString], lines: &[u8]) -> Result<()> {
     let spec = Spec::new(&Options::parse(arguments)?)?;
     let resources =
-        ResourcePlan { threads: Some(1), budget: Some(1 << 20), ..spec.setup()?.resources };
+        ResourcePlan { threads: Some(1), memory: Some(1 << 20), ..spec.setup()?.resources };
     let resources = Resources::new(resources);
     for step in [Some(&spec.mapper), spec.combiner.as_ref(), spec.reducer.as_ref()].iter().flatten()
     {

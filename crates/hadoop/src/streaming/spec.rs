@@ -171,7 +171,7 @@ impl Spec {
             progress: ProgressForm::Phases { reduces: self.reducer.is_some() },
             resources: ResourcePlan {
                 threads: setting("mrtools.threads")?,
-                budget: setting("mrtools.memory.mb")?
+                memory: setting("mrtools.memory.mb")?
                     .map(|megabytes| megabytes.saturating_mul(1 << 20)),
                 ..ResourcePlan::default()
             },

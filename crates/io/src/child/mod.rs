@@ -17,7 +17,8 @@ use std::time::{Duration, Instant};
 use mrtools_record::{Error, Result, show};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::threads::{HALT_CHECK, both, first_cause};
+use crate::cancellation::POLL_INTERVAL;
+use crate::threads::{both, first_cause};
 use crate::{Discard, MAX_MAX_LINE, Resources, Sink};
 use groups::ProcessGroup;
 
@@ -130,12 +131,12 @@ impl Program {
     }
 
     /// Runs the program on the input that `feed` writes. `variables` are added to its environment,
-    /// and its own override them. If the program or `feed` fails, or `resources` are halted, its
+    /// and its own override them. If the program or `feed` fails, or `resources` are cancelled, its
     /// whole process group is killed. The program's own failures are [`Error::TaskFailed`].
     ///
-    /// If the program fails, `resources` are halted, which wakes a `feed` that is blocked on input.
+    /// If the program fails, `resources` are cancelled, which wakes a `feed` that is blocked on input.
     /// If it succeeds without reading all its input, `feed` still runs to completion. For a `feed`
-    /// that may never end, pass its resources as `endless`: they are halted when the program exits.
+    /// that may never end, pass its resources as `endless`: they are cancelled when the program exits.
     pub fn run(
         &self,
         variables: &[(OsString, OsString)],
@@ -173,7 +174,7 @@ impl Program {
                 endless
                     .into_iter()
                     .chain(outcome.is_err().then_some(resources))
-                    .for_each(Resources::halt);
+                    .for_each(|resources| resources.cancellation.cancel());
             }
             outcome
         };
@@ -235,7 +236,7 @@ impl Program {
                     });
                 }
                 Some(_) if is_silent => return Ok(()),
-                _ if activity.is_cancelled() || resources.is_halted() => {
+                _ if activity.is_cancelled() || resources.cancellation.is_cancelled() => {
                     return Err(Error::Cancelled);
                 }
                 _ => {}
@@ -245,9 +246,9 @@ impl Program {
             } else if trickles {
                 READ_DELAY
             } else {
-                HALT_CHECK
+                POLL_INTERVAL
             };
-            nap = if is_silent { (2 * nap).min(HALT_CHECK) } else { nap };
+            nap = if is_silent { (2 * nap).min(POLL_INTERVAL) } else { nap };
             let [has_output, has_messages] =
                 wait_for([(&stdout, !trickles), (&stderr, true)], max_wait);
             let reading = Instant::now();

@@ -10,8 +10,8 @@ use rustix::io::Errno;
 
 use super::ChildActivity;
 use crate::Sink;
+use crate::cancellation::POLL_INTERVAL;
 use crate::process::widen_pipe;
-use crate::threads::HALT_CHECK;
 
 /// A pipe's buffer is enlarged only after this many bytes, since Linux limits each user's total.
 pub const NARROW_BYTES: u64 = 256 << 10;
@@ -64,7 +64,7 @@ impl Sink for Stdin<'_> {
                     self.activity.note();
                 }
                 Err(Errno::AGAIN | Errno::INTR) => {
-                    let timeout = Timespec::try_from(HALT_CHECK).ok();
+                    let timeout = Timespec::try_from(POLL_INTERVAL).ok();
                     _ = poll(&mut [PollFd::new(&self.pipe, PollFlags::OUT)], timeout.as_ref());
                 }
                 Err(Errno::PIPE) => return Ok(()),

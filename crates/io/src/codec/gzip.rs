@@ -64,7 +64,7 @@ impl<W: Write> GzipEncoder<W> {
 
 impl<W: Write> Write for GzipEncoder<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let most = PIECE * PIECES_PER_THREAD * self.resources.threads;
+        let most = PIECE * PIECES_PER_THREAD * self.resources.budget.threads;
         let count = bytes.len().min(most - self.waiting.len());
         self.waiting.extend(&bytes[..count]);
         if self.waiting.len() == most {

@@ -13,7 +13,7 @@ use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 use super::bad::BadLineLog;
 use super::position::BlockPosition;
 use super::{Input, ReadPlan, too_long};
-use crate::Ordered;
+use crate::OrderedOutput;
 use crate::codec::{Codec, GZIP_MAGIC};
 
 /// Zero or more whole lines of one input.
@@ -125,15 +125,16 @@ impl<'a> Block<'a> {
     }
 
     /// Writes the rejected lines to `bad_file`, if there is one.
-    pub(super) fn finish(mut self, bad_file: Option<&Ordered<'_>>) -> Result<()> {
+    pub(super) fn finish(mut self, bad_file: Option<&OrderedOutput<'_>>) -> Result<()> {
         let Some(bad_file) = bad_file else { return Ok(()) };
-        let mut part = bad_file.part(self.number());
         self.rejected.sort_unstable();
-        for index in self.rejected {
-            part.text.extend_from(self.text, self.lines.spans[index]);
-            part.text.end_line();
-        }
-        part.finish()
+        bad_file.write_chunk(self.number(), |out| {
+            for &index in &self.rejected {
+                out.text.extend_from(self.text, self.lines.spans[index]);
+                out.text.end_line();
+            }
+            Ok(())
+        })
     }
 }
 

@@ -43,7 +43,7 @@ pub use splits::read_splits;
 pub use walk::{Exclusions, is_hidden};
 
 use crate::threads::{Failure, run_workers};
-use crate::{Ordered, Resources, Sink};
+use crate::{OrderedOutput, Resources, Sink};
 use bad::BadLineLog;
 use scheduler::BlockScheduler;
 
@@ -145,7 +145,7 @@ pub struct Reader<'a> {
     context: Arc<ReadContext<'a>>,
     scheduler: BlockScheduler<'a>,
     bad_lines: BadLineLog,
-    bad_file: Option<Ordered<'a>>,
+    bad_file: Option<OrderedOutput<'a>>,
     counts: Mutex<LineCounts>,
     /// The threads' buffers, kept for reuse during a pause.
     idle: Mutex<Vec<(Text, Lines)>>,
@@ -167,13 +167,13 @@ impl<'a> Reader<'a> {
             unfinished_records: 0.into(),
         });
         let keeps_order = order == Order::Kept || bad_file.is_some();
-        let streams_at_once = if keeps_order { 1 } else { resources.threads };
+        let streams_at_once = if keeps_order { 1 } else { resources.budget.threads };
         Reader {
             inputs,
             scheduler: BlockScheduler::new(inputs, context.clone(), streams_at_once),
             context,
             bad_lines: BadLineLog::new(plan.bad),
-            bad_file: bad_file.map(|sink| Ordered::new(sink, resources)),
+            bad_file: bad_file.map(|sink| OrderedOutput::new(sink, resources)),
             counts: Mutex::default(),
             idle: Mutex::default(),
         }
@@ -255,7 +255,8 @@ impl<'a> Reader<'a> {
     ) -> Result<bool> {
         let resources = self.context.resources;
 
-        let is_large = || self.scheduler.bytes_scheduled() >= resources.single_thread_bytes as u64;
+        let is_large =
+            || self.scheduler.bytes_scheduled() >= resources.budget.single_thread_bytes as u64;
         if !is_large() {
             let pause = || is_large() || pause();
             run_workers(resources, &mut workers[..1], |first| self.serve(first, &pause, &work))?;
@@ -295,7 +296,7 @@ impl<'a> Reader<'a> {
                 self.scheduler.fail_at(order.0);
                 (order, error)
             })?;
-            text.clear_and_shrink(4 * self.context.resources.block_size);
+            text.clear_and_shrink(4 * self.context.resources.budget.block_size);
         }
         self.idle.lock().push((text, lines));
         Ok(())

@@ -35,7 +35,7 @@ impl<'a> RangedFile<'a> {
         let plan = context.plan;
         let len = file.size();
         input.check_has_data(file, plan.max_line)?;
-        if input.range.is_none() && len <= context.resources.block_size as u64 {
+        if input.range.is_none() && len <= context.resources.budget.block_size as u64 {
             return Ok(None);
         }
         let range = input.range.clone().unwrap_or(0..len);
@@ -71,7 +71,7 @@ impl<'a> RangedFile<'a> {
         text: &mut Text,
         context: &ReadContext<'_>,
     ) -> Result<BlockPosition<'a>> {
-        let size = (context.resources.block_size as u64).min(self.range.end - from) as usize;
+        let size = (context.resources.budget.block_size as u64).min(self.range.end - from) as usize;
         context.count_read(size);
         // Byte 0 is the one before the range, and tells whether the range starts a line.
         text.clear();

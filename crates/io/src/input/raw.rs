@@ -11,8 +11,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::file::Opened;
 use super::{Input, ReadContext};
+use crate::cancellation::POLL_INTERVAL;
 use crate::process::{is_pipe, widen_pipe};
-use crate::threads::HALT_CHECK;
 
 /// The longest run of NULs skipped in a pipe. A longer run may be endless, so it counts as a line.
 const MAX_PIPED_NULS: u64 = 1 << 30;
@@ -45,10 +45,10 @@ impl<'a> Raw<'a> {
     }
 
     fn read_live(&self, mut pipe: &File, buffer: &mut [u8]) -> io::Result<usize> {
-        let is_halted = || self.context.resources.is_halted();
+        let is_cancelled = || self.context.resources.cancellation.is_cancelled();
         loop {
             // An idle `tail -f` must not keep us from ending when another thread has failed.
-            let read = if has_data(pipe, HALT_CHECK) {
+            let read = if has_data(pipe, POLL_INTERVAL) {
                 pipe.read(buffer)
             } else {
                 Err(ErrorKind::WouldBlock.into())
@@ -58,10 +58,10 @@ impl<'a> Raw<'a> {
                     if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}
                 // The writer may have stopped because it failed, so this is not a clean end of
                 // file.
-                Ok(0) if is_halted() => {}
+                Ok(0) if is_cancelled() => {}
                 read => return read,
             }
-            if is_halted() {
+            if is_cancelled() {
                 return Err(io::Error::other(Error::Cancelled));
             }
         }

@@ -185,7 +185,7 @@ impl<'a> BlockScheduler<'a> {
         }
         match source {
             OpenInput::Ranged(from, file) => {
-                let next = from + self.context.resources.block_size as u64;
+                let next = from + self.context.resources.budget.block_size as u64;
                 if next < file.range.end {
                     state.put_back(OpenInput::Ranged(next, file.clone()));
                 }

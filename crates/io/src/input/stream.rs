@@ -17,8 +17,8 @@ use super::position::{BlockPosition, LinesBefore};
 use super::preamble::Preamble;
 use super::raw::{Raw, has_data};
 use super::{Input, LINE_MARGIN, ReadContext};
+use crate::cancellation::POLL_INTERVAL;
 use crate::codec::Codec;
-use crate::threads::HALT_CHECK;
 
 /// The most nested encodings to decode, since an archive can be crafted to unpack to itself.
 const MAX_LAYERS: usize = 4;
@@ -145,7 +145,7 @@ impl<'a> Stream<'a> {
         );
         position.hole.len = std::mem::take(&mut self.skipped_nuls);
         let plan = context.plan;
-        let block_size = context.resources.block_size;
+        let block_size = context.resources.budget.block_size;
         let csv_separator = self.input.csv_separator(plan);
         text.clear();
         text.push(b'\n');
@@ -190,7 +190,7 @@ impl<'a> Stream<'a> {
             }
             // A decoder may have buffered lines that `poll` cannot see, so only a plain input
             // yields empty blocks.
-            if plan.ticks && !self.is_decoded && self.stalls(HALT_CHECK) {
+            if plan.ticks && !self.is_decoded && self.stalls(POLL_INTERVAL) {
                 break;
             }
             // Reads start small, to avoid zeroing a whole block for a small file.

@@ -1,6 +1,7 @@
 //! Output for all commands. Files are written atomically: they appear complete or not at all.
 
 mod access;
+mod buffer;
 mod ordered;
 mod target;
 mod task_outputs;
@@ -17,7 +18,8 @@ use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
-pub use ordered::{Ordered, Part};
+pub use buffer::OutputBuffer;
+pub use ordered::OrderedOutput;
 use target::Target;
 pub use target::{SUCCESS, part_name};
 pub(crate) use target::{is_marker_or_temporary, is_written_by_jobs};

@@ -1,143 +1,116 @@
-//! Writes the output of parallel tasks in task order.
+//! Writes the output of parallel threads in the order of their input.
 
 use std::collections::BTreeMap;
-use std::mem;
 
 use mrtools_record::{Error, Result, Text};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::Sink;
-use crate::threads::HALT_CHECK;
-use crate::{Meter, Resources};
+use crate::cancellation::POLL_INTERVAL;
+use crate::{Meter, OutputBuffer, Resources, Sink};
 
-/// A reorder buffer: accepts numbered parts in any order and writes them in sequence. Every part
-/// from 0 up must be finished, or later ones are never written.
-pub struct Ordered<'a> {
+/// A reorder buffer: accepts numbered chunks in any order and writes them in sequence. Every chunk
+/// from 0 up must be produced, or later ones are never written.
+pub struct OrderedOutput<'a> {
     sink: &'a dyn Sink,
     resources: &'a Resources,
-    buffer_size: usize,
-    queue: Mutex<PartQueue>,
-    /// Notified when the next part may write.
-    turned: Condvar,
+    queue: Mutex<ChunkQueue>,
+    /// Notified whenever a chunk has been written.
+    advanced: Condvar,
     meter: Option<&'a Meter>,
 }
 
-/// The shared state of an [`Ordered`].
+/// The shared state of an [`OrderedOutput`].
 #[derive(Default)]
-struct PartQueue {
-    /// The number of the part that may write now.
-    turn: u64,
-    /// Parts that finished early. The thread that writes the preceding part writes them too.
-    parked: BTreeMap<u64, Text>,
-    parked_bytes: usize,
+struct ChunkQueue {
+    /// The number of the chunk that may be written now.
+    next: u64,
+    /// Chunks that finished early. The thread that writes the preceding chunk writes them too.
+    waiting: BTreeMap<u64, Text>,
+    waiting_bytes: usize,
     /// Empty buffers for reuse.
     spare: Vec<Text>,
 }
 
-/// One task's output.
-pub struct Part<'a> {
-    /// The unwritten output. It must hold whole lines whenever it is flushed.
-    pub text: Text,
-    number: u64,
-    /// The length at which the text counts as full.
-    limit: usize,
-    ordered: &'a Ordered<'a>,
-}
-
-impl<'a> Ordered<'a> {
-    /// Starts at part 0.
-    pub fn new(sink: &'a dyn Sink, resources: &'a Resources) -> Ordered<'a> {
-        let buffer_size = resources.buffer_size();
-        let (queue, turned) = Default::default();
-        Ordered { sink, resources, buffer_size, queue, turned, meter: None }
+impl<'a> OrderedOutput<'a> {
+    /// Starts at chunk 0.
+    pub fn new(sink: &'a dyn Sink, resources: &'a Resources) -> OrderedOutput<'a> {
+        let queue = Mutex::default();
+        OrderedOutput { sink, resources, queue, advanced: Condvar::new(), meter: None }
     }
 
-    /// The same, but each part that is written advances `meter`.
-    pub fn metered(self, meter: Option<&'a Meter>) -> Ordered<'a> {
-        Ordered { meter, ..self }
+    /// The same, but each chunk that is written advances `meter`.
+    pub fn metered(self, meter: Option<&'a Meter>) -> OrderedOutput<'a> {
+        OrderedOutput { meter, ..self }
     }
 
-    /// Sets the meter's total to the estimated number of parts.
-    pub fn expect(&self, parts: u64) {
-        self.meter.inspect(|meter| meter.expect(parts));
+    /// Sets the meter's total to the estimated number of chunks.
+    pub fn expect(&self, chunks: u64) {
+        self.meter.inspect(|meter| meter.expect(chunks));
     }
 
-    /// Starts the part with this number.
-    pub fn part(&'a self, number: u64) -> Part<'a> {
+    /// Writes what `produce` puts into a buffer as the chunk with this number.
+    ///
+    /// Flushing that buffer waits until all earlier chunks are written. So `produce` can flush
+    /// first when it needs something that the previous chunk's producer leaves behind.
+    #[inline]
+    pub fn write_chunk<T>(
+        &self,
+        number: u64,
+        produce: impl FnOnce(&mut OutputBuffer<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let sink = |bytes: &[u8]| self.write_in_order(number, bytes);
         let text = self.queue.lock().spare.pop().unwrap_or_default();
-        Part { text, number, limit: 2 * self.buffer_size, ordered: self }
+        let mut buffer = OutputBuffer::reusing(text, &sink, &self.resources.budget);
+        let produced = produce(&mut buffer)?;
+        self.finish_chunk(number, buffer.text)?;
+        Ok(produced)
+    }
+
+    fn write_in_order(&self, number: u64, bytes: &[u8]) -> Result<()> {
+        self.wait(&mut self.queue.lock(), |queue| queue.next == number)?;
+        if bytes.is_empty() { Ok(()) } else { self.sink.write(bytes) }
+    }
+
+    /// Writes the end of a chunk, or queues it if earlier chunks are unfinished. Blocks while the
+    /// queue is full.
+    fn finish_chunk(&self, number: u64, mut text: Text) -> Result<()> {
+        let budget = &self.resources.budget;
+        let room = 2 * budget.threads * budget.buffer_size();
+        let size = text.padded().len();
+        let mut queue = self.queue.lock();
+        self.wait(&mut queue, |queue| queue.next == number || queue.waiting_bytes + size <= room)?;
+        if queue.next != number {
+            queue.waiting_bytes += size;
+            queue.waiting.insert(number, text);
+            return Ok(());
+        }
+        loop {
+            MutexGuard::unlocked(&mut queue, || self.sink.write(&text))?;
+            text.clear_and_shrink(2 * budget.buffer_size());
+            if queue.spare.len() < 4 * budget.threads {
+                queue.spare.push(text);
+            }
+            queue.next += 1;
+            self.meter.inspect(|meter| meter.advance(1));
+            self.advanced.notify_all();
+            let next = queue.next;
+            let Some(finished) = queue.waiting.remove(&next) else { return Ok(()) };
+            queue.waiting_bytes -= finished.padded().len();
+            text = finished;
+        }
     }
 
     fn wait(
         &self,
-        queue: &mut MutexGuard<'_, PartQueue>,
-        until: impl Fn(&PartQueue) -> bool,
+        queue: &mut MutexGuard<'_, ChunkQueue>,
+        until: impl Fn(&ChunkQueue) -> bool,
     ) -> Result<()> {
         while !until(queue) {
-            if self.resources.is_halted() {
+            if self.resources.cancellation.is_cancelled() {
                 return Err(Error::Cancelled);
             }
-            self.turned.wait_for(queue, HALT_CHECK);
+            self.advanced.wait_for(queue, POLL_INTERVAL);
         }
         Ok(())
-    }
-}
-
-impl<'a> Part<'a> {
-    /// Returns a scratch part with no size limit, for text that the caller appends to this part
-    /// later. Do not call `finish` on it.
-    pub fn held_back(&self) -> Part<'a> {
-        Part { text: Text::default(), limit: usize::MAX, ..*self }
-    }
-
-    /// Waits until all earlier parts are written.
-    pub fn wait_for_turn(&self) -> Result<()> {
-        self.ordered.wait(&mut self.ordered.queue.lock(), |queue| queue.turn == self.number)
-    }
-
-    /// Waits until all earlier parts are written, then writes the buffered text.
-    pub fn flush(&mut self) -> Result<()> {
-        self.wait_for_turn()?;
-        self.ordered.sink.write(&self.text)?;
-        self.text.clear();
-        Ok(())
-    }
-
-    /// Flushes if the part has outgrown its share of memory.
-    #[inline]
-    pub fn flush_if_full(&mut self) -> Result<()> {
-        if self.text.len() > self.limit { self.flush() } else { Ok(()) }
-    }
-
-    /// Writes the remaining text, or queues it if earlier parts are unfinished. Blocks while the
-    /// queue is full.
-    pub fn finish(mut self) -> Result<()> {
-        let ordered = self.ordered;
-        let room = 2 * ordered.resources.threads * ordered.buffer_size;
-        let size = self.text.padded().len();
-        let mut queue = ordered.queue.lock();
-        ordered.wait(&mut queue, |queue| {
-            queue.turn == self.number || queue.parked_bytes + size <= room
-        })?;
-        if queue.turn != self.number {
-            queue.parked_bytes += size;
-            queue.parked.insert(self.number, self.text);
-            return Ok(());
-        }
-        let mut text = mem::take(&mut self.text);
-        loop {
-            MutexGuard::unlocked(&mut queue, || ordered.sink.write(&text))?;
-            text.clear_and_shrink(2 * ordered.buffer_size);
-            if queue.spare.len() < 4 * ordered.resources.threads {
-                queue.spare.push(text);
-            }
-            queue.turn += 1;
-            ordered.meter.inspect(|meter| meter.advance(1));
-            ordered.turned.notify_all();
-            let turn = queue.turn;
-            let Some(next) = queue.parked.remove(&turn) else { return Ok(()) };
-            queue.parked_bytes -= next.padded().len();
-            text = next;
-        }
     }
 }

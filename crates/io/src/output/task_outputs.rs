@@ -1,4 +1,4 @@
-//! Collects the output of concurrent tasks that may fail. Unlike a part of [`super::Ordered`], a
+//! Collects the output of concurrent tasks that may fail. Unlike a part of [`super::OrderedOutput`], a
 //! task never waits for earlier ones: output that cannot be delivered yet goes to a spool.
 
 use std::collections::BTreeMap;
@@ -43,7 +43,7 @@ impl<'a> TaskOutputs<'a> {
         keeps_order: bool,
         resources: &'a Resources,
     ) -> TaskOutputs<'a> {
-        let spool_store = SpoolStore::new(resources, resources.budget / 8);
+        let spool_store = SpoolStore::new(resources, resources.budget.memory / 8);
         TaskOutputs { deliver, keeps_order, spool_store, queue: Mutex::default() }
     }
 

@@ -95,7 +95,8 @@ impl<'a> Cache<'a> {
         let mut flow = self.flow.clone();
         let guesses = Arc::default();
         flow.map.iter_mut().for_each(|map| map.clock.guesses = Arc::clone(&guesses));
-        let bad_lines = Mutex::new(Spool::new(stage.resources, stage.resources.buffer_size()));
+        let bad_lines =
+            Mutex::new(Spool::new(stage.resources, stage.resources.budget.buffer_size()));
         let output = |records: &[u8]| {
             new.lock().writer.write(records);
             stage.output.write(records)

@@ -1,6 +1,6 @@
 //! The map stage on its own.
 
-use mrtools_io::Ordered;
+use mrtools_io::OrderedOutput;
 use mrtools_map::{MapPlan, MapSpec, Mapper, Printer};
 use mrtools_record::Result;
 use mrtools_record::counters::FRAMEWORK;
@@ -17,12 +17,12 @@ pub fn map(stage: &StageContext<'_, '_>, spec: &MapSpec, report: &mut Report) ->
     stage.write_header(header.as_ref())?;
     let header = header.filter(|header| spec.prints_under_header && header.has_several_columns());
     let mut mappers = stage.workers(|| Mapper::new(&plan));
-    let output = Ordered::new(stage.output, stage.resources);
+    let output = OrderedOutput::new(stage.output, stage.resources);
     stage.reader.read_all(&mut mappers, |mapper, block| {
         check_columns(block, first_header.filter(|_| plan.passes_all_columns()))?;
-        let mut part = output.part(block.number());
-        mapper.map(block, &mut Printer { part: &mut part, header: header.as_ref() })?;
-        part.finish()
+        output.write_chunk(block.number(), |out| {
+            mapper.map(block, &mut Printer { out, header: header.as_ref() })
+        })
     })?;
     report_mappers(stage, &Vec::from_iter(&mappers), report);
     Ok(())

@@ -208,7 +208,7 @@ impl MapTasks<'_> {
         stage: &StageContext<'_, '_>,
     ) -> Result<Report> {
         let inputs = [input.alone()];
-        let stoppable = stage.resources.part(1.0, 1);
+        let stoppable = stage.resources.share(1.0, 1);
         let reading = if self.flow.mapper.is_some() { &stoppable } else { stage.resources };
         let own =
             Reader::new(&inputs, stage.reader.plan(), within.order(), stage.bad_file, reading);

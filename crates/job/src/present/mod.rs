@@ -62,7 +62,8 @@ impl ResultColumns {
             Format::Json => produce(&json::JsonLines::new(self, stage.output)),
             // Spool the rows, since column widths are known only after the last one.
             Format::Table | Format::Bars => {
-                let rows = Mutex::new(Spool::new(stage.resources, stage.resources.buffer_size()));
+                let rows =
+                    Mutex::new(Spool::new(stage.resources, stage.resources.budget.buffer_size()));
                 let produced = produce(&rows)?;
                 table::write(self, &rows.into_inner(), format == Format::Bars, stage)?;
                 Ok(produced)

@@ -69,7 +69,7 @@ pub fn write(
             put(&bar(size_of(fields) / largest * room as f64), 0, 0);
         }
         out.push('\n');
-        if out.len() > stage.resources.buffer_size() {
+        if out.len() > stage.resources.budget.buffer_size() {
             stage.output.write(std::mem::take(&mut out).as_bytes())
         } else {
             Ok(())

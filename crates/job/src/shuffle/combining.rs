@@ -18,7 +18,7 @@ pub fn combining<T>(
     combine: impl Fn(usize, Feed<'_>) -> Result<u64> + Sync,
     produce: impl FnOnce(&dyn Sink) -> Result<T>,
 ) -> Result<T> {
-    let resources = attempt.resources.part(1.0, attempt.resources.threads);
+    let resources = attempt.resources.share(1.0, attempt.resources.budget.threads);
     let shuffle = Mutex::new(Shuffle::new(keying.partitions(), &resources));
     let empty = |shuffle: &mut Shuffle<'_>| {
         attempt.count(FRAMEWORK, "Combine input records", shuffle.records());

@@ -100,13 +100,13 @@ pub type Feed<'a> = &'a (dyn Fn(&dyn Sink) -> Result<()> + Sync);
 impl<'a> Shuffle<'a> {
     /// Returns an empty shuffle with this many partitions.
     pub fn new(partitions: usize, resources: &'a Resources) -> Shuffle<'a> {
-        let sorter = Sorter::new(resources, resources.sort_share());
+        let sorter = Sorter::new(resources, resources.budget.sort_share());
         let writer = |_| ShuffleWriter {
             loader: Loader::new(&sorter),
             records: 0,
             keyed: ShuffleBuffer::new(partitions),
         };
-        let writers = (0..resources.threads).map(writer).collect();
+        let writers = (0..resources.budget.threads).map(writer).collect();
         Shuffle { resources, partitions, sorter, writers, groups: 0 }
     }
 
@@ -176,7 +176,8 @@ impl<'a> Shuffle<'a> {
                 source: PartitionData::Unsorted(&Mutex::new(self)),
             }]);
         }
-        let spool = Mutex::new(SpoolStore::new(self.resources, self.resources.budget / 4).spool());
+        let spool =
+            Mutex::new(SpoolStore::new(self.resources, self.resources.budget.memory / 4).spool());
         let (_, sizes) = self.drain(&spool)?;
         self.sorter.release();
         let spool = spool.into_inner();

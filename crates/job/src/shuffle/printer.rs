@@ -1,6 +1,6 @@
 //! Turns a shuffle's sorted records back into lines, and counts their groups.
 
-use mrtools_io::Part;
+use mrtools_io::OutputBuffer;
 use mrtools_record::{Result, load_u64};
 use mrtools_sort::{Consumer, CurrentKey, Record};
 use parking_lot::Mutex;
@@ -38,7 +38,7 @@ impl<'a> GroupPrinter<'a> {
 
 impl Consumer for GroupPrinter<'_> {
     #[inline]
-    fn take(&mut self, record: Record<'_>, part: &mut Part<'_>) -> Result<()> {
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         let padded = record.padded();
         let key_len = record.key_len();
         let (start, group_len) = match padded[key_len] {
@@ -53,19 +53,19 @@ impl Consumer for GroupPrinter<'_> {
             self.first.get_or_insert_with(|| line[..group_len].into());
             self.groups += 1;
         }
-        let printed = part.text.build(|text| {
+        let printed = out.text.build(|text| {
             text.extend_padded(line, record.len() - start);
             text.end_line();
         });
         let partition =
             load_u64(padded, 0).swap_bytes().unbounded_shr(64 - 8 * self.prefix_len as u32);
         self.sizes[partition as usize] += printed.len() as u64;
-        part.flush_if_full()
+        out.flush_if_full()
     }
 
-    fn end_range(&mut self, part: &mut Part<'_>) -> Result<()> {
+    fn end_range(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
         let Some(first) = self.first.take() else { return Ok(()) };
-        part.wait_for_turn()?;
+        out.flush()?;
         let earlier = self.last_of_earlier.lock().replace(self.open.text().to_vec());
         self.groups -= u64::from(earlier == Some(first));
         self.open.close();

@@ -114,8 +114,8 @@ impl<'a> Phase<'a> {
             TaskOutputs::new(&keep_bad, true, resources),
         ];
         let at_once =
-            resources.tasks_at_once().min(tasks.size_hint().1.unwrap_or(usize::MAX)).max(1);
-        let threads_each = resources.threads / self.busy_tasks.clamp(1, at_once);
+            resources.budget.tasks_at_once().min(tasks.size_hint().1.unwrap_or(usize::MAX)).max(1);
+        let threads_each = resources.budget.threads / self.busy_tasks.clamp(1, at_once);
         let totals = Mutex::new(<[Counters; 2]>::default());
         let given_up = AtomicUsize::new(0);
         threads::share(resources, &mut vec![(); at_once], tasks, |(), index, task| {
@@ -128,7 +128,7 @@ impl<'a> Phase<'a> {
                     task: index as usize,
                     output: &output,
                     bad_file: self.bad_file.map(|_| &bad_file as &dyn Sink),
-                    resources: &resources.part(0.25 / at_once as f64, threads_each),
+                    resources: &resources.share(0.25 / at_once as f64, threads_each),
                     number,
                     phase: self,
                     entry: self.job_status.begin(kind, &attempt_name(kind, index, number), &task),

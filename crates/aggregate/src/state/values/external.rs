@@ -113,7 +113,7 @@ impl<'a> ExternalValues<'a> {
             self.held_bytes = 0;
         }
         // The directory's lock and the file of runs take two descriptors.
-        let segments = (self.resources.thread_descriptors() - 2).min(MAX_SEGMENTS);
+        let segments = (self.resources.budget.thread_descriptors() - 2).min(MAX_SEGMENTS);
         if self.pushed + 1 == segments * segment_len || self.held_bytes > self.memory.max(1024) {
             self.finish_call()?;
         }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use mrtools_aggregate::{
     Collector, GroupOutput, Grouper, RecordCounts, ReducePlan, merge_partitions,
 };
-use mrtools_io::{Block, Discard, Ordered, threads};
+use mrtools_io::{Block, OutputBuffer, threads};
 use mrtools_map::Mapper;
 use mrtools_record::counters::Counters;
 use mrtools_record::{Header, Result};
@@ -164,9 +164,8 @@ impl<'a> HashAggregation<'a, '_> {
     /// rows.
     fn offer_partitioned(&mut self, groupers: &mut [Grouper<'_>]) -> Result<()> {
         let resources = self.stage.resources;
-        let nowhere = Ordered::new(&Discard, resources);
         let mut consumers =
-            Vec::from_iter(groupers.iter_mut().map(|grouper| (grouper, nowhere.part(0))));
+            Vec::from_iter(groupers.iter_mut().map(|grouper| (grouper, OutputBuffer::in_memory())));
         merge_partitions(
             &mut self.collectors(),
             &mut consumers,

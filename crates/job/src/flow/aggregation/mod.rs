@@ -38,7 +38,7 @@ pub fn aggregate(
         .filter(|_| is_for_reducer)
         .map_or(Ok(()), |map| check_emitted_fields(map, &plan))?;
 
-    let sorter = Sorter::new(stage.resources, stage.resources.sort_share());
+    let sorter = Sorter::new(stage.resources, stage.resources.budget.sort_share());
     let sorter = if view.is_some() { sorter.metered() } else { sorter };
 
     let worker = || Worker {

@@ -3,7 +3,7 @@
 use mrtools_aggregate::{
     GroupOutput, Grouper, RecordCounts, ReducePlan, RowPrinter, SortedReducer, SortedWorker,
 };
-use mrtools_io::{Ordered, Part, Sink};
+use mrtools_io::{OrderedOutput, OutputBuffer, Sink};
 use mrtools_record::Result;
 use mrtools_record::counters::Counters;
 use mrtools_sort::Top;
@@ -77,7 +77,7 @@ impl ResultWriter<'_, '_> {
             };
             let records = feed(&mut groupers, sink)?;
             if records.is_empty() && plan.key_fields() == 0 {
-                self.write_last_part(sink, |part| groupers[0].write_empty_group(part))?;
+                self.write_last_part(sink, |out| groupers[0].write_empty_group(out))?;
             }
             let mut totals = Totals::new(records, &groupers);
             let mut printer = RowPrinter::default();
@@ -92,7 +92,7 @@ impl ResultWriter<'_, '_> {
         match self.parts {
             Some(parts) => {
                 let header = stage.header_text(Some(self.columns.header()));
-                let write = |part, rows: &[u8]| stage.context.output.write_part(part, rows);
+                let write = |out, rows: &[u8]| stage.context.output.write_part(out, rows);
                 let (totals, sizes) = distribute(parts, &header, &write, resources, produce)?;
                 stage.context.job_status.note_partitions(sizes.into_iter());
                 Ok(totals)
@@ -109,26 +109,25 @@ impl ResultWriter<'_, '_> {
         self.write(stage.output, |groupers, sink| {
             let reducer = SortedReducer::for_grouper(&groupers[0]);
             let mut workers: Vec<_> = groupers.iter_mut().map(SortedWorker::new).collect();
-            let output = Ordered::new(sink, stage.resources);
+            let output = OrderedOutput::new(sink, stage.resources);
             stage
                 .reader
                 .read_all(&mut workers, |worker, block| reducer.reduce(worker, block, &output))?;
             let records = RecordCounts::total(workers.iter().map(SortedWorker::counts));
             check_records(stage, plan, &records, Counters::default())?;
-            self.write_last_part(sink, |part| reducer.finish(&mut groupers[0], part))?;
+            self.write_last_part(sink, |out| reducer.finish(&mut groupers[0], out))?;
             Ok(records)
         })
     }
 
-    /// Gives `write` a `Part` to fill, and writes it to `sink`.
+    /// Gives `write` a `OutputBuffer` to fill, and writes it to `sink`.
     fn write_last_part(
         &self,
         sink: &dyn Sink,
-        write: impl FnOnce(&mut Part<'_>) -> Result<()>,
+        write: impl FnOnce(&mut OutputBuffer<'_>) -> Result<()>,
     ) -> Result<()> {
-        let output = Ordered::new(sink, self.stage.resources);
-        let mut part = output.part(0);
-        write(&mut part)?;
-        part.finish()
+        let mut out = OutputBuffer::new(sink, &self.stage.resources.budget);
+        write(&mut out)?;
+        out.flush()
     }
 }
