@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use mrtools_io::Resources;
 use mrtools_record::number::Short;
-use mrtools_record::{Batch, Result, Span, Text};
+use mrtools_record::{Batch, Padded, Result, Span, Text};
 use mrtools_sort::Loader;
 
 use crate::first_last::FirstLastTexts;
@@ -190,30 +190,24 @@ impl<'a> HashAggregator<'a> {
     pub fn bypass_table(&mut self, text: &Text, batch: &Batch, rows: Range<usize>) -> Result<()> {
         for row in rows {
             let key = batch.keys[row];
-            self.flush_target.build(
-                &text.padded()[key.start as usize..],
-                key.len(),
-                &mut self.table_policy,
-                |items| {
-                    batch
-                        .values
-                        .get(row)
-                        .inspect(|&&values| item::write(items, TRACE, &Value::Text(&text[values])));
-                    for (index, state) in self.plan.states.iter().enumerate() {
-                        state
-                            .contribution(text, batch, row)
-                            .inspect(|value| item::write(items, index, value));
-                    }
-                },
-            )?;
+            self.flush_target.build(text.slice(key), &mut self.table_policy, |items| {
+                batch
+                    .values
+                    .get(row)
+                    .inspect(|&&values| item::write(items, TRACE, &Value::Text(&text[values])));
+                for (index, state) in self.plan.states.iter().enumerate() {
+                    state
+                        .contribution(text, batch, row)
+                        .inspect(|value| item::write(items, index, value));
+                }
+            })?;
         }
         Ok(())
     }
 
     /// Sends a key's encoded items to the flush target, bypassing the table.
     pub fn add_items(&mut self, text: &Text, key: Span, items: Span) -> Result<()> {
-        let key_bytes = &text.padded()[key.start as usize..];
-        self.flush_target.build(key_bytes, key.len(), &mut self.table_policy, |record| {
+        self.flush_target.build(text.slice(key), &mut self.table_policy, |record| {
             record.extend_from(text, items)
         })
     }
@@ -248,14 +242,14 @@ impl<'a> HashAggregator<'a> {
     /// Sends each key that `drain` visits to the flush target, with all its states as items.
     fn empty(
         &mut self,
-        drain: impl FnOnce(&mut dyn FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()>,
+        drain: impl FnOnce(&mut dyn FnMut(Padded<'_>, &[u128]) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
         let mut item_lists = take(&mut self.item_lists);
         let mut overflow = take(&mut self.overflow);
         let first_last = take(&mut self.first_last);
         self.repeats.empty(&mut item_lists, &mut self.flush_target.loader)?;
-        drain(&mut |key, key_len, cells| {
-            self.flush_target.build(key, key_len, &mut self.table_policy, |items| {
+        drain(&mut |key, cells| {
+            self.flush_target.build(key, &mut self.table_policy, |items| {
                 for (index, (state, &cell)) in self.plan.states.iter().zip(cells).enumerate() {
                     match state.kind {
                         kind if kind.is_scalar() => {

@@ -37,7 +37,7 @@ impl FirstLastTexts {
         texts: &[Span],
         (batch, first): (&Batch, usize),
     ) {
-        let padded = text.padded();
+        let padded = text.padded().with_padding();
         for ((&place, &span), row) in
             places.iter().zip(texts).zip(first..).filter(|((_, span), _)| !span.is_empty())
         {

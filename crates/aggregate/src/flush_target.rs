@@ -1,7 +1,7 @@
 //! The destination of a `HashAggregator`'s records, and the second aggregation pass over those that
 //! were partitioned by hash.
 
-use mrtools_record::{Result, Text};
+use mrtools_record::{Padded, Result, Text};
 use mrtools_sort::{Loader, Record};
 
 use crate::hash_partitions::{HashPartitions, MergedShard};
@@ -29,24 +29,21 @@ impl FlushTarget {
         FlushTarget { loader, hash_partitions: None, reserved: 0 }
     }
 
-    /// Adds a record whose key is the first `key_len` bytes of `padded` and whose items
-    /// `write_items` appends. Reports the key to `table_policy`.
+    /// Adds a record with this key, whose items `write_items` appends. Reports the key to
+    /// `table_policy`.
     #[inline]
     pub fn build(
         &mut self,
-        padded: &[u8],
-        key_len: usize,
+        key: Padded<'_>,
         table_policy: &mut TablePolicy,
         write_items: impl FnOnce(&mut Text),
     ) -> Result<()> {
         let Some(hash_partitions) = &mut self.hash_partitions else {
-            table_policy.sent(&padded[..key_len]);
-            return self.loader.build(padded, key_len, write_items);
+            table_policy.sent(&key);
+            return self.loader.build(key, write_items);
         };
-        table_policy.sent_hash(
-            hash_partitions
-                .build(padded, key_len, write_items, |record| self.loader.push(record))?,
-        );
+        table_policy
+            .sent_hash(hash_partitions.build(key, write_items, |record| self.loader.push(record))?);
         if hash_partitions.bytes() > self.reserved {
             self.loader.reserve(PEAK_FACTOR * (hash_partitions.bytes() - self.reserved));
             self.reserved = hash_partitions.bytes();
@@ -94,7 +91,7 @@ impl<'a> PartitionAggregator<'a> {
                 table.find(batch.padded, batch.keys, places);
                 let cells = table.cells();
                 for (index, &place) in places.iter().enumerate() {
-                    for item in Items::new(batch.padded, batch.rest(index)) {
+                    for item in Items::new(batch.payload(index)) {
                         scalar::fold_value(
                             states[item.state].kind,
                             &mut cells[place + item.state],
@@ -106,14 +103,14 @@ impl<'a> PartitionAggregator<'a> {
                 Ok(())
             })?;
             let Some(table) = &mut self.table else { continue };
-            table.drain(|key, key_len, cells| {
+            table.drain(|key, cells| {
                 let record = &mut self.record;
                 record.clear();
-                record.extend_padded(key, key_len);
+                record.extend_padded(key);
                 cells.iter().enumerate().for_each(|(index, &cell)| {
                     item::write_cell(record, index, cell, &mut overflow)
                 });
-                visit(Record::new(record.padded(), key_len, record.len()))
+                visit(Record::new(record.padded(), key.len()))
             })?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use mrtools_io::{OutputBuffer, Resources};
 use mrtools_record::number::Decimal;
-use mrtools_record::{Batch, Result, Text};
+use mrtools_record::{Batch, Padded, Result, Text};
 use mrtools_sort::{Candidates, Consumer, CurrentKey, PageWriter, Record};
 
 use crate::group::{Cell, GroupState};
@@ -88,19 +88,14 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// Opens the group whose key is the first `len` bytes of `padded`, closing any other. If it is
+    /// Opens the group with this key, closing any other. If it is
     /// already open and has outgrown one partial result, writes that partial result.
     #[inline]
-    pub(crate) fn enter(
-        &mut self,
-        padded: &[u8],
-        len: usize,
-        out: &mut OutputBuffer<'_>,
-    ) -> Result<()> {
+    pub(crate) fn enter(&mut self, key: Padded<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         let is_partial = matches!(self.output, GroupOutput::Partial);
-        if !self.open.key.is(padded, len) {
+        if !self.open.key.is(key) {
             self.close(out)?;
-            self.open.key.open(padded, len);
+            self.open.key.open(key);
             self.groups += 1;
         } else if is_partial && self.open.group.bytes() > self.partial_bytes {
             self.write_row(out, false)?;
@@ -108,7 +103,7 @@ impl<'a> Grouper<'a> {
             return Ok(());
         }
         if self.plan.trace {
-            trace::key(if is_partial { "combine" } else { "reduce" }, &padded[..len]);
+            trace::key(if is_partial { "combine" } else { "reduce" }, &key);
         }
         Ok(())
     }
@@ -155,7 +150,7 @@ impl<'a> Grouper<'a> {
 
     /// Writes the row of a group with no records, which `-K 0` needs for an empty input.
     pub fn write_empty_group(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
-        self.enter(Text::default().padded(), 0, out)?;
+        self.enter(Padded::EMPTY, out)?;
         self.close(out)
     }
 
@@ -191,7 +186,7 @@ impl<'a> Grouper<'a> {
     fn print(&mut self, out: &mut OutputBuffer<'_>, is_last: bool) -> Result<()> {
         let OpenGroup { key, group } = &mut self.open;
         if self.plan.key_fields() > 0 {
-            out.text.extend_padded(key.text().padded(), key.text().len());
+            out.text.extend_padded(key.text().padded());
             out.text.push(b'\t');
         }
         let values_start = out.text.len();
@@ -266,21 +261,21 @@ impl<'a> Grouper<'a> {
                 item::write_count(record, count);
                 item::write(record, index, &value);
                 if record.len() > 2 * key_len + MERGED_BYTES {
-                    pages.take(Record::new(record.padded(), key_len, record.len()), out)?;
+                    pages.take(Record::new(record.padded(), key_len), out)?;
                     record.truncate(key_len);
                 }
                 Ok(())
             })?;
         }
-        pages.take(Record::new(record.padded(), key_len, record.len()), out)
+        pages.take(Record::new(record.padded(), key_len), out)
     }
 }
 
 impl Consumer for Grouper<'_> {
     #[inline]
     fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
-        self.enter(record.padded(), record.key_len(), out)?;
-        self.add_items(Items::new(record.padded(), record.key_len()..record.len()))
+        self.enter(record.key(), out)?;
+        self.add_items(Items::new(record.payload()))
     }
 
     fn end_range(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
@@ -303,7 +298,7 @@ fn write_rank(cell: &Cell, key: &Text, rank: &mut Text) {
         _ => rank.push(0),
     }
     rank.invert_from(0);
-    rank.extend_padded(key.padded(), key.len());
+    rank.extend_padded(key.padded());
 }
 
 /// Prints the rows of top-N candidates, without their sort keys.
@@ -316,8 +311,7 @@ pub struct RowPrinter {
 impl Consumer for RowPrinter {
     fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         self.written += 1;
-        out.text
-            .extend_padded(&record.padded()[record.key_len()..], record.len() - record.key_len());
+        out.text.extend_padded(record.payload());
         out.flush_if_full()
     }
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
 use mrtools_io::{Pages, prefetch};
-use mrtools_record::{PAD, Result, Span, Text};
+use mrtools_record::{PAD, Padded, Result, Span, Text};
 use mrtools_sort::Record;
 
 use crate::table::{MAX_BATCH, MAX_MEMORY, Table};
@@ -102,20 +102,17 @@ impl HashPartitions {
         self.shards.is_empty() && self.places.is_empty()
     }
 
-    /// Adds a record whose key is the first `key_len` bytes of `padded` and whose payload
-    /// `write_rest` appends. A record that is too long goes to `refused`. Returns the key's hash.
+    /// Adds a record with this key, whose payload `write_rest` appends. A record that is too long
+    /// goes to `refused`. Returns the key's hash.
     #[inline]
     pub fn build(
         &mut self,
-        padded: &[u8],
-        key_len: usize,
+        key: Padded<'_>,
         write_rest: impl FnOnce(&mut Text),
         refused: impl FnOnce(Record<'_>) -> Result<()>,
     ) -> Result<u64> {
-        let hash = HASHER.hash_one(&padded[..key_len]);
-        let stored = self
-            .staged
-            .build(|staged| Record::store_after_key(staged, padded, key_len, write_rest));
+        let hash = HASHER.hash_one(key.bytes());
+        let stored = self.staged.build(|staged| Record::store_after_key(staged, key, write_rest));
         if stored.len() > LONGEST {
             refused(Record::read(self.staged.padded(), stored.start as usize).0)?;
             self.staged.truncate(stored.start as usize);
@@ -139,7 +136,7 @@ impl HashPartitions {
             let room = &mut shard.arenas[block.arena as usize][block.end as usize..];
             block.end += stored.len() as u32;
             prefetch(room, 2 * PAD);
-            Text::copy_padded(room, &staged[stored.start as usize..], stored.len());
+            staged.slice(stored.range()).copy_to(room);
         }
         self.staged.clear();
         Ok(())
@@ -166,7 +163,7 @@ pub struct MergedShard(Vec<Shard>);
 
 /// A batch of one partition's records, as offsets into `padded`.
 pub struct PartitionRecords<'a> {
-    pub padded: &'a [u8],
+    pub padded: Padded<'a>,
     pub keys: &'a [Span],
     /// The end offset of each record. Its payload lies between its key and that offset.
     pub ends: &'a [u32],
@@ -187,10 +184,11 @@ impl PartitionRecords<'_> {
         table.make_room(usize::MAX, MAX_MEMORY, 0)?;
         Ok(table)
     }
-    /// Returns the range of the payload of the record at `index`.
+
+    /// Returns the payload of the record at `index`.
     #[inline]
-    pub fn rest(&self, index: usize) -> Range<usize> {
-        self.keys[index].end as usize..self.ends[index] as usize
+    pub fn payload(&self, index: usize) -> Padded<'_> {
+        self.padded.slice(self.keys[index].end as usize..self.ends[index] as usize)
     }
 }
 
@@ -214,15 +212,14 @@ impl MergedShard {
                 .chain([&shard.open[partition]])
                 .filter(|block| block.end > block.start);
             blocks.map(|block| {
-                (
-                    &shard.arenas[block.arena as usize][block.start as usize..],
-                    (block.end - block.start) as usize,
-                )
+                let arena = &shard.arenas[block.arena as usize];
+                Padded::new(&arena[block.start as usize..], (block.end - block.start) as usize)
             })
         });
         let mut blocks = blocks.peekable();
-        while let Some((padded, len)) = blocks.next() {
-            let upcoming = blocks.peek().map_or(padded, |&(next, _)| next);
+        while let Some(padded) = blocks.next() {
+            let len = padded.len();
+            let upcoming = blocks.peek().unwrap_or(&padded).with_padding();
             let mut at = 0;
             while at < len {
                 let mut count = 0;

@@ -4,7 +4,7 @@
 //! encoded like an item. The encoding is private to the process; partial results have their own.
 
 use mrtools_record::number::{Decimal, Short};
-use mrtools_record::{Text, load_u64};
+use mrtools_record::{Padded, Text};
 
 use crate::table::scalar::{self, OverflowNumbers};
 
@@ -66,15 +66,16 @@ pub fn write(out: &mut Text, state: usize, value: &Value<'_>) {
     out.advance(3 + extra_bytes as usize);
 }
 
-/// Appends the first `len` bytes of `padded` as a text.
+/// Appends a text.
 #[inline(always)]
-pub fn write_text(out: &mut Text, state: usize, padded: &[u8], len: usize) {
+pub fn write_text(out: &mut Text, state: usize, text: Padded<'_>) {
+    let len = text.len();
     let Ok(short_len) = u8::try_from(len) else {
-        return write_other(out, state, &Value::Text(&padded[..len]));
+        return write_other(out, state, &Value::Text(&text));
     };
-    let (header, text) = out.spare(3 + len).split_at_mut(3);
+    let (header, room) = out.spare(3 + len).split_at_mut(3);
     header.copy_from_slice(&[state as u8, SHORT_TEXT, short_len]);
-    Text::copy_padded(text, padded, len);
+    text.copy_to(room);
     out.advance(3 + len);
 }
 
@@ -113,24 +114,24 @@ pub fn write_count(out: &mut Text, count: u64) {
     }
 }
 
-/// An iterator that decodes the items in a range of padded bytes.
+/// An iterator that decodes the items in a slice.
 pub struct Items<'a> {
-    padded: &'a [u8],
+    bytes: Padded<'a>,
     at: usize,
-    end: usize,
 }
 
 impl<'a> Items<'a> {
     #[inline]
-    pub fn new(padded: &'a [u8], stretch: std::ops::Range<usize>) -> Items<'a> {
-        Items { padded, at: stretch.start, end: stretch.end }
+    pub fn new(bytes: Padded<'a>) -> Items<'a> {
+        Items { bytes, at: 0 }
     }
 
     #[inline(always)]
     fn read(&mut self) -> (usize, Value<'a>) {
-        let state = self.padded[self.at].into();
-        let tag = self.padded[self.at + 1];
-        let word = load_u64(self.padded, self.at + 2);
+        let buffer = self.bytes.with_padding();
+        let state = buffer[self.at].into();
+        let tag = buffer[self.at + 1];
+        let word = self.bytes.load_u64(self.at + 2);
         if tag < SHORT_TEXT {
             let extra_bytes = usize::from(tag & 7);
             let zigzag = word & u64::MAX >> (56 - 8 * extra_bytes);
@@ -139,17 +140,17 @@ impl<'a> Items<'a> {
             return (state, Value::Short(Short { units, scale: u32::from(tag >> 3) }));
         }
         if tag == SHORT_TEXT {
-            let bytes = &self.padded[self.at + 3..][..word as u8 as usize];
+            let bytes = &buffer[self.at + 3..][..word as u8 as usize];
             self.at += 3 + bytes.len();
             return (state, Value::Text(bytes));
         }
-        let bytes = &self.padded[self.at + 6..][..word as u32 as usize];
+        let bytes = &buffer[self.at + 6..][..word as u32 as usize];
         self.at += 6 + bytes.len();
         let value = match tag {
             TEXT => Value::Text(bytes),
             POSITIONED => {
                 self.at += 8;
-                Value::Positioned(load_u64(self.padded, self.at - 8), bytes)
+                Value::Positioned(self.bytes.load_u64(self.at - 8), bytes)
             }
             _ => Value::Long(Decimal::parse_own(bytes).expect("`write` wrote a number")),
         };
@@ -163,7 +164,7 @@ impl<'a> Iterator for Items<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Item<'a>> {
         let mut count = 1;
-        while self.at < self.end {
+        while self.at < self.bytes.len() {
             match self.read() {
                 (state, Value::Short(short)) if state == COUNTED.into() => {
                     count = short.units as u64

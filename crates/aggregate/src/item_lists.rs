@@ -2,7 +2,7 @@
 //! texts.
 
 use mrtools_record::number::Short;
-use mrtools_record::{PAD, Result, Span, Text, load_u64};
+use mrtools_record::{PAD, Padded, Result, Span, Text};
 use mrtools_sort::{Loader, Record};
 
 use crate::item::{self, Value};
@@ -74,19 +74,18 @@ impl ItemLists {
         })
     }
 
-    /// Adds the first `len` bytes of `padded`, as a text that occurs `count` times.
+    /// Adds a text that occurs `count` times.
     #[inline(always)]
     pub fn add_text(
         &mut self,
         item_list: usize,
-        padded: &[u8],
-        len: usize,
+        text: Padded<'_>,
         count: u64,
         loader: &mut Loader,
     ) -> Result<()> {
         self.append(item_list, loader, |record, state| {
             item::write_count(record, count);
-            item::write_text(record, state, padded, len);
+            item::write_text(record, state, text);
         })
     }
 
@@ -98,10 +97,10 @@ impl ItemLists {
         write: impl FnOnce(&mut Text, usize),
     ) -> Result<()> {
         let ItemList { record, key_len, state, .. } = &mut self.item_lists[item_list];
-        let held = record.padded().len();
+        let held = record.capacity();
         write(record, *state);
-        if record.padded().len() > held {
-            self.bytes += 2 * (record.padded().len() - held);
+        if record.capacity() > held {
+            self.bytes += 2 * (record.capacity() - held);
         }
         if record.len() > 2 * *key_len + ITEM_LIST_BYTES {
             self.send(item_list, loader)
@@ -135,7 +134,7 @@ impl ItemLists {
     #[cold]
     fn send(&mut self, item_list: usize, loader: &mut Loader) -> Result<()> {
         let ItemList { record, key_len, kind, dense, .. } = &mut self.item_lists[item_list];
-        loader.push(Record::new(record.padded(), *key_len, record.len()))?;
+        loader.push(Record::new(record.padded(), *key_len))?;
         record.truncate(*key_len);
         if dense.is_none() {
             *dense = Dense::new(*kind, &mut self.bytes).map(Box::new);
@@ -181,20 +180,10 @@ impl RepeatCounter {
     ) -> Result<()> {
         if !self.table_policy.folds(texts.len()) {
             texts.iter().for_each(|&(item_list, value)| {
-                self.table_policy.sent_roughly(
-                    item_list,
-                    &text.padded()[value.start as usize..],
-                    value.len(),
-                )
+                self.table_policy.sent_roughly(item_list, text.slice(value))
             });
             return texts.iter().try_for_each(|&(item_list, value)| {
-                item_lists.add_text(
-                    item_list as usize,
-                    &text.padded()[value.start as usize..],
-                    value.len(),
-                    1,
-                    loader,
-                )
+                item_lists.add_text(item_list as usize, text.slice(value), 1, loader)
             });
         }
         let mut keys = [Span::ABSENT; MAX_BATCH];
@@ -233,12 +222,11 @@ impl RepeatCounter {
     /// Moves all texts, with their counts, into their item lists.
     pub fn empty(&mut self, item_lists: &mut ItemLists, loader: &mut Loader) -> Result<()> {
         let Some(table) = &mut self.table else { return Ok(()) };
-        table.drain(|key, len, cells| {
-            let item_list = load_u64(key, 0) as u32;
-            let text = &key[size_of::<u32>()..];
-            let len = len - size_of::<u32>();
-            self.table_policy.sent_roughly(item_list, text, len);
-            item_lists.add_text(item_list as usize, text, len, scalar::count_in(cells[0]), loader)
+        table.drain(|key, cells| {
+            let item_list = key.load_u64(0) as u32;
+            let text = key.skip(size_of::<u32>());
+            self.table_policy.sent_roughly(item_list, text);
+            item_lists.add_text(item_list as usize, text, scalar::count_in(cells[0]), loader)
         })
     }
 

@@ -237,8 +237,7 @@ impl<'a> RecordReader<'a> {
             Ok((key_len, items)) => {
                 block.counts.used += 1;
                 self.counts.records += 1;
-                let items =
-                    block.text.build(|text| text.extend_padded(items.padded(), items.len()));
+                let items = block.text.build(|text| text.extend_padded(items.padded()));
                 Ok(Some((line.part(0..key_len), items)))
             }
             Err(Unreadable::Damaged) => {

@@ -144,11 +144,11 @@ impl<'a> SortedReducer<'a> {
                 };
                 return Err(block.error(index, out_of_order(&text[key], previous)));
             }
-            grouper.enter(&text.padded()[key.start as usize..], key.len(), out)?;
+            grouper.enter(text.slice(key), out)?;
             match piece {
                 RecordSlice::Raw(batch, _) => grouper.add_row(text, batch, row),
                 RecordSlice::Partial(.., items) => {
-                    grouper.add_items(Items::new(text.padded(), items.range()))
+                    grouper.add_items(Items::new(text.slice(*items)))
                 }
             }
         })

@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use mrtools_io::Resources;
-use mrtools_record::load_u64;
+use mrtools_record::Padded;
 
 use crate::table::MAX_BATCH;
 
@@ -141,11 +141,12 @@ impl TablePolicy {
         self.sent_hash(self.hasher.hash_one(key));
     }
 
-    /// Like [`TablePolicy::sent`], for a text (the first `len` bytes of `padded`) in an item list.
+    /// Like [`TablePolicy::sent`], for a text in an item list.
     /// Hashes only its first and last 8 bytes, since a collision only costs some memory.
     #[inline]
-    pub fn sent_roughly(&mut self, item_list: u32, padded: &[u8], len: usize) {
-        let word = |at| load_u64(padded, at) << (64 - 8 * len.clamp(1, 8));
+    pub fn sent_roughly(&mut self, item_list: u32, text: Padded<'_>) {
+        let len = text.len();
+        let word = |at| text.load_u64(at) << (64 - 8 * len.clamp(1, 8));
         self.sent_hash(self.hasher.hash_one((
             u128::from(word(0)) << 64 | u128::from(word(len.saturating_sub(8))),
             item_list,

@@ -135,7 +135,7 @@ impl<'a> Mapper<'a> {
         self.has_unusable = false;
         let [separator, quote] = plan.source.blank_starts(block.csv_separator);
         for (&line, outcome) in lines.iter().zip(&mut self.outcomes) {
-            let first = text.padded()[line.start as usize];
+            let first = text.padded().with_padding()[line.start as usize];
             if (first <= b' ' || first == separator || first == quote)
                 && plan.source.is_blank(&text[line], block.csv_separator)
             {

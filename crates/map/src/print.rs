@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use mrtools_io::OutputBuffer;
-use mrtools_record::{Header, RecordSink, Records, Result, Span, Text};
+use mrtools_record::{Header, Padded, RecordSink, Records, Result, Span, Text};
 
 /// Number of rows printed at a time.
 const ROWS_AT_ONCE: usize = 512;
@@ -106,13 +106,13 @@ fn keep_from_header(header: &Header, text: &mut Text, size: usize) {
 
 /// Writes a field and the byte `end` at offset `at`, and returns the offset after them.
 #[inline(always)]
-fn put(room: &mut [u8], at: usize, padded: &[u8], field: Span, end: u8) -> usize {
+fn put(room: &mut [u8], at: usize, padded: Padded<'_>, field: Span, end: u8) -> usize {
     // Most fields are short, so the wider copy is made only when it is needed.
     let to = &mut room[at..];
-    let from = &padded[field.start as usize..];
-    to[..16].copy_from_slice(&from[..16]);
+    let from = padded.slice(field.range());
+    to[..16].copy_from_slice(&from.with_padding()[..16]);
     if field.len() > 16 {
-        Text::copy_padded(to, from, field.len());
+        from.copy_to(to);
     }
     to[field.len()] = end;
     at + field.len() + 1

@@ -12,9 +12,11 @@ pub mod show;
 mod batch;
 mod error;
 mod header;
+mod padded;
 mod text;
 
 pub use batch::{Batch, Layout, RecordSink, Records, Reject, TextColumn};
 pub use error::{Context, Error, Result};
 pub use header::{Dialect, Header};
-pub use text::{PAD, Span, Text, equal_padded, load_u64, load_u128};
+pub use padded::{PAD, Padded, load_u64};
+pub use text::{Span, Text};

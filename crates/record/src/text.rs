@@ -3,10 +3,8 @@
 use std::ops::{Deref, DerefMut, Index, Range};
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Level, dispatch, prelude::*, u8x16};
 
-/// Minimum padding after every [`Text`], so that a wide load needs no special case at the end.
-pub const PAD: usize = 64;
+use crate::{PAD, Padded};
 
 /// A byte range in a [`Text`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -88,10 +86,22 @@ impl Text {
         self.len == 0
     }
 
-    /// The bytes and their padding.
+    /// The bytes, as a padded slice.
+    #[inline(always)]
+    pub fn padded(&self) -> Padded<'_> {
+        Padded::new(&self.bytes, self.len)
+    }
+
+    /// The bytes of `span`, as a padded slice.
+    #[inline(always)]
+    pub fn slice(&self, span: Span) -> Padded<'_> {
+        Padded::new(&self.bytes[span.start as usize..], span.len())
+    }
+
+    /// The memory in use, which does not shrink when the text does.
     #[inline]
-    pub fn padded(&self) -> &[u8] {
-        &self.bytes
+    pub fn capacity(&self) -> usize {
+        self.bytes.len()
     }
 
     /// The span of `part`, which is a slice of this text.
@@ -161,27 +171,17 @@ impl Text {
         self.len += bytes.len();
     }
 
-    /// Appends the first `count` bytes of `padded`, which has [`PAD`] more after them.
+    /// As [`Text::extend`], but faster for a short slice.
     #[inline]
-    pub fn extend_padded(&mut self, padded: &[u8], count: usize) {
-        Text::copy_padded(self.spare(count), padded, count);
-        self.len += count;
-    }
-
-    /// Copies `count` bytes between slices that both have [`PAD`] more after them. A copy of fixed
-    /// size is a few instructions, where one of the exact size is a call and a mispredicted jump.
-    #[inline]
-    pub fn copy_padded(to: &mut [u8], from: &[u8], count: usize) {
-        to[..PAD].copy_from_slice(&from[..PAD]);
-        if count > PAD {
-            to[PAD..count].copy_from_slice(&from[PAD..count]);
-        }
+    pub fn extend_padded(&mut self, bytes: Padded<'_>) {
+        bytes.copy_to(self.spare(bytes.len()));
+        self.len += bytes.len();
     }
 
     /// Appends a span of another text.
     #[inline]
     pub fn extend_from(&mut self, source: &Text, span: Span) {
-        self.extend_padded(&source.bytes[span.start as usize..], span.len());
+        self.extend_padded(source.slice(span));
     }
 
     /// Appends a span of this text.
@@ -240,33 +240,4 @@ impl Index<Span> for Text {
     fn index(&self, span: Span) -> &[u8] {
         &self.bytes[span.range()]
     }
-}
-
-/// Loads the eight bytes at `at` as a little-endian integer.
-#[inline]
-pub fn load_u64(padded: &[u8], at: usize) -> u64 {
-    u64::from_le(bytemuck::pod_read_unaligned(&padded[at..at + 8]))
-}
-
-/// Whether the first `len` bytes of two padded slices are equal. For short keys this saves a call
-/// to `memcmp`.
-#[inline]
-pub fn equal_padded(left: &[u8], right: &[u8], len: usize) -> bool {
-    dispatch!(Level::baseline(), simd => {
-        let mut at = 0;
-        loop {
-            let [left, right] = [left, right].map(|side| u8x16::from_slice(simd, &side[at..at + 16]));
-            let same = left.simd_eq(right).to_bitmask().trailing_ones() as usize;
-            if len - at <= 16 || same < 16 {
-                return same >= len - at;
-            }
-            at += 16;
-        }
-    })
-}
-
-/// Loads the sixteen bytes at `at` as a little-endian integer.
-#[inline]
-pub fn load_u128(padded: &[u8], at: usize) -> u128 {
-    u128::from_le(bytemuck::pod_read_unaligned(&padded[at..at + 16]))
 }

@@ -2,7 +2,7 @@
 //! bucket.
 
 use mrtools_io::{OrderedOutput, Pages, Resources, prefetch, threads};
-use mrtools_record::Result;
+use mrtools_record::{Padded, Result};
 
 use crate::loader::Segment;
 use crate::range::RangeSorter;
@@ -32,7 +32,7 @@ pub fn sort_loaded<C: Consumer>(
     output: &OrderedOutput<'_>,
     resources: &Resources,
 ) -> Result<()> {
-    let mut chunks = Vec::<&[u8]>::new();
+    let mut chunks = Vec::<Padded<'_>>::new();
     let mut segments = Vec::new();
     let mut sample = Vec::new();
     for loader in loaders {
@@ -40,9 +40,12 @@ pub fn sort_loaded<C: Consumer>(
             |segment: &Segment| Segment { chunk: chunks.len() + segment.chunk, ..*segment };
         segments.extend(loader.segments.iter().map(renumbered));
         sample.extend(
-            loader.samples.iter().map(|&(chunk, at)| Record::read(&loader.chunks[chunk], at).0),
+            loader
+                .samples
+                .iter()
+                .map(|&(chunk, at)| Record::read(Padded::of_buffer(&loader.chunks[chunk]), at).0),
         );
-        chunks.extend(loader.chunks.iter().map(|chunk| &**chunk));
+        chunks.extend(loader.chunks.iter().map(|chunk| Padded::of_buffer(chunk)));
     }
     segments.sort_by_key(|segment| segment.order);
     let splitters = Splitters::from_sample(sample, ranges.min(MAX_RANGES));
@@ -78,10 +81,10 @@ pub fn sort_loaded<C: Consumer>(
 
 impl Stripe<'_> {
     /// Finds each record's bucket, then fills `references` and `ends` by a counting sort.
-    fn distribute(&mut self, chunks: &[&[u8]], splitters: &Splitters<'_>) -> Result<()> {
+    fn distribute(&mut self, chunks: &[Padded<'_>], splitters: &Splitters<'_>) -> Result<()> {
         let count = self.segments.iter().map(|segment| segment.count).sum();
         let mut notes = Pages::<u32>::zeroed(count)?;
-        let mut records = [Record::new(&[], 0, 0); SEARCH_BATCH];
+        let mut records = [Record::new(Padded::EMPTY, 0); SEARCH_BATCH];
         let mut buckets = [0; SEARCH_BATCH];
         let mut unwritten = &mut *notes;
         for segment in self.segments {
@@ -91,7 +94,7 @@ impl Stripe<'_> {
             for notes in notes.chunks_mut(SEARCH_BATCH) {
                 for (record, note) in records.iter_mut().zip(&mut *notes) {
                     let start = at;
-                    prefetch(chunk, at + 2048);
+                    prefetch(chunk.with_padding(), at + 2048);
                     (*record, at) = Record::read(chunk, at);
                     // Save the size too, so that the second pass need not read the record again.
                     *note = (at - start).min(0xFFFF) as u32;
@@ -140,7 +143,7 @@ impl Stripe<'_> {
 
 /// Reads buckets across all stripes.
 struct Buckets<'a> {
-    chunks: &'a [&'a [u8]],
+    chunks: &'a [Padded<'a>],
     stripes: &'a [Stripe<'a>],
 }
 
@@ -156,8 +159,8 @@ impl<'a> Buckets<'a> {
             |reference: u64| (self.chunks[(reference >> 32) as usize], reference as u32 as usize);
         let fetch = |&reference: &u64| {
             let (chunk, at) = locate(reference);
-            prefetch(chunk, at);
-            prefetch(chunk, at + 63);
+            prefetch(chunk.with_padding(), at);
+            prefetch(chunk.with_padding(), at + 63);
         };
         for stripe in self.stripes {
             let references = stripe.bucket(bucket);
@@ -166,7 +169,7 @@ impl<'a> Buckets<'a> {
                 references.get(index + LOOKAHEAD).map(fetch);
                 let (chunk, at) = locate(reference);
                 let (record, end) = Record::read(chunk, at);
-                prefetch(chunk, end);
+                prefetch(chunk.with_padding(), end);
                 visit(record)?;
             }
         }

@@ -47,10 +47,10 @@ impl<C> Unique<C> {
 impl<C: Consumer> Consumer for Unique<C> {
     #[inline]
     fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
-        if self.previous.is(record.padded(), record.key_len()) {
+        if self.previous.is(record.key()) {
             return Ok(());
         }
-        self.previous.open(record.padded(), record.key_len());
+        self.previous.open(record.key());
         self.consumer.take(record, out)
     }
 

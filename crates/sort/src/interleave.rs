@@ -40,7 +40,7 @@ impl SortedBlock {
     }
 
     fn last_key(&self) -> &[u8] {
-        self.record(self.starts[self.starts.len() - 1]).key()
+        self.record(self.starts[self.starts.len() - 1]).key().bytes()
     }
 }
 
@@ -143,7 +143,7 @@ impl<'a> StreamMerger<'a> {
                     let records =
                         sorted_block.starts[range].iter().map(|&start| sorted_block.record(start));
                     records
-                        .skip_while(|record| Some(record.key()) == seen)
+                        .skip_while(|record| Some(record.key().bytes()) == seen)
                         .for_each(|record| sorter.push(record));
                 }
                 self.output.write_chunk(self.done + number, |out| {
@@ -175,7 +175,7 @@ fn next_pieces<'a>(
         let (index, from) = places[input];
         let to = sorted_block
             .starts
-            .partition_point(|&start| (sorted_block.record(start).key(), input) <= end);
+            .partition_point(|&start| (sorted_block.record(start).key().bytes(), input) <= end);
         let to = to.max(from);
         places[input] = if to == sorted_block.starts.len() { (index + 1, 0) } else { (index, to) };
         (sorted_block, from..to)

@@ -45,7 +45,7 @@ pub fn load_side(
     loader.set_order(block.number())?;
     let mut widest = 0;
     order.for_each_batch(block, false, |block, batch, keys| {
-        for (index, key) in batch.zip(keys) {
+        for (index, &key) in batch.zip(keys) {
             let line = block.lines.spans[index];
             if line.is_empty() {
                 block.counts.blank += 1;
@@ -55,7 +55,7 @@ pub fn load_side(
                 let text = &*block.text;
                 let values = line.part(key.len().min(line.len())..line.len());
                 widest = widest.max(count_tabs(&text[values]) + usize::from(key_fields == 0));
-                loader.build(&text.padded()[key.start as usize..], key.len(), |rest| {
+                loader.build(text.slice(key), |rest| {
                     rest.extend(&[side as u8, b'\t'][..1 + usize::from(key_fields == 0)]);
                     rest.extend_from(text, values);
                 })?;
@@ -130,7 +130,7 @@ impl<'a> Joiner<'a> {
         let text: &mut Text = &mut out.text;
         let key = self.key.text();
         let start = text.len();
-        text.extend_padded(key.padded(), key.len());
+        text.extend_padded(key.padded());
         text.extend(left);
         (0..padding).for_each(|_| text.push(b'\t'));
         text.extend(right);
@@ -146,22 +146,21 @@ impl<'a> Joiner<'a> {
 impl Consumer for Joiner<'_> {
     fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         use JoinKind::*;
-        if !self.key.is(record.padded(), record.key_len()) {
+        if !self.key.is(record.key()) {
             self.end_range(out)?;
-            self.key.open(record.padded(), record.key_len());
+            self.key.open(record.key());
         }
-        let values = &record.padded()[record.key_len() + 1..record.len()];
-        if record.padded()[record.key_len()] == Side::Right as u8 {
+        let values = record.payload().skip(1);
+        if record.payload()[0] == Side::Right as u8 {
             self.has_right = true;
             if !matches!(self.kind, Semi | Anti) {
-                self.rights
-                    .text
-                    .extend_padded(&record.padded()[record.key_len() + 1..], values.len());
+                self.rights.text.extend_padded(values);
                 self.rights.text.push(b'\n');
             }
             return self.rights.spill_if_full();
         }
         self.has_left = true;
+        let values = values.bytes();
         match (self.kind, self.has_right) {
             (Semi, true) | (Anti, false) => self.print(values, 0, &[], out),
             (Left | Full, false) => {

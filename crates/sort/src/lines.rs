@@ -37,13 +37,12 @@ impl SortKeys {
 /// Appends a line with its key, as a stored record.
 #[inline]
 pub(crate) fn store_line(out: &mut Text, text: &Text, key: Span, line: Span) {
-    let bytes = &text.padded()[line.start as usize..];
     if key.start == line.start {
-        return Record::new(bytes, key.len(), line.len()).store(out);
+        return Record::new(text.slice(line), key.len()).store(out);
     }
-    Record::store_after_key(out, &text.padded()[key.start as usize..], key.len(), |rest| {
-        rest.push(LINE_FOLLOWS);
-        rest.extend_padded(bytes, line.len());
+    Record::store_after_key(out, text.slice(key), |payload| {
+        payload.push(LINE_FOLLOWS);
+        payload.extend_from(text, line);
     });
 }
 
@@ -78,12 +77,9 @@ pub struct LinePrinter;
 impl Consumer for LinePrinter {
     #[inline]
     fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
-        let padded = record.padded();
-        let key_len = record.key_len();
-
-        let has_own_key = key_len < record.len() && padded[key_len] == LINE_FOLLOWS;
-        let start = if has_own_key { key_len + 1 } else { 0 };
-        out.text.extend_padded(&padded[start..], record.len() - start);
+        let has_own_key = record.payload().first() == Some(&LINE_FOLLOWS);
+        let line = if has_own_key { record.payload().skip(1) } else { record.bytes() };
+        out.text.extend_padded(line);
         out.text.end_line();
         out.flush_if_full()
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mrtools_io::Pages;
-use mrtools_record::{PAD, Result, Text};
+use mrtools_record::{PAD, Padded, Result, Text};
 
 use crate::pool::Pool;
 use crate::{Record, Sorter};
@@ -99,16 +99,10 @@ impl Loader {
         self.stage(|staged| record.store(staged))
     }
 
-    /// Adds a record whose key is the first `key_len` bytes of `padded`, and whose payload is
-    /// written by `write_rest`.
+    /// Adds a record with this key, whose payload is written by `write_payload`.
     #[inline]
-    pub fn build(
-        &mut self,
-        padded: &[u8],
-        key_len: usize,
-        write_rest: impl FnOnce(&mut Text),
-    ) -> Result<()> {
-        self.stage(|staged| Record::store_after_key(staged, padded, key_len, write_rest))
+    pub fn build(&mut self, key: Padded<'_>, write_payload: impl FnOnce(&mut Text)) -> Result<()> {
+        self.stage(|staged| Record::store_after_key(staged, key, write_payload))
     }
 
     /// Adds the record that `store` appends in its stored form.

@@ -65,9 +65,9 @@ where
 {
     #[inline]
     fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
-        if !self.open.is(record.padded(), record.key_len()) {
+        if !self.open.is(record.key()) {
             self.end_range(out)?;
-            self.open.open(record.padded(), record.key_len());
+            self.open.open(record.key());
         }
         self.total = (self.add)(take(&mut self.total), record);
         Ok(())

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use mrtools_io::{OrderedOutput, OutputBuffer, Resources, threads};
-use mrtools_record::{Result, Text, load_u64};
+use mrtools_record::{Result, Text};
 
 use crate::record::MAX_HEADER;
 use crate::runs::{PAGE_HEADER, Runs};
@@ -91,9 +91,9 @@ impl<'a> RangePlanner<'a> {
         let len = (self.ends[run] - start).min((PAGE_HEADER + MAX_HEADER + BOUND_LEN) as u64);
         if len > 0 {
             self.runs.file.read_text(start, len as usize, &mut self.head)?;
-            let end = start + PAGE_HEADER as u64 + load_u64(self.head.padded(), 0);
+            let end = start + PAGE_HEADER as u64 + self.head.padded().load_u64(0);
             let (first, first_end) = Record::read(self.head.padded(), PAGE_HEADER);
-            let bound = first.padded()[..first.key_len().min(BOUND_LEN)].to_vec();
+            let bound = first.key_prefix(BOUND_LEN).to_vec();
             let has_one_record = start + first_end as u64 == end;
             self.upcoming.push(Reverse(NextPage { bound, run, end, has_one_record }));
         }
@@ -188,12 +188,12 @@ impl RunCursor<'_> {
         if is_first {
             runs.file.read_text(self.unread.start, PAGE_HEADER, self.page)?;
         }
-        let len = self.next_len.unwrap_or_else(|| load_u64(self.page.padded(), 0) as usize);
+        let len = self.next_len.unwrap_or_else(|| self.page.padded().load_u64(0) as usize);
         let start = self.unread.start + PAGE_HEADER as u64;
         self.unread.start = start + len as u64;
         let is_last = self.unread.is_empty();
         runs.file.read_text(start, len + if is_last { 0 } else { PAGE_HEADER }, self.page)?;
-        self.next_len = Some(load_u64(self.page.padded(), len) as usize);
+        self.next_len = Some(self.page.padded().load_u64(len) as usize);
 
         // Only the first and the last page can hold keys of other ranges.
         self.at = if is_first { self.first_from(&task.low, 0, len) } else { 0 };
@@ -208,7 +208,7 @@ impl RunCursor<'_> {
     fn first_from(&self, bound: &[u8], mut at: usize, end: usize) -> usize {
         while at < end {
             let (record, next) = Record::read(self.page.padded(), at);
-            if record.key() >= bound {
+            if *record.key() >= *bound {
                 break;
             }
             at = next;

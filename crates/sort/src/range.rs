@@ -46,8 +46,8 @@ impl<'a> RangeSorter<'a> {
             // Prefetch: scattered short records take a cache line each, so a range can outgrow the
             // cache.
             if let Some(later) = self.entries.get(index + LOOKAHEAD).map(record) {
-                prefetch(later.padded(), 0);
-                prefetch(later.padded(), PAD - 1);
+                prefetch(later.bytes().with_padding(), 0);
+                prefetch(later.bytes().with_padding(), PAD - 1);
             }
             visit(record(entry))?;
         }

@@ -1,7 +1,7 @@
 //! The sorter's record format, in memory and on disk: a header with the key's length and the total
 //! length, then the key, then the payload.
 
-use mrtools_record::{Text, equal_padded, load_u64};
+use mrtools_record::{Padded, Text, load_u64};
 
 /// First byte of a long header, in which both lengths follow as 32-bit numbers.
 const LONG: u8 = u8::MAX;
@@ -15,7 +15,7 @@ pub const MAX_HEADER: usize = 9;
 /// A borrowed record: a sort key followed by a payload.
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
-    /// The key, the payload, and at least `PAD` more bytes.
+    /// The key, the payload and padding. A `Padded` would make a record a third larger.
     padded: &'a [u8],
     key_len: u32,
     len: u32,
@@ -34,15 +34,16 @@ fn write_header(to: &mut [u8], key_len: usize, len: usize) -> usize {
 }
 
 impl<'a> Record<'a> {
-    /// Wraps the first `len` bytes of `padded`, of which the first `key_len` are the key.
+    /// Wraps `bytes`, of which the first `key_len` are the key.
     #[inline]
-    pub fn new(padded: &'a [u8], key_len: usize, len: usize) -> Record<'a> {
-        Record { padded, key_len: key_len as u32, len: len as u32 }
+    pub fn new(bytes: Padded<'a>, key_len: usize) -> Record<'a> {
+        Record { padded: bytes.with_padding(), key_len: key_len as u32, len: bytes.len() as u32 }
     }
 
     /// Returns the record stored at offset `at`, and the offset of the next one.
     #[inline]
-    pub fn read(padded: &'a [u8], at: usize) -> (Record<'a>, usize) {
+    pub fn read(stored: Padded<'a>, at: usize) -> (Record<'a>, usize) {
+        let padded = stored.with_padding();
         let (key_len, len, start) = if padded[at] == LONG {
             let lengths = load_u64(padded, at + 1);
             (lengths as u32, (lengths >> 32) as u32, at + MAX_HEADER)
@@ -54,10 +55,10 @@ impl<'a> Record<'a> {
 
     /// Appends the record in its stored form.
     #[inline]
-    pub(crate) fn store(self, out: &mut Text) {
+    pub fn store(self, out: &mut Text) {
         let header = write_header(out.spare(MAX_HEADER), self.key_len(), self.len());
         out.advance(header);
-        out.extend_padded(self.padded, self.len());
+        out.extend_padded(self.bytes());
     }
 
     /// Appends a stored record whose key and payload are written by `write`.
@@ -74,24 +75,30 @@ impl<'a> Record<'a> {
         write_header(&mut (**out)[start..], key_len, len);
     }
 
-    /// As [`Record::store_with`], for a key that is the first `key_len` bytes of `padded`.
+    /// As [`Record::store_with`], for a key that is at hand.
     #[inline]
-    pub fn store_after_key(
-        out: &mut Text,
-        padded: &[u8],
-        key_len: usize,
-        write_rest: impl FnOnce(&mut Text),
-    ) {
-        Record::store_with(out, key_len, |text| {
-            text.extend_padded(padded, key_len);
-            write_rest(text);
+    pub fn store_after_key(out: &mut Text, key: Padded<'_>, write_payload: impl FnOnce(&mut Text)) {
+        Record::store_with(out, key.len(), |text| {
+            text.extend_padded(key);
+            write_payload(text);
         });
     }
 
     /// Returns the sort key.
     #[inline]
-    pub fn key(self) -> &'a [u8] {
-        &self.padded[..self.key_len()]
+    pub fn key(self) -> Padded<'a> {
+        Padded::new(self.padded, self.key_len())
+    }
+
+    /// Returns at most `limit` bytes of the key. The rest of the record need not have been read.
+    pub(crate) fn key_prefix(self, limit: usize) -> &'a [u8] {
+        &self.padded[..self.key_len().min(limit)]
+    }
+
+    /// Returns what follows the key.
+    #[inline]
+    pub fn payload(self) -> Padded<'a> {
+        self.bytes().skip(self.key_len())
     }
 
     /// The length of the key.
@@ -107,10 +114,10 @@ impl<'a> Record<'a> {
         self.len as usize
     }
 
-    /// The key, the payload, and at least `PAD` more bytes.
+    /// Returns the key followed by the payload.
     #[inline]
-    pub fn padded(self) -> &'a [u8] {
-        self.padded
+    pub fn bytes(self) -> Padded<'a> {
+        Padded::new(self.padded, self.len())
     }
 
     /// Returns `width` (at most 7) key bytes from offset `depth` as an integer that sorts as they
@@ -154,17 +161,17 @@ pub struct CurrentKey {
 }
 
 impl CurrentKey {
-    /// Whether the first `len` bytes of `padded` are the open key.
+    /// Whether `key` is the open key.
     #[inline]
-    pub fn is(&self, padded: &[u8], len: usize) -> bool {
-        self.is_open && self.text.len() == len && equal_padded(self.text.padded(), padded, len)
+    pub fn is(&self, key: Padded<'_>) -> bool {
+        self.is_open && self.text.padded() == key
     }
 
-    /// Makes the first `len` bytes of `padded` the open key.
+    /// Makes `key` the open key.
     #[inline]
-    pub fn open(&mut self, padded: &[u8], len: usize) {
+    pub fn open(&mut self, key: Padded<'_>) {
         self.text.clear();
-        self.text.extend_padded(padded, len);
+        self.text.extend_padded(key);
         self.is_open = true;
     }
 

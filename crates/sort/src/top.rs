@@ -69,8 +69,9 @@ impl Candidates<'_> {
     /// Keeps only the `limit` smallest candidates, and sets the cutoff to the next key.
     fn prune(&mut self) {
         let record = |&start: &usize| Record::read(self.stored.padded(), start).0;
-        let (least, beaten, _) =
-            self.starts.select_nth_unstable_by_key(self.top.limit, |start| record(start).key());
+        let (least, beaten, _) = self
+            .starts
+            .select_nth_unstable_by_key(self.top.limit, |start| record(start).key().bytes());
         self.cutoff = Some(record(beaten).key().to_vec());
         let mut kept = Text::default();
         for start in least {

@@ -112,9 +112,7 @@ fn it_merges_as_a_stable_sort_does() {
         let mut runs = vec![Vec::new(); count];
         keys.iter().rev().for_each(|(key, run)| runs[*run].push(Text::from(&key[..])));
         let entry = |runs: &[Vec<Text>], run: usize| match runs[run].last() {
-            Some(key) => {
-                TournamentEntry::new(Record::new(key.padded(), key.len(), key.len()), 0, run)
-            }
+            Some(key) => TournamentEntry::new(Record::new(key.padded(), key.len()), 0, run),
             None => TournamentEntry::ENDED,
         };
         let compare = |runs: &[Vec<Text>], a: usize, b: usize| {

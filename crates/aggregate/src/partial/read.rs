@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 use mrtools_record::number::Decimal;
 use mrtools_record::scan::find_either;
-use mrtools_record::{Span, Text, equal_padded};
+use mrtools_record::{Span, Text};
 
 use super::{EMPTY, END, PartialHeader, RANKS, Unreadable};
 use crate::item::{self, TRACE, Value};
@@ -105,7 +105,7 @@ impl<'a> PartialReader<'a> {
         let key = line.start as usize..field.start as usize;
         let known = self.translations.iter().position(|StateMapping { start, .. }| {
             start.len() <= field.len()
-                && equal_padded(start.padded(), &padded[key.end..], start.len())
+                && start.padded() == padded.slice(key.end..key.end + start.len())
         });
 
         if known.is_none() {
@@ -130,7 +130,7 @@ impl<'a> PartialReader<'a> {
         self.items.clear();
         for (kind, targets) in &translation.states {
             let state = Span::new(at, find_either(padded, at..end, b' ', b' '));
-            let state = padded.get(state.range()).ok_or(Unreadable::Damaged)?;
+            let state = padded.with_padding().get(state.range()).ok_or(Unreadable::Damaged)?;
             at += state.len() + 1;
 
             for &target in targets.iter().filter(|_| state != EMPTY) {

@@ -5,11 +5,10 @@
 //! exceeds the memory limit goes through a sorter, which can spill to disk.
 
 use std::mem::take;
-use std::ops::Range;
 
 use mrtools_io::{Resources, threads};
 
-use mrtools_record::{Result, Span, Text, load_u64};
+use mrtools_record::{Padded, Result, Span, Text};
 use mrtools_sort::{Loader, LocalSorter, Record};
 use parking_lot::Mutex;
 
@@ -46,14 +45,13 @@ struct Overflow<'a> {
 }
 
 impl Overflow<'_> {
-    /// Adds the first `len` bytes of `padded`, with `count`, to `hash_partitions`. If that is
+    /// Adds `text`, with `count`, to `hash_partitions`. If that is
     /// `None` or the text is too long for it, the text goes to the sorter.
     #[inline]
     fn add(
         &self,
         hash_partitions: Option<&mut HashPartitions>,
-        padded: &[u8],
-        len: usize,
+        text: Padded<'_>,
         count: u64,
     ) -> Result<()> {
         let write_count = |rest: &mut Text| {
@@ -63,9 +61,9 @@ impl Overflow<'_> {
         };
         match hash_partitions {
             Some(hash_partitions) => hash_partitions
-                .build(padded, len, write_count, |record| self.load(|loader| loader.push(record)))
+                .build(text, write_count, |record| self.load(|loader| loader.push(record)))
                 .map(drop),
-            None => self.load(|loader| loader.build(padded, len, write_count)),
+            None => self.load(|loader| loader.build(text, write_count)),
         }
     }
 
@@ -138,8 +136,8 @@ impl<'a> FrequencyTable<'a> {
             let threads =
                 (self.memory / PARTITIONING_BYTES).clamp(1, self.resources.budget.threads);
             self.partitions.resize_with(limit.map_or(0, |_| threads), HashPartitions::default);
-            table.drain(|text, len, cells| {
-                self.overflow.add(self.partitions.first_mut(), text, len, count_in(cells))
+            table.drain(|text, cells| {
+                self.overflow.add(self.partitions.first_mut(), text, count_in(cells))
             })?;
         }
         let pieces = rest.chunks(rest.len().div_ceil(self.partitions.len().max(1)).max(1));
@@ -149,12 +147,7 @@ impl<'a> FrequencyTable<'a> {
             pieces,
             |hash_partitions, _, piece| {
                 piece.iter().try_for_each(|&(text, count)| {
-                    self.overflow.add(
-                        Some(hash_partitions),
-                        &texts.padded()[text.start as usize..],
-                        text.len(),
-                        count,
-                    )
+                    self.overflow.add(Some(hash_partitions), texts.slice(text), count)
                 })
             },
         )?;
@@ -170,8 +163,8 @@ impl<'a> FrequencyTable<'a> {
     /// Counts the partitioned texts and moves them to the sorter.
     fn sort_partitioned(&mut self) -> Result<()> {
         // Count on one thread only, since the sorter needs the threads itself.
-        count_partitioned(take(&mut self.partitions), self.resources, 1, |padded, len, count| {
-            self.overflow.add(None, padded, len, count)
+        count_partitioned(take(&mut self.partitions), self.resources, 1, |text, count| {
+            self.overflow.add(None, text, count)
         })
     }
 
@@ -190,20 +183,20 @@ impl<'a> FrequencyTable<'a> {
         self.count_waiting()?;
         let mut table = self.table.take().expect("it has just been filled");
         if must_sort || self.overflow.sorter.get_mut().is_some() {
-            table.drain(|text, len, cells| self.overflow.add(None, text, len, count_in(cells)))?;
+            table.drain(|text, cells| self.overflow.add(None, text, count_in(cells)))?;
             self.sort_partitioned()?;
         } else {
-            table.drain(|text, len, cells| visit(&text[..len], count_in(cells)))?;
+            table.drain(|text, cells| visit(&text, count_in(cells)))?;
             let partitions = take(&mut self.partitions);
             let threads = self.resources.budget.threads;
-            count_partitioned(partitions, self.resources, threads, |padded, len, count| {
-                visit(&padded[..len], count)
+            count_partitioned(partitions, self.resources, threads, |text, count| {
+                visit(&text, count)
             })?;
         }
 
         self.table = Some(table).filter(|table| table.slot_bytes() <= KEPT_TABLE_BYTES);
         let Some(sorter) = self.overflow.sorter.get_mut().take() else { return Ok(()) };
-        let count = |record: Record<'_>| count_at(record.padded(), record.key_len()..record.len());
+        let count = |record: Record<'_>| count_at(record.payload());
         sorter.fold_by_key(|total: u64, record| total.saturating_add(count(record)), visit)
     }
 
@@ -213,7 +206,7 @@ impl<'a> FrequencyTable<'a> {
         // The first 8 bytes, compared as an integer, decide most comparisons without a call.
         let start = |text: Span| {
             let unused = u64::MAX.checked_shr(8 * text.len().min(8) as u32).unwrap_or(0);
-            load_u64(texts.padded(), text.start as usize).swap_bytes() & !unused
+            texts.padded().load_u64(text.start as usize).swap_bytes() & !unused
         };
         let order = |a: &(Span, u64), b: &(Span, u64)| {
             start(a.0).cmp(&start(b.0)).then_with(|| texts[a.0].cmp(&texts[b.0]))
@@ -235,15 +228,15 @@ fn count_in(cells: &[u128]) -> u64 {
     cells[0].try_into().unwrap_or(u64::MAX)
 }
 
-/// Returns the count in a record's payload `rest`. An empty payload means 1.
+/// Returns the count in a record's payload. An empty payload means 1.
 #[inline]
-fn count_at(padded: &[u8], rest: Range<usize>) -> u64 {
-    if rest.is_empty() { 1 } else { load_u64(padded, rest.start) }
+fn count_at(payload: Padded<'_>) -> u64 {
+    if payload.is_empty() { 1 } else { payload.load_u64(0) }
 }
 
 /// Adds `count(index)` to the count of each of `texts`. The table must have room.
 #[inline]
-fn add_counts(table: &mut Table, padded: &[u8], texts: &[Span], count: impl Fn(usize) -> u64) {
+fn add_counts(table: &mut Table, padded: Padded<'_>, texts: &[Span], count: impl Fn(usize) -> u64) {
     let places = &mut [0; MAX_BATCH][..texts.len()];
     table.find(padded, texts, places);
     let cells = table.cells();
@@ -251,12 +244,12 @@ fn add_counts(table: &mut Table, padded: &[u8], texts: &[Span], count: impl Fn(u
 }
 
 /// Counts the texts in the partitions on up to `threads` threads. Calls `visit` with each distinct
-/// text's padded bytes, length and count.
+/// text and its count.
 fn count_partitioned(
     partitions: Vec<HashPartitions>,
     resources: &Resources,
     threads: usize,
-    visit: impl FnMut(&[u8], usize, u64) -> Result<()> + Send,
+    visit: impl FnMut(Padded<'_>, u64) -> Result<()> + Send,
 ) -> Result<()> {
     if partitions.is_empty() {
         return Ok(());
@@ -274,14 +267,14 @@ fn count_partitioned(
                         batch.table_with_room(table, 1)?,
                         batch.padded,
                         batch.keys,
-                        |index| count_at(batch.padded, batch.rest(index)),
+                        |index| count_at(batch.payload(index)),
                     );
                     Ok(())
                 })?;
                 let visit = &mut *visit.lock();
-                table.iter_mut().try_for_each(|table| {
-                    table.drain(|text, len, cells| visit(text, len, count_in(cells)))
-                })
+                table
+                    .iter_mut()
+                    .try_for_each(|table| table.drain(|text, cells| visit(text, count_in(cells))))
             })
         },
     )

@@ -9,7 +9,7 @@ use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::RandomState;
 use mrtools_io::prefetch;
-use mrtools_record::{Span, Text, equal_padded, load_u64, load_u128};
+use mrtools_record::{Padded, Span, Text};
 
 const FIRST_CELL_BYTES: usize = 15;
 const LONG: u128 = 0xFF << 120;
@@ -52,13 +52,13 @@ pub struct KeyHasher(RandomState);
 
 impl KeyHasher {
     #[inline(always)]
-    pub fn signature<const N: usize>(&self, padded: &[u8], key: Span) -> [u128; N] {
+    pub fn signature<const N: usize>(&self, padded: Padded<'_>, key: Span) -> [u128; N] {
         let start = key.start as usize;
         let mut signature = [0; N];
         match INLINE_MASKS[..=inline_bytes(N)].get(key.len()) {
             Some((filled, top)) => {
                 signature = std::array::from_fn(|cell| {
-                    load_u128(padded, start + cell * FIRST_CELL_BYTES) & filled[cell]
+                    padded.load_u128(start + cell * FIRST_CELL_BYTES) & filled[cell]
                 });
                 signature[0] |= top;
             }
@@ -122,34 +122,34 @@ impl Keys {
         &self,
         cells: &[u128],
         signature: &[u128; N],
-        padded: &[u8],
+        padded: Padded<'_>,
         key: Span,
     ) -> bool {
         if signature[0] < LONG {
             return Keys::is_whole_in(cells, signature);
         }
         cells[0] & LONG_SIGNATURE == signature[0] && {
-            let (stored, len) = self.long_key(cells[0]);
-            len == key.len() && equal_padded(stored, &padded[key.start as usize..], len)
+            self.long_key(cells[0]) == padded.slice(key.range())
         }
     }
 
     /// Stores a new key whose signature is already in `cell`. A long key is copied to the buffer
     /// and its offset is added to `cell`; an inline key needs nothing more.
     #[inline]
-    pub fn store(&mut self, cell: &mut u128, padded: &[u8], key: Span) {
+    pub fn store(&mut self, cell: &mut u128, padded: Padded<'_>, key: Span) {
         if *cell >= LONG {
             *cell |= (self.long.len() as u128) << 64;
             self.long.extend(&(key.len() as u32).to_le_bytes());
-            self.long.extend_padded(&padded[key.start as usize..], key.len());
+            self.long.extend_padded(padded.slice(key.range()));
         }
     }
 
     #[inline]
-    fn long_key(&self, cell: u128) -> (&[u8], usize) {
-        let padded = self.long.padded();
+    fn long_key(&self, cell: u128) -> Padded<'_> {
+        let stored = self.long.padded();
         let at = offset_in(cell);
-        (&padded[at + 4..], load_u64(padded, at) as u32 as usize)
+        let len = stored.load_u64(at) as u32 as usize;
+        stored.slice(at + 4..at + 4 + len)
     }
 
     /// Prepares for [`Keys::read`]: copies an inline key to `spelled`, or prefetches a long one.
@@ -165,7 +165,9 @@ impl Keys {
     #[inline]
     pub fn fetch_long(&self, cell: u128) {
         let at = if cell >= LONG { offset_in(cell) } else { 0 };
-        [0, 64, 128].into_iter().for_each(|line| prefetch(self.long.padded(), at + line));
+        [0, 64, 128]
+            .into_iter()
+            .for_each(|line| prefetch(self.long.padded().with_padding(), at + line));
     }
 
     /// Whether the long keys take enough memory that prefetching them helps.
@@ -173,10 +175,14 @@ impl Keys {
         self.long.len() > 512 << 10
     }
 
-    /// Returns a key's padded bytes and its length. [`Keys::fetch`] must have filled `spelled`.
+    /// Returns the key in a slot's first `cell`. [`Keys::fetch`] must have filled `spelled`.
     #[inline]
-    pub fn read<'a>(&'a self, cell: u128, spelled: &'a [u8]) -> (&'a [u8], usize) {
-        if cell >= LONG { self.long_key(cell) } else { (spelled, (cell >> 120) as usize - 1) }
+    pub fn read<'a>(&'a self, cell: u128, spelled: &'a [u8]) -> Padded<'a> {
+        if cell >= LONG {
+            self.long_key(cell)
+        } else {
+            Padded::new(spelled, (cell >> 120) as usize - 1)
+        }
     }
 }
 

@@ -7,7 +7,7 @@ mod keys;
 pub mod scalar;
 
 use mrtools_io::{Pages, prefetch};
-use mrtools_record::{PAD, Result, Span, equal_padded};
+use mrtools_record::{PAD, Padded, Result, Span};
 
 use keys::Keys;
 
@@ -95,7 +95,7 @@ impl Table {
 
     /// Looks up `keys`, inserting new ones, and sets each of `places` to the index of that key's
     /// first state cell. The table must have room.
-    pub fn find(&mut self, padded: &[u8], keys: &[Span], places: &mut [usize]) {
+    pub fn find(&mut self, padded: Padded<'_>, keys: &[Span], places: &mut [usize]) {
         self.keys.lookups += keys.len();
         if keys.len() > 1 && are_equal(padded, keys) {
             self.find(padded, &keys[..1], &mut places[..1]);
@@ -108,7 +108,7 @@ impl Table {
         }
     }
 
-    fn find_in<const N: usize>(&mut self, padded: &[u8], keys: &[Span], places: &mut [usize]) {
+    fn find_in<const N: usize>(&mut self, padded: Padded<'_>, keys: &[Span], places: &mut [usize]) {
         let cells = &mut *self.cells;
         let stride = self.stride;
         let slot_bits = self.slot_bits;
@@ -186,10 +186,9 @@ impl Table {
         })
     }
 
-    /// Empties the table, calling `visit` with each key's padded bytes, its length and its state
-    /// cells.
+    /// Empties the table, calling `visit` with each key and its state cells.
     #[inline]
-    pub fn drain(&mut self, visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()> {
+    pub fn drain(&mut self, visit: impl FnMut(Padded<'_>, &[u128]) -> Result<()>) -> Result<()> {
         let mut read = reader(&self.keys, self.key_cells, self.stride, visit);
         for slots in self.cells.chunks_mut(CHUNK_SLOTS * self.stride) {
             if read(slots)? {
@@ -203,7 +202,7 @@ impl Table {
     }
 
     /// Like [`Table::drain`], but frees the table's memory as it goes.
-    pub fn consume(self, visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>) -> Result<()> {
+    pub fn consume(self, visit: impl FnMut(Padded<'_>, &[u128]) -> Result<()>) -> Result<()> {
         let mut read = reader(&self.keys, self.key_cells, self.stride, visit);
         self.cells.consume(CHUNK_SLOTS * self.stride, |slots| read(slots).map(drop))
     }
@@ -216,7 +215,7 @@ fn reader(
     keys: &Keys,
     key_cells: usize,
     stride: usize,
-    mut visit: impl FnMut(&[u8], usize, &[u128]) -> Result<()>,
+    mut visit: impl FnMut(Padded<'_>, &[u128]) -> Result<()>,
 ) -> impl FnMut(&[u128]) -> Result<bool> {
     let mut places = [0; CHUNK_SLOTS];
     let mut spelled = [[0; 32 + PAD]; CHUNK_SLOTS];
@@ -227,8 +226,7 @@ fn reader(
             keys.fetch(&slots[at..at + key_cells], bytes);
         }
         for (&at, bytes) in places.iter().zip(&spelled) {
-            let (key, len) = keys.read(slots[at], bytes);
-            visit(key, len, &slots[at + key_cells..at + stride])?;
+            visit(keys.read(slots[at], bytes), &slots[at + key_cells..at + stride])?;
         }
         Ok(!places.is_empty())
     }
@@ -237,12 +235,9 @@ fn reader(
 /// Whether all `keys` are equal, as under `-K 0` or in a long run of one key. Starts from the last
 /// key, which rules out most batches at once.
 #[inline]
-fn are_equal(padded: &[u8], keys: &[Span]) -> bool {
-    let first = &padded[keys[0].start as usize..];
-    let len = keys[0].len();
-    keys.iter()
-        .rev()
-        .all(|key| key.len() == len && equal_padded(first, &padded[key.start as usize..], len))
+fn are_equal(padded: Padded<'_>, keys: &[Span]) -> bool {
+    let first = padded.slice(keys[0].range());
+    keys.iter().rev().all(|key| padded.slice(key.range()) == first)
 }
 
 /// The number of slots scanned at a time when draining or growing.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mrtools_io::Resources;
-use mrtools_record::{Result, Text, load_u64};
+use mrtools_record::{Result, Text};
 use mrtools_sort::{LocalSorter, Record};
 
 /// The approximate memory overhead of a map entry, excluding the item's bytes.
@@ -43,7 +43,7 @@ impl<'a> Histogram<'a> {
             item.clear();
             item.extend(&bytes);
             let write_count = |rest: &mut Text| rest.extend(&count.to_le_bytes());
-            sorter.load(|loader| loader.build(item.padded(), item.len(), write_count))
+            sorter.load(|loader| loader.build(item.padded(), write_count))
         })
     }
 
@@ -58,7 +58,7 @@ impl<'a> Histogram<'a> {
         let Some(sorter) = self.spilled else {
             return self.counts.iter().try_for_each(|(item, &count)| visit(item, count));
         };
-        let count = |record: Record<'_>| load_u64(record.padded(), record.key_len()) as i64;
+        let count = |record: Record<'_>| record.payload().load_u64(0) as i64;
         sorter.fold_by_key(|total: i64, record| total.wrapping_add(count(record)), visit)
     }
 }

@@ -116,7 +116,7 @@ impl<'a> BlockPosition<'a> {
 
     /// An error about the line that starts at `index` in the block's text.
     pub fn error(&self, text: &Text, index: usize, message: impl Display) -> Error {
-        let within = count_lines(&text.padded()[self.start..index]);
+        let within = count_lines(&text.padded().with_padding()[self.start..index]);
         let before = match &self.lines_before {
             LinesBefore::Counted(count) => Ok(*count),
             LinesBefore::In(file) => {

@@ -93,7 +93,8 @@ impl<'a> RangedFile<'a> {
             return Ok(position);
         }
 
-        let last_start = memrchr(b'\n', &text.padded()[..size]).map_or(start, |at| at + 1);
+        let last_start =
+            memrchr(b'\n', &text.padded().with_padding()[..size]).map_or(start, |at| at + 1);
         let mut searched = size;
         loop {
             if let Some(newline) = memchr(b'\n', &(**text)[searched..]) {

@@ -195,7 +195,7 @@ impl<'a> Stream<'a> {
             }
             // Reads start small, to avoid zeroing a whole block for a small file.
             let room = if searched > block_size { block_size } else { block_size + 1 - searched };
-            self.append(text, room.min(text.padded().len().max(32 << 10)))?;
+            self.append(text, room.min(text.capacity().max(32 << 10)))?;
         }
 
         self.unfinished = (**text)[whole..].to_vec();

@@ -76,7 +76,7 @@ impl<'a> OrderedOutput<'a> {
     fn finish_chunk(&self, number: u64, mut text: Text) -> Result<()> {
         let budget = &self.resources.budget;
         let room = 2 * budget.threads * budget.buffer_size();
-        let size = text.padded().len();
+        let size = text.capacity();
         let mut queue = self.queue.lock();
         self.wait(&mut queue, |queue| queue.next == number || queue.waiting_bytes + size <= room)?;
         if queue.next != number {
@@ -95,7 +95,7 @@ impl<'a> OrderedOutput<'a> {
             self.advanced.notify_all();
             let next = queue.next;
             let Some(finished) = queue.waiting.remove(&next) else { return Ok(()) };
-            queue.waiting_bytes -= finished.padded().len();
+            queue.waiting_bytes -= finished.capacity();
             text = finished;
         }
     }

@@ -1,7 +1,7 @@
 //! Turns a shuffle's sorted records back into lines, and counts their groups.
 
 use mrtools_io::OutputBuffer;
-use mrtools_record::{Result, load_u64};
+use mrtools_record::Result;
 use mrtools_sort::{Consumer, CurrentKey, Record};
 use parking_lot::Mutex;
 
@@ -39,26 +39,23 @@ impl<'a> GroupPrinter<'a> {
 impl Consumer for GroupPrinter<'_> {
     #[inline]
     fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
-        let padded = record.padded();
-        let key_len = record.key_len();
-        let (start, group_len) = match padded[key_len] {
-            LINE_FOLLOWS if key_len < record.len() => {
-                (key_len + 5, load_u64(padded, key_len + 1) as u32 as usize)
-            }
-            _ => (self.prefix_len, key_len - self.prefix_len),
+        let payload = record.payload();
+        let (line, group_len) = match payload.first() {
+            Some(&LINE_FOLLOWS) => (payload.skip(5), payload.load_u64(1) as u32 as usize),
+            _ => (record.bytes().skip(self.prefix_len), record.key_len() - self.prefix_len),
         };
-        let line = &padded[start..];
-        if !self.open.is(line, group_len) {
-            self.open.open(line, group_len);
-            self.first.get_or_insert_with(|| line[..group_len].into());
+        let group = line.slice(0..group_len);
+        if !self.open.is(group) {
+            self.open.open(group);
+            self.first.get_or_insert_with(|| group.to_vec());
             self.groups += 1;
         }
         let printed = out.text.build(|text| {
-            text.extend_padded(line, record.len() - start);
+            text.extend_padded(line);
             text.end_line();
         });
         let partition =
-            load_u64(padded, 0).swap_bytes().unbounded_shr(64 - 8 * self.prefix_len as u32);
+            record.bytes().load_u64(0).swap_bytes().unbounded_shr(64 - 8 * self.prefix_len as u32);
         self.sizes[partition as usize] += printed.len() as u64;
         out.flush_if_full()
     }

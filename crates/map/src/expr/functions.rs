@@ -1,7 +1,7 @@
 //! The functions that yield text.
 
 use mrtools_record::scan::is_whitespace;
-use mrtools_record::{Span, Text, load_u128};
+use mrtools_record::{Span, Text};
 
 use super::{EvalContext, Expr, Function, Replacement};
 use crate::pattern::Matcher;
@@ -114,7 +114,7 @@ fn change_case(
 ) -> Option<Span> {
     let start = text.len();
     // Fast path: convert a short ASCII field as one 16-byte word, along with the bytes after it.
-    let mut word = load_u128(text.padded(), field.start as usize).to_le_bytes();
+    let mut word = text.padded().load_u128(field.start as usize).to_le_bytes();
     if field.len() <= word.len() && word.is_ascii() && start < MAX_TEXT {
         ascii(&mut word);
         text.spare(word.len())[..word.len()].copy_from_slice(&word);

@@ -7,7 +7,7 @@ use bigdecimal::num_bigint::BigInt;
 use bstr::ByteSlice;
 
 use super::{Decimal, Short};
-use crate::{Span, Text, load_u64, show};
+use crate::{Span, Text, show};
 
 /// The most digits, and the largest exponent, that a number in the input may have.
 pub const MAX_DIGITS: usize = 400;
@@ -65,12 +65,12 @@ impl Short {
     #[inline(always)]
     pub fn parse(text: &Text, span: Span) -> Option<Short> {
         let padded = text.padded();
-        let first = padded[span.start as usize];
+        let first = padded.with_padding()[span.start as usize];
         let signed = usize::from(first == b'-') | usize::from(first == b'+');
         let start = span.start as usize + signed;
         let len = span.len().wrapping_sub(signed);
         let (magnitude, scale) = if (1..=8).contains(&len) {
-            parse_word(load_u64(padded, start), len)?
+            parse_word(padded.load_u64(start), len)?
         } else if (9..=19).contains(&len) {
             parse_digits(&padded[start..start + len])?
         } else {

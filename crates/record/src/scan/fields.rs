@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::{Window, low_bits};
-use crate::{Span, Text};
+use crate::{Padded, Span, Text};
 
 /// A field separator.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -165,7 +165,7 @@ fn advance(fields: &mut impl Iterator<Item = Span>, mut steps: usize) -> Span {
 /// odd number of them) is ignored.
 struct ByteFields<'a, S, const QUOTED: bool> {
     simd: S,
-    padded: &'a [u8],
+    padded: Padded<'a>,
     separator: u8,
     line_end: usize,
     field_start: usize,
@@ -178,7 +178,7 @@ struct ByteFields<'a, S, const QUOTED: bool> {
 
 impl<'a, S: Simd, const QUOTED: bool> ByteFields<'a, S, QUOTED> {
     #[inline(always)]
-    fn new(simd: S, padded: &'a [u8], line: Span, separator: u8) -> Self {
+    fn new(simd: S, padded: Padded<'a>, line: Span, separator: u8) -> Self {
         let window = line.start as usize;
         let line_end = line.end as usize;
         let mut fields = Self {
@@ -234,7 +234,7 @@ impl<S: Simd, const QUOTED: bool> Iterator for ByteFields<'_, S, QUOTED> {
 /// Iterates over fields separated by runs of spaces and tabs.
 struct BlankFields<'a, S> {
     simd: S,
-    padded: &'a [u8],
+    padded: Padded<'a>,
     line_end: usize,
     window: usize,
     /// Mask of the remaining field starts and ends in the window.
@@ -245,7 +245,7 @@ struct BlankFields<'a, S> {
 
 impl<'a, S: Simd> BlankFields<'a, S> {
     #[inline(always)]
-    fn new(simd: S, padded: &'a [u8], line: Span) -> Self {
+    fn new(simd: S, padded: Padded<'a>, line: Span) -> Self {
         let window = line.start as usize;
         let line_end = line.end as usize;
         let mut fields = Self { simd, padded, line_end, window, edges: 0, in_field: 0 };

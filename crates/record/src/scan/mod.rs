@@ -20,14 +20,16 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x16, u8x64};
 
+use crate::Padded;
+
 /// 64 bytes of text in a SIMD vector. Its comparisons return a mask with one bit per byte.
 #[derive(Clone, Copy)]
 struct Window<S: Simd>(u8x64<S>);
 
 impl<S: Simd> Window<S> {
     #[inline(always)]
-    fn load(simd: S, padded: &[u8], at: usize) -> Self {
-        Window(u8x64::from_slice(simd, &padded[at..at + 64]))
+    fn load(simd: S, padded: Padded<'_>, at: usize) -> Self {
+        Window(u8x64::from_slice(simd, &padded.with_padding()[at..at + 64]))
     }
 
     #[inline(always)]
@@ -44,11 +46,11 @@ impl<S: Simd> Window<S> {
 /// Returns the index of the first `one` or `other` in `padded[stretch]`, or `stretch.end` if there
 /// is none. On short fields this is faster than `memchr`, whose call costs more than its search.
 #[inline]
-pub fn find_either(padded: &[u8], stretch: Range<usize>, one: u8, other: u8) -> usize {
+pub fn find_either(padded: Padded<'_>, stretch: Range<usize>, one: u8, other: u8) -> usize {
     dispatch!(Level::baseline(), simd => {
         let mut at = stretch.start;
         while at < stretch.end {
-            let bytes = u8x16::from_slice(simd, &padded[at..at + 16]);
+            let bytes = u8x16::from_slice(simd, &padded.with_padding()[at..at + 16]);
             let found = (bytes.simd_eq(one) | bytes.simd_eq(other)).to_bitmask();
             if found != 0 {
                 return stretch.end.min(at + found.trailing_zeros() as usize);
@@ -61,11 +63,11 @@ pub fn find_either(padded: &[u8], stretch: Range<usize>, one: u8, other: u8) -> 
 
 /// Whether `padded[stretch]` contains a byte below 0x20.
 #[inline]
-pub fn has_control(padded: &[u8], stretch: Range<usize>) -> bool {
+pub fn has_control(padded: Padded<'_>, stretch: Range<usize>) -> bool {
     dispatch!(Level::baseline(), simd => {
         let mut at = stretch.start;
         while at < stretch.end {
-            let bytes = u8x16::from_slice(simd, &padded[at..at + 16]);
+            let bytes = u8x16::from_slice(simd, &padded.with_padding()[at..at + 16]);
             let found = bytes.simd_le(b' ' - 1).to_bitmask();
             if found != 0 {
                 return at + (found.trailing_zeros() as usize) < stretch.end;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::{Window, low_bits};
+use crate::Padded;
 
 /// The maximum number of classes in a sequence. Search windows overlap by this many bytes.
 pub const MAX_SEQUENCE: usize = 8;
@@ -32,13 +33,18 @@ impl Sequence {
 
     /// Returns the start of the first match that lies entirely within `padded[stretch]`.
     #[inline]
-    pub fn find(&self, padded: &[u8], stretch: Range<usize>) -> Option<usize> {
+    pub fn find(&self, padded: Padded<'_>, stretch: Range<usize>) -> Option<usize> {
         let starts = stretch.start..(stretch.end + 1).checked_sub(self.classes.len())?;
         dispatch!(self.level, simd => self.find_with(simd, padded, starts))
     }
 
     #[inline(always)]
-    fn find_with<S: Simd>(&self, simd: S, padded: &[u8], starts: Range<usize>) -> Option<usize> {
+    fn find_with<S: Simd>(
+        &self,
+        simd: S,
+        padded: Padded<'_>,
+        starts: Range<usize>,
+    ) -> Option<usize> {
         let mut at = starts.start;
         while at < starts.end {
             let window = Window::load(simd, padded, at);

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::{Positions, Window, low_bits};
-use crate::{Span, Text};
+use crate::{Padded, Span, Text};
 
 /// Whether `byte` separates words: ASCII whitespace, as matched by a regex's `\s`.
 #[inline]
@@ -39,7 +39,13 @@ impl Words {
     }
 
     #[inline(always)]
-    fn scan<S: Simd>(&mut self, simd: S, padded: &[u8], lines: &[Span], line_of: &mut Vec<u32>) {
+    fn scan<S: Simd>(
+        &mut self,
+        simd: S,
+        padded: Padded<'_>,
+        lines: &[Span],
+        line_of: &mut Vec<u32>,
+    ) {
         let start = lines.first().map_or(0, |line| line.start as usize);
         let end = lines.last().map_or(0, |line| line.end as usize);
         let mut edges = std::mem::take(&mut self.edges);

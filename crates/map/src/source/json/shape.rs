@@ -6,7 +6,7 @@
 //! in full.
 
 use mrtools_record::scan::find_either;
-use mrtools_record::{Span, Text, equal_padded};
+use mrtools_record::{Padded, Span, Text};
 
 /// A template of a JSON line: fixed text with a slot for each scalar value.
 pub struct Shape {
@@ -65,9 +65,9 @@ impl Shape {
         let padded = text.padded();
         let end = line.end as usize;
         let past = |fixed_text: Span, at: usize| {
-            let ours = &self.fixed_text.padded()[fixed_text.start as usize..];
-            (at + fixed_text.len() <= end && equal_padded(ours, &padded[at..], fixed_text.len()))
-                .then_some(at + fixed_text.len())
+            let after = at + fixed_text.len();
+            (after <= end && self.fixed_text.slice(fixed_text) == padded.slice(at..after))
+                .then_some(after)
         };
         let mut at = line.start as usize;
         for slot in &self.slots {
@@ -81,7 +81,7 @@ impl Shape {
 
 /// Returns the end of the JSON string, number or keyword at `start`, or `None` if it is invalid.
 #[inline]
-fn value_end(padded: &[u8], start: usize, end: usize) -> Option<usize> {
+fn value_end(padded: Padded<'_>, start: usize, end: usize) -> Option<usize> {
     let bytes = &padded[start..end];
     match *bytes {
         [b'"', ..] => string_end(padded, start + 1, end),
@@ -92,7 +92,7 @@ fn value_end(padded: &[u8], start: usize, end: usize) -> Option<usize> {
 }
 
 #[inline]
-fn string_end(padded: &[u8], mut at: usize, end: usize) -> Option<usize> {
+fn string_end(padded: Padded<'_>, mut at: usize, end: usize) -> Option<usize> {
     loop {
         at = find_either(padded, at..end, b'"', b'\\');
         at += match padded[at..end] {

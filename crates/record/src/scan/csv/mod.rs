@@ -6,7 +6,7 @@ use csv_core::{ReadRecordResult, ReaderBuilder, Terminator};
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::{Window, low_bits};
-use crate::{Span, Text};
+use crate::{Padded, Span, Text};
 pub use separator::{Ambiguity, declared_separator, header_separator};
 
 /// Tracks quoting through a block, to tell which LFs end records. The quoting state cannot be known
@@ -49,11 +49,12 @@ impl QuoteScanner {
     }
 
     #[inline(always)]
-    fn scan_with<S: Simd>(&mut self, simd: S, bytes: &[u8], end: usize, separator: u8) {
+    fn scan_with<S: Simd>(&mut self, simd: S, text: Padded<'_>, end: usize, separator: u8) {
+        let bytes = text.with_padding();
         'windows: while self.scanned < end {
             let start = self.scanned;
             self.scanned = end.min(start + 64);
-            let window = Window::load(simd, bytes, start);
+            let window = Window::load(simd, text, start);
             let inside = low_bits(end - start);
             let quotes = window.equal(b'"') & inside;
             let newlines = window.equal(b'\n') & inside;
