@@ -124,7 +124,7 @@ fn a_damaged_entry_is_computed_again() {
         "truncate -s -1 $1",
         ": > $1",
         "printf 9 | dd of=$1 bs=1 seek=3 conv=notrunc status=none",
-        "sed -i 's/Used lines\",100/Used lines\",101/' $1",
+        "sed -i 's/UsedLines\",100/UsedLines\",101/' $1",
         "cp $2 $1",
     ] {
         shell.ok(&format!("set -- cache/*; {damage}"));

@@ -61,6 +61,23 @@ fn values_are_ordered_inside_their_key() {
 }
 
 #[test]
+fn a_record_that_is_unusable_when_sorted_is_a_bad_line_of_its_file() {
+    let shell = Shell::with("b\t2\t5\nb\t1\tten\na\t1\t7\n");
+    for job in [
+        "mr-reduce first:2,sum:3",
+        "mr-run --tsv --reduce first:2,sum:3",
+        "mr-run --tsv --reduce first:2,sum:3 --cache cache",
+    ] {
+        let job = format!("{job} --sort-by 2,2n in");
+        shell.fails(&job, &["in:2:"]);
+        let (rows, _) = shell.both(&format!("{job} --bad-file bad --stats-json stats.json"));
+        assert_eq!(rows, "a\t1\t7\nb\t2\t5\n");
+        assert_eq!(shell.read("bad"), "b\t1\tten\n");
+        assert_eq!((shell.counter("Bad lines"), shell.counter("Used lines")), (1, 2));
+    }
+}
+
+#[test]
 fn flags_that_cannot_be_honoured_are_refused() {
     let shell = Shell::with("a\n");
     shell.fails("mr-run -R 2 in", &["need --reduce"]);

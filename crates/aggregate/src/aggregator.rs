@@ -11,7 +11,7 @@ use mrtools_sort::Loader;
 use crate::first_last::FirstLastTexts;
 use crate::flush_target::FlushTarget;
 use crate::hash_partitions::HashPartitions;
-use crate::item::{self, TRACE, Value};
+use crate::item::{self, Value};
 use crate::item_lists::{ItemLists, RepeatCounter};
 use crate::plan::ReducePlan;
 use crate::state::StateKind;
@@ -70,6 +70,11 @@ impl<'a> HashAggregator<'a> {
     /// `list`.
     pub fn keeps_each_record(&self) -> bool {
         self.plan.trace || self.plan.has(StateKind::List)
+    }
+
+    /// Whether flushed records go to hash partitions, as they may once a table has overflowed.
+    pub fn is_partitioning(&self) -> bool {
+        self.flush_target.hash_partitions.is_some()
     }
 
     /// Sends records to hash partitions instead of the sorter from now on, provided that all states
@@ -191,15 +196,7 @@ impl<'a> HashAggregator<'a> {
         for row in rows {
             let key = batch.keys[row];
             self.flush_target.build(text.slice(key), &mut self.table_policy, |items| {
-                batch
-                    .values
-                    .get(row)
-                    .inspect(|&&values| item::write(items, TRACE, &Value::Text(&text[values])));
-                for (index, state) in self.plan.states.iter().enumerate() {
-                    state
-                        .contribution(text, batch, row)
-                        .inspect(|value| item::write(items, index, value));
-                }
+                self.plan.write_items(text, batch, row, items)
             })?;
         }
         Ok(())

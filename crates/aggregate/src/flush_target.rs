@@ -76,11 +76,13 @@ impl<'a> PartitionAggregator<'a> {
     }
 
     /// Calls `visit` with one merged record for each key in `gathered`, in no particular order.
+    /// Returns the number of keys.
     pub fn merge_partitions(
         &mut self,
         gathered: MergedShard,
         mut visit: impl FnMut(Record<'_>) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<u64> {
+        let mut keys = 0;
         let states = &self.plan.states;
         for partition in gathered.partitions() {
             let mut overflow = OverflowNumbers::default();
@@ -103,6 +105,7 @@ impl<'a> PartitionAggregator<'a> {
                 Ok(())
             })?;
             let Some(table) = &mut self.table else { continue };
+            keys += table.keys() as u64;
             table.drain(|key, cells| {
                 let record = &mut self.record;
                 record.clear();
@@ -113,6 +116,6 @@ impl<'a> PartitionAggregator<'a> {
                 visit(Record::new(record.padded(), key.len()))
             })?;
         }
-        Ok(())
+        Ok(keys)
     }
 }

@@ -1,23 +1,13 @@
 //! Holds all the states of one key, and computes the ops' results from them.
 
-use mrtools_io::{OutputBuffer, Resources, Spool};
+use mrtools_io::{Resources, Spool};
 use mrtools_record::number::Decimal;
 use mrtools_record::{Batch, Result, Text};
 
 use crate::op::OpKind;
 use crate::plan::{PlannedOp, ReducePlan};
+use crate::row::{Cell, ListSource, RowBuffer};
 use crate::state::Accumulator;
-
-/// An op's result.
-#[derive(Clone, Default)]
-pub enum Cell {
-    #[default]
-    Empty,
-    Number(Decimal),
-    Text(Vec<u8>),
-    /// The texts of the state at this index. They are streamed, since they may not fit in memory.
-    Joined(usize),
-}
 
 /// The accumulators of the current key. Reused from one key to the next.
 pub struct GroupState<'a> {
@@ -155,7 +145,7 @@ impl<'a> GroupState<'a> {
                     *cell = match kind {
                         OpKind::Distinct => Cell::Number(distinct.into()),
                         OpKind::Mode => Cell::Text(mode.clone()),
-                        _ => Cell::Joined(state),
+                        _ => Cell::List(state),
                     };
                 }
             }
@@ -168,36 +158,9 @@ impl<'a> GroupState<'a> {
                     .filter(|_| position.is_some())
                     .for_each(|cell| *cell = Cell::Text(text.clone()));
             }
-            Accumulator::List(_) => cells.for_each(|cell| *cell = Cell::Joined(state)),
+            Accumulator::List(_) => cells.for_each(|cell| *cell = Cell::List(state)),
         }
         Ok(())
-    }
-
-    /// Writes the texts of a [`Cell::Joined`], separated by commas. A text that contains a comma or
-    /// starts with a quote is quoted as in CSV.
-    pub fn write_joined(&self, state: usize, out: &mut OutputBuffer<'_>) -> Result<()> {
-        let spool = if let Accumulator::List(list) = &self.states[state] {
-            list
-        } else {
-            &self.sets[state]
-        };
-        let mut is_first = true;
-        spool.replay(|texts| {
-            let Some(texts) = texts.strip_suffix(b"\n") else { return Ok(()) };
-            if !std::mem::take(&mut is_first) {
-                out.flush_if_full()?;
-                out.text.push(b',');
-            }
-            if memchr::memchr2(b',', b'"', texts).is_some() {
-                write_quoting(texts, &mut out.text);
-                return Ok(());
-            }
-            let added = out.text.build(|out| out.extend(texts));
-            (*out.text)[added.range()]
-                .iter_mut()
-                .for_each(|byte| *byte = if *byte == b'\n' { b',' } else { *byte });
-            Ok(())
-        })
     }
 
     /// Resets the states that [`GroupState::finish`] does not empty, ready for the next key.
@@ -212,6 +175,34 @@ impl<'a> GroupState<'a> {
                 Accumulator::Values(_) | Accumulator::Registers(_) => {}
             }
         }
+    }
+}
+
+impl ListSource for GroupState<'_> {
+    /// A text that contains a comma or starts with a quote is quoted as in CSV.
+    fn write_list(&self, state: usize, out: &mut dyn RowBuffer) -> Result<()> {
+        let spool = if let Accumulator::List(list) = &self.states[state] {
+            list
+        } else {
+            &self.sets[state]
+        };
+        let mut is_first = true;
+        spool.replay(|texts| {
+            let Some(texts) = texts.strip_suffix(b"\n") else { return Ok(()) };
+            if !std::mem::take(&mut is_first) {
+                out.flush_if_full()?;
+                out.text().push(b',');
+            }
+            if memchr::memchr2(b',', b'"', texts).is_some() {
+                write_quoting(texts, out.text());
+                return Ok(());
+            }
+            let added = out.text().build(|out| out.extend(texts));
+            (**out.text())[added.range()]
+                .iter_mut()
+                .for_each(|byte| *byte = if *byte == b'\n' { b',' } else { *byte });
+            Ok(())
+        })
     }
 }
 

@@ -1,14 +1,14 @@
 //! Turns records that come in key order into one output row for each key.
 
-use mrtools_io::{OutputBuffer, Resources};
-use mrtools_record::number::Decimal;
+use mrtools_io::{Budget, OutputBuffer, Resources};
 use mrtools_record::{Batch, Padded, Result, Text};
-use mrtools_sort::{Candidates, Consumer, CurrentKey, PageWriter, Record};
+use mrtools_sort::{Consumer, CurrentKey, PageWriter, Record};
 
-use crate::group::{Cell, GroupState};
-use crate::item::{self, Items, TRACE, Value};
+use crate::group::GroupState;
+use crate::item::{self, Item, Items, TRACE, Value};
 use crate::partial::PartialWriter;
 use crate::plan::ReducePlan;
+use crate::row::{Cell, Row, RowOutput, RowSink};
 use crate::trace;
 
 /// Once a group holds this many bytes of values, it is written as a partial result, and another is
@@ -20,10 +20,8 @@ const MERGED_BYTES: usize = 4 << 10;
 
 /// What a [`Grouper`] writes for each group.
 pub enum GroupOutput<'a> {
-    /// Final rows, in key order.
-    Final,
-    /// Final rows, as candidates for the top N by the first op's result.
-    Top(Candidates<'a>),
+    /// Final rows.
+    Rows(Box<dyn RowSink + 'a>),
     /// Partial results.
     Partial,
     /// Merged items, written as a run for a sorter that will receive more records.
@@ -31,7 +29,7 @@ pub enum GroupOutput<'a> {
 }
 
 /// The group being accumulated: its key and its state.
-pub(crate) struct OpenGroup<'a> {
+pub struct OpenGroup<'a> {
     pub key: CurrentKey,
     group: GroupState<'a>,
 }
@@ -49,21 +47,17 @@ impl<'a> OpenGroup<'a> {
 /// last step of a combine or reduce stage.
 #[repr(align(128))]
 pub struct Grouper<'a> {
-    pub(crate) plan: &'a ReducePlan,
-    pub(crate) resources: &'a Resources,
-    pub(crate) open: OpenGroup<'a>,
+    plan: &'a ReducePlan,
+    pub open: OpenGroup<'a>,
     output: GroupOutput<'a>,
     partials: PartialWriter,
     partial_bytes: usize,
     cells: Vec<Cell>,
     scratch: Text,
-    /// The largest result of the first op that the top N has rejected. Groups with a smaller one
-    /// are dropped without building a sort key.
-    largest_rejected: Option<Decimal>,
     /// The number of keys seen.
     pub groups: u64,
-    /// The number of rows or partial results written.
-    pub written: u64,
+    /// The number of partial results written.
+    pub partials_written: u64,
 }
 
 impl<'a> Grouper<'a> {
@@ -75,30 +69,37 @@ impl<'a> Grouper<'a> {
     ) -> Grouper<'a> {
         Grouper {
             plan,
-            resources,
             open: OpenGroup::new(plan, resources),
             output,
             partials: PartialWriter::new(plan),
             partial_bytes: resources.budget.buffer_size().min(PARTIAL_BYTES),
             cells: vec![Cell::Empty; plan.ops.len()],
             scratch: Text::default(),
-            largest_rejected: None,
             groups: 0,
-            written: 0,
+            partials_written: 0,
         }
+    }
+
+    /// Creates a grouper that sends final rows to `rows`.
+    pub fn of_rows(
+        plan: &'a ReducePlan,
+        rows: &'a dyn RowOutput,
+        resources: &'a Resources,
+    ) -> Grouper<'a> {
+        Grouper::new(plan, GroupOutput::Rows(rows.row_sink()), resources)
     }
 
     /// Opens the group with this key, closing any other. If it is
     /// already open and has outgrown one partial result, writes that partial result.
     #[inline]
-    pub(crate) fn enter(&mut self, key: Padded<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
+    pub fn enter(&mut self, key: Padded<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         let is_partial = matches!(self.output, GroupOutput::Partial);
         if !self.open.key.is(key) {
             self.close(out)?;
             self.open.key.open(key);
             self.groups += 1;
         } else if is_partial && self.open.group.bytes() > self.partial_bytes {
-            self.write_row(out, false)?;
+            self.write_partial(out, false)?;
         } else {
             return Ok(());
         }
@@ -109,7 +110,7 @@ impl<'a> Grouper<'a> {
     }
 
     #[inline]
-    pub(crate) fn add_items(&mut self, items: Items<'_>) -> Result<()> {
+    pub fn add_items<'i>(&mut self, items: impl Iterator<Item = Item<'i>>) -> Result<()> {
         for item in items {
             match item.value {
                 Value::Text(text) if item.state == TRACE => trace::values(text),
@@ -120,7 +121,7 @@ impl<'a> Grouper<'a> {
     }
 
     #[inline]
-    pub(crate) fn add_row(&mut self, text: &Text, batch: &Batch, row: usize) -> Result<()> {
+    pub fn add_row(&mut self, text: &Text, batch: &Batch, row: usize) -> Result<()> {
         batch.values.get(row).inspect(|&&values| trace::values(&text[values]));
         self.open.group.add_row(text, batch, row);
         self.spill_if_full()
@@ -137,116 +138,56 @@ impl<'a> Grouper<'a> {
 
     /// Closes the open group, if any, and writes its output.
     #[inline]
-    pub(crate) fn close(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
+    pub fn close(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
         if !self.open.key.close() {
             return Ok(());
         }
         match self.output {
-            GroupOutput::Final | GroupOutput::Partial => self.write_row(out, true),
-            GroupOutput::Top(_) => self.offer_row(),
+            GroupOutput::Rows(_) => self.write_row(out),
+            GroupOutput::Partial => self.write_partial(out, true),
             GroupOutput::Merged(_) => self.write_items(out),
         }
     }
 
-    /// Writes the row of a group with no records, which `-K 0` needs for an empty input.
-    pub fn write_empty_group(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
-        self.enter(Padded::EMPTY, out)?;
-        self.close(out)
-    }
-
-    /// Submits any buffered candidates to their [`mrtools_sort::Top`].
-    pub fn submit(&mut self) -> Result<()> {
-        if let GroupOutput::Top(candidates) = &mut self.output {
-            candidates.submit()
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Writes the open group as a final row or a partial result. `is_last` is false if more partial
-    /// results will follow for the same key.
+    /// Finishes the open group and passes its row on.
     #[inline]
-    fn write_row(&mut self, out: &mut OutputBuffer<'_>, is_last: bool) -> Result<()> {
-        if !matches!(self.output, GroupOutput::Partial) {
-            self.open.group.finish(&mut self.cells)?;
-        }
+    fn write_row(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
+        let GroupOutput::Rows(sink) = &mut self.output else { return Ok(()) };
+        let OpenGroup { key, group } = &mut self.open;
+        group.finish(&mut self.cells)?;
+        let row = Row {
+            key: (self.plan.key_fields() > 0).then(|| key.text().padded()),
+            cells: &self.cells,
+            decimals: self.plan.decimals,
+            lists: Some(&*group),
+        };
         if self.plan.trace {
-            let mut row = OutputBuffer::in_memory();
-            self.print(&mut row, is_last)?;
-            out.text.extend(&row.text);
-        } else {
-            self.print(out, is_last)?;
+            self.scratch.clear();
+            row.write_cells(&mut self.scratch)?;
+            trace::result(&self.scratch);
         }
-        self.written += 1;
+        sink.push(&row, out)?;
+        group.clear();
         out.flush_if_full()
     }
 
-    /// Prints the key and the finished cells or the partial result, and empties the group.
+    /// Prints the open group as a partial result, and empties it. `is_last` is false if more partial
+    /// results will follow for the same key.
     #[inline]
-    fn print(&mut self, out: &mut OutputBuffer<'_>, is_last: bool) -> Result<()> {
+    fn write_partial(&mut self, out: &mut OutputBuffer<'_>, is_last: bool) -> Result<()> {
         let OpenGroup { key, group } = &mut self.open;
         if self.plan.key_fields() > 0 {
             out.text.extend_padded(key.text().padded());
             out.text.push(b'\t');
         }
         let values_start = out.text.len();
-        if let GroupOutput::Partial = self.output {
-            self.partials.write(group, is_last, &mut out.text)?;
-        } else {
-            for (index, cell) in self.cells.iter().enumerate() {
-                if index > 0 {
-                    out.text.push(b'\t');
-                }
-                match (cell, self.plan.decimals) {
-                    (Cell::Number(number), None) => number.write(&mut out.text),
-                    (Cell::Number(number), Some(decimals)) => {
-                        number.rounded(decimals.into()).write(&mut out.text)
-                    }
-                    (Cell::Text(text), _) => out.text.extend(text),
-                    (Cell::Joined(state), _) => group.write_joined(*state, out)?,
-                    (Cell::Empty, _) => {}
-                }
-            }
-            group.clear();
-        }
+        self.partials.write(group, is_last, &mut out.text)?;
         if self.plan.trace {
             trace::result(&(*out.text)[values_start..]);
         }
         out.text.end_line();
-        Ok(())
-    }
-
-    /// Finishes the open group, and adds its row to the top-N candidates if it qualifies.
-    fn offer_row(&mut self) -> Result<()> {
-        self.open.group.finish(&mut self.cells)?;
-        if !self.rank() {
-            self.open.group.clear();
-            return Ok(());
-        }
-        let mut row = OutputBuffer::in_memory();
-        self.print(&mut row, true)?;
-        let GroupOutput::Top(candidates) = &mut self.output else { return Ok(()) };
-        candidates.push_with(self.scratch.len(), |record| {
-            record.extend(&self.scratch);
-            record.extend(&row.text);
-        })
-    }
-
-    /// Returns whether the finished group is a top-N candidate. If so, its sort key is in
-    /// `scratch`.
-    #[inline]
-    fn rank(&mut self) -> bool {
-        let number = if let Cell::Number(number) = &self.cells[0] { Some(number) } else { None };
-        if number.is_some() && number < self.largest_rejected.as_ref() {
-            return false;
-        }
-        write_rank(&self.cells[0], self.open.key.text(), &mut self.scratch);
-        let is_beaten = !self.plan.trace
-            && matches!(&self.output, GroupOutput::Top(candidates) if !candidates.admits(&self.scratch));
-        if is_beaten && number.is_some() {
-            self.largest_rejected = number.cloned();
-        }
-        !is_beaten
+        self.partials_written += 1;
+        out.flush_if_full()
     }
 
     /// Writes the open group's states to the sorter run, as one or more records of items.
@@ -288,30 +229,27 @@ impl Consumer for Grouper<'_> {
     }
 }
 
-/// Sets `rank` to a sort key that orders by descending result, then by `key`. Non-numeric results
-/// sort last.
-fn write_rank(cell: &Cell, key: &Text, rank: &mut Text) {
-    rank.clear();
-    match cell {
-        Cell::Number(number) => number.write_ordered(rank),
-        Cell::Text(text) if let Ok(number) = Decimal::parse(text) => number.write_ordered(rank),
-        _ => rank.push(0),
+/// Ends the rows of a result, after all groups are closed. Returns the number of groups.
+///
+/// Without key fields there is always one group, so an empty input gets a row here, unless the plan
+/// leaves that to another task.
+pub fn finish_rows(
+    groupers: &mut [&mut Grouper<'_>],
+    rows: &dyn RowOutput,
+    budget: &Budget,
+) -> Result<u64> {
+    let count = |groupers: &[&mut Grouper<'_>]| groupers.iter().map(|grouper| grouper.groups).sum();
+    let plan = groupers[0].plan;
+    if count(groupers) == 0 && plan.key_fields() == 0 && plan.writes_empty_group {
+        let mut out = OutputBuffer::new(rows, budget);
+        groupers[0].enter(Padded::EMPTY, &mut out)?;
+        groupers[0].close(&mut out)?;
+        out.flush()?;
     }
-    rank.invert_from(0);
-    rank.extend_padded(key.padded());
-}
-
-/// Prints the rows of top-N candidates, without their sort keys.
-#[derive(Default)]
-pub struct RowPrinter {
-    /// The number of rows printed.
-    pub written: u64,
-}
-
-impl Consumer for RowPrinter {
-    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
-        self.written += 1;
-        out.text.extend_padded(record.payload());
-        out.flush_if_full()
+    for grouper in groupers.iter_mut() {
+        if let GroupOutput::Rows(sink) = &mut grouper.output {
+            sink.finish()?;
+        }
     }
+    Ok(count(groupers))
 }

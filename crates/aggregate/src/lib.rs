@@ -1,18 +1,22 @@
 //! Grouped aggregation and partial results.
 //!
-//! Each thread has a [`Collector`], which aggregates records in a hash table. A full table is
-//! flushed to the sorter as *items*: encoded pieces of a key's state. The sorter brings each key's
-//! items together in key order, spilling if necessary, and a [`Grouper`] merges them and writes the
-//! key's row. With very many keys and only scalar states, the items are first partitioned by hash
-//! and aggregated again. Partial results are the same items as text. With `--sorted`, records go
-//! straight to the groupers.
+//! There are three ways to bring each key's records together. [`HashAggregation`] takes them in any
+//! order, [`SortedAggregation`] takes them in key order, and [`GroupedSort`] also orders the records
+//! within a key. Each ends in a *grouper*, which merges a key's state and passes its [`Row`] to a
+//! [`RowOutput`].
+//!
+//! Between the two, state travels as *items*: encoded pieces of a key's state, such as a sum so far.
+//! Partial results are the same items as text.
 
 mod aggregator;
+mod boundary;
 mod collector;
 mod first_last;
 mod flush_target;
 mod group;
+mod grouped_sort;
 mod grouper;
+mod hash_aggregation;
 mod hash_partitions;
 mod item;
 mod item_lists;
@@ -20,15 +24,18 @@ mod op;
 mod partial;
 mod plan;
 mod records;
+mod row;
 mod sorted;
 mod state;
 mod table;
 mod table_policy;
 mod trace;
 
-pub use collector::{Collector, merge_partitions};
-pub use grouper::{GroupOutput, Grouper, RowPrinter};
+pub use collector::Collector;
+pub use grouped_sort::{GroupedSort, SortCollector};
+pub use hash_aggregation::HashAggregation;
 pub use op::{Op, parse_ops};
 pub use plan::{ReducePlan, ReduceSpec};
-pub use records::{RecordCounts, check_fields};
-pub use sorted::{SortedReducer, SortedWorker, out_of_order};
+pub use records::RecordCounts;
+pub use row::{Cell, Row, RowBuffer, RowDecoder, RowOutput, RowSink};
+pub use sorted::{SortedAggregation, SortedWorker, out_of_order};

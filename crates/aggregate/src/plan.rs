@@ -1,10 +1,11 @@
 //! Turns ops into the states that must be kept for each key.
 
-use mrtools_record::{Error, Header, Layout, Result};
+use mrtools_record::{Batch, Error, Header, Layout, Records, Reject, Result, Text};
 
+use crate::item::{self, TRACE, Value};
 use crate::op::{Label, Op, OpField, OpKind};
 use crate::partial::PartialHeader;
-use crate::state::StateKind;
+use crate::state::{PlannedState, StateKind};
 
 /// A combine or reduce stage as the user describes it.
 #[derive(Clone, Debug)]
@@ -17,16 +18,9 @@ pub struct ReduceSpec {
     pub decimals: Option<u32>,
     /// Whether to show each key, its values and its result on standard error.
     pub trace: bool,
-}
-
-/// A state that is kept for each key, and where its input comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct PlannedState {
-    pub kind: StateKind,
-    /// The number of the field that it aggregates, as written in partial results.
-    pub label: Option<usize>,
-    /// The index of its input among a batch's number columns or text columns, depending on `kind`.
-    pub column: usize,
+    /// Whether an empty input gives a row if there are no key fields. Among a cluster's reducers,
+    /// only one does that.
+    pub writes_empty_group: bool,
 }
 
 /// An op with its field resolved and its states assigned.
@@ -54,6 +48,13 @@ impl PlannedOp {
     }
 }
 
+impl ReduceSpec {
+    /// Whether a result depends on the order of the records.
+    pub fn depends_on_order(&self) -> bool {
+        self.ops.iter().any(Op::depends_on_order)
+    }
+}
+
 /// A compiled combine or reduce stage, shared by all threads.
 pub struct ReducePlan {
     pub(crate) ops: Vec<PlannedOp>,
@@ -62,6 +63,7 @@ pub struct ReducePlan {
     pub(crate) layout: Layout,
     pub(crate) decimals: Option<u32>,
     pub(crate) trace: bool,
+    pub(crate) writes_empty_group: bool,
     header: Option<Header>,
 }
 
@@ -90,6 +92,7 @@ impl ReducePlan {
             },
             decimals: spec.decimals,
             trace: spec.trace,
+            writes_empty_group: spec.writes_empty_group,
             header: header.cloned(),
         };
         for op in &spec.ops {
@@ -163,6 +166,22 @@ impl ReducePlan {
     /// Returns the number of key fields.
     pub fn key_fields(&self) -> usize {
         self.layout.key_fields
+    }
+
+    /// Returns the records of a batch that the ops could not use.
+    pub fn check(&self, text: &mut Text, records: &[Records]) -> Vec<Reject> {
+        records.iter().flat_map(|records| self.layout.cut(text, records).rejects).collect()
+    }
+
+    /// Appends what a raw record adds to each state, as items.
+    #[inline(always)]
+    pub(crate) fn write_items(&self, text: &Text, batch: &Batch, row: usize, items: &mut Text) {
+        if let Some(&values) = batch.values.get(row) {
+            item::write(items, TRACE, &Value::Text(&text[values]));
+        }
+        for (index, state) in self.states.iter().enumerate() {
+            state.contribution(text, batch, row).inspect(|value| item::write(items, index, value));
+        }
     }
 
     /// Whether an op reads this field of a raw record.

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use itertools::Itertools;
 use mrtools_io::{Block, Input};
-use mrtools_record::counters::{CHECKS, Counters, FRAMEWORK, VALUES};
-use mrtools_record::{Batch, Layout, Reject, Result, Span, fail, marks};
+use mrtools_record::stats::{Counter, FieldFinding, Stats};
+use mrtools_record::{Batch, Layout, Records, Reject, Result, Span, Text, fail, marks};
 
 use crate::partial::{PartialReader, Unreadable};
 use crate::plan::ReducePlan;
@@ -48,7 +47,7 @@ pub struct RecordCounts {
 }
 
 impl RecordCounts {
-    pub(crate) fn add_batch(&mut self, batch: &Batch) {
+    fn add_batch(&mut self, batch: &Batch) {
         self.records += batch.keys.len() as u64;
         self.absent.resize(batch.numbers.len() + batch.texts.len(), 0);
         for (total, (missing, absent)) in self.absent.iter_mut().zip(batch.gaps()) {
@@ -57,59 +56,21 @@ impl RecordCounts {
         }
     }
 
-    /// Sums the counts of several threads.
-    pub fn total<'a>(parts: impl Iterator<Item = &'a RecordCounts>) -> RecordCounts {
-        parts.fold(RecordCounts::default(), |mut total, part| {
-            total.records += part.records;
-            total.missing += part.missing;
-            total.absent.resize(total.absent.len().max(part.absent.len()), 0);
-            total.absent.iter_mut().zip(&part.absent).for_each(|(total, part)| *total += part);
-            total
-        })
-    }
-
     /// Returns the number of records.
     pub fn records(&self) -> u64 {
         self.records
     }
 
-    /// Whether there was no record.
-    pub fn is_empty(&self) -> bool {
-        self.records == 0
-    }
-
-    /// Adds the counters that [`check_fields`] reads.
-    pub fn report_fields(&self, plan: &ReducePlan, counters: &mut Counters) {
-        counters.add(CHECKS, RECORDS, self.records);
+    /// Adds the number of records to `stats` as `counter`, with the missing values and which of the
+    /// ops' fields have occurred.
+    pub fn report(&self, plan: &ReducePlan, counter: Counter, stats: &mut Stats) {
+        stats.add(counter, self.records);
+        stats.add(Counter::MissingValues, self.missing);
         let fields = plan.layout.number_fields.iter().chain(&plan.layout.text_fields);
-        for (field, &absent) in fields.zip(&self.absent).unique_by(|&(field, _)| field) {
-            counters.add(CHECKS, &format!("{WITHOUT_FIELD}{field}"), absent);
+        for (index, &number) in fields.enumerate().filter(|_| self.records > 0) {
+            let is_seen = self.absent.get(index).is_none_or(|&absent| absent < self.records);
+            stats.findings.add_op_field(FieldFinding { number, is_seen });
         }
-    }
-
-    /// Adds the record and missing-value counts to `counters`. `stage` is Hadoop's name for the
-    /// stage.
-    pub fn report(&self, stage: &str, counters: &mut Counters) {
-        counters.add(FRAMEWORK, &format!("{stage} input records"), self.records);
-        counters.add(VALUES, "Missing values", self.missing);
-    }
-}
-
-const RECORDS: &str = "Records";
-const WITHOUT_FIELD: &str = "Records without field ";
-
-/// Fails if the counters show that an op reads a field that no record has.
-pub fn check_fields(counters: &Counters) -> Result<()> {
-    let records = counters.get(CHECKS, RECORDS) as i64;
-    let mut all = counters
-        .iter()
-        .filter(|&(group, _, count)| group == CHECKS && count == records && count > 0);
-    match all.find_map(|(_, name, _)| name.strip_prefix(WITHOUT_FIELD)) {
-        Some(field) => fail!(
-            "no record has a field {field}. Fields are separated by tabs; if yours are not, \
-             pick them out first, as with mr-map -e '$1, $2' or mr-map -d ,"
-        ),
-        None => Ok(()),
     }
 }
 
@@ -120,8 +81,9 @@ pub struct RecordReader<'a> {
     input: Option<usize>,
     layout: Layout,
     partials: PartialReader<'a>,
+    accepts_partials: bool,
     /// The next record's position in the input.
-    pub position: u64,
+    position: u64,
     pub counts: RecordCounts,
 }
 
@@ -132,13 +94,39 @@ impl<'a> RecordReader<'a> {
             input: None,
             layout: plan.layout.clone(),
             partials: PartialReader::new(plan, plan.ops.iter().map(|op| op.field).collect()),
+            accepts_partials: true,
             position: 0,
             counts: RecordCounts::default(),
         }
     }
 
+    /// Makes it treat a partial result as a bad line.
+    pub fn without_partials(self) -> RecordReader<'a> {
+        RecordReader { accepts_partials: false, ..self }
+    }
+
     pub fn start(&mut self, block: &Block<'_>) {
         self.position = block.first_position();
+    }
+
+    /// Cuts a mapper's records into a batch for each element of `records`. Returns the batches, and
+    /// the rows that the ops cannot use.
+    pub fn cut(&self, text: &mut Text, records: &[Records]) -> (Vec<Batch>, Vec<Reject>) {
+        let mut batches =
+            Vec::from_iter(records.iter().map(|records| self.plan.layout.cut(text, records)));
+        let rejects = batches.iter_mut().flat_map(|batch| batch.rejects.drain(..)).collect();
+        (batches, rejects)
+    }
+
+    /// Counts the batches that [`RecordReader::cut`] returned, and numbers their records in the order
+    /// of the input: row by row, and within a row, batch by batch.
+    pub fn accept(&mut self, batches: &mut [Batch]) {
+        let step = batches.len() as u64;
+        for (batch, position) in batches.iter_mut().zip(self.position..) {
+            batch.positions = (position, step);
+            self.position += batch.keys.len() as u64;
+            self.counts.add_batch(batch);
+        }
     }
 
     /// Looks up the ops' fields again if `input` is a different input and has a header.
@@ -150,6 +138,17 @@ impl<'a> RecordReader<'a> {
             self.partials = PartialReader::new(self.plan, binding.fields);
         }
         Ok(())
+    }
+
+    /// Returns the block's valid records, as [`RecordReader::read`] finds them.
+    pub fn read_all(&mut self, block: &mut Block<'_>) -> Result<Vec<RecordSlice>> {
+        let mut slices = Vec::new();
+        self.start(block);
+        self.read(block, |_, slice| {
+            slices.push(slice);
+            Ok(())
+        })?;
+        Ok(slices)
     }
 
     /// Passes the block's valid records to `take`, in order. Counts every line as used, blank or
@@ -232,6 +231,9 @@ impl<'a> RecordReader<'a> {
         field: Span,
     ) -> Result<Option<(Span, Span)>> {
         let line = block.lines.spans[index];
+        if !self.accepts_partials && marks::is_partial(&block.text[line]) {
+            return block.reject(index, marks::PARTIAL_AS_TEXT).map(|()| None);
+        }
         self.position += 1;
         match self.partials.read(block.text, line, field, self.position - 1) {
             Ok((key_len, items)) => {

@@ -8,7 +8,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
 use mrtools_io::{BadLines, Destination, Exclusions, MAX_MAX_LINE, ReadPlan, ResourcePlan};
-use mrtools_job::{Job, JobSetup, Stages};
+use mrtools_job::{Job, JobSetup};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Result, fail};
 
@@ -135,7 +135,8 @@ impl Common {
         self.output.as_deref().map(destination).unwrap_or_default()
     }
 
-    pub(crate) fn job(&self, stages: Stages) -> Result<Job> {
+    /// Returns a job that reads tab-separated records.
+    pub(crate) fn job(&self) -> Result<Job> {
         let implies_skipping = self.bad_file.is_some() || self.max_bad.is_some();
         let bad = match self.bad {
             Some(Bad::Fail) if implies_skipping => {
@@ -151,13 +152,12 @@ impl Common {
         let reading = ReadPlan {
             bad,
             max_line: self.max_line,
-
             dialect: Dialect::Separated(Separator::TAB),
             skip_lines: self.skip.unwrap_or(0),
             has_header: self.header,
             finds_separator: false,
             notes_first_tab: false,
-            ticks: stages.is_live(),
+            ticks: false,
             is_verbatim: false,
             is_metered: true,
         };
@@ -165,8 +165,7 @@ impl Common {
             bad_file: self.bad_file.as_deref().map(destination),
             stats_file: self.stats_json.as_deref().map(destination),
             resources: ResourcePlan {
-                // One thread keeps a trace in order.
-                threads: if stages.is_traced() { Some(1) } else { self.threads },
+                threads: self.threads,
                 memory: self.memory,
                 spill_directory: self.temp_dir.clone(),
                 block_size: self.block_size.map(|size| size.min(MAX_MAX_LINE)),
@@ -174,13 +173,13 @@ impl Common {
             ..JobSetup::new(self.destination())
         };
         Ok(Job {
-            stages,
             inputs: self.inputs.clone(),
             exclusions: Exclusions::new(&self.exclude)?,
             inputs_list_splits: false,
             reading,
             fail_empty: self.fail_empty,
             writes_header: self.header,
+            shows_progress: true,
             setup,
         })
     }
@@ -198,10 +197,10 @@ pub struct DirectoryFlags {
 }
 
 impl DirectoryFlags {
-    pub fn redirect(&self, mut job: Job) -> Job {
+    /// Sends the result of `job` to the directory, if one is named.
+    pub fn apply(&self, job: &mut Job) {
         if let Some(path) = self.output_dir.clone() {
             job.setup.output = Destination::Directory { path, overwrites: self.overwrite };
         }
-        job
     }
 }

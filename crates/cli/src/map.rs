@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use mrtools_job::{End, Flow, Job};
+use mrtools_job::{Branch, Job, Print};
 use mrtools_map::{Clock, CounterSpec, LogFormat, MapSpec, SourceSpec, parse_zone};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Result, fail, show};
@@ -110,35 +110,45 @@ fn bytes(text: &OsString) -> Vec<u8> {
 }
 
 impl MapFlags {
-    /// The job of `flow`, with this mapper in it.
-    pub fn job(&self, common: &Common, trace: bool, flow: Flow) -> Result<Job> {
-        let source = if flow.mapper.is_some() {
-            SourceSpec::Separated(Separator::TAB)
-        } else {
-            self.source()?
-        };
+    /// Returns a job that reads its lines as the source needs. With `has_program`, a mapper program
+    /// reads them first.
+    pub fn job(&self, common: &Common, has_program: bool) -> Result<Job> {
+        let source = self.source(has_program)?;
+        let dialect = source.dialect();
+        let has_no_source_flag = !self.blanks && dialect == Dialect::Separated(Separator::Blanks);
+        let has_expressions =
+            !(self.filters.is_empty() && self.emit.is_empty() && self.counter.is_empty());
+        let mut job = common.job()?;
+        job.reading.dialect = dialect;
+        job.reading.has_header = self.has_header(&source, common)?;
+        job.reading.notes_first_tab = has_no_source_flag && has_expressions;
+        job.reading.finds_separator = self.delimiter.is_none();
+        job.inputs_list_splits = self.splits;
+        job.writes_header |= self.names;
+        Ok(job)
+    }
 
-        let has_header = match source {
-            SourceSpec::Csv(_) => !self.no_header,
-            _ if self.no_header => fail!("--no-header goes with --csv"),
-            // These name their fields in every line, so -H only writes a header.
-            SourceSpec::Log(_) => false,
-            SourceSpec::Words | SourceSpec::Regex(_) if common.header => fail!(
-                "with -r or --words, -H would take a line of data for a header. To write a header, use --names; to pass over one, --skip 1"
-            ),
-            _ => common.header,
-        };
-        let only_maps = matches!(flow.end, End::Print);
+    /// Returns the built-in mapper, whose records go to `branch`.
+    pub fn spec(
+        &self,
+        common: &Common,
+        has_program: bool,
+        trace: bool,
+        branch: &Branch,
+    ) -> Result<MapSpec> {
+        let source = self.source(has_program)?;
+        let has_header = self.has_header(&source, common)?;
         let names_its_records =
             !self.emit.is_empty() || matches!(source, SourceSpec::Words | SourceSpec::Regex(_));
-        if self.names && !has_header && !names_its_records && !matches!(flow.end, End::Reduce(..)) {
+        if self.names
+            && !has_header
+            && !names_its_records
+            && !matches!(branch, Branch::Aggregate(_))
+        {
             fail!("--names has no names to write; say which fields to emit, with -e");
         }
-        let writes_header = common.header || self.names;
-        let has_no_source_flag =
-            !self.blanks && source.dialect() == Dialect::Separated(Separator::Blanks);
-        let dialect = source.dialect();
-        let map = MapSpec {
+        let (counters, _) = self.counter.as_chunks();
+        Ok(MapSpec {
             source,
             has_header,
             clock: Clock {
@@ -149,29 +159,35 @@ impl MapFlags {
             },
             filters: self.filters.iter().map(bytes).collect(),
             emits: self.emit.iter().map(bytes).collect(),
-            counters: self
-                .counter
-                .as_chunks()
-                .0
-                .iter()
-                .map(parse_counter)
-                .collect::<Result<_>>()?,
+            counters: counters.iter().map(parse_counter).collect::<Result<_>>()?,
             trace,
-            prints_under_header: writes_header && only_maps,
-        };
-        let has_work = !(map.filters.is_empty() && map.emits.is_empty() && map.counters.is_empty());
-        let map = (flow.mapper.is_none() || has_work || trace).then_some(map);
-        let mut job = common.job(Flow { map, ..flow }.into())?;
-        job.reading.dialect = dialect;
-        job.reading.has_header = has_header;
-        job.inputs_list_splits = self.splits;
-        job.writes_header = writes_header;
-        job.reading.notes_first_tab = has_no_source_flag && has_work;
-        job.reading.finds_separator = self.delimiter.is_none();
-        Ok(job)
+        })
     }
 
-    fn source(&self) -> Result<SourceSpec> {
+    /// Returns the branch of a job that only maps.
+    pub fn print(&self, common: &Common) -> Branch {
+        Branch::Print(Print { is_under_header: common.header || self.names, checked_for: None })
+    }
+
+    /// Whether each input starts with a header.
+    fn has_header(&self, source: &SourceSpec, common: &Common) -> Result<bool> {
+        Ok(match source {
+            SourceSpec::Csv(_) => !self.no_header,
+            _ if self.no_header => fail!("--no-header goes with --csv"),
+            // These name their fields in every line, so -H only writes a header.
+            SourceSpec::Log(_) => false,
+            SourceSpec::Words | SourceSpec::Regex(_) if common.header => fail!(
+                "with -r or --words, -H would take a line of data for a header. \
+                 To write a header, use --names; to pass over one, --skip 1"
+            ),
+            _ => common.header,
+        })
+    }
+
+    fn source(&self, has_program: bool) -> Result<SourceSpec> {
+        if has_program {
+            return Ok(SourceSpec::Separated(Separator::TAB));
+        }
         let logs = [
             (self.json, LogFormat::Json),
             (self.logfmt, LogFormat::Logfmt),
@@ -198,7 +214,7 @@ impl MapFlags {
 fn parse_counter([label, condition]: &[OsString; 2]) -> Result<CounterSpec> {
     let parts = label.to_str().and_then(|label| label.split_once(','));
     match parts.map(|(group, name)| (group.trim(), name.trim())) {
-        Some((group, _)) if mrtools_record::counters::is_built_in(group) => {
+        Some((group, _)) if mrtools_record::stats::is_reserved_group(group) => {
             fail!(
                 "--counter: the group {} is one of mrtools's own",
                 show::excerpt(group.as_bytes())

@@ -7,7 +7,9 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use mrtools_aggregate::{Op, ReduceSpec, parse_ops};
 use mrtools_io::Program;
-use mrtools_job::{End, Flow, Format, Grouping, View};
+use mrtools_job::{
+    Aggregate, Branch, Combine, CombinePurpose, Format, Grouping, Job, ReducerProgram, ResultSpec,
+};
 use mrtools_record::{Error, Result, fail};
 use mrtools_sort::KeyDefinition;
 
@@ -21,17 +23,14 @@ pub fn ops(text: &str) -> Result<Ops, String> {
     parse_ops(text).map(Ops)
 }
 
-/// A command's first argument: its ops, or if a program takes their place, its first input.
-pub fn ops_or_input(
-    first: &Option<OsString>,
-    has_program: bool,
-) -> Result<(Option<Ops>, Option<PathBuf>)> {
-    match first {
-        Some(text) if !has_program => {
-            Ok((Some(ops(&text.to_string_lossy()).map_err(Error::new)?), None))
-        }
-        _ => Ok((None, first.clone().map(PathBuf::from))),
-    }
+/// Parses a command's first argument as its ops.
+pub fn parse_first(first: &Option<OsString>) -> Result<Ops> {
+    ops(&first.as_deref().unwrap_or_default().to_string_lossy()).map_err(Error::new)
+}
+
+/// Returns a command's first argument as an input, if a program takes the place of the ops.
+pub fn first_input(first: &Option<OsString>, program: &Option<OsString>) -> Option<PathBuf> {
+    first.as_ref().filter(|_| program.is_some()).map(PathBuf::from)
 }
 
 #[derive(Args, Debug)]
@@ -46,17 +45,31 @@ pub struct GroupFlags {
 }
 
 impl GroupFlags {
-    pub fn spec(&self, ops: &Ops, decimals: Option<u32>) -> ReduceSpec {
-        ReduceSpec {
-            ops: ops.0.clone(),
-            key_fields: self.key_fields.unwrap_or(1),
-            decimals,
-            trace: self.trace,
+    /// Gives a traced job the terminal, and one thread, which keeps the trace in order.
+    pub fn apply(&self, job: &mut Job) {
+        if self.trace {
+            job.setup.resources.threads = Some(1);
+            job.shows_progress = false;
         }
     }
 
-    pub fn grouping(&self) -> Grouping {
-        Grouping::by(self.key_fields.unwrap_or(1))
+    pub fn key_fields(&self) -> usize {
+        self.key_fields.unwrap_or(1)
+    }
+
+    /// Returns the step that prints partial results for `ops`.
+    pub fn combine(&self, ops: &Ops) -> Combine {
+        Combine { spec: self.spec(ops, None), purpose: CombinePurpose::Requested }
+    }
+
+    fn spec(&self, ops: &Ops, decimals: Option<u32>) -> ReduceSpec {
+        ReduceSpec {
+            ops: ops.0.clone(),
+            key_fields: self.key_fields(),
+            decimals,
+            trace: self.trace,
+            writes_empty_group: true,
+        }
     }
 }
 
@@ -108,65 +121,91 @@ fn parse_key(text: &str) -> Result<KeyDefinition, String> {
 }
 
 impl ResultFlags {
-    /// The flow that ends in these ops or this program. With neither, it only maps.
-    pub fn flow(
+    /// Sets where the result of `job` goes, and whether it is shown while input is still read.
+    pub fn apply(&self, job: &mut Job) {
+        self.directory.apply(job);
+        if self.every.is_some() {
+            job.reading.ticks = true;
+            job.shows_progress = false;
+        }
+    }
+
+    /// Returns the branch that reduces with `ops`.
+    pub fn aggregate(&self, group: &GroupFlags, ops: &Ops) -> Result<Branch> {
+        let spec = group.spec(ops, self.decimals.map(u32::from));
+        if !self.sort_by.is_empty() && !spec.depends_on_order() {
+            fail!(
+                "--sort-by orders each key's records, which matters only to first, last, list and programs; \
+                 to order the rows, use --top or mr-sort"
+            );
+        }
+        Ok(Branch::Aggregate(Aggregate::new(spec, self.grouping(group)?, self.result_spec(ops)?)))
+    }
+
+    /// Returns the branch that reduces with `program`.
+    pub fn reducer_program(
         &self,
         group: &GroupFlags,
-        ops: Option<&Ops>,
-        reducer: Option<Program>,
-    ) -> Result<Flow> {
-        let grouping = Grouping {
-            sort_by: self.sort_by.clone(),
-            partitions: self.partitions.map_or(1, |count| count.max(1) as usize),
-            partition_fields: self.partition_fields,
-            ..group.grouping()
-        };
-        if let Some(prefix) = self.partition_fields.filter(|&prefix| prefix > grouping.key_fields) {
+        program: Program,
+        retries: u32,
+    ) -> Result<Branch> {
+        let grouping = self.grouping(group)?;
+        if self.shapes_rows() || group.trace {
+            fail!(
+                "--top, --format, --decimals, --every and --trace are for ops, not for a reducer program"
+            );
+        }
+        Ok(Branch::Program(ReducerProgram { program, grouping, retries }))
+    }
+
+    /// Fails if a job without a reducer is given a flag that needs one.
+    pub fn check_unused(&self, group: &GroupFlags) -> Result<()> {
+        let groups = group.key_fields.is_some()
+            || self.partitions > Some(1)
+            || self.partition_fields.is_some()
+            || !self.sort_by.is_empty();
+        if self.shapes_rows() || groups {
+            fail!(
+                "-K, -R, --sort-by, --partition-fields, --top, --format, --decimals and --every need --reduce; \
+                 to only sort, add --reduce-exec cat"
+            );
+        }
+        Ok(())
+    }
+
+    fn shapes_rows(&self) -> bool {
+        self.top.is_some()
+            || self.format.is_some()
+            || self.decimals.is_some()
+            || self.every.is_some()
+    }
+
+    fn grouping(&self, group: &GroupFlags) -> Result<Grouping> {
+        let key_fields = group.key_fields();
+        if let Some(prefix) = self.partition_fields.filter(|&prefix| prefix > key_fields) {
             fail!(
                 "--partition-fields {prefix} would part the records of one key; the key needs -K {prefix} or more"
             );
         }
-        let shapes_rows = self.top.is_some()
-            || self.format.is_some()
-            || self.decimals.is_some()
-            || self.every.is_some();
-        let groups = group.key_fields.is_some()
-            || grouping.partitions > 1
-            || self.partition_fields.is_some()
-            || !self.sort_by.is_empty();
-        let end = match (ops, reducer) {
-            (None, None) if shapes_rows || groups => {
-                fail!(
-                    "-K, -R, --sort-by, --partition-fields, --top, --format, --decimals and --every need --reduce; to only sort, add --reduce-exec cat"
-                )
-            }
-            (None, None) => End::Print,
-            _ if self.partitions == Some(0) => fail!("-R 0 is for a job without a reducer"),
-            (Some(ops), _) => {
-                End::Reduce(group.spec(ops, self.decimals.map(u32::from)), self.view(ops)?)
-            }
-            _ if shapes_rows || group.trace => fail!(
-                "--top, --format, --decimals, --every and --trace are for ops, not for a reducer program"
-            ),
-            (None, Some(reducer)) => End::Program(reducer),
-        };
-        let flow = Flow::new(end, grouping);
-        let key_fields = flow.grouping.key_fields;
-        if !self.sort_by.is_empty() && !flow.depends_on_order() {
-            fail!(
-                "--sort-by orders each key's records, which matters only to first, last, list and programs; to order the rows, use --top or mr-sort"
-            );
+        if self.partitions == Some(0) {
+            fail!("-R 0 is for a job without a reducer");
         }
         if !self.sort_by.is_empty() && self.sort_by.iter().all(|order| order.is_within(key_fields))
         {
             fail!(
-                "--sort-by names only the key, which is the same in each key's records; fields count from the start of the record"
+                "--sort-by names only the key, which is the same in each key's records; \
+                 fields count from the start of the record"
             );
         }
-        Ok(flow)
+        Ok(Grouping {
+            key_fields,
+            sort_by: self.sort_by.clone(),
+            partitions: self.partitions.unwrap_or(1) as usize,
+            partition_fields: self.partition_fields,
+        })
     }
 
-    fn view(&self, ops: &Ops) -> Result<View> {
+    fn result_spec(&self, ops: &Ops) -> Result<ResultSpec> {
         let format = match self.format {
             None | Some(FormatName::Tsv) => Format::Tsv,
             Some(FormatName::Table) => Format::Table,
@@ -183,6 +222,6 @@ impl ResultFlags {
         if has_parts && (self.top.is_some() || format != Format::Tsv) {
             fail!("--top and --format need a single output, and -R makes several part files");
         }
-        Ok(View { top: self.top, format, every: self.every })
+        Ok(ResultSpec { top: self.top, format, every: self.every })
     }
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use mrtools_hadoop::streaming::{self, FAILED, OPTIONS};
 use mrtools_io::process;
 
-use crate::{prepare, say};
+use crate::entry::{prepare, say};
 
 const ABOUT: &str = "Run a Hadoop Streaming command line on this machine, without Hadoop";
 /// How `mr-streaming` is called.

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use mrtools_cli::Command;
 use mrtools_io::Input;
 use mrtools_job::InputScope;
-use mrtools_record::counters::LINES;
+use mrtools_record::stats::Counter;
 use mrtools_record::{Error, Result};
 use parking_lot::Mutex;
 use rustix::fs::{MemfdFlags, memfd_create};
@@ -19,7 +19,9 @@ const SETTINGS: [&[u8]; 4] = [b"fuzzed", b"--bad=skip", b"-j1", b"-S16M"];
 /// What the command prints. It checks that every line is counted.
 pub fn try_run<C: Command>(flags: &[&[u8]], input: &[u8], block_size: usize) -> Result<Vec<u8>> {
     let arguments = SETTINGS.iter().chain(flags).map(|word| OsStr::from_bytes(word));
-    let mut job = C::try_parse_from(arguments).map_err(|error| Error::new(error.kind()))?.job()?;
+    let flags = C::try_parse_from(arguments).map_err(|error| Error::new(error.kind()))?;
+    let mut job = flags.job()?;
+    let stage = flags.stage()?;
     job.setup.resources.block_size = Some(block_size);
     let mut file = File::from(memfd_create("input", MemfdFlags::CLOEXEC).expect("there is memory"));
     file.write_all(input).expect("there is memory");
@@ -30,11 +32,10 @@ pub fn try_run<C: Command>(flags: &[&[u8]], input: &[u8], block_size: usize) -> 
         Ok(())
     };
     let report = job.setup.run("fuzzed", &[], |context| {
-        job.run_on(context, &inputs, InputScope::Whole, None, &keep)
+        job.run_on(&*stage, context, &inputs, InputScope::Whole, None, &keep)
     })?;
-    let count = |outcome| report.counters.get(LINES, &format!("{outcome} lines"));
-    let counted: u64 = ["Header", "Blank", "Bad", "Filtered", "Used"].map(count).iter().sum();
-    assert_eq!(report.counters.get(LINES, "Lines read"), counted);
+    let [read, by_outcome @ ..] = Counter::OF_LINES.map(|counter| report.stats.get(counter));
+    assert_eq!(read, by_outcome.iter().sum::<u64>());
     Ok(printed.into_inner())
 }
 

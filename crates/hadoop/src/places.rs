@@ -35,3 +35,8 @@ pub fn normalized(path: &Path) -> PathBuf {
     }
     normal
 }
+
+/// Returns whether `path` is a URI, such as `hdfs:///logs`, and so refers to the cluster.
+pub fn is_remote(path: &Path) -> bool {
+    split_uri(path.as_os_str().as_encoded_bytes()).is_some()
+}

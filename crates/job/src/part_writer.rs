@@ -1,150 +1,101 @@
-//! Distributes lines among parts by the hash of their key, on all threads.
+//! Writes lines to the parts that they belong to, in large batches.
+//!
+//! The thread that prints a line also finds its part, and wraps it in a *frame*: the part's number
+//! and the line's length, four bytes each, and then the line.
 
-use bstr::ByteSlice;
 use mrtools_io::{Resources, Sink, threads};
 use mrtools_record::{Result, Text};
 use parking_lot::Mutex;
 
-use crate::Partitioner;
+/// Bytes per thread that are gathered before they are written. It is large because each write
+/// reopens a part file.
+const BATCH_BYTES: usize = 4 << 20;
 
-/// Bytes that each thread distributes per batch. It is large because each write reopens a part
-/// file.
-const THREAD_BYTES: usize = 4 << 20;
-
-/// A callback that appends bytes to the part with the given number.
-pub type WritePart<'a> = &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync);
-
-/// Writes `header` to every part, then routes each line that `produce` writes to its part. A write
-/// may end mid-line, but only after the key.
-///
-/// Returns the result of `produce`, and each part's size in bytes without the header.
-pub fn distribute<T>(
-    partitioner: Partitioner,
-    header: &[u8],
-    write: WritePart<'_>,
-    resources: &Resources,
-    produce: impl FnOnce(&dyn Sink) -> Result<T>,
-) -> Result<(T, Vec<u64>)> {
-    (0..partitioner.count).try_for_each(|part| write(part, header))?;
-    let most = (THREAD_BYTES * resources.budget.threads).min(resources.budget.memory / 16);
-    let part_writer = Mutex::new(PartWriter {
-        partitioner,
-        write,
-        resources,
-        waiting: Text::default(),
-        unfinished: None,
-        part_buffers: Vec::from_iter((0..resources.budget.threads).map(|_| PartBuffer::default())),
-        sizes: vec![0; partitioner.count],
-    });
-    let produced = produce(&|lines: &[u8]| {
-        let part_writer = &mut *part_writer.lock();
-        part_writer.waiting.extend(lines);
-        if part_writer.waiting.len() >= most { part_writer.distribute_waiting() } else { Ok(()) }
-    })?;
-    let mut part_writer = part_writer.into_inner();
-    part_writer.distribute_waiting()?;
-    Ok((produced, part_writer.sizes))
+/// A frame at the end of a text, to which bytes can still be appended.
+pub struct OpenFrame {
+    length_at: usize,
 }
 
-/// Buffers lines, and writes them to their parts in batches.
-struct PartWriter<'a> {
-    partitioner: Partitioner,
-    write: WritePart<'a>,
+impl OpenFrame {
+    /// Starts a frame for `part`.
+    #[inline]
+    pub fn new(part: usize, text: &mut Text) -> OpenFrame {
+        text.extend(&(part as u64).to_le_bytes());
+        OpenFrame { length_at: text.len() - size_of::<u32>() }
+    }
+
+    /// Ends the frame at the end of `text`.
+    #[inline]
+    pub fn close(&self, text: &mut Text) {
+        text.set_length_at(self.length_at);
+    }
+}
+
+type AppendToPart<'a> = Box<dyn Fn(usize, &[u8]) -> Result<()> + Sync + 'a>;
+
+/// A sink for whole frames, which it sends to their parts in the order in which they arrive.
+pub struct PartWriter<'a> {
+    write: AppendToPart<'a>,
     resources: &'a Resources,
-    waiting: Text,
-    /// The part of the last line, if the previous batch ended in the middle of it.
-    unfinished: Option<usize>,
-    part_buffers: Vec<PartBuffer>,
-    sizes: Vec<u64>,
+    batch: Mutex<PartBatch>,
 }
 
-/// One thread's share of a batch, grouped by part.
-#[derive(Default)]
-#[repr(align(128))]
+struct PartBatch {
+    parts: Vec<PartBuffer>,
+    /// The unwritten bytes of all parts.
+    bytes: usize,
+}
+
+#[derive(Clone, Default)]
 struct PartBuffer {
-    /// Each line's part and length, in the order of the input.
-    lines: Vec<(u32, u32)>,
-    distributed: Vec<u8>,
-    /// The end offset of each part in `distributed`.
-    ends: Vec<usize>,
+    unwritten: Vec<u8>,
+    written: u64,
 }
 
-impl PartWriter<'_> {
-    /// Groups the buffered lines by part and writes each part, both in parallel.
-    fn distribute_waiting(&mut self) -> Result<()> {
-        let share = self.waiting.len() / self.part_buffers.len();
-        let mut rest = &*self.waiting;
-        let mut part_buffers = Vec::new();
-        for part_buffer in &mut self.part_buffers {
-            let end = rest.get(share..).and_then(|later| later.find_byte(b'\n'));
-            let lines = rest.split_off(..end.map_or(rest.len(), |end| share + end + 1));
-            let lines = lines.filter(|lines| !lines.is_empty());
-            part_buffers.extend(lines.map(|lines| (part_buffer, lines, self.unfinished.take())));
-        }
-        threads::for_each(
-            self.resources,
-            &mut part_buffers,
-            |(part_buffer, lines, first_part)| {
-                part_buffer.distribute(lines, *first_part, self.partitioner);
-                Ok(())
-            },
-        )?;
-        if let Some((part_buffer, ..)) =
-            part_buffers.last().filter(|(_, lines, _)| !lines.ends_with(b"\n"))
-        {
-            self.unfinished = part_buffer.lines.last().map(|&(part, _)| part as usize);
-        }
-        let mut workers = vec![Vec::new(); self.resources.budget.threads];
-        let sizes = self.sizes.iter_mut();
-        threads::share(self.resources, &mut workers, sizes, |joined, part, size| {
-            joined.clear();
-            part_buffers
-                .iter()
-                .for_each(|(part_buffer, ..)| joined.extend(part_buffer.part(part as usize)));
-            *size += joined.len() as u64;
-            if joined.is_empty() { Ok(()) } else { (self.write)(part as usize, joined) }
-        })?;
-        self.waiting.clear();
-        Ok(())
+impl<'a> PartWriter<'a> {
+    /// Starts `parts` parts with `header`. `write` appends bytes to the part with the given number.
+    pub fn open(
+        parts: usize,
+        header: &[u8],
+        write: impl Fn(usize, &[u8]) -> Result<()> + Sync + 'a,
+        resources: &'a Resources,
+    ) -> Result<PartWriter<'a>> {
+        (0..parts).try_for_each(|part| write(part, header))?;
+        let batch = PartBatch { parts: vec![PartBuffer::default(); parts], bytes: 0 };
+        Ok(PartWriter { write: Box::new(write), resources, batch: Mutex::new(batch) })
+    }
+
+    /// Writes the rest. Returns each part's size in bytes, without the header.
+    pub fn finish(&self) -> Result<Vec<u64>> {
+        let batch = &mut *self.batch.lock();
+        self.write_batch(batch)?;
+        Ok(batch.parts.iter().map(|part| part.written).collect())
+    }
+
+    fn write_batch(&self, batch: &mut PartBatch) -> Result<()> {
+        batch.bytes = 0;
+        let mut workers = self.resources.per_thread(|| ());
+        threads::share(self.resources, &mut workers, batch.parts.iter_mut(), |(), number, part| {
+            // Free the buffer, since the next batch may go to other parts.
+            let lines = std::mem::take(&mut part.unwritten);
+            part.written += lines.len() as u64;
+            if lines.is_empty() { Ok(()) } else { (self.write)(number as usize, &lines) }
+        })
     }
 }
 
-impl PartBuffer {
-    /// Groups `lines` by part with a counting sort. `first_part` is the part of the first line, if
-    /// that continues a line from the previous batch.
-    fn distribute(
-        &mut self,
-        lines: &[u8],
-        mut first_part: Option<usize>,
-        partitioner: Partitioner,
-    ) {
-        self.lines.clear();
-        let ends = memchr::memchr_iter(b'\n', lines).map(|newline| newline + 1);
-        let mut start = 0;
-        for end in ends.chain((!lines.ends_with(b"\n")).then_some(lines.len())) {
-            let line = &lines[std::mem::replace(&mut start, end)..end];
-            let bare = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
-            let part = first_part.take().unwrap_or_else(|| partitioner.of_line(bare));
-            self.lines.push((part as u32, line.len() as u32));
+impl Sink for PartWriter<'_> {
+    fn write(&self, mut frames: &[u8]) -> Result<()> {
+        let batch = &mut *self.batch.lock();
+        while let Some((head, rest)) = frames.split_first_chunk() {
+            let head = u64::from_le_bytes(*head);
+            let line;
+            (line, frames) = rest.split_at((head >> 32) as usize);
+            batch.parts[head as u32 as usize].unwritten.extend_from_slice(line);
+            batch.bytes += line.len();
         }
-        self.ends.clear();
-        self.ends.resize(partitioner.count, 0);
-        self.lines.iter().for_each(|&(part, len)| self.ends[part as usize] += len as usize);
-        let mut start = 0;
-        self.ends.iter_mut().for_each(|size| start += std::mem::replace(size, start));
-        self.distributed.resize(lines.len(), 0);
-        let mut rest = lines;
-        for &(part, len) in &self.lines {
-            let (end, line);
-            end = &mut self.ends[part as usize];
-            (line, rest) = rest.split_at(len as usize);
-            self.distributed[*end..][..line.len()].copy_from_slice(line);
-            *end += line.len();
-        }
-    }
-
-    fn part(&self, part: usize) -> &[u8] {
-        &self.distributed
-            [part.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[part]]
+        let budget = &self.resources.budget;
+        let most = (BATCH_BYTES * budget.threads).min(budget.memory / 16);
+        if batch.bytes >= most { self.write_batch(batch) } else { Ok(()) }
     }
 }

@@ -6,13 +6,15 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use mrtools_io::{
-    Destination, Exclusions, Input, Output, Progress, ProgressForm, ResourcePlan, Resources, Sink,
-    SpillDirectory, list_inputs, names_input,
+    Destination, Output, ProgressForm, ResourcePlan, Resources, Sink, SpillDirectory, names_input,
 };
-use mrtools_record::counters::FILE_OUTPUT;
+use mrtools_record::stats::{Counter, Stats};
 use mrtools_record::{Error, Result, fail, show};
 
-use crate::{JobStatus, Report, page};
+use crate::context::JobContext;
+use crate::page::ReportPage;
+use crate::report::Report;
+use crate::status::JobStatus;
 
 /// A job's outputs and resources.
 #[derive(Clone, Debug)]
@@ -23,29 +25,14 @@ pub struct JobSetup {
     pub bad_file: Option<Destination>,
     /// Where the counters go, as JSON.
     pub stats_file: Option<Destination>,
-    /// Where the HTML page of `--report` goes.
-    pub page: Option<Destination>,
+    /// The HTML page of `--report`.
+    pub page: Option<ReportPage>,
     /// The job's name, if the user gave one.
     pub name: Option<String>,
     /// What its progress line shows.
     pub progress: ProgressForm,
     /// Threads, memory and disk.
     pub resources: ResourcePlan,
-}
-
-/// The open outputs, resources and status of a running job, made from a [`JobSetup`].
-#[derive(Clone, Copy)]
-pub struct JobContext<'a> {
-    /// Where the result goes.
-    pub output: &'a Output,
-    /// Threads, memory and disk.
-    pub resources: &'a Resources,
-    /// The job's status so far.
-    pub job_status: &'a JobStatus,
-    pub(crate) bad_file: Option<&'a Output>,
-    /// The outputs besides the result.
-    pub(crate) others: &'a [&'a Output],
-    pub(crate) progress: ProgressForm,
 }
 
 impl JobSetup {
@@ -68,7 +55,7 @@ impl JobSetup {
         &self,
         command: &str,
         arguments: &[PathBuf],
-        work: impl FnOnce(&JobContext<'_>) -> Result<Report>,
+        work: impl FnOnce(&JobContext<'_>) -> Result<Stats>,
     ) -> Result<Report> {
         self.check_apart_from(arguments)?;
         self.check_outputs_differ()?;
@@ -78,20 +65,20 @@ impl JobSetup {
         // creates a spill directory checks them all.
         SpillDirectory::clear_leftovers(&resources, 1000);
         let name = self.name.as_deref().unwrap_or(command);
-        let job_status = Arc::new(JobStatus::new(name, self.page.is_some(), &resources));
+        let status = Arc::new(JobStatus::new(name, self.page.is_some(), &resources));
         match &self.page {
-            None => self.publish(&resources, &job_status, None, work),
-            Some(destination) => {
-                page::with_report_page(destination, &job_status, self.progress, |page| {
-                    self.publish(&resources, &job_status, Some(page), work)
-                })
-            }
+            None => self.publish(&resources, &status, None, work),
+            Some(page) => page.keep_updated(&status, self.progress, |page| {
+                self.publish(&resources, &status, Some(page), work)
+            }),
         }
     }
 
     /// Fails if an output other than the result would replace one of these inputs.
     pub(crate) fn check_apart_from(&self, arguments: &[PathBuf]) -> Result<()> {
-        for destination in [&self.bad_file, &self.stats_file, &self.page] {
+        for destination in
+            [self.bad_file.as_ref(), self.stats_file.as_ref(), self.page_destination()]
+        {
             if let Some(Destination::File(path)) = destination
                 && names_input(arguments, path)
             {
@@ -102,6 +89,10 @@ impl JobSetup {
             }
         }
         Ok(())
+    }
+
+    fn page_destination(&self) -> Option<&Destination> {
+        self.page.as_ref().map(|page| &page.destination)
     }
 
     /// Fails if one output would replace another.
@@ -115,7 +106,7 @@ impl JobSetup {
             (result, Some(&self.output)),
             ("--bad-file", self.bad_file.as_ref()),
             ("--stats-json", self.stats_file.as_ref()),
-            ("--report", self.page.as_ref()),
+            ("--report", self.page_destination()),
         ];
         let given = outputs.iter().filter_map(|&(flag, output)| Some((flag, output?)));
         for [(flag, one), (other_flag, other)] in given.array_combinations() {
@@ -130,9 +121,9 @@ impl JobSetup {
     fn publish(
         &self,
         resources: &Resources,
-        job_status: &JobStatus,
+        status: &JobStatus,
         page: Option<&Output>,
-        work: impl FnOnce(&JobContext<'_>) -> Result<Report>,
+        work: impl FnOnce(&JobContext<'_>) -> Result<Stats>,
     ) -> Result<Report> {
         let started = Instant::now();
         let output = Output::open_for(&self.output, resources.budget.compressors())?;
@@ -140,22 +131,22 @@ impl JobSetup {
         let work = || {
             let bad_file = self.bad_file.as_ref().map(Output::open_private).transpose()?;
             let stats_file = self.stats_file.as_ref().map(Output::open).transpose()?;
-            let report = work(&JobContext {
+            let stats = work(&JobContext {
                 output: &output,
                 resources,
-                job_status,
+                status,
                 bad_file: bad_file.as_ref(),
                 others: &Vec::from_iter(bad_file.iter().chain(&stats_file).chain(page)),
                 progress: self.progress,
             })?;
-            Ok((report, bad_file, stats_file))
+            Ok((stats, bad_file, stats_file))
         };
-        let (mut report, bad_file, stats_file) =
+        let (mut stats, bad_file, stats_file) =
             work().inspect_err(|error: &Error| output.abort(&error.to_string()))?;
 
         let output = output.finish_output()?;
-        report.counters.add(FILE_OUTPUT, "Bytes Written", output.written);
-        report.finalize(started.elapsed());
+        stats.add(Counter::BytesWritten, output.written);
+        let report = Report::new(stats, status.take_warnings(), started.elapsed());
         if let Some(stats_file) = &stats_file {
             stats_file.write(report.json().as_bytes())?;
         }
@@ -167,31 +158,5 @@ impl JobSetup {
             .collect::<Result<Vec<_>>>()?;
         others.into_iter().chain([output]).try_for_each(|finished| finished.publish())?;
         Ok(report)
-    }
-}
-
-impl<'a> JobContext<'a> {
-    /// Returns a copy of this context that uses `resources`.
-    pub fn with(&self, resources: &'a Resources) -> JobContext<'a> {
-        JobContext { resources, ..*self }
-    }
-    /// Lists the files that `arguments` name, leaving out the job's own outputs.
-    pub fn list_inputs(
-        &self,
-        arguments: &[PathBuf],
-        exclusions: &Exclusions,
-    ) -> Result<Vec<Input>> {
-        let _same_page = self.job_status.page.lock();
-        let own_files = Vec::from_iter(
-            self.others.iter().chain([&self.output]).flat_map(|output| output.own_files()),
-        );
-        list_inputs(arguments, exclusions, &own_files, self.resources)
-    }
-
-    /// Runs `work` while showing a progress line. `work` must write the result to the sink that it
-    /// is given.
-    pub fn with_progress<T>(&self, inputs: &[Input], work: impl FnOnce(&dyn Sink) -> T) -> T {
-        let name = show::visible(self.job_status.name().as_bytes());
-        Progress::around(&name, self.progress, inputs, &self.resources.meters, self.output, work)
     }
 }

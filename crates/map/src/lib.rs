@@ -4,9 +4,9 @@
 //! batch of lines at a time: the source parses them into rows with a column for each field in use,
 //! and each node of an expression then runs one loop over all rows.
 
-mod checks;
 mod expr;
 mod mapper;
+mod outcome;
 mod pattern;
 mod plan;
 mod print;
@@ -14,7 +14,6 @@ mod source;
 mod time;
 mod trace;
 
-pub use checks::{check_names, lines_without_record, unseen_names};
 pub use mapper::Mapper;
 pub use plan::{CounterSpec, MapPlan, MapSpec};
 pub use print::Printer;

@@ -3,14 +3,16 @@
 use std::ops::Range;
 
 use mrtools_io::Block;
-use mrtools_record::counters::{Counters, FRAMEWORK};
+use mrtools_record::stats::{Counter, NameFinding, Stats};
 use mrtools_record::{RecordSink, Records, Reject, Result, Span, Text, marks};
 
 use crate::expr::{EvalContext, Expr};
+use crate::outcome::LineOutcome;
 use crate::pattern::Matcher;
 use crate::plan::{Column, Emit, Escape, MapPlan};
 use crate::source::{Field, LineChunk, Rows, SourceParser};
-use crate::{checks, trace};
+use crate::time::Clock;
+use crate::trace;
 
 /// Target size of a batch of lines, in bytes.
 const BATCH: usize = 32 << 10;
@@ -18,23 +20,11 @@ const BATCH: usize = 32 << 10;
 /// Maximum number of rows sent to the sink at a time when expanding repeated rows.
 const REPEATS_AT_ONCE: usize = 4096;
 
-/// What happened to an input line.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum LineOutcome {
-    /// The source found no row in the line.
-    Unmatched,
-    /// None of the line's rows has been emitted so far.
-    Filtered,
-    /// At least one of the line's rows was emitted.
-    Used,
-    Blank,
-    Bad,
-}
-
 /// Per-thread state of a map stage: its parser, regex matchers, buffers and counts.
 #[repr(align(128))]
 pub struct Mapper<'a> {
     plan: &'a MapPlan,
+    clock: &'a Clock,
     parser: Box<dyn SourceParser + 'a>,
     matchers: Vec<Matcher<'a>>,
     rows: Rows,
@@ -53,11 +43,13 @@ pub struct Mapper<'a> {
 }
 
 impl<'a> Mapper<'a> {
-    /// Creates a mapper for `plan`, with all counts at zero.
-    pub fn new(plan: &'a MapPlan) -> Mapper<'a> {
+    /// Creates a mapper for `plan`, with all counts at zero. `clock` is a copy of the plan's, in
+    /// which the mappers of one input note the years that they infer.
+    pub fn new(plan: &'a MapPlan, clock: &'a Clock) -> Mapper<'a> {
         Mapper {
             plan,
-            parser: plan.source.parser(&plan.fields, &plan.clock),
+            clock,
+            parser: plan.source.parser(&plan.fields, clock),
             matchers: plan.patterns.iter().map(Matcher::new).collect(),
             rows: Rows { fields: vec![Vec::new(); plan.fields.len()], ..Rows::default() },
             outcomes: Vec::new(),
@@ -96,13 +88,13 @@ impl<'a> Mapper<'a> {
         Ok(())
     }
 
-    /// Adds this thread's counts to `counters`.
-    pub fn report(&self, counters: &mut Counters) {
-        counters.add(FRAMEWORK, "Map output records", self.emitted);
+    /// Adds this thread's counts and findings to `stats`.
+    pub fn report(&self, stats: &mut Stats) {
+        stats.add(Counter::MapOutputRecords, self.emitted);
         for (counter, &count) in self.plan.counters.iter().zip(&self.counts) {
-            counters.add(&counter.spec.group, &counter.spec.name, count);
+            stats.user.add(&counter.spec.group, &counter.spec.name, count as i64);
         }
-        checks::note_lines_without_record(self.unmatched, counters);
+        stats.findings.lines_without_record += self.unmatched;
         if !self.plan.source.has_dynamic_fields() {
             return;
         }
@@ -115,7 +107,7 @@ impl<'a> Mapper<'a> {
         for (index, (name, &is_seen)) in names.iter().zip(&self.has_occurred).enumerate() {
             let similar =
                 self.parser.similar_name(index).filter(|similar| !is_seen && !is_used(similar));
-            checks::note_name(name, is_seen, similar, counters);
+            stats.findings.add_name(NameFinding { name: name.to_string(), is_seen, similar });
         }
     }
 
@@ -197,7 +189,7 @@ impl<'a> Mapper<'a> {
             });
         };
         if commits {
-            if plan.trace {
+            if plan.spec().trace {
                 let lines = kept.iter().map(|&row| self.rows.lines[row as usize] as usize);
                 trace::show(block, batch, &self.outcomes, lines, &records);
             }
@@ -289,7 +281,7 @@ impl<'a> Mapper<'a> {
             block,
             batch,
             rows: &self.rows,
-            clock: &self.plan.clock,
+            clock: self.clock,
             matchers: &mut self.matchers,
             rejects: &mut self.rejects,
         }

@@ -27,9 +27,13 @@ pub struct MapSpec {
     pub counters: Vec<CounterSpec>,
     /// Whether to show each line and its records on standard error.
     pub trace: bool,
-    /// Whether the records are printed under a header line, in which case no record may look like
-    /// that header.
-    pub prints_under_header: bool,
+}
+
+impl MapSpec {
+    /// Whether the user gave any `-w`, `-e` or `--counter`.
+    pub fn has_expressions(&self) -> bool {
+        !(self.filters.is_empty() && self.emits.is_empty() && self.counters.is_empty())
+    }
 }
 
 /// A user-defined counter of the lines that meet a condition.
@@ -45,8 +49,8 @@ pub struct CounterSpec {
 
 /// A compiled map stage, shared by all threads.
 pub struct MapPlan {
+    spec: MapSpec,
     pub(crate) source: Source,
-    pub(crate) clock: Clock,
     pub(crate) fields: Vec<Field>,
     pub(crate) patterns: Vec<Pattern>,
     pub(crate) filters: Vec<Expr>,
@@ -54,11 +58,9 @@ pub struct MapPlan {
     /// For each `-e`, the source text of each expression, with its index in `fields` if it is a
     /// plain field reference.
     written: Vec<Vec<(Vec<u8>, Option<usize>)>>,
-    has_emits: bool,
     uses_file: bool,
     uses_offset: bool,
-    pub(crate) counters: Vec<Counter>,
-    pub(crate) trace: bool,
+    pub(crate) counters: Vec<CompiledCounter>,
 }
 
 /// How to build one output record from a row.
@@ -87,7 +89,7 @@ pub(crate) enum Escape {
 }
 
 /// A user-defined counter with its compiled condition.
-pub(crate) struct Counter {
+pub(crate) struct CompiledCounter {
     pub spec: CounterSpec,
     pub condition: Expr,
     /// Whether the condition uses no field. If so it is evaluated per line, including lines in
@@ -97,7 +99,7 @@ pub(crate) struct Counter {
 
 impl MapPlan {
     /// Compiles the regexes and expressions. A syntax error points at the offending position.
-    pub fn new(spec: &MapSpec) -> Result<MapPlan> {
+    pub fn new(spec: MapSpec) -> Result<MapPlan> {
         let source = match &spec.source {
             SourceSpec::Separated(_) | SourceSpec::Csv(_) => {
                 Source::Columns { dialect: spec.source.dialect(), has_header: spec.has_header }
@@ -124,7 +126,7 @@ impl MapPlan {
             let mut condition = compiler.single("--counter", &spec.condition)?;
             let is_about_line = !condition.uses_fields();
             let condition = if is_about_line { condition } else { for_rows(condition) };
-            counters.push(Counter { spec: spec.clone(), condition, is_about_line });
+            counters.push(CompiledCounter { spec: spec.clone(), condition, is_about_line });
         }
 
         let columns = |mut values: Vec<Expr>| {
@@ -171,23 +173,23 @@ impl MapPlan {
             lists.into_iter().map(|list| columns(list.into_iter().map(|(expr, _)| expr).collect())),
         );
         let Compiler { fields, patterns, uses_file, uses_offset, .. } = compiler;
-        let clock = spec.clock.clone();
-        let has_emits = !spec.emits.is_empty();
-        let trace = spec.trace;
         Ok(MapPlan {
+            spec,
             source,
-            clock,
             fields,
             patterns,
             filters,
             emits,
             written,
-            has_emits,
             uses_file,
             uses_offset,
             counters,
-            trace,
         })
+    }
+
+    /// Returns what it was compiled from.
+    pub fn spec(&self) -> &MapSpec {
+        &self.spec
     }
 
     /// Whether an expression calls `file()`.
@@ -207,12 +209,12 @@ impl MapPlan {
 
     /// Returns the number of expressions that the user wrote in each `-e`.
     pub fn written_fields(&self) -> impl Iterator<Item = usize> {
-        self.written.iter().filter(|_| self.has_emits).map(Vec::len)
+        self.written.iter().filter(|_| !self.spec.emits.is_empty()).map(Vec::len)
     }
 
     /// Returns the output header, given the first input's header. A plain field keeps its name, any
     /// other expression is named by its source text, and the implicit value 1 is named `count`.
-    pub fn header(&self, input: Option<&Header>) -> Option<Header> {
+    pub fn output_header(&self, input: Option<&Header>) -> Option<Header> {
         let mut names = match (&self.emits[0], self.written.first()) {
             (Emit::Line, _) => {
                 return Some(Header::of_names(

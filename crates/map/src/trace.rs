@@ -7,7 +7,7 @@ use itertools::Itertools;
 use mrtools_io::Block;
 use mrtools_record::{Records, Text, show};
 
-use crate::mapper::LineOutcome;
+use crate::outcome::LineOutcome;
 
 /// Prints the trace of a batch to standard error. `lines` gives, for each row of `records`, its
 /// line's index in the batch.

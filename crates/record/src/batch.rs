@@ -6,16 +6,7 @@ use bstr::ByteSlice;
 
 use crate::number::{Decimal, NumberColumn};
 use crate::scan::Separator;
-use crate::{Result, Span, Text};
-
-/// A row that cannot be used, and why.
-#[derive(Clone, Debug)]
-pub struct Reject {
-    /// Its index in the batch.
-    pub row: usize,
-    /// The cause, for the user.
-    pub reason: String,
-}
+use crate::{Reject, Result, Span, Text};
 
 /// One record for each row of a batch.
 pub enum Records {
@@ -42,6 +33,16 @@ impl Records {
         match self {
             Records::Lines(lines) => longest(lines),
             Records::Columns(columns) => columns.iter().map(longest).sum(),
+        }
+    }
+
+    /// Returns each record as a tab-separated line. Columns are joined at the end of `text`.
+    pub fn lines(&self, text: &mut Text) -> Vec<Span> {
+        match self {
+            Records::Lines(lines) => lines.clone(),
+            Records::Columns(columns) => {
+                (0..self.len()).map(|row| joined(text, columns, 0..columns.len(), row)).collect()
+            }
         }
     }
 

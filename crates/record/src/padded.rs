@@ -84,6 +84,23 @@ impl<'a> Padded<'a> {
         u128::from_le(bytemuck::pod_read_unaligned(&self.buffer[at..at + 16]))
     }
 
+    /// Reads the four-byte length at `at`, and returns the range of that length which follows it.
+    #[inline(always)]
+    pub fn after_length(self, at: usize) -> Range<usize> {
+        at + 4..at + 4 + self.load_u64(at) as u32 as usize
+    }
+
+    /// Returns the slices that this one consists of, each of which follows its four-byte length.
+    #[inline]
+    pub fn length_prefixed(self) -> impl Iterator<Item = Padded<'a>> + Clone {
+        let mut at = 0;
+        std::iter::from_fn(move || {
+            let range = (at < self.len).then(|| self.after_length(at))?;
+            at = range.end;
+            Some(self.slice(range))
+        })
+    }
+
     /// Copies the bytes to the start of `room`, of which it may overwrite [`PAD`] more.
     #[inline(always)]
     pub fn copy_to(self, room: &mut [u8]) {

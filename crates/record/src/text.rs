@@ -111,6 +111,13 @@ impl Text {
         Span::new(start, start + part.len())
     }
 
+    /// Whether there is a NUL in or between these spans.
+    pub fn has_nul(&self, spans: &[Span]) -> bool {
+        let start = spans.iter().map(|span| span.start).min().unwrap_or(0);
+        let end = spans.iter().map(|span| span.end).max().unwrap_or(0);
+        memchr::memchr(0, &self[Span { start, end }]).is_some()
+    }
+
     /// Empties the text and keeps its memory.
     #[inline]
     pub fn clear(&mut self) {
@@ -198,6 +205,24 @@ impl Text {
         let start = self.len;
         append(self);
         Span::new(start, self.len)
+    }
+
+    /// Runs `append`, and puts the length of what it added before that, in four bytes.
+    /// [`Padded::after_length`] finds it again.
+    #[inline]
+    pub fn build_with_length<T>(&mut self, append: impl FnOnce(&mut Text) -> T) -> T {
+        let start = self.len;
+        self.extend(&[0; 4]);
+        let result = append(self);
+        self.set_length_at(start);
+        result
+    }
+
+    /// Fills the four bytes at `start` with the length of all that follows them.
+    #[inline]
+    pub fn set_length_at(&mut self, start: usize) {
+        let length = (self.len - start - 4) as u32;
+        self.bytes[start..start + 4].copy_from_slice(&length.to_le_bytes());
     }
 
     /// Inverts the bytes from `start` on, which reverses how a sort key orders.

@@ -8,6 +8,7 @@
 //! range per thread.
 
 mod check;
+mod consumer;
 mod distribute;
 mod filters;
 mod interleave;
@@ -27,6 +28,7 @@ mod top;
 mod tournament;
 
 pub use check::{BlockOrder, OrderCheck};
+pub use consumer::Consumer;
 pub use filters::{First, Unique};
 pub use interleave::{PendingBlocks, SortedBlock, StreamMerger};
 pub use join::{JoinKind, Joiner, Side, load_side};
@@ -36,5 +38,5 @@ pub use loader::Loader;
 pub use local::LocalSorter;
 pub use record::{CurrentKey, Record};
 pub use runs::PageWriter;
-pub use sorter::{Consumer, Sorter};
+pub use sorter::Sorter;
 pub use top::{Candidates, Top};

@@ -54,7 +54,7 @@ impl Loader {
     }
 }
 
-impl Candidates<'_> {
+impl Candidates<'_, '_> {
     /// Adds a line with its delimited key, unless it cannot be in the top N. `position` increases
     /// through the input and breaks ties.
     #[inline]

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use mrtools_io::Pages;
 use mrtools_record::{PAD, Padded, Result, Text};
 
+use crate::Record;
 use crate::pool::Pool;
-use crate::{Record, Sorter};
 
 /// Sorting overhead per record: an 8-byte reference, and 4 bytes for its bucket and size.
 const INDEX_BYTES: usize = 12;
@@ -29,7 +29,7 @@ pub(crate) struct Segment {
     pub count: usize,
 }
 
-/// Buffers one thread's records for a [`Sorter`], and samples them for choosing splitters.
+/// Buffers one thread's records for a sorter, and samples them for choosing splitters.
 #[repr(align(128))]
 pub struct Loader {
     pool: Arc<Pool>,
@@ -52,10 +52,10 @@ pub struct Loader {
 }
 
 impl Loader {
-    /// An empty loader.
-    pub fn new(sorter: &Sorter<'_>) -> Loader {
+    /// An empty loader that takes its memory from `pool`.
+    pub(crate) fn new(pool: Arc<Pool>) -> Loader {
         Loader {
-            pool: Arc::clone(&sorter.pool),
+            pool,
             chunks: Vec::new(),
             segments: Vec::new(),
             samples: Vec::new(),

@@ -18,7 +18,7 @@ impl<'a> LocalSorter<'a> {
     pub fn new(resources: &'a Resources, capacity: usize) -> LocalSorter<'a> {
         // A smaller budget would spill a run every few records.
         let sorter = Sorter::new(resources, capacity.max(4 << 10));
-        LocalSorter { loader: Loader::new(&sorter), sorter }
+        LocalSorter { loader: sorter.loader(), sorter }
     }
 
     /// Calls `load` to add a few records, then spills if memory is full.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use mrtools_io::{Meter, OrderedOutput, OutputBuffer, Resources, Sink};
+use mrtools_io::{Meter, OrderedOutput, Resources, Sink};
 use mrtools_record::Result;
 use parking_lot::Mutex;
 
@@ -11,25 +11,14 @@ use crate::distribute::sort_loaded;
 use crate::merge::merge;
 use crate::pool::Pool;
 use crate::runs::{Runs, page_size};
-use crate::{Loader, Record};
-
-/// Receives sorted records, one range of keys at a time.
-pub trait Consumer: Send {
-    /// Takes the next record of the range.
-    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()>;
-
-    /// Called at the end of each range, which also ends the range's last key.
-    fn end_range(&mut self, _part: &mut OutputBuffer<'_>) -> Result<()> {
-        Ok(())
-    }
-}
+use crate::{Consumer, Loader};
 
 /// Sorts the records of its [`Loader`]s. Whenever [`Sorter::is_full`], the caller must stop loading
 /// and call [`Sorter::spill`] or [`Sorter::drain`].
 pub struct Sorter<'a> {
     resources: &'a Resources,
     capacity: usize,
-    pub(crate) pool: Arc<Pool>,
+    pool: Arc<Pool>,
     runs: Mutex<Option<Runs>>,
     /// Size of the longest sampled record, for estimating a merge's memory.
     longest: AtomicUsize,
@@ -49,6 +38,11 @@ impl<'a> Sorter<'a> {
             spilled: 0.into(),
             meter: None,
         }
+    }
+
+    /// Returns an empty loader, through which one thread adds records.
+    pub fn loader(&self) -> Loader {
+        Loader::new(Arc::clone(&self.pool))
     }
 
     /// Makes [`Sorter::drain`] report its progress on the reduce meter.

@@ -27,7 +27,7 @@ impl<'a> Top<'a> {
     }
 
     /// Returns an empty candidate list for one thread.
-    pub fn candidates(&'a self) -> Candidates<'a> {
+    pub fn candidates(&self) -> Candidates<'_, 'a> {
         Candidates { top: self, stored: Text::default(), starts: Vec::new(), cutoff: None }
     }
 
@@ -41,15 +41,15 @@ impl<'a> Top<'a> {
 
 /// One thread's records that may be in the top N. Their keys must be distinct.
 #[repr(align(128))]
-pub struct Candidates<'a> {
-    top: &'a Top<'a>,
+pub struct Candidates<'t, 'a> {
+    top: &'t Top<'a>,
     stored: Text,
     starts: Vec<usize>,
     /// Keys at or above this one cannot be in the top N, since N smaller ones have been seen.
     cutoff: Option<Vec<u8>>,
 }
 
-impl Candidates<'_> {
+impl Candidates<'_, '_> {
     /// Whether a record with this key could still be in the top N.
     #[inline]
     pub fn admits(&self, key: &[u8]) -> bool {

@@ -1,18 +1,23 @@
 //! With more keys or texts than a table holds, records take other ways to the same rows.
 
+use std::cell::Cell;
+use std::ffi::OsString;
+
+use clap::Parser;
 use itertools::Itertools;
+use mrtools_cli::Command;
 
 use super::cases::{Case, for_each_seed};
 use super::model::{Line, Reduce, text};
 
-/// Blocks so small that tables overflow at once, and budgets in which their overflow is scattered.
+/// Blocks so small that tables overflow at once, and budgets with room for hash partitions.
 fn settings(case: &mut Case) -> String {
     let threads = case.rng.usize(1..=3);
     let block = case.pick(&[64, 200, 1000]);
     format!("-j {threads} --block-size {block} -S {}", case.pick(&["2M", "40M", "1G"]))
 }
 
-/// Lines of a text and two numbers. A few of the texts are too long to be scattered.
+/// Lines of a text and two numbers. A few of the texts are too long for a hash partition.
 fn lines(case: &mut Case) -> Vec<Line> {
     let variety = case.pick(&[3000, 20_000, 1_000_000]);
     let has_long = case.rng.bool();
@@ -24,8 +29,20 @@ fn lines(case: &mut Case) -> Vec<Line> {
     (0..12_000).map(line).collect()
 }
 
+/// Runs `mr-reduce` on the file `in` within this process, since no printed counter shows which way
+/// the records took. Returns whether any went through the hash partitions.
+fn uses_hash_partitions(case: &Case, flags: &str) -> bool {
+    let words = ["mr-reduce"].into_iter().chain(flags.split_whitespace()).map(OsString::from);
+    let files = [case.shell.path("in").into(), "-o".into(), case.shell.path("out").into()];
+    let report = mrtools_cli::Reduce::parse_from(words.chain(files)).run("mr-reduce").unwrap();
+    report.unwrap().stats.findings.hash_partitioned_keys > 0
+}
+
 #[test]
 fn in_a_reduce_a_top_and_a_combiner() {
+    let seeds = Cell::new(0);
+    let partitioned_reduces = Cell::new(0);
+    let partitioned_tops = Cell::new(0);
     for_each_seed(30, |case| {
         let mut lines = lines(case);
         // Keys that come back only as neighbours, or only much later, keep the table small.
@@ -46,7 +63,17 @@ fn in_a_reduce_a_top_and_a_combiner() {
         }
         let top = format!("mr-reduce {flags} {b} --top 50 in");
         assert_eq!(case.shell.ok(&top), text(&reduce.top(&lines, 50)), "{top}");
+
+        seeds.update(|count| count + 1);
+        partitioned_reduces
+            .update(|count| count + u32::from(uses_hash_partitions(case, &format!("{flags} {a}"))));
+        partitioned_tops.update(|count| {
+            count + u32::from(uses_hash_partitions(case, &format!("{flags} {b} --top 50")))
+        });
     });
+    for partitioned in [partitioned_reduces.get(), partitioned_tops.get()] {
+        assert!(5 * partitioned >= seeds.get(), "only {partitioned} cases used hash partitions");
+    }
 }
 
 #[test]

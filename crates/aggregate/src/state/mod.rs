@@ -11,7 +11,6 @@ use mrtools_record::{Batch, Result, Text};
 
 use crate::item::Value;
 use crate::op::OpKind;
-use crate::plan::PlannedState;
 use frequencies::FrequencyTable;
 use registers::Registers;
 use values::Values;
@@ -99,6 +98,16 @@ impl StateKind {
     pub fn prefers(self, position: u64, held: u64) -> bool {
         (position < held) == (self == StateKind::First)
     }
+}
+
+/// A state that is kept for each key, and where its input comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PlannedState {
+    pub kind: StateKind,
+    /// The number of the field that it aggregates, as written in partial results.
+    pub label: Option<usize>,
+    /// The index of its input among a batch's number columns or text columns, depending on `kind`.
+    pub column: usize,
 }
 
 impl PlannedState {

@@ -147,9 +147,7 @@ impl Keys {
     #[inline]
     fn long_key(&self, cell: u128) -> Padded<'_> {
         let stored = self.long.padded();
-        let at = offset_in(cell);
-        let len = stored.load_u64(at) as u32 as usize;
-        stored.slice(at + 4..at + 4 + len)
+        stored.slice(stored.after_length(offset_in(cell)))
     }
 
     /// Prepares for [`Keys::read`]: copies an inline key to `spelled`, or prefetches a long one.

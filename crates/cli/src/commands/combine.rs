@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 
 use clap::Parser;
-use mrtools_job::{End, Flow, Job};
+use mrtools_job::{CombinerProgram, Job, Stage};
 use mrtools_record::Result;
 
-use crate::Command;
+use crate::command::Command;
 use crate::common::Common;
 use crate::programs::{ProgramFlags, command};
-use crate::reduce::{GroupFlags, ops_or_input};
+use crate::reduce::{GroupFlags, first_input, parse_first};
 
 /// Shrink records into partial results for mr-reduce, in bounded memory and without the disk
 #[derive(Debug, Parser)]
@@ -34,18 +34,22 @@ pub struct Combine {
 
 impl Command for Combine {
     fn job(&self) -> Result<Job> {
-        let combiner = self.programs.program(&self.exec, &self.common);
-        self.programs.check(combiner.is_some())?;
-        let (ops, input) = ops_or_input(&self.ops, combiner.is_some())?;
-        let end = ops.map_or(End::Print, |ops| End::Combine(self.group.spec(&ops, None)));
-        let flow = Flow {
-            combiner,
-            retries: self.programs.retries(),
-            ..Flow::new(end, self.group.grouping())
-        };
-        let mut job = self.common.job(flow.into())?;
-        job.inputs.splice(..0, input);
+        let mut job = self.common.job()?;
+        self.group.apply(&mut job);
+        job.inputs.splice(..0, first_input(&self.ops, &self.exec));
         Ok(job)
+    }
+
+    fn stage(&self) -> Result<Box<dyn Stage>> {
+        self.programs.check(self.exec.is_some())?;
+        Ok(match self.programs.program(&self.exec, &self.common) {
+            Some(program) => Box::new(CombinerProgram {
+                program,
+                key_fields: self.group.key_fields(),
+                retries: self.programs.retries(),
+            }),
+            None => Box::new(self.group.combine(&parse_first(&self.ops)?)),
+        })
     }
 
     fn common(&self) -> &Common {

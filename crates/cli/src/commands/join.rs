@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use clap::{ArgGroup, Parser};
-use mrtools_job::{Job, Stages};
+use mrtools_job::{Job, Stage};
 use mrtools_record::{Result, fail};
 use mrtools_sort::JoinKind;
 
-use crate::Command;
+use crate::command::Command;
 use crate::common::{Common, chosen, key_fields};
 
 /// Join two inputs on their keys: for every pair, print the key, A's values and B's values, in key
@@ -40,6 +40,17 @@ pub struct Join {
 
 impl Command for Join {
     fn job(&self) -> Result<Job> {
+        let job = self.common.job()?;
+        let [left, right] = &job.inputs[..] else {
+            fail!("name two inputs, A and B; each is a file, a directory or -");
+        };
+        if left == Path::new("-") && left == right {
+            fail!("only one side can be standard input");
+        }
+        Ok(Job { inputs: mrtools_job::Join::inputs(left.clone(), right.clone()), ..job })
+    }
+
+    fn stage(&self) -> Result<Box<dyn Stage>> {
         let kinds = [
             (self.left, JoinKind::Left),
             (self.right, JoinKind::Right),
@@ -48,14 +59,7 @@ impl Command for Join {
             (self.anti, JoinKind::Anti),
         ];
         let kind = chosen(kinds).unwrap_or(JoinKind::Inner);
-        let job = self.common.job(Stages::Join { kind, key_fields: self.key_fields })?;
-        match &job.inputs[..] {
-            [left, right] if left == Path::new("-") && left == right => {
-                fail!("only one side can be standard input")
-            }
-            [_, _] => Ok(job),
-            _ => fail!("name two inputs, A and B; each is a file, a directory or -"),
-        }
+        Ok(Box::new(mrtools_job::Join { kind, key_fields: self.key_fields }))
     }
 
     fn common(&self) -> &Common {

@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 
 use clap::Parser;
-use mrtools_job::{End, Flow, Job};
+use mrtools_job::{Branch, Job, Plan, PlanSpec, Stage};
 use mrtools_record::{Result, fail};
 
-use crate::Command;
+use crate::command::Command;
 use crate::common::Common;
 use crate::map::MapFlags;
 use crate::programs::{ProgramFlags, SplitFlags, command};
@@ -36,19 +36,28 @@ pub struct Map {
 
 impl Command for Map {
     fn job(&self) -> Result<Job> {
-        let end = match &self.combine {
-            Some(ops) => End::Combine(self.group.spec(ops, None)),
+        let mut job = self.map.job(&self.common, self.exec.is_some())?;
+        self.group.apply(&mut job);
+        Ok(job)
+    }
+
+    fn stage(&self) -> Result<Box<dyn Stage>> {
+        let branch = match &self.combine {
+            Some(ops) => Branch::Combine(self.group.combine(ops)),
             None if self.group.key_fields.is_some() => fail!("-K needs --combine"),
-            None => End::Print,
+            None => self.map.print(&self.common),
         };
         self.programs.check(self.exec.is_some())?;
-        let flow = Flow {
+        let plan = Plan::compile(PlanSpec {
             mapper: self.programs.program(&self.exec, &self.common),
+            map: self.map.spec(&self.common, self.exec.is_some(), self.group.trace, &branch)?,
+            combiner: None,
             splitting: self.splits.splitting(),
             retries: self.programs.retries(),
-            ..Flow::new(end, self.group.grouping())
-        };
-        self.map.job(&self.common, self.group.trace, flow)
+            cache: None,
+            branch,
+        })?;
+        Ok(Box::new(plan))
     }
 
     fn common(&self) -> &Common {

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 
 use clap::Parser;
-use mrtools_job::{Flow, Job};
+use mrtools_job::{Job, Presorted, Stage};
 use mrtools_record::{Result, fail};
 
-use crate::Command;
+use crate::command::Command;
 use crate::common::Common;
 use crate::programs::{ProgramFlags, command};
-use crate::reduce::{GroupFlags, ResultFlags, ops_or_input};
+use crate::reduce::{GroupFlags, ResultFlags, first_input, parse_first};
 
 /// Turn records or partial results into one row for each key, in key order
 #[derive(Debug, Parser)]
@@ -42,23 +42,30 @@ pub struct Reduce {
 
 impl Command for Reduce {
     fn job(&self) -> Result<Job> {
-        let reducer = self.programs.program(&self.exec, &self.common);
-        self.programs.check(reducer.is_some())?;
-        let (ops, input) = ops_or_input(&self.ops, reducer.is_some())?;
-        let flow = self.result.flow(&self.group, ops.as_ref(), reducer)?;
-        if self.sorted
-            && self.exec.is_some()
-            && (flow.grouping.partitions > 1 || self.programs.retries() > 0)
-        {
+        let mut job = self.common.job()?;
+        self.group.apply(&mut job);
+        self.result.apply(&mut job);
+        job.writes_header |= self.names;
+        job.inputs.splice(..0, first_input(&self.ops, &self.exec));
+        Ok(job)
+    }
+
+    fn stage(&self) -> Result<Box<dyn Stage>> {
+        self.programs.check(self.exec.is_some())?;
+        let retries = self.programs.retries();
+        let branch = match self.programs.program(&self.exec, &self.common) {
+            Some(program) => self.result.reducer_program(&self.group, program, retries)?,
+            None => self.result.aggregate(&self.group, &parse_first(&self.ops)?)?,
+        };
+        if !self.sorted {
+            return Ok(Box::new(branch));
+        }
+        if self.exec.is_some() && (branch.grouping().partitions > 1 || retries > 0) {
             fail!(
                 "--sorted streams into one run of the program, so it cannot have -R or --retries"
             );
         }
-        let flow = Flow { is_sorted: self.sorted, retries: self.programs.retries(), ..flow };
-        let mut job = self.result.directory.redirect(self.common.job(flow.into())?);
-        job.writes_header |= self.names;
-        job.inputs.splice(..0, input);
-        Ok(job)
+        Ok(Box::new(Presorted(branch)))
     }
 
     fn common(&self) -> &Common {

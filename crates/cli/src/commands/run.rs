@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Parser, ValueEnum};
 use mrtools_hadoop::engine::{self, Manifest, Submission};
 use mrtools_io::{Output, ProgressForm, Sink, process};
-use mrtools_job::tasks::Kind;
-use mrtools_job::{CacheSpec, End, Flow, Job, Report};
+use mrtools_job::tasks::TaskKind;
+use mrtools_job::{CacheSpec, Job, Plan, PlanSpec, Report, ReportPage, Stage, describe_job};
 use mrtools_record::{Error, Result, fail, show};
 
-use crate::Command;
+use crate::command::Command;
 use crate::common::{Common, destination, parse_size};
 use crate::map::MapFlags;
 use crate::programs::{ProgramFlags, SplitFlags, command, variable};
@@ -100,6 +100,31 @@ enum Priority {
 }
 
 impl Run {
+    fn plan_spec(&self) -> Result<PlanSpec> {
+        let [mapper, combiner, reducer] = [&self.map_exec, &self.combine_exec, &self.reduce_exec]
+            .map(|command| self.programs.program(command, &self.common));
+        self.programs.check(mapper.is_some() || combiner.is_some() || reducer.is_some())?;
+        let retries = self.programs.retries();
+        let branch = match (&self.reduce, reducer) {
+            (Some(ops), _) => self.result.aggregate(&self.group, ops)?,
+            (None, Some(program)) => self.result.reducer_program(&self.group, program, retries)?,
+            (None, None) => {
+                self.result.check_unused(&self.group)?;
+                self.map.print(&self.common)
+            }
+        };
+        let capacity = self.cache_size as u64;
+        Ok(PlanSpec {
+            map: self.map.spec(&self.common, mapper.is_some(), self.group.trace, &branch)?,
+            mapper,
+            combiner,
+            splitting: self.splits.splitting(),
+            retries,
+            cache: self.cache.clone().map(|directory| CacheSpec { directory, capacity }),
+            branch,
+        })
+    }
+
     fn submission(&self) -> Submission {
         let priority = self.priority.and_then(|priority| priority.to_possible_value());
         let priority =
@@ -127,52 +152,46 @@ impl Run {
             Some(Priority::VeryLow) => process::be_nicer(19),
             _ => {}
         }
-        job.run(name)
+        job.run(name, || self.stage())
     }
 }
 
 impl Command for Run {
     fn job(&self) -> Result<Job> {
-        let [mapper, combiner, reducer] = [&self.map_exec, &self.combine_exec, &self.reduce_exec]
-            .map(|command| self.programs.program(command, &self.common));
-        self.programs.check(mapper.is_some() || combiner.is_some() || reducer.is_some())?;
-        let flow = Flow {
-            mapper,
-            combiner,
-            splitting: self.splits.splitting(),
-            retries: self.programs.retries(),
-            cache: self
-                .cache
-                .clone()
-                .map(|directory| CacheSpec { directory, capacity: self.cache_size as u64 }),
-            ..self.result.flow(&self.group, self.reduce.as_ref(), reducer)?
-        };
-        let reduces = !matches!(flow.end, End::Print);
-        let mut job =
-            self.result.directory.redirect(self.map.job(&self.common, self.group.trace, flow)?);
-        job.setup.page = self.report.as_deref().map(destination);
+        let mut job = self.map.job(&self.common, self.map_exec.is_some())?;
+        self.group.apply(&mut job);
+        self.result.apply(&mut job);
+        let reduces = self.reduce.is_some() || self.reduce_exec.is_some();
+        job.setup.page = self.report.as_deref().map(destination).map(ReportPage::new);
         job.setup.name = self.name.clone();
         job.setup.progress = ProgressForm::Phases { reduces };
         Ok(job)
     }
 
+    fn stage(&self) -> Result<Box<dyn Stage>> {
+        Ok(Box::new(Plan::compile(self.plan_spec()?)?))
+    }
+
     fn run(&self, name: &str) -> Result<Option<Report>> {
         if let Some(kind) = &self.hadoop_task {
             let manifest = Manifest::read()?;
-            let kind = if kind == "map" { Kind::Map } else { Kind::Reduce };
-            let job = Run::try_parse_from(&manifest.arguments).map_err(Error::new)?.job()?;
-            return engine::run_task(&job, &manifest, kind, name).map(|()| None);
+            let kind = if kind == "map" { TaskKind::Map } else { TaskKind::Reduce };
+            let flags = Run::try_parse_from(&manifest.arguments).map_err(Error::new)?;
+            engine::run_task(&flags.job()?, flags.plan_spec()?, &manifest, kind, name)?;
+            return Ok(None);
         }
         let job = self.job()?;
-        let plan = match (self.engine, self.dry_run) {
+        let plan = || Plan::compile(self.plan_spec()?);
+        let description = match (self.engine, self.dry_run) {
             (Engine::Local, false) => return self.run_here(&job, name).map(Some),
             (Engine::Hadoop, false) => {
-                return engine::run(&job, &self.submission(), name).map(Some);
+                return engine::run(&job, plan()?, &self.submission(), name).map(Some);
             }
-            (Engine::Local, true) => job.describe(),
-            (Engine::Hadoop, true) => engine::describe(&job, &self.submission()),
+            (Engine::Local, true) => describe_job(&job, &plan()?)?,
+            (Engine::Hadoop, true) => engine::describe(&job, plan()?, &self.submission())?,
         };
-        Output::open(&Default::default())?.write(plan?.as_bytes()).map(|()| None)
+        Output::open(&Default::default())?.write(description.as_bytes())?;
+        Ok(None)
     }
 
     fn common(&self) -> &Common {

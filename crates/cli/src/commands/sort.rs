@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 
 use clap::{ArgGroup, Parser};
-use mrtools_job::{Job, SortMode, Sorting, Stages};
+use mrtools_job::{Job, SortMode, Stage};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Result, fail};
 use mrtools_sort::{Collation, KeyDefinition, KeyOptions, SortKeys};
 
-use crate::Command;
+use crate::command::Command;
 use crate::common::{Common, chosen, key_fields, parse_separator, positive};
 
 /// Sort lines, stably and at any size: by the bytes of their first field, or as GNU sort's flags say
@@ -78,6 +78,13 @@ pub struct Sort {
 }
 
 impl Sort {
+    fn separator(&self) -> Result<u8> {
+        match self.field_separator.as_deref().map_or(Ok(Separator::TAB), parse_separator)? {
+            Separator::Byte(separator) => Ok(separator),
+            _ => fail!("-t takes a single byte"),
+        }
+    }
+
     fn options(&self) -> KeyOptions {
         let collations = [
             (self.numeric, Collation::Numeric),
@@ -96,11 +103,13 @@ impl Sort {
 
 impl Command for Sort {
     fn job(&self) -> Result<Job> {
-        let Separator::Byte(separator) =
-            self.field_separator.as_deref().map_or(Ok(Separator::TAB), parse_separator)?
-        else {
-            fail!("-t takes a single byte");
-        };
+        let mut job = self.common.job()?;
+        job.reading.dialect = Dialect::Separated(Separator::Byte(self.separator()?));
+        Ok(job)
+    }
+
+    fn stage(&self) -> Result<Box<dyn Stage>> {
+        let separator = self.separator()?;
         let keys = if self.key.is_empty() {
             SortKeys::leading(
                 self.key_fields.or((!self.unique).then_some(1)),
@@ -115,14 +124,7 @@ impl Command for Sort {
             (_, true) => SortMode::Merge,
             _ => SortMode::Sort,
         };
-        let mut job = self.common.job(Stages::Sort(Sorting {
-            keys,
-            is_unique: self.unique,
-            mode,
-            top: self.top,
-        }))?;
-        job.reading.dialect = Dialect::Separated(Separator::Byte(separator));
-        Ok(job)
+        Ok(Box::new(mrtools_job::Sort { keys, is_unique: self.unique, mode, top: self.top }))
     }
 
     fn common(&self) -> &Common {

@@ -3,11 +3,10 @@
 use std::ffi::OsString;
 
 use clap::{ArgGroup, Parser};
-
-use mrtools_job::{Division, Job, Stages};
+use mrtools_job::{CopyLines, Division, Job, ListRanges, PartFiles, PartPrograms, Stage};
 use mrtools_record::{Result, fail};
 
-use crate::Command;
+use crate::command::Command;
 use crate::common::{Common, DirectoryFlags, key_fields, parse_size, positive};
 use crate::programs::{ProgramFlags, command};
 
@@ -63,20 +62,26 @@ impl Split {
 
 impl Command for Split {
     fn job(&self) -> Result<Job> {
-        let program = self.programs.program(&self.exec, &self.common);
-        self.programs.check(program.is_some())?;
-        let stages = match (self.division(), program, self.ranges) {
-            (Some(division), Some(program), _) => {
-                Stages::PartPrograms { division, program, retries: self.programs.retries() }
-            }
-            (Some(_), ..) if self.directory.output_dir.is_none() => {
-                fail!("parts need a place: add --output-dir DIR or --exec CMD")
-            }
-            (Some(division), ..) => Stages::Parts(division),
-            (.., Some(size)) => Stages::Ranges(size as u64),
-            _ => Stages::Lines { offsets: self.offsets },
+        let mut job = self.common.job()?;
+        self.directory.apply(&mut job);
+        Ok(job)
+    }
+
+    fn stage(&self) -> Result<Box<dyn Stage>> {
+        self.programs.check(self.exec.is_some())?;
+        let Some(division) = self.division() else {
+            return Ok(match self.ranges {
+                Some(size) => Box::new(ListRanges { size: size as u64 }),
+                None => Box::new(CopyLines { offsets: self.offsets }),
+            });
         };
-        Ok(self.directory.redirect(self.common.job(stages)?))
+        match self.programs.program(&self.exec, &self.common) {
+            Some(program) => {
+                Ok(Box::new(PartPrograms { division, program, retries: self.programs.retries() }))
+            }
+            None if self.has_output_dir() => Ok(Box::new(PartFiles(division))),
+            None => fail!("parts need a place: add --output-dir DIR or --exec CMD"),
+        }
     }
 
     fn common(&self) -> &Common {

@@ -1,8 +1,11 @@
-//! Passes our counters through Hadoop's. They are prefixed and escaped, because Hadoop has groups
+//! Passes our statistics through Hadoop's counters. They are prefixed and escaped, because Hadoop has groups
 //! with the same names as ours and allows no comma in a name.
 
 use mrtools_job::tasks::{LONGEST_GROUP, LONGEST_NAME};
-use mrtools_record::counters::{Counters, FILE_OUTPUT, JOB, is_built_in};
+use mrtools_record::stats::{
+    Counter, FINDINGS_GROUP, FieldFinding, Findings, NameFinding, NamedCounters, Stats,
+};
+use mrtools_record::{Result, fail, show};
 use percent_encoding::percent_decode_str;
 
 /// The prefix of each of our counter groups. A group without it is Hadoop's own.
@@ -25,12 +28,75 @@ pub fn encode(group: &str, name: &str) -> Option<String> {
     (fits(&group, LONGEST_GROUP) && fits(&name, LONGEST_NAME)).then(|| format!("{group},{name}"))
 }
 
+// Hadoop can only add up numbers, so each finding travels as a counter with one of these names.
+const WITHOUT_RECORD: &str = "Lines without a record";
+/// Followed by a field's name. It counts the tasks that saw it.
+const SEEN_NAME: &str = "Seen $";
+/// Followed by a field's name, a tab, and a similar name in the input.
+const SIMILAR_NAME: &str = "Like $";
+/// Followed by a field's number. It counts the tasks that saw it.
+const SEEN_FIELD: &str = "Seen field ";
+
+/// Returns the lines with which a task reports its statistics to Hadoop.
+pub fn report_lines(stats: &Stats) -> Result<String> {
+    let mut lines = String::new();
+    let mut report =
+        |counter: String, count: i64| lines += &format!("reporter:counter:{counter},{count}\n");
+    for (group, name, count) in stats.named().iter() {
+        let Some(counter) = encode(group, name) else {
+            fail!("the counter {} is too long: {TOO_LONG}", show::excerpt(name.as_bytes()));
+        };
+        report(counter, count);
+    }
+    // A name that is too long for a counter is not checked for typos.
+    for (_, name, count) in findings_as_counters(&stats.findings).iter() {
+        encode(FINDINGS_GROUP, name).into_iter().for_each(|counter| report(counter, count));
+    }
+    Ok(lines)
+}
+
+fn findings_as_counters(findings: &Findings) -> NamedCounters {
+    let mut counters = NamedCounters::default();
+    let mut add = |name: &str, count: u64| counters.add(FINDINGS_GROUP, name, count as i64);
+    if findings.lines_without_record > 0 {
+        add(WITHOUT_RECORD, findings.lines_without_record);
+    }
+    for NameFinding { name, is_seen, similar } in &findings.names {
+        add(&format!("{SEEN_NAME}{name}"), (*is_seen).into());
+        similar.iter().for_each(|similar| add(&format!("{SIMILAR_NAME}{name}\t{similar}"), 1));
+    }
+    for FieldFinding { number, is_seen } in &findings.op_fields {
+        add(&format!("{SEEN_FIELD}{number}"), (*is_seen).into());
+    }
+    counters
+}
+
+/// Adds the finding that [`findings_as_counters`] gave this name.
+fn add_finding(findings: &mut Findings, counter: &str, count: u64) {
+    let is_seen = count > 0;
+    if counter == WITHOUT_RECORD {
+        findings.lines_without_record += count;
+    } else if let Some(name) = counter.strip_prefix(SEEN_NAME) {
+        findings.add_name(NameFinding { name: name.into(), is_seen, similar: None });
+    } else if let Some((name, similar)) =
+        counter.strip_prefix(SIMILAR_NAME).and_then(|names| names.split_once('\t'))
+    {
+        findings.add_name(NameFinding {
+            name: name.into(),
+            is_seen: false,
+            similar: Some(similar.into()),
+        });
+    } else if let Some(Ok(number)) = counter.strip_prefix(SEEN_FIELD).map(str::parse) {
+        findings.add_op_field(FieldFinding { number, is_seen });
+    }
+}
+
 /// Parses the list of counters that Hadoop's client prints at the end of a job.
 #[derive(Default)]
 pub struct CounterParser {
     group: String,
-    /// Our counters, plus Hadoop's counts of launched and failed tasks.
-    pub counters: Counters,
+    /// What our tasks reported, plus Hadoop's counts of launched and failed tasks.
+    pub stats: Stats,
     pub bytes_written: u64,
     /// Whether any counter has been parsed.
     pub is_seen: bool,
@@ -52,29 +118,27 @@ impl CounterParser {
             self.group = rest.into();
             return;
         };
-        let (Ok(count), decoded) =
-            (count.parse(), |text| percent_decode_str(text).decode_utf8_lossy())
-        else {
-            return;
-        };
+        let Ok(count) = count.parse::<i64>() else { return };
         self.is_seen = true;
-        match (self.group.strip_prefix(PREFIX), self.group.trim_end()) {
-            (Some(group), _) => self.counters.change(&decoded(group), &decoded(name), count),
-            (_, JOB) if name.starts_with("Launched ") || name.starts_with("Failed ") => {
-                self.counters.change(JOB, name, count)
+        let Some(group) = self.group.strip_prefix(PREFIX) else {
+            return self.add_hadoops(name, count as u64);
+        };
+        let [group, name] = [group, name].map(|text| percent_decode_str(text).decode_utf8_lossy());
+        match Counter::named(&group, &name) {
+            Some(counter) => self.stats.add(counter, count as u64),
+            None if group == FINDINGS_GROUP => {
+                add_finding(&mut self.stats.findings, &name, count as u64)
             }
-            (_, FILE_OUTPUT) => self.bytes_written = count as u64,
-            _ => {}
+            None => self.stats.user.add(&group, &name, count),
         }
     }
 
-    /// Returns the counters, with the built-in groups before the user's.
-    pub fn into_counters(self) -> Counters {
-        let mut own = self.counters.clone();
-        let mut users = self.counters;
-        own.retain(|group, _| is_built_in(group));
-        users.retain(|group, _| !is_built_in(group));
-        own.merge(&users);
-        own
+    /// Keeps one of Hadoop's own counters, if our tasks cannot count it.
+    fn add_hadoops(&mut self, name: &str, count: u64) {
+        match Counter::named(self.group.trim_end(), name) {
+            Some(Counter::BytesWritten) => self.bytes_written = count,
+            Some(counter) if Counter::OF_TASKS.contains(&counter) => self.stats.add(counter, count),
+            _ => {}
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 use mrtools_io::Discard;
 use mrtools_job::JobContext;
-use mrtools_job::tasks::Kind;
+use mrtools_job::tasks::TaskKind;
 use mrtools_record::{Error, Result, fail, show};
 
 use super::client::{call, literal};
@@ -23,7 +23,7 @@ pub fn follow(
     output: &Path,
     context: &JobContext<'_>,
 ) -> Result<CounterParser> {
-    let entry = context.job_status.begin(Kind::Map, "job", "on the cluster");
+    let entry = context.status.begin(TaskKind::Map, "job", "on the cluster");
     let meters = &context.resources.meters;
     let mut listing = CounterParser::default();
     let mut id = None;

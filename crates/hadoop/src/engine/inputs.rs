@@ -11,7 +11,7 @@ use itertools::Itertools;
 use mrtools_io::{
     Codec, Input, Order, ReadPlan, Reader, Sink, is_hidden, sort_oldest_first, through_pipe,
 };
-use mrtools_job::{InputScope, Job, JobContext, Stages};
+use mrtools_job::{CopyLines, InputScope, Job, JobContext};
 use mrtools_record::{Context, Error, Header, Result, fail, show};
 
 use super::client::{Client, file_uri, literal};
@@ -117,12 +117,15 @@ impl Inputs<'_> {
                 name.clone(),
                 None,
             )?;
-            let lines = Job {
-                stages: Stages::Lines { offsets: false },
-                reading: plan.clone(),
-                ..self.job.clone()
-            };
-            lines.run_on(self.context, &inputs, InputScope::Split, None, &copy)?;
+            let job = Job { reading: plan.clone(), ..self.job.clone() };
+            job.run_on(
+                &CopyLines { offsets: false },
+                self.context,
+                &inputs,
+                InputScope::Split,
+                None,
+                &copy,
+            )?;
         }
         Ok(InputFile {
             path: format!("{UPLOADED}/{name}").into(),

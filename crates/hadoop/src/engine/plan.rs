@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use mrtools_io::Destination;
-use mrtools_job::{End, Flow, Format, Job, Splitting};
-use mrtools_map::MapPlan;
+use mrtools_job::{Branch, Job, Plan, Splitting};
 use mrtools_record::{Dialect, Result, fail, show};
 
-use super::{counters, is_remote};
+use super::counters;
+use crate::places::is_remote;
 
 /// A job that has been checked to be able to run on a cluster, with its number of reducers.
-pub struct Plan<'a> {
+pub struct ClusterPlan<'a> {
     pub job: &'a Job,
-    pub flow: &'a Flow,
+    pub plan: Plan,
     /// The output directory, if that is on the cluster.
     pub remote_output: Option<&'a Path>,
     /// How many reduce tasks there are.
@@ -23,11 +23,10 @@ fn refuse<T>(what: &str, why: &str) -> Result<T> {
     fail!("--engine hadoop cannot run a job with {what}: {why}")
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ClusterPlan<'a> {
     /// Plans `job`. Fails if the cluster could not produce the same result as the local engine.
-    pub fn new(job: &'a Job) -> Result<Plan<'a>> {
-        let flow = job.stages.flow().expect("mr-run's jobs are flows");
-        let map = flow.map.as_ref().map(MapPlan::new).transpose()?;
+    pub fn new(job: &'a Job, plan: Plan) -> Result<ClusterPlan<'a>> {
+        let map = plan.map.mappers.built_in();
         let remote_output = match &job.setup.output {
             Destination::File(path) if is_remote(path) => {
                 return refuse(
@@ -50,17 +49,13 @@ impl<'a> Plan<'a> {
                 "offset()",
                 "Hadoop does not pass on every byte of a file",
             ),
-            (flow.cache.is_some(), "--cache", "the tasks cannot reach it"),
+            (plan.map.cache.is_some(), "--cache", "the tasks cannot reach it"),
             (
                 job.setup.bad_file.is_some(),
                 "--bad-file",
                 "the tasks cannot reach it; --bad skip and --max-bad work",
             ),
-            (
-                job.stages.is_traced() || job.stages.is_live(),
-                "--trace or --every",
-                "the tasks cannot reach this terminal",
-            ),
+            (!job.shows_progress, "--trace or --every", "the tasks cannot reach this terminal"),
             (
                 !job.exclusions.is_empty() && job.inputs.iter().any(|input| is_remote(input)),
                 "--exclude and inputs on the cluster",
@@ -71,7 +66,7 @@ impl<'a> Plan<'a> {
         if let Some((_, what, why)) = refusals.iter().find(|(applies, ..)| *applies) {
             return refuse(what, why);
         }
-        let mut named = flow.map.iter().flat_map(|map| &map.counters);
+        let mut named = map.iter().flat_map(|map| &map.spec().counters);
         if let Some(counter) =
             named.find(|counter| counters::encode(&counter.group, &counter.name).is_none())
         {
@@ -80,35 +75,25 @@ impl<'a> Plan<'a> {
                 counters::TOO_LONG,
             );
         }
-        let reducers = match &flow.end {
-            End::Print if remote_output.is_some() => 0,
+        let reducers = match &plan.branch {
+            Branch::Print(_) if remote_output.is_some() => 0,
             // Only a reducer can put the records back into the order of the input.
-            End::Print => 1,
-            End::Reduce(_, view) if view.top.is_some() || view.format != Format::Tsv => 1,
-            _ => flow.grouping.partitions,
+            Branch::Print(_) => 1,
+            Branch::Aggregate(aggregate) if !aggregate.result.can_be_partitioned() => 1,
+            other => other.grouping().partitions,
         };
-        flow.check().map(|()| Plan { job, flow, remote_output, reducers })
-    }
-
-    /// Returns whether the map tasks pre-aggregate into partial results for a built-in reducer.
-    pub fn combines(&self) -> bool {
-        matches!(self.flow.end, End::Reduce(..)) && !self.flow.sorts_values()
-    }
-
-    pub fn has_programs(&self) -> bool {
-        self.flow.mapper.is_some()
-            || self.flow.combiner.is_some()
-            || matches!(self.flow.end, End::Program(_))
+        Ok(ClusterPlan { job, plan, remote_output, reducers })
     }
 
     /// Returns whether files must not be split: either parsing has to begin at the start of the
     /// file, or a mapper program would get whole files locally.
     fn needs_whole_files(&self) -> bool {
         let reading = &self.job.reading;
+        let map = &self.plan.map;
         reading.has_header
             || reading.skip_lines > 0
             || matches!(reading.dialect, Dialect::Csv(_))
-            || (self.flow.mapper.is_some() && self.flow.splitting == Splitting::PerInput)
+            || (map.mappers.program().is_some() && map.splitting == Splitting::PerInput)
     }
 
     /// Returns the job's Hadoop properties as `NAME=VALUE`. `total` is the input size in bytes.
@@ -136,7 +121,7 @@ impl<'a> Plan<'a> {
             format!("mapreduce.job.reduces={}", self.reducers),
         ];
         let least = |size| format!("mapreduce.input.fileinputformat.split.minsize={size}");
-        match self.flow.splitting {
+        match self.plan.map.splitting {
             _ if self.needs_whole_files() => properties.push(least(i64::MAX as u64)),
             Splitting::PerInput => {}
             Splitting::Count(count) => properties.push(format!("mapreduce.job.maps={count}")),
@@ -147,9 +132,10 @@ impl<'a> Plan<'a> {
         }
         for kind in ["map", "reduce"] {
             properties.push(format!("mapreduce.{kind}.failures.maxpercent=0"));
-            if self.has_programs() {
+            if self.plan.has_programs() {
                 // A program may have side effects, so run it no more often than we would locally.
-                properties.push(format!("mapreduce.{kind}.maxattempts={}", self.flow.retries + 1));
+                properties
+                    .push(format!("mapreduce.{kind}.maxattempts={}", self.plan.map.retries + 1));
                 properties.push(format!("mapreduce.{kind}.speculative=false"));
             }
         }

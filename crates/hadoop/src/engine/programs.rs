@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use itertools::Itertools;
-use mrtools_io::Program;
-use mrtools_job::{End, Flow};
+use mrtools_job::Plan;
 use mrtools_record::{Context, Result, show};
 
 use crate::places::normalized;
@@ -34,12 +33,6 @@ pub struct Bundle {
     pub binaries: Vec<PathBuf>,
 }
 
-/// Returns the flow's mapper, combiner and reducer programs, where it has them.
-pub fn programs(flow: &mut Flow) -> impl Iterator<Item = &mut Program> {
-    let reducer = if let End::Program(reducer) = &mut flow.end { Some(reducer) } else { None };
-    [flow.mapper.as_mut(), flow.combiner.as_mut(), reducer].into_iter().flatten()
-}
-
 /// Returns whether `path` is an ELF binary or is in a system directory. Such a file is not worth
 /// shipping: an interpreter, for example, would not run without the rest of its installation.
 fn is_installed(path: &Path) -> bool {
@@ -50,11 +43,10 @@ fn is_installed(path: &Path) -> bool {
 }
 
 impl Bundle {
-    /// Collects the files named in the flow's commands and environment variables, plus `more`.
-    pub fn new(flow: &Flow, more: &[PathBuf]) -> Result<Bundle> {
+    /// Collects the files named in the plan's commands and environment variables, plus `more`.
+    pub fn new(plan: &Plan, more: &[PathBuf]) -> Result<Bundle> {
         let mut words = Vec::new();
-        let mut flow = flow.clone();
-        for program in programs(&mut flow) {
+        for program in plan.clone().programs_mut() {
             let command = shlex::split(
                 &program.words.last().map_or("".into(), |command| command.to_string_lossy()),
             );
@@ -122,10 +114,10 @@ impl Bundle {
     }
 }
 
-/// Unpacks the bundle under `root`, in a task. Sets the flow's programs to run in the copy of the
+/// Unpacks the bundle under `root`, in a task. Sets the plan's programs to run in the copy of the
 /// client's `directory`, and rewrites the `absolute` paths to point under `root`.
 pub fn unpack(
-    flow: &mut Flow,
+    plan: &mut Plan,
     root: &Path,
     directory: &Path,
     absolute: &[String],
@@ -140,7 +132,7 @@ pub fn unpack(
     .map_err(io::Error::other)?;
     // A relative path to the root needs no shell quoting, wherever it appears in a command.
     let to_root = format!(".{}", "/..".repeat(directory.iter().count().saturating_sub(1)));
-    for program in programs(flow) {
+    for program in plan.programs_mut() {
         let values = program.variables.iter_mut().map(|(_, value)| value);
         for text in program.words.last_mut().into_iter().chain(values) {
             *text = OsStringExt::from_vec(prefix_paths(&to_root, text.as_bytes(), absolute));

@@ -5,34 +5,33 @@ use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
 use mrtools_io::{Input, Sink, part_name};
-use mrtools_job::{End, Format, InputScope, Job, JobContext, SortMode, Sorting, Stages};
+use mrtools_job::{Branch, Format, Grouping, InputScope, Job, JobContext, Sort, SortMode};
 use mrtools_record::{Context, Header, Result};
-use mrtools_sort::{KeyOptions, SortKeys};
 
-use super::plan::Plan;
+use super::plan::ClusterPlan;
 
 /// Writes the part files in `parts` to the job's output: as separate files if there are several and
 /// the output is a directory, otherwise concatenated or, for a built-in reducer, merged by key.
 /// `header` is the first input's header.
 pub fn deliver(
-    plan: &Plan<'_>,
+    cluster: &ClusterPlan<'_>,
     header: Option<&Header>,
     parts: &Path,
     context: &JobContext<'_>,
     sink: &dyn Sink,
 ) -> Result<()> {
-    let job = plan.job;
-    let flow = plan.flow;
+    let ClusterPlan { job, plan, reducers, .. } = cluster;
+    let key_fields = plan.branch.grouping().key_fields;
     let cannot_read = || "cannot read the fetched result";
-    let has_files = plan.reducers > 1 && context.output.directory().is_some();
-    let is_merged = plan.reducers > 1 && !has_files && matches!(flow.end, End::Reduce(..));
+    let has_files = *reducers > 1 && context.output.directory().is_some();
+    let is_merged = *reducers > 1 && !has_files && matches!(plan.branch, Branch::Aggregate(_));
     let starts_with_header = job.writes_header
-        && match &flow.end {
-            End::Reduce(_, view) => view.format == Format::Tsv,
-            _ => flow.mapped_header(header)?.is_some(),
+        && match &plan.branch {
+            Branch::Aggregate(aggregate) => aggregate.result.format == Format::Tsv,
+            _ => plan.map.output_header(header).is_some(),
         };
     let mut to_merge = Vec::new();
-    for index in 0..plan.reducers {
+    for index in 0..*reducers {
         let path = parts.join(part_name(index));
         let mut part = BufReader::with_capacity(256 << 10, File::open(&path).context(cannot_read)?);
         let mut first_line = Vec::new();
@@ -50,20 +49,17 @@ pub fn deliver(
             continue;
         }
         while let bytes @ [_, ..] = part.fill_buf().context(cannot_read)? {
-            context.job_status.note_rows(bytes, flow.grouping.key_fields);
+            context.status.note_result_lines(bytes, key_fields);
             let len = write(bytes).map(|()| bytes.len())?;
             part.consume(len);
         }
     }
-    let keys = SortKeys::leading(Some(flow.grouping.key_fields), KeyOptions::default(), b'\t');
-    let merge = Job {
-        stages: Stages::Sort(Sorting { keys, is_unique: false, mode: SortMode::Merge, top: None }),
-        reading: job.reading.for_own_records(),
-        ..job.clone()
-    };
+    let keys = Grouping::by(key_fields).sort_keys();
+    let merge = Sort { keys, is_unique: false, mode: SortMode::Merge, top: None };
+    let job = Job { reading: job.reading.for_own_records(), ..(*job).clone() };
     let noted = |rows: &[u8]| {
-        context.job_status.note_rows(rows, flow.grouping.key_fields);
+        context.status.note_result_lines(rows, key_fields);
         sink.write(rows)
     };
-    merge.run_on(context, &to_merge, InputScope::Split, None, &noted).map(drop)
+    job.run_on(&merge, context, &to_merge, InputScope::Split, None, &noted).map(drop)
 }

@@ -6,46 +6,51 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use jiff::fmt::temporal::DateTimePrinter;
+
 use mrtools_io::process::OnSignal;
 use mrtools_io::{Destination, Resources, Sink, SpillDirectory};
-use mrtools_job::tasks::Kind;
-use mrtools_job::{Job, JobContext, JobSetup, Report};
-use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT};
-use mrtools_record::{Context, Dialect, Error, Result, fail, show};
+use mrtools_job::tasks::TaskKind;
+use mrtools_job::{
+    Job, JobContext, JobSetup, Plan, Report, count_unfinished_lines, describe_output, describe_plan,
+};
+use mrtools_record::stats::{Counter, Stats};
+use mrtools_record::{Context, Result, fail, show};
 
 use super::client::{Client, file_uri, literal};
 use super::cluster_cleanup::ClusterCleanup;
 use super::follow::follow;
 use super::inputs::{Inputs, UPLOADED};
-use super::manifest::Manifest;
-use super::plan::Plan;
+use super::manifest::{Manifest, ManifestClock, ManifestHeader, ManifestInput};
+use super::plan::ClusterPlan;
 use super::programs::Bundle;
-use super::{Submission, TASK_FLAG, is_remote, results};
+use super::results;
+use super::submission::{Submission, TASK_FLAG};
+use crate::places::is_remote;
 
 /// The name of this binary in a task's working directory.
 const BINARY: &str = "mr-run.task";
 
 /// Returns the job's temporary directory on the cluster. If the output is remote, this is next to
 /// it, so that the result can be renamed into place on the same file system.
-fn directory_for(plan: &Plan<'_>, id: &str) -> PathBuf {
+fn directory_for(cluster: &ClusterPlan<'_>, id: &str) -> PathBuf {
     let name = format!("_mrtools-{id}");
-    plan.remote_output.map_or(name.clone().into(), |output| output.with_file_name(name))
+    cluster.remote_output.map_or(name.clone().into(), |output| output.with_file_name(name))
 }
 
 /// Builds the arguments for Hadoop Streaming.
 fn arguments(
-    plan: &Plan<'_>,
+    cluster: &ClusterPlan<'_>,
     submission: &Submission,
     files: &[OsString],
     inputs: Vec<OsString>,
     total: u64,
     output: &Path,
 ) -> Vec<OsString> {
-    let name = format!("mapreduce.job.name={}", plan.job.setup.name.as_deref().unwrap_or("mr-run"));
+    let name =
+        format!("mapreduce.job.name={}", cluster.job.setup.name.as_deref().unwrap_or("mr-run"));
     let properties = [name]
         .into_iter()
-        .chain(plan.properties(total))
+        .chain(cluster.properties(total))
         .map(OsString::from)
         .chain(submission.properties.clone());
     let mut options = properties.map(|property| ("-D", property)).collect_vec();
@@ -55,7 +60,7 @@ fn arguments(
         ("-output", output.into()),
         ("-mapper", format!("./{BINARY} {TASK_FLAG} map").into()),
     ]);
-    if plan.reducers > 0 {
+    if cluster.reducers > 0 {
         options.push(("-reducer", format!("./{BINARY} {TASK_FLAG} reduce").into()));
         options.push(("-partitioner", "org.apache.hadoop.mapred.lib.BinaryPartitioner".into()));
     }
@@ -63,11 +68,11 @@ fn arguments(
 }
 
 /// Describes what [`run`] would do, without calling any Hadoop command.
-pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
-    let plan = Plan::new(job)?;
+pub fn describe(job: &Job, plan: Plan, submission: &Submission) -> Result<String> {
+    let cluster = ClusterPlan::new(job, plan)?;
     let client = Client::find();
-    let directory = directory_for(&plan, "ID");
-    let bundle = Bundle::new(plan.flow, &submission.shipped)?;
+    let directory = directory_for(&cluster, "ID");
+    let bundle = Bundle::new(&cluster.plan, &submission.shipped)?;
     let (remote, local): (Vec<_>, Vec<_>) =
         job.inputs.iter().cloned().partition(|path| is_remote(path));
     let mut text = String::new();
@@ -91,25 +96,32 @@ pub fn describe(job: &Job, submission: &Submission) -> Result<String> {
     let streaming =
         client.map_or(vec!["mapred".into(), "streaming".into()], |client| client.streaming);
     let words =
-        [streaming, arguments(&plan, submission, &files, inputs, 0, &directory.join("out"))]
+        [streaming, arguments(&cluster, submission, &files, inputs, 0, &directory.join("out"))]
             .concat();
     let command = words.iter().map(|word| show::word(word.as_encoded_bytes())).join(" ");
-    Ok(format!("{text}{}submit: {command}\n{}", plan.flow.describe(), job.setup.describe_output()))
+    Ok(format!(
+        "{text}{}submit: {command}\n{}",
+        describe_plan(&cluster.plan),
+        describe_output(&job.setup.output)
+    ))
 }
 
 /// Runs the job on the cluster. `command` is the command name used in messages.
-pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> {
-    let plan = Plan::new(job)?;
+pub fn run(job: &Job, plan: Plan, submission: &Submission, command: &str) -> Result<Report> {
+    let cluster = ClusterPlan::new(job, plan)?;
     let client = Client::find()?;
-    let output =
-        if plan.remote_output.is_some() { Destination::Stdout } else { job.setup.output.clone() };
+    let output = if cluster.remote_output.is_some() {
+        Destination::Stdout
+    } else {
+        job.setup.output.clone()
+    };
     JobSetup { output, ..job.setup.clone() }.run(command, &job.inputs, |context| {
         context.with_progress(&[], |sink| {
-            if let Some(output) = plan.remote_output {
+            if let Some(output) = cluster.remote_output {
                 check_absent(&client, output, context)?;
             }
-            let unique = RandomState::new().hash_one(context.job_status.id());
-            let directory = directory_for(&plan, &format!("{unique:016x}")).into();
+            let unique = RandomState::new().hash_one(context.status.id());
+            let directory = directory_for(&cluster, &format!("{unique:016x}")).into();
             let cluster_cleanup = Arc::new(ClusterCleanup::new(client, directory)?);
             let _on_signal = OnSignal::new({
                 let cluster_cleanup = Arc::clone(&cluster_cleanup);
@@ -120,12 +132,9 @@ pub fn run(job: &Job, submission: &Submission, command: &str) -> Result<Report> 
                     })
                 }
             });
-            let report = submit(&plan, submission, &cluster_cleanup, context, sink);
-            let ended = cluster_cleanup.end();
-            report.map(|mut report| {
-                report.warnings.extend(ended.err().map(|error| error.to_string()));
-                report
-            })
+            let stats = submit(&cluster, submission, &cluster_cleanup, context, sink);
+            cluster_cleanup.end().unwrap_or_else(|error| context.status.warn(error.to_string()));
+            stats
         })
     })
 }
@@ -148,47 +157,35 @@ fn check_absent(client: &Client, output: &Path, context: &JobContext<'_>) -> Res
 
 /// Uploads the inputs, runs the Hadoop job, and then fetches its output or moves it into place.
 fn submit(
-    plan: &Plan<'_>,
+    cluster: &ClusterPlan<'_>,
     submission: &Submission,
     cluster_cleanup: &ClusterCleanup,
     context: &JobContext<'_>,
     sink: &dyn Sink,
-) -> Result<Report> {
-    let job = plan.job;
+) -> Result<Stats> {
+    let job = cluster.job;
     let client = &cluster_cleanup.client;
     let resources = context.resources;
 
     let local = SpillDirectory::new(resources)?;
-    let preparing = context.job_status.begin(Kind::Map, "prepare", "inputs and programs");
+    let preparing = context.status.begin(TaskKind::Map, "prepare", "inputs and programs");
     let inputs = Inputs { job, context, client };
     let uploads = local.path().join(UPLOADED);
     let found = inputs.find(&uploads)?;
-    let bundle = Bundle::new(plan.flow, &submission.shipped)?;
-    context.job_status.note_input_names(found.iter().map(|file| show::path(file.name.as_ref())));
-    let clock = plan.flow.map.as_ref().map(|map| {
-        Ok((
-            map.clock.now.as_second(),
-            DateTimePrinter::new().time_zone_to_string(&map.clock.zone)?,
-        ))
-    });
+    let bundle = Bundle::new(&cluster.plan, &submission.shipped)?;
+    context.status.note_input_names(found.iter().map(|file| show::path(file.name.as_ref())));
     let header = inputs.first_header(&found)?;
+    let map = cluster.plan.map.mappers.built_in();
     let manifest = Manifest {
         arguments: submission.arguments.clone(),
-        inputs: found.iter().map(|file| (file.path.clone(), file.name.clone())).collect(),
-        header: header.as_ref().map(|header| {
-            let separator = if let Dialect::Csv(byte) = header.dialect { Some(byte) } else { None };
-            (header.line.clone(), separator)
-        }),
-        clock: clock
-            .transpose()
-            .map_err(|_: jiff::Error| {
-                Error::new("the cluster needs a name for the zone; give --tz one")
-            })?
-            .unwrap_or_default(),
-        programs: (
-            std::env::current_dir().context(|| "cannot find the current directory")?,
-            bundle.absolute.clone(),
-        ),
+        inputs: found
+            .iter()
+            .map(|file| ManifestInput { path: file.path.clone(), name: file.name.clone() })
+            .collect(),
+        header: header.as_ref().map(ManifestHeader::new),
+        clock: map.map(|map| ManifestClock::new(&map.spec().clock)).transpose()?,
+        directory: std::env::current_dir().context(|| "cannot find the current directory")?.into(),
+        shipped_paths: bundle.absolute.clone(),
     };
     let binary = local.path().join(BINARY);
     std::env::current_exe()
@@ -213,19 +210,18 @@ fn submit(
     let total = found.iter().map(|file| file.size).sum();
     let listing = follow(
         cluster_cleanup,
-        &arguments(plan, submission, &files, places, total, &output),
+        &arguments(cluster, submission, &files, places, total, &output),
         &output,
         context,
     )?;
 
-    let written = listing.bytes_written;
-    let mut report = Report::of(listing.into_counters());
-    report.counters.add(FILE_INPUT, "Bytes Read", total);
-    report.count_unfinished_lines(found.iter().filter_map(|file| file.local.as_ref()));
-    job.check(&report)?;
-    let _finishing = context.job_status.begin(Kind::Reduce, "finish", "the output");
-    if let Some(place) = plan.remote_output {
-        report.counters.add(FILE_OUTPUT, "Bytes Written", written);
+    let mut stats = listing.stats;
+    stats.add(Counter::BytesRead, total);
+    count_unfinished_lines(found.iter().filter_map(|file| file.local.as_ref()), &mut stats);
+    job.check(&stats)?;
+    let _finishing = context.status.begin(TaskKind::Reduce, "finish", "the output");
+    if let Some(place) = cluster.remote_output {
+        stats.add(Counter::BytesWritten, listing.bytes_written);
         // Check again: if the destination exists by now, `-mv` would move our output inside it.
         check_absent(client, place, context)?;
         client.fs_quietly(
@@ -240,7 +236,7 @@ fn submit(
             "fetch the result",
             resources,
         )?;
-        results::deliver(plan, header.as_ref(), &fetched, context, sink)?;
+        results::deliver(cluster, header.as_ref(), &fetched, context, sink)?;
     }
-    Ok(report)
+    Ok(stats)
 }

@@ -8,22 +8,25 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use bstr::ByteSlice;
-use jiff::Timestamp;
-use jiff::fmt::temporal::DateTimeParser;
+
 use mrtools_io::threads::both;
 use mrtools_io::{
     Destination, Input, Program, ResourcePlan, Resources, Sink, SpillDirectory, say, through_pipe,
 };
 use mrtools_job::shuffle::RecordKeying;
-use mrtools_job::tasks::{Kind, split_variables};
-use mrtools_job::{End, Flow, Grouping, InputScope, Job, JobContext, JobSetup, Report, Splitting};
-use mrtools_record::counters::{CHECKS, FILE_INPUT, FRAMEWORK, JOB, LINES, VALUES};
-use mrtools_record::{Context, Dialect, Error, Header, Result, Text, fail, show};
+use mrtools_job::tasks::{TaskKind, Variables, split_variables};
+use mrtools_job::{
+    Branch, InputScope, Job, JobContext, JobSetup, Partitioner, Plan, PlanSpec, Presorted,
+    Splitting, Stage,
+};
+use mrtools_record::stats::{Counter, Stats};
+use mrtools_record::{Context, Error, Header, Result, fail, show};
 use parking_lot::Mutex;
 
 use super::follow::FAILURE_SUFFIX;
-use super::manifest::Manifest;
-use super::plan::Plan;
+use super::manifest::{Manifest, ManifestInput};
+use super::plan::ClusterPlan;
+use super::shuffle_output::ShuffleOutput;
 use super::{counters, programs, wire};
 use crate::places::{normalized, split_uri};
 
@@ -54,15 +57,14 @@ fn number(variable: &str) -> u64 {
     var_os(variable).and_then(|value| value.to_str()?.parse().ok()).unwrap_or(0)
 }
 
-/// Returns the header of the job's first input, from the manifest.
-fn header(job: &Job, manifest: &Manifest) -> Result<Option<Header>> {
-    let Some((line, separator)) = &manifest.header else { return Ok(None) };
-    let dialect = separator.map_or(job.reading.dialect.clone(), Dialect::Csv);
-    Header::new(line, None, &dialect).map(Some).map_err(Error::new)
-}
-
-/// Runs one map or reduce task of `job`, which was built from the manifest's arguments.
-pub fn run_task(job: &Job, manifest: &Manifest, kind: Kind, command: &str) -> Result<()> {
+/// Runs one map or reduce task. `job` and `spec` were built from the manifest's arguments.
+pub fn run_task(
+    job: &Job,
+    mut spec: PlanSpec,
+    manifest: &Manifest,
+    kind: TaskKind,
+    command: &str,
+) -> Result<()> {
     let asked = &job.setup.resources;
     let resources = ResourcePlan {
         threads: asked.threads.or(Some(1)),
@@ -70,20 +72,40 @@ pub fn run_task(job: &Job, manifest: &Manifest, kind: Kind, command: &str) -> Re
         spill_directory: None,
         ..*asked
     };
-    let outcome =
-        JobSetup { resources, ..JobSetup::new(Destination::Stdout) }.run(command, &[], |context| {
-            let (running, ended) = channel::<()>();
-            let beat = move || {
-                while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                    say(format!("reporter:status:{}\n", context.resources.meters.status.lock())
-                        .as_bytes());
-                }
-            };
-            let task =
-                Task { plan: Plan::new(job)?, manifest, context, header: header(job, manifest)? };
-            both(beat, || (task.run(kind), drop(running)).0)?.1.map(|()| Report::default())
-        });
+    let setup = JobSetup { resources, ..JobSetup::new(Destination::Stdout) };
+    let outcome = setup.run(command, &[], |context| {
+        if let Some(clock) = &manifest.clock {
+            clock.apply(&mut spec.map.clock)?;
+        }
+        // Hadoop does the splitting and the retries.
+        let plan = Plan::compile(PlanSpec { retries: 0, splitting: Splitting::PerInput, ..spec })?;
+        let header = manifest.header.as_ref().map(|header| header.parse(&job.reading.dialect));
+        let task = Task {
+            cluster: ClusterPlan::new(job, plan)?,
+            manifest,
+            context,
+            header: header.transpose()?,
+        };
+        with_heartbeat(context.resources, || task.run(kind))?;
+        Ok(Stats::default())
+    });
     outcome.map(drop).inspect_err(write_failure_file)
+}
+
+/// Runs `work`, and meanwhile reports the task's status every [`HEARTBEAT`].
+fn with_heartbeat(resources: &Resources, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    let (running, ended) = channel::<()>();
+    let beat = move || {
+        while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+            say(format!("reporter:status:{}\n", resources.meters.status.lock()).as_bytes());
+        }
+    };
+    let run = || {
+        let outcome = work();
+        drop(running);
+        outcome
+    };
+    both(beat, run)?.1
 }
 
 /// Writes `error` to a file next to the job's output, because Hadoop gives its client only a task's
@@ -112,7 +134,7 @@ fn write_failure_file(error: &Error) {
 
 /// One map or reduce task, running on the cluster.
 struct Task<'a> {
-    plan: Plan<'a>,
+    cluster: ClusterPlan<'a>,
     manifest: &'a Manifest,
     context: &'a JobContext<'a>,
     header: Option<Header>,
@@ -120,55 +142,41 @@ struct Task<'a> {
 
 impl Task<'_> {
     /// Runs the task and reports its counters to Hadoop.
-    fn run(&self, kind: Kind) -> Result<()> {
-        let mut flow =
-            Flow { retries: 0, splitting: Splitting::PerInput, ..self.plan.flow.clone() };
-        if let Some(map) = &mut flow.map {
-            let (now, zone) = &self.manifest.clock;
-            let clock = Timestamp::from_second(*now)
-                .and_then(|now| Ok((now, DateTimeParser::new().parse_time_zone(zone)?)));
-            (map.clock.now, map.clock.zone) = clock.map_err(Error::new)?;
-        }
-        let root = self
-            .plan
-            .has_programs()
-            .then(|| SpillDirectory::new(self.context.resources))
-            .transpose()?;
+    fn run(&self, kind: TaskKind) -> Result<()> {
+        let mut plan = self.cluster.plan.clone();
+        let root =
+            plan.has_programs().then(|| SpillDirectory::new(self.context.resources)).transpose()?;
         if let Some(root) = &root {
-            let (directory, absolute) = &self.manifest.programs;
-            programs::unpack(&mut flow, &normalized(root.path()), directory, absolute)
-                .context(|| "cannot unpack the programs")?;
+            let Manifest { directory, shipped_paths, .. } = self.manifest;
+            programs::unpack(
+                &mut plan,
+                &normalized(root.path()),
+                directory.as_ref(),
+                shipped_paths,
+            )
+            .context(|| "cannot unpack the programs")?;
         }
         let inherited = HADOOPS_OWN.iter().filter_map(|&name| Some((name.into(), var_os(name)?)));
-        programs::programs(&mut flow)
-            .for_each(|program| _ = program.variables.splice(..0, inherited.clone()));
-        let mut report = if kind == Kind::Map { self.map(flow) } else { self.reduce(flow) }?;
-        // The client fills in these groups itself, with more accurate values.
-        report.counters.retain(|group, _| ![JOB, FILE_INPUT].contains(&group));
-        for (group, name, count) in report.counters.iter() {
-            match counters::encode(group, name) {
-                Some(counter) => say(format!("reporter:counter:{counter},{count}\n").as_bytes()),
-                None if group == CHECKS => {}
-                None => fail!(
-                    "the counter {} is too long: {}",
-                    show::excerpt(name.as_bytes()),
-                    counters::TOO_LONG
-                ),
-            }
-        }
+        add_variables(&mut plan, &Vec::from_iter(inherited));
+        let mut stats = if kind == TaskKind::Map { self.map(plan) } else { self.reduce(plan) }?;
+        // The client fills in these counters itself, with more accurate values.
+        stats.remove(&Counter::OF_TASKS);
+        stats.remove(&[Counter::BytesRead]);
+        say(counters::report_lines(&stats)?.as_bytes());
         Ok(())
     }
 
-    /// Runs `job` on the lines that `pump` produces from stdin. Stdin is read to its end even if
+    /// Runs `stage` on the lines that `pump` produces from stdin. Stdin is read to its end even if
     /// the job stops reading early.
     fn run_on_stdin(
         &self,
         job: &Job,
+        stage: &dyn Stage,
         pump: impl FnOnce(&dyn Sink) -> Result<()> + Send,
         prepare: impl FnOnce(Input) -> Input,
         header: Option<&Header>,
         output: &dyn Sink,
-    ) -> Result<Report> {
+    ) -> Result<Stats> {
         let produce = |pipe: &dyn Sink, resources: &Resources| {
             pump(&|bytes: &[u8]| match pipe.write(bytes) {
                 Err(Error::OutputClosed) if !resources.cancellation.is_cancelled() => Ok(()),
@@ -177,6 +185,7 @@ impl Task<'_> {
         };
         let consume = |input, resources: &Resources| {
             job.run_on(
+                stage,
                 &self.context.with(resources),
                 &[prepare(input)],
                 InputScope::Split,
@@ -200,143 +209,86 @@ impl Task<'_> {
         self.context.output.write(lines)
     }
 
-    /// Maps this task's split, and writes `rawbytes` records, or final lines in a map-only job.
-    fn map(&self, mut flow: Flow) -> Result<Report> {
-        let plan = &self.plan;
+    /// Returns the position of this task's file among the job's inputs.
+    fn find_input(&self) -> Result<usize> {
         let uri = var_os("mapreduce_map_input_file").unwrap_or_default();
         let path = split_uri(uri.as_bytes()).map_or(uri.as_bytes(), |(_, path)| path);
-        let is_it = |(known, _): &(OsString, _)| {
-            if known.as_bytes().starts_with(b"/") {
-                known.as_bytes() == path
-            } else {
-                path.ends_with(known.as_bytes())
-            }
+        let is_same_file = |input: &ManifestInput| match input.path.as_bytes() {
+            absolute @ [b'/', ..] => absolute == path,
+            uploaded => path.ends_with(uploaded),
         };
-        let Some(rank) = self.manifest.inputs.iter().position(is_it) else {
-            fail!("{} was not there when the job began", show::path(uri.as_ref()));
-        };
-        let name = &self.manifest.inputs[rank].1;
-        let start = number("mapreduce_map_input_start");
-        let variables = split_variables(name.clone(), start, number("mapreduce_map_input_length"));
-        programs::programs(&mut flow)
-            .for_each(|program| _ = program.variables.splice(..0, variables.clone()));
+        match self.manifest.inputs.iter().position(is_same_file) {
+            Some(position) => Ok(position),
+            None => fail!("{} was not there when the job began", show::path(uri.as_ref())),
+        }
+    }
 
-        let order = if let End::Print = flow.end { Grouping::by(0) } else { flow.grouping.clone() };
-        let order = Grouping {
-            sort_by: order.sort_by.iter().copied().filter(|_| flow.sorts_values()).collect(),
-            ..order
-        };
-        let keying = RecordKeying::new(&order, plan.reducers.max(1));
-        let keeps_order = flow.depends_on_order();
-        let place = Mutex::new((0, Vec::new()));
-        let send = |lines: &[u8]| {
-            let (mut text, lines, has_control) = RecordKeying::index(lines);
-            let mut out = Text::default();
-            let (count, place) = &mut *place.lock();
-            keying.for_each(
-                &mut text,
-                &lines,
-                true,
-                has_control,
-                |text, partition, order, line| {
-                    place.clear();
-                    [rank as u64, start, *count]
-                        .into_iter()
-                        .filter(|_| keeps_order)
-                        .for_each(|number| wire::write_number(number, place));
-                    *count += 1;
-                    wire::write(
-                        &[&wire::token(partition, plan.reducers), &text[order], place],
-                        &text[line],
-                        &mut out,
-                    );
-                },
-            );
-            self.context.output.write(&out)
+    /// Maps this task's split, and writes `rawbytes` records, or final lines in a map-only job.
+    fn map(&self, mut plan: Plan) -> Result<Stats> {
+        let reducers = self.cluster.reducers;
+        let input = self.find_input()?;
+        let name = &self.manifest.inputs[input].name;
+        let start = number("mapreduce_map_input_start");
+        add_variables(
+            &mut plan,
+            &split_variables(name.clone(), start, number("mapreduce_map_input_length")),
+        );
+
+        let shuffle = ShuffleOutput {
+            keying: RecordKeying::new(&plan.branch.grouping(), reducers.max(1)),
+            reducers,
+            split: plan.branch.depends_on_order().then_some([input as u64, start]),
+            records: Mutex::new(0),
+            output: self.context.output,
         };
         if number("mapreduce_task_partition") == 0 {
-            // Send each reducer one empty record: Hadoop discards the output of a reducer that got
-            // no records.
-            let mut out = Text::default();
-            (0..plan.reducers).for_each(|partition| {
-                wire::write(&[&wire::token(partition, plan.reducers)], &[], &mut out)
-            });
-            self.context.output.write(&out)?;
+            shuffle.wake_all_reducers()?;
         }
-
-        flow.end = match flow.end {
-            End::Reduce(spec, _) if plan.combines() => End::Combine(spec),
-            _ => End::Print,
-        };
-        let job = Job {
-            stages: flow.into(),
-            writes_header: plan.job.writes_header && plan.reducers == 0,
-            ..plan.job.clone()
-        };
         let output: &dyn Sink =
-            if plan.reducers == 0 { &|lines: &[u8]| self.print(lines) } else { &send };
+            if reducers == 0 { &|lines: &[u8]| self.print(lines) } else { &shuffle };
+
+        (plan.branch, _) = plan.branch.cut_at_shuffle();
+        let mut job = self.cluster.job.clone();
+        job.writes_header &= reducers == 0;
+        let pump = |pipe: &dyn Sink| wire::pump_lines(name.as_ref(), start == 0, pipe);
         let named = |input| Input::renamed(input, name.into());
-        self.run_on_stdin(
-            &job,
-            |pipe| wire::pump_lines(name.as_ref(), start == 0, pipe),
-            named,
-            self.header.as_ref(),
-            output,
-        )
-        .map_err(|error| match start {
-            0 => error,
-            _ => Error::new(format_args!(
-                "{error}\nThe lines are numbered from the split that starts at byte {start}."
-            )),
+        self.run_on_stdin(&job, &plan, pump, named, self.header.as_ref(), output).map_err(|error| {
+            match start {
+                0 => error,
+                _ => Error::new(format_args!(
+                    "{error}\nThe lines are numbered from the split that starts at byte {start}."
+                )),
+            }
         })
     }
 
-    /// Runs the flow's last step on the records that Hadoop has sorted.
-    fn reduce(&self, flow: Flow) -> Result<Report> {
-        let plan = &self.plan;
-        let header = flow
-            .mapped_header(self.header.as_ref())?
-            .or_else(|| flow.placeholder_header().filter(|_| self.plan.job.reading.has_header));
-        // With `-K 0`, a reducer prints a row even if it got no records. Only the reducer that owns
-        // the empty key may do so; the others print at most the header.
-        let is_idle = matches!(flow.end, End::Reduce(..))
-            && flow.grouping.key_fields == 0
-            && mrtools_job::Partitioner::new(plan.reducers, 0, None).of_line(b"") as u64
-                != number("mapreduce_task_partition");
-        let lines_left =
-            Mutex::new(if is_idle { usize::from(plan.job.writes_header) } else { usize::MAX });
-        let output = |lines: &[u8]| match &mut *lines_left.lock() {
-            0 => Ok(()),
-            left if is_idle && !lines.is_empty() => self.print(lines).map(|()| *left -= 1),
-            _ => self.print(lines),
-        };
-        let flow =
-            Flow { is_sorted: true, ..Flow::new(flow.end, Grouping::by(flow.grouping.key_fields)) };
-        let job = Job {
-            stages: flow.into(),
-            reading: plan.job.reading.for_own_records(),
-            ..plan.job.clone()
-        };
+    /// Runs the rest of the plan on the records that Hadoop has sorted.
+    fn reduce(&self, plan: Plan) -> Result<Stats> {
+        let (_, mut branch) = plan.branch.cut_at_shuffle();
+        if let Branch::Aggregate(aggregate) = &mut branch {
+            // With `-K 0` an empty input gives a row, but only from the reducer that owns that key.
+            let owner = Partitioner::new(self.cluster.reducers, 0, None).of_line(b"");
+            aggregate.spec.writes_empty_group = owner as u64 == number("mapreduce_task_partition");
+        }
+        let mut job = self.cluster.job.clone();
+        let placeholder = branch.placeholder_header().filter(|_| job.reading.has_header);
+        let header = plan.map.output_header(self.header.as_ref()).or(placeholder);
+        job.reading = job.reading.for_own_records();
 
-        let mut report = self.run_on_stdin(
-            &job,
-            wire::pump_records,
-            |input| input.named_by(header.as_ref()),
-            None,
-            &output,
-        )?;
-        if plan.combines() {
-            report.forget_partials();
-        }
-        let bad = report.counters.get(LINES, "Bad lines");
-        report.counters.retain(|group, _| {
-            group != LINES
-                && !(is_idle && group == FRAMEWORK)
-                && !(plan.combines() && group == CHECKS)
-        });
-        if bad > 0 {
-            report.counters.add(VALUES, mrtools_job::BAD_RECORDS, bad);
-        }
-        Ok(report)
+        let named = |input: Input| input.named_by(header.as_ref());
+        let output = |lines: &[u8]| self.print(lines);
+        let mut stats =
+            self.run_on_stdin(&job, &Presorted(branch), wire::pump_records, named, None, &output)?;
+        // Its lines are records from the map tasks, and not lines of the job's input.
+        stats.add_if_any(Counter::BadRecords, stats.get(Counter::BadLines));
+        stats.remove(&Counter::OF_LINES);
+        Ok(stats)
+    }
+}
+
+/// Sets variables for all of the plan's programs. The user's own `--env` wins over them.
+fn add_variables(plan: &mut Plan, variables: &Variables) {
+    for program in plan.programs_mut() {
+        program.variables.splice(..0, variables.clone());
     }
 }

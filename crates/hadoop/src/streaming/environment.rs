@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
-use mrtools_job::tasks::{Kind, Variables};
+use mrtools_job::tasks::{TaskKind, Variables};
 use mrtools_record::Result;
 
 use super::conf::Conf;
@@ -33,7 +33,7 @@ const MAX_VALUE: usize = 127 << 10;
 
 /// Returns the variables shared by all tasks of this kind, without the per-task ones. Later entries
 /// override earlier ones.
-pub fn variables(spec: &Spec, kind: Kind, temporary: &Path) -> Result<Variables> {
+pub fn variables(spec: &Spec, kind: TaskKind, temporary: &Path) -> Result<Variables> {
     let own = [("TMPDIR".into(), temporary.into())];
     Ok([
         vec![("HADOOP_ROOT_LOGGER".into(), "".into())],
@@ -74,7 +74,7 @@ fn of_properties(conf: &Conf, temporary: &Path) -> Result<Variables> {
 /// Returns the variables listed, as in `A=1,B=$HOME/x`, in `mapreduce.map.env` or
 /// `mapreduce.reduce.env`, or else in `mapred.child.env`. A property such as `mapreduce.map.env.A`
 /// sets a single variable, whose value may contain commas.
-fn of_container(conf: &Conf, kind: Kind) -> Variables {
+fn of_container(conf: &Conf, kind: TaskKind) -> Variables {
     let property = format!("mapreduce.{kind}.env");
     let list = conf.get(&property).or(conf.get("mapred.child.env")).unwrap_or_default();
     let mut settings = BTreeMap::<&str, String>::new();

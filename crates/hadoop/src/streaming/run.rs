@@ -8,13 +8,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use itertools::Itertools;
 use mrtools_io::{Discard, Output, SUCCESS, Sink, part_name};
+use mrtools_job::JobContext;
 use mrtools_job::shuffle::{Feed, Keying, Shuffle, ShuffleBuffer, combining};
 use mrtools_job::tasks::{
-    Attempt, Kind, Phase, Protocol, Variables, split_variables, under_both_names,
+    Attempt, Phase, Protocol, TaskKind, Variables, split_variables, under_both_names,
 };
-use mrtools_job::{JobContext, Report};
-use mrtools_record::counters::{FILE_INPUT, FILE_OUTPUT, FRAMEWORK, INPUT, UNFINISHED_LINES};
 use mrtools_record::scan::count_lines;
+use mrtools_record::stats::{Counter, Stats};
 use mrtools_record::{Context, Error, Result, Text, show};
 use parking_lot::Mutex;
 
@@ -40,13 +40,13 @@ struct Runner<'a> {
 }
 
 /// Runs the job on `splits`, writing its part files into the staged output directory.
-pub fn run(spec: &mut Spec, splits: &[FileSplit], context: &JobContext<'_>) -> Result<Report> {
+pub fn run(spec: &mut Spec, splits: &[FileSplit], context: &JobContext<'_>) -> Result<Stats> {
     let shipped = shipping::prepare(&spec.shipped, context.resources)?;
     let directory = normalized(shipped.as_ref().map_or(Path::new("."), |shipped| shipped.path()));
     spec.conf.set("mapreduce.job.maps", splits.len());
     let temporary = &context.resources.spill_directory;
-    let of_map = environment::variables(spec, Kind::Map, temporary)?;
-    let of_reduce = environment::variables(spec, Kind::Reduce, temporary)?;
+    let of_map = environment::variables(spec, TaskKind::Map, temporary)?;
+    let of_reduce = environment::variables(spec, TaskKind::Reduce, temporary)?;
     let steps = [
         (Some(&mut spec.mapper), &of_map),
         (spec.combiner.as_mut(), &of_map),
@@ -62,23 +62,23 @@ pub fn run(spec: &mut Spec, splits: &[FileSplit], context: &JobContext<'_>) -> R
         }
     }
     let staged = normalized(context.output.directory().expect("the output is a directory"));
-    let attempts = staged.join(TEMPORARY).join(context.job_status.id());
+    let attempts = staged.join(TEMPORARY).join(context.status.id());
     let runner = Runner { spec, staged, attempts };
     // Remove the initial part file: the tasks decide which part files exist.
     fs::remove_file(runner.staged.join(part_name(0))).context(|| runner.cannot_write())?;
     // Create one level at a time, so as not to recreate a parent that was removed on a signal.
     fs::create_dir(runner.staged.join(TEMPORARY)).context(|| runner.cannot_write())?;
     fs::create_dir(&runner.attempts).context(|| runner.cannot_write())?;
-    let mut report = runner.run_tasks(splits, context)?;
+    let mut stats = runner.run_tasks(splits, context)?;
     let files = splits.iter().unique_by(|split| Arc::as_ptr(&split.file));
     let unfinished = files.filter(|split| split.file.unfinished_bytes() > 0).count();
-    report.counters.add_if_any(INPUT, UNFINISHED_LINES, unfinished as u64);
+    stats.add_if_any(Counter::UnfinishedLines, unfinished as u64);
     fs::remove_dir_all(&runner.attempts).context(|| runner.cannot_write())?;
     _ = fs::remove_dir(runner.staged.join(TEMPORARY));
     if !spec.conf.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true) {
         fs::remove_file(runner.staged.join(SUCCESS)).context(|| runner.cannot_write())?;
     }
-    Ok(report)
+    Ok(stats)
 }
 
 impl Runner<'_> {
@@ -87,7 +87,12 @@ impl Runner<'_> {
     }
 
     /// Configures the map or reduce phase from the job's properties, with Hadoop's defaults.
-    fn phase<'a>(&self, kind: Kind, tasks: usize, context: &JobContext<'a>) -> Result<Phase<'a>> {
+    fn phase<'a>(
+        &self,
+        kind: TaskKind,
+        tasks: usize,
+        context: &JobContext<'a>,
+    ) -> Result<Phase<'a>> {
         let conf = &self.spec.conf;
         Ok(Phase {
             retries: conf.number(&format!("mapreduce.{kind}.maxattempts"), 4)?.clamp(1, 1000)
@@ -102,27 +107,33 @@ impl Runner<'_> {
                 most_counters: conf.number("mapreduce.job.counters.max", 120)? as usize,
                 is_hadoops: true,
             },
-            ..Phase::new(kind, context.job_status, context.resources)
+            ..Phase::new(kind, context.status, context.resources)
         })
     }
 
-    fn run_tasks(&self, splits: &[FileSplit], context: &JobContext<'_>) -> Result<Report> {
+    fn run_tasks(&self, splits: &[FileSplit], context: &JobContext<'_>) -> Result<Stats> {
         let spec = self.spec;
         let meter = &context.resources.meters.map;
         meter.expect(splits.iter().map(|split| split.range.end - split.range.start).sum());
-        let shuffle = Mutex::new(Shuffle::new(spec.keys.partitions.max(1), context.resources));
-        let map = self.phase(Kind::Map, splits.len(), context)?;
-        let mut counters =
-            map.run(splits.iter(), &|_, keyed| shuffle.lock().add(keyed), |split, attempt| {
-                self.committing(attempt, |directory, variables| {
-                    self.map(split, attempt, directory, variables)
-                })?;
-                meter.advance(split.range.end - split.range.start);
-                Ok(())
+        let shuffle = Shuffle::new(spec.keys.partitions.max(1), context.resources);
+        let writer = Mutex::new(shuffle.writer());
+        let add_to_shuffle = |_, records: &[u8]| {
+            let writer = &mut *writer.lock();
+            writer.add(records)?;
+            if shuffle.is_full() { shuffle.spill(&mut [writer]) } else { Ok(()) }
+        };
+        let map = self.phase(TaskKind::Map, splits.len(), context)?;
+        let mut stats = map.run(splits.iter(), &add_to_shuffle, |split, attempt| {
+            self.committing(attempt, |directory, variables| {
+                self.map(split, attempt, directory, variables)
             })?;
-        let Some(reducer) = &spec.reducer else { return Ok(Report::of(counters)) };
-        let reduce = self.phase(Kind::Reduce, spec.keys.partitions, context)?;
-        counters.merge(&shuffle.into_inner().reduce(
+            meter.advance(split.range.end - split.range.start);
+            Ok(())
+        })?;
+        let Some(reducer) = &spec.reducer else { return Ok(stats) };
+        let reduce = self.phase(TaskKind::Reduce, spec.keys.partitions, context)?;
+        stats.merge(&shuffle.reduce(
+            &mut [&mut writer.into_inner()],
             &reduce,
             None,
             &|_, _| Ok(()),
@@ -138,13 +149,13 @@ impl Runner<'_> {
                         attempt.forget_reported();
                         Ok(0)
                     })?;
-                    attempt.count(FRAMEWORK, "Reduce output records", printed);
+                    attempt.count(Counter::ReduceOutputRecords, printed);
                     Ok(())
                 })
             },
         )?);
-        counters.list_step("Combine");
-        Ok(Report::of(counters))
+        stats.list(&[Counter::CombineInputRecords, Counter::CombineOutputRecords]);
+        Ok(stats)
     }
 
     /// Runs `work` with a directory private to the attempt, and on success moves the files in it
@@ -189,7 +200,7 @@ impl Runner<'_> {
                 .for_each(|(key, value)| spec.output_syntax.write(key, value, &mut text));
             part.write(&text)
         })?;
-        attempt.count(FILE_OUTPUT, "Bytes Written", part.finish_output()?.written);
+        attempt.count(Counter::BytesWritten, part.finish_output()?.written);
         if spec.is_lazy && printed == 0 {
             fs::remove_file(path).context(|| self.cannot_write())?;
         }
@@ -242,13 +253,13 @@ impl Runner<'_> {
                         combining(attempt, &mapped, combine, map)
                     }
                 };
-                attempt.count(FRAMEWORK, "Map output bytes", mapped.bytes.into_inner());
+                attempt.count(Counter::MapOutputBytes, mapped.bytes.into_inner());
                 printed?
             }
         };
-        attempt.count(FRAMEWORK, "Map input records", read.load(Relaxed));
-        attempt.count(FRAMEWORK, "Map output records", printed);
-        attempt.count(FILE_INPUT, "Bytes Read", length);
+        attempt.count(Counter::MapInputRecords, read.load(Relaxed));
+        attempt.count(Counter::MapOutputRecords, printed);
+        attempt.count(Counter::BytesRead, length);
         Ok(())
     }
 

@@ -131,7 +131,7 @@ impl Step {
         let Action::Program { program, may_stop_reading } = &self.action else {
             return self.run_built_in(feed, output, attempt.resources);
         };
-        let (fed, lines) = attempt.run(program, variables, feed, output, None)?;
+        let (fed, lines) = attempt.run_program(program, variables, feed, output, None)?;
         if !may_stop_reading && fed.taken < fed.offered / HADOOPS_BUFFER * HADOOPS_BUFFER {
             return Err(Error::of_task(format_args!(
                 "{} ended without reading all its input (broken pipe)",

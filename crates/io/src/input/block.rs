@@ -4,13 +4,13 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use mrtools_record::counters::LineCounts;
 use mrtools_record::marks::ABORT;
 use mrtools_record::scan::csv::QuoteScanner;
 use mrtools_record::scan::{Lines, MIN_HOLE};
 use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 
 use super::bad::BadLineLog;
+use super::line_counts::LineCounts;
 use super::position::BlockPosition;
 use super::{Input, ReadPlan, too_long};
 use crate::OrderedOutput;

@@ -9,6 +9,7 @@ mod copies;
 mod file;
 mod head;
 mod held;
+mod line_counts;
 mod list;
 mod lookahead;
 mod position;
@@ -26,8 +27,8 @@ mod writer;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use mrtools_record::counters::{Counters, FILE_INPUT, INPUT, LineCounts, UNFINISHED_LINES};
 use mrtools_record::scan::{Lines, Separator};
+use mrtools_record::stats::{Counter, Stats};
 use mrtools_record::{Dialect, Header, Result, Text};
 use parking_lot::Mutex;
 
@@ -35,6 +36,7 @@ pub use bad::BadLines;
 pub use block::Block;
 pub use file::Input;
 pub use head::is_encoded;
+pub use line_counts::LineCounts;
 pub use list::{list_inputs, names_input};
 pub use preamble::Preamble;
 pub use rotation::sort_oldest_first;
@@ -307,10 +309,10 @@ impl<'a> Reader<'a> {
         *self.counts.lock()
     }
 
-    /// Adds the line and byte counts to `counters`.
-    pub fn report(&self, counters: &mut Counters) {
-        counters.add(FILE_INPUT, "Bytes Read", self.bytes_read());
-        self.counts().report(counters);
-        counters.add_if_any(INPUT, UNFINISHED_LINES, self.context.unfinished_records.load(Relaxed));
+    /// Adds the line and byte counts to `stats`.
+    pub fn report(&self, stats: &mut Stats) {
+        stats.add(Counter::BytesRead, self.bytes_read());
+        self.counts().report(stats);
+        stats.add_if_any(Counter::UnfinishedLines, self.context.unfinished_records.load(Relaxed));
     }
 }

@@ -37,9 +37,15 @@ impl<'a> OutputBuffer<'a> {
         Ok(())
     }
 
-    /// Flushes if the text has outgrown its share of memory.
+    /// Whether the text has outgrown its share of memory.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.text.len() > self.limit
+    }
+
+    /// Flushes if it is full.
     #[inline]
     pub fn flush_if_full(&mut self) -> Result<()> {
-        if self.text.len() > self.limit { self.flush() } else { Ok(()) }
+        if self.is_full() { self.flush() } else { Ok(()) }
     }
 }

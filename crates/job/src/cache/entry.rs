@@ -1,6 +1,6 @@
 //! The file format of a cache entry.
 //!
-//! It holds the records, the bad lines, a JSON summary, the end offsets of the first two, and a
+//! It holds the records, the bad lines, the statistics as JSON, the end offsets of the first two, and a
 //! hash of all that, keyed by the entry's key. The hash detects damage, so no fsync is needed.
 
 use std::fs::File;
@@ -10,28 +10,18 @@ use std::os::unix::fs::FileExt;
 
 use blake3::{Hash, Hasher, OUT_LEN};
 use mrtools_io::Sink;
-use mrtools_record::counters::Counters;
+use mrtools_record::stats::Stats;
 use mrtools_record::{Context, Result, load_u64};
 
 const OFFSETS_LEN: usize = 16;
-
-/// The metadata stored with an entry.
-pub struct Summary {
-    pub counters: Counters,
-    /// The range of current times, in Unix seconds, in which the entry is valid: the years guessed
-    /// for its timestamps would be the same.
-    pub valid: Range<i64>,
-}
-
-/// A [`Summary`] as stored: the counters as (group, name, count), then the bounds of `valid`.
-type SummaryJson = (Vec<(String, String, i64)>, i64, i64);
 
 /// An open cache entry whose hash has been verified.
 pub struct CacheEntry {
     file: File,
     records_end: u64,
     bad_end: u64,
-    pub summary: Summary,
+    /// What was counted while the split was mapped.
+    pub stats: Stats,
 }
 
 fn for_each_piece(
@@ -53,10 +43,10 @@ impl CacheEntry {
     /// key.
     pub fn read(file: File, key: Hash) -> Option<CacheEntry> {
         let mut trailer = [0; OFFSETS_LEN + OUT_LEN];
-        let summary_end = file.metadata().ok()?.len().checked_sub(trailer.len() as u64)?;
-        file.read_exact_at(&mut trailer, summary_end).ok()?;
+        let stats_end = file.metadata().ok()?.len().checked_sub(trailer.len() as u64)?;
+        file.read_exact_at(&mut trailer, stats_end).ok()?;
         let mut hasher = Hasher::new_keyed(key.as_bytes());
-        for_each_piece(&file, 0..summary_end + OFFSETS_LEN as u64, |piece| {
+        for_each_piece(&file, 0..stats_end + OFFSETS_LEN as u64, |piece| {
             Ok(_ = hasher.update(piece))
         })
         .ok()?;
@@ -65,17 +55,10 @@ impl CacheEntry {
         }
         let records_end = load_u64(&trailer, 0);
         let bad_end = load_u64(&trailer, 8);
-        let mut json = vec![0; summary_end.checked_sub(bad_end)? as usize];
+        let mut json = vec![0; stats_end.checked_sub(bad_end)? as usize];
         file.read_exact_at(&mut json, bad_end).ok()?;
-        let (counts, from, until): SummaryJson = serde_json::from_slice(&json).ok()?;
-        let mut counters = Counters::default();
-        counts.iter().for_each(|(group, name, count)| counters.change(group, name, *count));
-        Some(CacheEntry {
-            file,
-            records_end,
-            bad_end,
-            summary: Summary { counters, valid: from..until },
-        })
+        let stats = serde_json::from_slice(&json).ok()?;
+        Some(CacheEntry { file, records_end, bad_end, stats })
     }
 
     /// Writes the entry's records and bad lines, in chunks that may end mid-line.
@@ -122,12 +105,10 @@ impl EntryWriter {
         self.records_end = self.hasher.count();
     }
 
-    /// Writes the summary and the trailer, and returns the length of the file.
-    pub fn finish(mut self, summary: &Summary) -> io::Result<u64> {
+    /// Writes the statistics and the trailer, and returns the length of the file.
+    pub fn finish(mut self, stats: &Stats) -> io::Result<u64> {
         let offsets = [self.records_end, self.hasher.count()].map(u64::to_le_bytes);
-        let json =
-            (Vec::from_iter(summary.counters.iter()), summary.valid.start, summary.valid.end);
-        self.write(&serde_json::to_vec(&json)?);
+        self.write(&serde_json::to_vec(stats)?);
         self.write(offsets.as_flattened());
         self.write(self.hasher.finalize().as_bytes());
         self.file?.flush().map(|()| self.hasher.count())

@@ -11,10 +11,19 @@ use std::time::SystemTime;
 
 use blake3::Hash;
 use mrtools_io::{LockedTempPath, TempKind, clear_leftovers};
+use mrtools_record::stats::Stats;
 use mrtools_record::{Context, Error, Result, show};
 
-use super::CacheSpec;
-use super::entry::{CacheEntry, EntryWriter, Summary};
+use super::entry::{CacheEntry, EntryWriter};
+
+/// The user's cache settings.
+#[derive(Clone, Debug)]
+pub struct CacheSpec {
+    /// The directory that holds the entries.
+    pub directory: PathBuf,
+    /// The maximum total size of the entries, in bytes.
+    pub capacity: u64,
+}
 
 /// The prefix of entries' file names. It keeps them from being read as input, even if the cache is
 /// inside an input directory.
@@ -79,8 +88,8 @@ impl<'a> Store<'a> {
     }
 
     /// Finishes an entry and renames it into place, if it fits. A failure becomes a warning.
-    pub fn keep(&self, entry: NewEntry, summary: &Summary) {
-        let kept = entry.writer.finish(summary).and_then(|len| {
+    pub fn keep(&self, entry: NewEntry, stats: &Stats) {
+        let kept = entry.writer.finish(stats).and_then(|len| {
             let size = len.next_multiple_of(DISK_BLOCK);
             let fitting = |used| Some(used + size).filter(|&used| used <= self.spec.capacity);
             self.used.fetch_update(Relaxed, Relaxed, fitting).or(Err(ErrorKind::QuotaExceeded))?;

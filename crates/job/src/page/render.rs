@@ -1,40 +1,40 @@
 //! Renders the report page. `maud` escapes all interpolated text, and the page's Content Security
 //! Policy forbids scripts.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use mrtools_io::Meter;
-use mrtools_record::counters::{CHECKS, Counters};
+use mrtools_record::stats::Stats;
 use mrtools_record::{Result, show};
 
-use crate::job_status::{Activity, StatusRecord};
-use crate::{JobStatus, Report};
+use crate::report::Report;
+use crate::status::{Activity, JobStatus, StatusRecord};
 
 /// Longer lists are cut, so that the page stays quick to write and to read.
 const MOST_ROWS: usize = 200;
 
 /// The state of the job that the page shows.
 #[derive(Clone, Copy)]
-pub enum Status<'a> {
+pub enum JobState<'a> {
     Running,
     Interrupted,
     Ended(&'a Result<Report>),
 }
 
 /// Returns the page's HTML. `reduces` adds a progress bar for the reduce phase.
-pub fn render(job_status: &JobStatus, status: Status<'_>, reduces: bool) -> String {
-    let Some(notes) = job_status.notes.as_ref().map(|notes| notes.lock()) else {
+pub fn render(status: &JobStatus, state: JobState<'_>, reduces: bool) -> String {
+    let Some(notes) = status.notes.as_ref().map(|notes| notes.lock()) else {
         return String::new();
     };
-    let (word, report) = match status {
-        Status::Running => ("running", None),
-        Status::Interrupted => ("interrupted", None),
-        Status::Ended(Ok(report)) => ("succeeded", Some(report)),
-        Status::Ended(Err(_)) => ("failed", None),
+    let (word, report) = match state {
+        JobState::Running => ("running", None),
+        JobState::Interrupted => ("interrupted", None),
+        JobState::Ended(Ok(report)) => ("succeeded", Some(report)),
+        JobState::Ended(Err(_)) => ("failed", None),
     };
-    let name = show::visible(job_status.name().as_bytes());
-    let elapsed = job_status.elapsed();
+    let name = show::visible(status.name().as_bytes());
+    let elapsed = status.elapsed();
     let progress = |label: &str, meter: &Meter| {
         let percent = if report.is_some() { Some(100) } else { meter.percent() };
         let shown = percent.map_or("".into(), |percent| format!("{percent}%"));
@@ -47,7 +47,7 @@ pub fn render(job_status: &JobStatus, status: Status<'_>, reduces: bool) -> Stri
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                @if let Status::Running = status { meta http-equiv="refresh" content="2"; }
+                @if let JobState::Running = state { meta http-equiv="refresh" content="2"; }
                 title { (name) ": " (word) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
@@ -56,22 +56,22 @@ pub fn render(job_status: &JobStatus, status: Status<'_>, reduces: bool) -> Stri
                 p {
                     span #status class=(word) { (word) }
                     span.faint {
-                        " · began " (job_status.began.strftime("%F %T UTC")) " · " (seconds(elapsed))
-                        @if let Status::Running = status { " so far, at " (jiff::Timestamp::now().strftime("%T")) }
+                        " · began " (utc(status.began, "%F %T UTC")) " · " (seconds(elapsed))
+                        @if let JobState::Running = state { " so far, at " (utc(SystemTime::now(), "%T")) }
                     }
                 }
-                @if let Status::Ended(Err(error)) = status { pre #error { (error) } }
+                @if let JobState::Ended(Err(error)) = state { pre #error { (error) } }
                 @for warning in report.iter().flat_map(|report| &report.warnings) { p { "Warning: " (warning) } }
                 h2 { "Progress" }
                 table #progress {
-                    (progress("map", &job_status.meters.map))
-                    @if reduces { (progress("reduce", &job_status.meters.reduce)) }
+                    (progress("map", &status.meters.map))
+                    @if reduces { (progress("reduce", &status.meters.reduce)) }
                 }
                 (failures(&notes))
                 (top_keys(&notes))
                 (timeline(&notes, elapsed))
                 (partitions(&notes))
-                (counters(report.map_or(&notes.counters, |report| &report.counters)))
+                (counters(report.map_or(&notes.stats, |report| &report.stats)))
                 @if !notes.inputs.is_empty() {
                     h2 { "Inputs" }
                     ul #inputs { @for input in notes.inputs.iter().take(MOST_ROWS) { li { (input) } } }
@@ -81,6 +81,10 @@ pub fn render(job_status: &JobStatus, status: Status<'_>, reduces: bool) -> Stri
         }
     };
     page.into_string()
+}
+
+fn utc(time: SystemTime, format: &str) -> String {
+    jiff::Timestamp::try_from(time).unwrap_or_default().strftime(format).to_string()
 }
 
 fn seconds(time: Duration) -> String {
@@ -128,17 +132,19 @@ fn failures(notes: &StatusRecord) -> Markup {
 }
 
 fn top_keys(notes: &StatusRecord) -> Markup {
-    let largest = notes.top.iter().map(|(number, ..)| number.abs()).fold(0.0, f64::max);
+    let top_keys = notes.top_keys.as_slice();
+    let largest = top_keys.iter().map(|top| top.number.abs()).fold(0.0, f64::max);
     let label = |key: &[u8]| {
         let fields = key.split(|&byte| byte == b'\t').map(show::visible);
         html! { (itertools::join(fields, " · ")) }
     };
     html! {
-        @if !notes.top.is_empty() {
+        @if !top_keys.is_empty() {
             h2 { "Top keys" }
             table #top {
-                @for (number, key, printed) in &notes.top {
-                    (bar_row(label(key), if *number < 0.0 { "failed" } else { "map" }, 0.0, number.abs() / largest, &show::visible(printed)))
+                @for top in top_keys {
+                    @let class = if top.number < 0.0 { "failed" } else { "map" };
+                    (bar_row(label(&top.key), class, 0.0, top.number.abs() / largest, &show::visible(&top.printed)))
                 }
             }
         }
@@ -185,13 +191,14 @@ fn partitions(notes: &StatusRecord) -> Markup {
     }
 }
 
-fn counters(counters: &Counters) -> Markup {
+fn counters(stats: &Stats) -> Markup {
+    let counters = stats.named();
     html! {
-        @if counters.len() > 0 {
+        @if counters.count() > 0 {
             h2 { "Counters" }
             table #counters {
                 colgroup { col; col.number; }
-                @for (group, counts) in counters.groups().iter().filter(|(group, _)| group != CHECKS) {
+                @for (group, counts) in counters.groups() {
                     tr.group { th colspan="2" { (show::visible(group.as_bytes())) } }
                     @for (name, count) in counts {
                         tr { th scope="row" { (show::visible(name.as_bytes())) } td.number { (count) } }

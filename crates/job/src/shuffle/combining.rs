@@ -2,10 +2,13 @@
 
 use mrtools_io::Sink;
 use mrtools_record::Result;
-use mrtools_record::counters::FRAMEWORK;
+use mrtools_record::stats::Counter;
 use parking_lot::Mutex;
 
-use super::{Feed, Keying, Shuffle};
+use super::keying::Keying;
+use super::partitions::Feed;
+use super::sorter::Shuffle;
+use super::writer::ShuffleWriter;
 use crate::tasks::Attempt;
 
 /// Sorts the lines that `produce` writes, in batches that fit the attempt's memory.
@@ -19,23 +22,25 @@ pub fn combining<T>(
     produce: impl FnOnce(&dyn Sink) -> Result<T>,
 ) -> Result<T> {
     let resources = attempt.resources.share(1.0, attempt.resources.budget.threads);
-    let shuffle = Mutex::new(Shuffle::new(keying.partitions(), &resources));
-    let empty = |shuffle: &mut Shuffle<'_>| {
-        attempt.count(FRAMEWORK, "Combine input records", shuffle.records());
-        attempt.count(FRAMEWORK, "Combine output records", 0);
-        shuffle.with_partitions(None, true, |partitions| {
-            partitions.iter().filter(|partition| !partition.is_empty).try_for_each(|partition| {
-                let printed = combine(partition.index, &|sink| partition.feed(sink).map(drop))?;
-                attempt.count(FRAMEWORK, "Combine output records", printed);
-                Ok(())
-            })
+    let shuffle = Shuffle::new(keying.partitions(), &resources);
+    let writer = Mutex::new(shuffle.writer());
+    let combine_batch = |writer: &mut ShuffleWriter| {
+        attempt.count(Counter::CombineInputRecords, writer.records);
+        attempt.count(Counter::CombineOutputRecords, 0);
+        shuffle.with_partitions(&mut [writer], None, true, |partitions| {
+            for partition in partitions.iter().filter(|partition| !partition.is_empty) {
+                let printed = combine(partition.index, partition.feed)?;
+                attempt.count(Counter::CombineOutputRecords, printed);
+            }
+            Ok(())
         })
     };
     let produced = produce(&|lines: &[u8]| {
-        let shuffle = &mut *shuffle.lock();
-        keying.key(lines, &mut shuffle.writers[0].keyed)?;
-        shuffle.writers[0].load()?;
-        if shuffle.sorter.is_full() { empty(shuffle) } else { Ok(()) }
+        let writer = &mut *writer.lock();
+        keying.key(lines, &mut writer.buffer)?;
+        writer.load()?;
+        if shuffle.is_full() { combine_batch(writer) } else { Ok(()) }
     })?;
-    empty(&mut shuffle.into_inner()).map(|()| produced)
+    combine_batch(&mut writer.into_inner())?;
+    Ok(produced)
 }

@@ -6,9 +6,10 @@
 
 use mrtools_record::scan::Lines;
 use mrtools_record::{Error, Result, Span, Text, marks};
-use mrtools_sort::{KeyOptions, Record, SortKeys};
+use mrtools_sort::{Record, SortKeys};
 
-use crate::{Grouping, Partitioner};
+use crate::grouping::Grouping;
+use crate::partition::Partitioner;
 
 /// Follows a sort key that is stored apart from its line.
 pub(super) const LINE_FOLLOWS: u8 = b'\n';
@@ -30,7 +31,7 @@ impl ShuffleBuffer {
         ShuffleBuffer { text: Text::default(), prefix_len: prefix_len(partitions) }
     }
 
-    /// Returns the encoded records, for [`super::Shuffle::add`].
+    /// Returns the encoded records, for [`super::ShuffleWriter::add`].
     pub fn bytes(&self) -> &[u8] {
         &self.text
     }
@@ -81,9 +82,8 @@ pub struct RecordKeying {
 impl RecordKeying {
     /// Returns a keying that sorts as `grouping` says, into this many partitions.
     pub fn new(grouping: &Grouping, partitions: usize) -> RecordKeying {
-        let order = SortKeys::leading(Some(grouping.key_fields), KeyOptions::default(), b'\t');
         RecordKeying {
-            order: order.then(&grouping.sort_by),
+            order: grouping.sort_keys(),
             key: Partitioner::new(1, grouping.key_fields, None),
             partitioner: Partitioner::new(
                 partitions,

@@ -7,11 +7,11 @@ use std::io::{IsTerminal, stderr};
 use bstr::ByteSlice;
 use itertools::Itertools;
 use mrtools_io::{Listener, Program, Sink, say};
-use mrtools_record::counters::is_built_in;
 use mrtools_record::scan::count_lines;
+use mrtools_record::stats::{NamedCounters, is_reserved_group};
 use mrtools_record::{Error, Result, marks, show};
 
-use super::Attempt;
+use parking_lot::Mutex;
 
 /// Limits on the tail of a program's standard error that a failure message shows.
 const TAIL_LINES: usize = 10;
@@ -42,9 +42,11 @@ impl Default for Protocol {
 
 /// Listens to a running program: forwards its output and messages, and applies its reports.
 pub struct Reporter<'a> {
-    attempt: &'a Attempt<'a>,
     program: &'a Program,
     output: &'a dyn Sink,
+    protocol: &'a Protocol,
+    counters: &'a Mutex<NamedCounters>,
+    set_status: &'a (dyn Fn(String) + Sync),
     /// Number of lines written to `output`.
     pub lines: u64,
     tail: VecDeque<Vec<u8>>,
@@ -53,11 +55,19 @@ pub struct Reporter<'a> {
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(attempt: &'a Attempt<'a>, program: &'a Program, output: &'a dyn Sink) -> Self {
+    pub fn new(
+        program: &'a Program,
+        output: &'a dyn Sink,
+        protocol: &'a Protocol,
+        counters: &'a Mutex<NamedCounters>,
+        set_status: &'a (dyn Fn(String) + Sync),
+    ) -> Self {
         Reporter {
-            attempt,
             program,
             output,
+            protocol,
+            counters,
+            set_status,
             lines: 0,
             tail: VecDeque::new(),
             has_output_failed: false,
@@ -77,20 +87,17 @@ impl<'a> Reporter<'a> {
 
     /// Applies the line if it is a counter or status report, and returns whether it was.
     fn report(&self, line: &[u8]) -> Result<bool> {
-        let attempt = self.attempt;
-        let protocol = &self.attempt.phase.protocol;
+        let protocol = self.protocol;
         let Some(report) = line.strip_prefix(protocol.prefix.as_bytes()) else { return Ok(false) };
         if let Some(status) = report.strip_prefix(b"status:") {
-            let status = show::visible(status.trim_ascii());
-            attempt.entry.set_status(&status);
-            *attempt.resources.meters.status.lock() = status;
+            (self.set_status)(show::visible(status.trim_ascii()));
             return Ok(true);
         }
         let counter = report.strip_prefix(b"counter:").map(|text| show::as_utf8(text.trim_ascii()));
         let Some((group, name, amount)) = counter.as_deref().and_then(parse_counter) else {
             return Ok(false);
         };
-        let reported = &mut attempt.counters.lock()[1];
+        let reported = &mut self.counters.lock();
         let [group, name] = [(group, LONGEST_GROUP), (name, LONGEST_NAME)].map(|(text, most)| {
             let is_cut = protocol.is_hadoops && text.chars().count() > most;
             text.char_indices()
@@ -98,8 +105,8 @@ impl<'a> Reporter<'a> {
                 .filter(|_| is_cut)
                 .map_or(text, |(end, _)| &text[..end])
         });
-        reported.change(group, name, amount);
-        if reported.len() > protocol.most_counters {
+        reported.add(group, name, amount);
+        if reported.count() > protocol.most_counters {
             let program = &self.program.name;
             let most = protocol.most_counters;
             return Err(Error::of_task(format_args!(
@@ -113,7 +120,7 @@ impl<'a> Reporter<'a> {
 /// Parses `group,name,amount`. Returns `None` if it is malformed or names a built-in group.
 fn parse_counter(text: &str) -> Option<(&str, &str, i64)> {
     let (group, name, amount) = text.trim_end_matches(',').split(',').collect_tuple()?;
-    Some((group, name, amount.parse().ok()?)).filter(|_| !is_built_in(group))
+    Some((group, name, amount.parse().ok()?)).filter(|_| !is_reserved_group(group))
 }
 
 /// Makes a line safe to show on a terminal, keeping its tabs.
@@ -123,8 +130,7 @@ fn for_terminal(line: &[u8]) -> String {
 
 impl Listener for Reporter<'_> {
     fn output(&mut self, lines: &[u8]) -> Result<()> {
-        let may_abort =
-            !self.attempt.phase.protocol.is_hadoops && lines.find_byte(marks::MARK).is_some();
+        let may_abort = !self.protocol.is_hadoops && lines.find_byte(marks::MARK).is_some();
         if let Some((_, cause)) = may_abort.then(|| lines.split_once_str(marks::ABORT)).flatten() {
             let program = &self.program.name;
             let cause = show::visible(cause.lines().next().unwrap_or_default());

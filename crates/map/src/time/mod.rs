@@ -8,7 +8,6 @@ mod write;
 mod zone;
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use jiff::Timestamp;
@@ -32,8 +31,8 @@ pub struct Clock {
     pub year: Option<i16>,
     /// The current time, used to infer the year.
     pub now: Timestamp,
-    /// The range of timestamps whose year was inferred. Clones of a clock share it.
-    pub guesses: Arc<InferredYears>,
+    /// The range of timestamps whose year was inferred.
+    pub guesses: InferredYears,
 }
 
 /// The earliest and latest timestamps whose year was inferred, in Unix seconds. They determine how
@@ -44,6 +43,12 @@ pub struct InferredYears([AtomicI64; 2]);
 impl Default for InferredYears {
     fn default() -> InferredYears {
         InferredYears([i64::MAX.into(), i64::MIN.into()])
+    }
+}
+
+impl Clone for InferredYears {
+    fn clone(&self) -> InferredYears {
+        InferredYears(self.0.each_ref().map(|second| second.load(Relaxed).into()))
     }
 }
 
