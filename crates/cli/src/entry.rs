@@ -24,7 +24,7 @@ pub fn prepare(name: &'static str, status: u8) {
     process::prepare(name, status);
     std::panic::set_hook(Box::new(move |panic| {
         report_failure(name, &format!("internal error, please report it: {panic}"));
-        process::clear_up();
+        process::clean_up();
         std::process::exit(status.into());
     }));
 }

@@ -1,30 +1,20 @@
-//! The global allocator, and `malloc` tuning for threads that work in batches.
+//! The global allocator.
+//!
+//! It is the system's `malloc`, and not mimalloc or jemalloc. Nothing is allocated per record, and
+//! the large tables are mapped directly, so a faster allocator has little to speed up. Those two
+//! would also keep freed memory, which counts against `-S`, and make every command larger.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-const CACHE_LINE: usize = 64;
+use crate::process::end_without_memory;
 
-/// Sets glibc's `malloc` thresholds and arena limit. Does nothing with another C library.
-#[allow(unsafe_code)]
-pub(crate) fn tune() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: the calls take no pointer, and only set limits.
-    unsafe {
-        // By default, glibc may return a batch's memory to the kernel after every batch.
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
-        // Each arena reserves 64 MiB of address space, which counts towards `ulimit -v`.
-        if let Some(bytes) = crate::limits::address_space() {
-            libc::mallopt(libc::M_ARENA_MAX, (bytes >> 29).clamp(1, 1024) as i32);
-        }
-    }
-}
+const CACHE_LINE: usize = 64;
 
 /// Returns the allocated pointer, or ends the process cleanly if allocation failed. Rust's default
 /// abort would leave temporary files behind and send the next stage no abort line.
 #[inline]
 fn or_exit(block: Option<*mut u8>) -> *mut u8 {
-    block.filter(|block| !block.is_null()).unwrap_or_else(|| crate::process::end_without_memory())
+    block.filter(|block| !block.is_null()).unwrap_or_else(|| end_without_memory())
 }
 
 /// The system allocator, with a cache line of padding after every allocation.

@@ -16,6 +16,7 @@ mod codec;
 mod descriptor;
 mod input;
 mod limits;
+mod linux;
 mod locked_temp;
 mod meter;
 mod output;
@@ -23,6 +24,7 @@ mod pages;
 mod pipe;
 mod progress;
 mod resources;
+mod sink;
 mod spill;
 mod spool;
 
@@ -38,12 +40,13 @@ pub use input::{
 pub use locked_temp::{LockedTempPath, TempKind, clear_leftovers};
 pub use meter::{Meter, Meters};
 pub use output::{
-    AttemptOutput, Destination, Discard, FinishedOutput, OrderedOutput, Output, OutputBuffer,
-    SUCCESS, Sink, TaskOutputs, part_name,
+    AttemptOutput, Destination, FinishedOutput, OrderedOutput, Output, OutputBuffer, SUCCESS,
+    TaskOutputs, part_name,
 };
 pub use pages::{Pages, prefetch};
 pub use pipe::through_pipe;
 pub use progress::{Progress, ProgressForm, say};
 pub use resources::{ResourcePlan, Resources};
+pub use sink::{Discard, Sink};
 pub use spill::{SpillDirectory, SpillFile};
 pub use spool::{Spool, SpoolStore};

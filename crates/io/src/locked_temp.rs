@@ -13,10 +13,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
-use rustix::io::Errno;
-
 use crate::descriptor::identity;
+use crate::linux;
 use crate::process::{remove, temporaries};
 
 /// What to create, with its permissions before the umask.
@@ -126,11 +124,11 @@ impl Drop for LockedTempPath {
 }
 
 fn swap(one: &Path, other: &Path) -> io::Result<()> {
-    renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE).map_err(|error| match error {
-        Errno::INVAL | Errno::NOSYS | Errno::NOTSUP => io::Error::other(
+    linux::exchange(one, other).map_err(|error| match error.kind() {
+ErrorKind::Unsupported => io::Error::other(
             "its file system cannot swap directories in one step, as --overwrite must; name a new directory, or use -o",
         ),
-        _ => error.into(),
+        _ => error,
     })
 }
 

@@ -4,8 +4,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use crate::Input;
-
 /// Work done out of a total, in any unit.
 #[derive(Debug, Default)]
 pub struct Meter {
@@ -62,9 +60,9 @@ pub struct Meters {
 }
 
 impl Meters {
-    /// Sets the map total to the inputs' combined size, if all sizes are known.
-    pub fn expect_inputs(&self, inputs: &[Input]) {
-        if let Some(total @ 1..) = inputs.iter().map(Input::size).sum() {
+    /// Sets the map total to the sum of the inputs' sizes, if all of those are known.
+    pub fn expect_input(&self, sizes: impl Iterator<Item = Option<u64>>) {
+        if let Some(total @ 1..) = sizes.sum() {
             self.map.expect(total);
         }
     }

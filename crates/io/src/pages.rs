@@ -4,8 +4,10 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 
 use bytemuck::Pod;
-use memmap2::{Advice, MmapMut, UncheckedAdvice};
+use memmap2::{MmapMut, UncheckedAdvice};
 use mrtools_record::{Context, Result};
+
+use crate::linux;
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -26,8 +28,7 @@ impl<T: Pod> Pages<T> {
         let memory = MmapMut::map_anon(mapped.max(1))
             .context(|| format!("cannot take {bytes} more bytes of memory (try a smaller -S)"))?;
         if bytes >= HUGE_PAGE {
-            // Only a hint: kernels without huge pages refuse it.
-            _ = memory.advise(Advice::HugePage);
+            linux::use_huge_pages(&memory);
         }
         Ok(Pages { memory, len, item: PhantomData })
     }
@@ -36,8 +37,7 @@ impl<T: Pod> Pages<T> {
     /// call saves two faults per page.
     pub fn populate(&self, items: Range<usize>) {
         let [start, end] = [items.start, items.end].map(|at| at.min(self.len) * size_of::<T>());
-        // Only a hint: old kernels refuse it.
-        _ = self.memory.advise_range(Advice::PopulateWrite, start, end - start);
+        linux::populate_pages(&self.memory, start..end);
     }
 
     /// Visits the array in chunks of `len` items, releasing its memory along the way.

@@ -93,7 +93,7 @@ impl Progress<'_> {
 
     fn draw(&self, name: &str, form: ProgressForm, inputs: &[Input], meters: &Meters) {
         let started = Instant::now();
-        meters.expect_inputs(inputs);
+        meters.expect_input(inputs.iter().map(Input::size));
         let total = meters.map.total();
         // Pipeline stages share the terminal, so only the one that locks standard error draws a
         // bar. A stage that knows its input size tries first.

@@ -7,10 +7,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mrtools_record::{Context, Result, Text, show};
-use rustix::fs::{FallocateFlags, fallocate};
 
 use crate::locked_temp::{self, LockedTempPath, TempKind};
-use crate::{Resources, Sink};
+use crate::{Resources, Sink, linux};
 
 pub(crate) fn cannot_spill(directory: &Path) -> String {
     format!("cannot spill to {} (choose another directory with -T)", show::path(directory))
@@ -47,8 +46,7 @@ impl SpillFile {
 
     /// Frees the disk space of `range` by punching a hole, if the file system supports that.
     pub fn discard(&self, range: Range<u64>) {
-        let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-        _ = fallocate(&self.file, flags, range.start, range.end - range.start);
+        linux::punch_hole(&self.file, range);
     }
 
     /// Replaces `text` by `len` bytes from `offset`.

@@ -103,7 +103,7 @@ impl JobStatus {
     }
 
     pub(crate) fn note_inputs(&self, inputs: &[Input]) {
-        self.note(|_| self.meters.expect_inputs(inputs));
+        self.note(|_| self.meters.expect_input(inputs.iter().map(Input::size)));
         self.note_input_names(inputs.iter().map(Input::name));
     }
 

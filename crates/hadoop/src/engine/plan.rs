@@ -4,7 +4,7 @@ use std::path::Path;
 
 use mrtools_io::Destination;
 use mrtools_job::{Branch, Job, Plan, Splitting};
-use mrtools_record::{Dialect, Result, fail, show};
+use mrtools_record::{Result, fail, show};
 
 use super::counters;
 use crate::places::is_remote;
@@ -92,7 +92,7 @@ impl<'a> ClusterPlan<'a> {
         let map = &self.plan.map;
         reading.has_header
             || reading.skip_lines > 0
-            || matches!(reading.dialect, Dialect::Csv(_))
+            || !reading.is_splittable()
             || (map.mappers.program().is_some() && map.splitting == Splitting::PerInput)
     }
 

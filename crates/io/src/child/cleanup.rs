@@ -5,6 +5,9 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
+/// The shell that runs users' commands and our helpers.
+pub const SHELL: &str = "/bin/sh";
+
 /// A background shell that runs a script if this process dies without dropping the value.
 pub struct CleanupProcess(Child);
 
@@ -12,7 +15,7 @@ impl CleanupProcess {
     /// Starts the shell. In `script`, `$latest` holds the last line passed to [`Self::tell`].
     pub fn start(script: &OsStr) -> io::Result<CleanupProcess> {
         let waiting = OsStr::new("latest=; while read -r line; do latest=$line; done; ");
-        let mut shell = Command::new(super::SHELL);
+        let mut shell = Command::new(SHELL);
         shell.arg("-c").arg([waiting, script].join(OsStr::new(""))).process_group(0);
         shell
             .stdin(Stdio::piped())

@@ -1,6 +1,6 @@
 //! Runs each child in its own process group, so that its descendants can be killed with it.
 //!
-//! A [`CleanupProcess`], the *keeper*, tracks the live groups and kills them if we get SIGKILL.
+//! A [`CleanupProcess`] tracks the live groups and kills them if we get SIGKILL.
 
 use std::cell::RefCell;
 use std::io;
@@ -13,13 +13,12 @@ use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, waitid,
 };
 
-use super::CleanupProcess;
-use crate::process::watch_signals;
+use super::cleanup::CleanupProcess;
 
 /// How long a child has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// The leaders of all live groups, and the keeper, which starts with the first child.
+/// The leaders of all live groups, and the cleanup process, which starts with the first child.
 struct ProcessGroups {
     live: Vec<Pid>,
     cleanup_process: Option<CleanupProcess>,
@@ -33,8 +32,8 @@ fn with_groups<T>(work: impl FnOnce(&mut ProcessGroups) -> T) -> T {
 }
 
 impl ProcessGroups {
-    /// Sends the keeper the live groups, as arguments for `kill`.
-    fn tell_keeper(&self) {
+    /// Sends the cleanup process the live groups, as arguments for `kill`.
+    fn tell_cleanup_process(&self) {
         let line: String = self.live.iter().map(|pid| format!("-{} ", pid.as_raw_pid())).collect();
         self.cleanup_process.iter().for_each(|cleanup_process| cleanup_process.tell(&line));
     }
@@ -48,7 +47,6 @@ pub struct ProcessGroup {
 
 impl ProcessGroup {
     pub fn start(command: &mut Command) -> io::Result<ProcessGroup> {
-        watch_signals();
         with_groups(|groups| {
             if groups.cleanup_process.is_none() {
                 groups.cleanup_process =
@@ -56,14 +54,14 @@ impl ProcessGroup {
             }
             let leader = command.process_group(0).spawn()?;
             groups.live.push(Pid::from_child(&leader));
-            groups.tell_keeper();
+            groups.tell_cleanup_process();
             Ok(ProcessGroup { leader, is_released: false })
         })
     }
 
     /// Returns the leader's exit status, or `None` if it is still running.
-    pub fn ending(&self) -> Option<WaitIdStatus> {
-        ending(Pid::from_child(&self.leader))
+    pub fn exit_status(&self) -> Option<WaitIdStatus> {
+        exit_status(Pid::from_child(&self.leader))
     }
 
     /// Reaps a child that has succeeded, without killing the rest of its group.
@@ -80,7 +78,7 @@ impl Drop for ProcessGroup {
         }
         with_groups(|groups| {
             groups.live.retain(|&live| live != pid);
-            groups.tell_keeper();
+            groups.tell_cleanup_process();
         });
 
         _ = self.leader.wait();
@@ -88,7 +86,7 @@ impl Drop for ProcessGroup {
 }
 
 /// Polls the leader's exit status without reaping it, so that its group ID cannot be reused.
-fn ending(leader: Pid) -> Option<WaitIdStatus> {
+fn exit_status(leader: Pid) -> Option<WaitIdStatus> {
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     waitid(WaitId::Pid(leader), options).ok().flatten()
 }
@@ -98,7 +96,7 @@ fn end(groups: &[Pid]) {
     let send = |signal| groups.iter().for_each(|&group| _ = kill_process_group(group, signal));
     let deadline = Instant::now() + GRACE;
     send(Signal::TERM);
-    while groups.iter().any(|&leader| ending(leader).is_none()) && Instant::now() < deadline {
+    while groups.iter().any(|&leader| exit_status(leader).is_none()) && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(1));
     }
     send(Signal::KILL);

@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use mrtools_record::{Context, Result, Text};
 
 use super::stdin::NARROW_BYTES;
-use crate::process::widen_pipe;
+use crate::linux::widen_pipe;
 
 /// A line-buffered reader of a child's standard output or standard error.
 pub struct LineReader {

@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::ChildActivity;
+use super::activity::ChildActivity;
 use crate::Sink;
 use crate::cancellation::POLL_INTERVAL;
-use crate::process::widen_pipe;
+use crate::linux::widen_pipe;
 
 /// A pipe's buffer is enlarged only after this many bytes, since Linux limits each user's total.
 pub const NARROW_BYTES: u64 = 256 << 10;

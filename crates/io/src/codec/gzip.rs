@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use flate2::Crc;
 use flate2::write::DeflateEncoder;
 
-use super::Encoder;
+use super::encoder::Encoder;
 use crate::{Resources, threads};
 
 /// Uncompressed bytes per piece. Fixed, so that the output does not depend on the thread count.

@@ -6,7 +6,17 @@ use flate2::bufread::{GzDecoder, ZlibDecoder};
 use lz4_flex::frame::FrameDecoder;
 use mrtools_record::scan::leading_nuls;
 
-use super::{SKIPPABLE_HEADER_LEN, skippable_len};
+pub const SKIPPABLE_HEADER_LEN: usize = 8;
+
+/// If `bytes` start with a zstd or lz4 skippable frame, returns its length without the header.
+pub fn skippable_len(bytes: &[u8]) -> Option<usize> {
+    match *bytes {
+        [0x50..=0x5F, 0x2A, 0x4D, 0x18, a, b, c, d, ..] => {
+            Some(u32::from_le_bytes([a, b, c, d]) as usize)
+        }
+        _ => None,
+    }
+}
 
 /// The compressed bytes.
 pub type CompressedBytes<'a> = Box<dyn BufRead + Send + 'a>;

@@ -1,5 +1,6 @@
 //! Compression formats, detected by content when reading and by extension when writing.
 
+mod encoder;
 mod gzip;
 mod members;
 
@@ -11,9 +12,9 @@ use liblzma::stream::{Check, MtStreamBuilder};
 use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
 use zstd::stream::raw::CParameter;
 
-use crate::Input;
 use crate::binary::{is_binary, is_invalid_utf_8};
-use members::{CompressedBytes, Member, Members};
+pub use encoder::Encoder;
+use members::{CompressedBytes, Member, Members, SKIPPABLE_HEADER_LEN, skippable_len};
 
 /// A compression format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,18 +56,6 @@ fn agrees(signature: &[u8], head: &[u8]) -> bool {
     signature.iter().zip(head).all(|(&wanted, &found)| wanted == found || wanted == b'?')
 }
 
-const SKIPPABLE_HEADER_LEN: usize = 8;
-
-/// If `bytes` start with a zstd or lz4 skippable frame, returns its length without the header.
-fn skippable_len(bytes: &[u8]) -> Option<usize> {
-    match *bytes {
-        [0x50..=0x5F, 0x2A, 0x4D, 0x18, a, b, c, d, ..] => {
-            Some(u32::from_le_bytes([a, b, c, d]) as usize)
-        }
-        _ => None,
-    }
-}
-
 /// Whether `head` starts with a valid zlib header. Text can too, for example `x^`.
 fn has_zlib_header(head: &[u8]) -> bool {
     let [method, flags, ..] = *head else { return false };
@@ -88,11 +77,6 @@ fn inflates(head: &[u8]) -> bool {
         }
     }
     true
-}
-
-/// A compressor, which must be told when the data ends.
-pub trait Encoder: Write + Send {
-    fn end(&mut self) -> io::Result<()>;
 }
 
 impl Codec {
@@ -178,11 +162,6 @@ impl Codec {
         }
     }
 
-    /// Returns the start of the error message for a corrupt input in this format.
-    pub(crate) fn cannot_decode(self, input: &Input) -> String {
-        format!("{}: its {} data is truncated or corrupt", input.cannot_read(), self.name())
-    }
-
     /// Decompresses every member of `source`.
     pub fn decoder<'a>(
         self,
@@ -242,19 +221,3 @@ impl Codec {
         })
     }
 }
-
-macro_rules! encoder {
-    ($type:ty, $finish:ident) => {
-        impl<W: Write + Send> Encoder for $type {
-            fn end(&mut self) -> io::Result<()> {
-                self.$finish().map_err(Into::into)
-            }
-        }
-    };
-}
-
-encoder!(zstd::Encoder<'static, W>, do_finish);
-encoder!(FrameEncoder<W>, try_finish);
-encoder!(bzip2::write::BzEncoder<W>, try_finish);
-encoder!(liblzma::write::XzEncoder<W>, try_finish);
-encoder!(flate2::write::ZlibEncoder<W>, try_finish);

@@ -1,24 +1,11 @@
-//! The policy for bad input lines: fail, or skip and count them.
+//! Applies the policy for bad input lines: fail, or skip and count them.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mrtools_record::{Result, Span, Text, show};
 
+use super::plan::BadLines;
 use super::position::BlockPosition;
-
-/// The policy for bad lines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BadLines {
-    /// The first one is an error.
-    Fail,
-    /// Up to this many are skipped and counted.
-    Skip(u64),
-}
-
-impl BadLines {
-    /// Any number are skipped, as long as some line is good.
-    pub const SKIP_ALL: BadLines = BadLines::Skip(u64::MAX);
-}
 
 /// Counts bad lines across threads and enforces the [`BadLines`] policy.
 pub struct BadLineLog {

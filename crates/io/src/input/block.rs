@@ -10,9 +10,10 @@ use mrtools_record::scan::{Lines, MIN_HOLE};
 use mrtools_record::{Error, Reject, Result, Span, Text, fail, show};
 
 use super::bad::BadLineLog;
+use super::file::Input;
 use super::line_counts::LineCounts;
+use super::plan::{ReadPlan, too_long};
 use super::position::BlockPosition;
-use super::{Input, ReadPlan, too_long};
 use crate::OrderedOutput;
 use crate::codec::{Codec, GZIP_MAGIC};
 

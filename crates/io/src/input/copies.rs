@@ -8,7 +8,7 @@ use std::io;
 
 use mrtools_record::{Context, Result, fail};
 
-use super::Input;
+use super::file::Input;
 use super::rotation::logs_of;
 use crate::Codec;
 

@@ -6,11 +6,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use mrtools_record::{Context, Header, Result, fail, show};
+use mrtools_record::{Context, Dialect, Header, Result, fail};
 
+use super::names::{cannot_read, is_stdin, name_of};
+use super::plan::{ReadPlan, too_long};
 use super::preamble::Preamble;
 use super::snapshot::{OpenFile, Snapshot};
-use super::too_long;
+use crate::codec::Codec;
 use crate::descriptor::duplicate;
 
 /// A file to read, or standard input.
@@ -44,19 +46,6 @@ pub(super) enum Origin {
 pub(super) enum Opened {
     File(OpenFile),
     Live(Arc<File>),
-}
-
-pub(super) fn is_stdin(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-/// Returns the name used in messages for the input at `path`.
-pub(super) fn name_of(path: &Path) -> String {
-    if is_stdin(path) { "standard input".into() } else { show::path(path) }
-}
-
-pub(super) fn cannot_read(path: &Path) -> String {
-    format!("cannot read {}", name_of(path))
 }
 
 /// The metadata of the input at `path`.
@@ -170,6 +159,17 @@ impl Input {
     /// The start of a message about a failure to read it.
     pub fn cannot_read(&self) -> String {
         cannot_read(&self.path)
+    }
+
+    /// The error message for corrupt data in this format.
+    pub(super) fn cannot_decode(&self, codec: Codec) -> String {
+        format!("{}: its {} data is truncated or corrupt", self.cannot_read(), codec.name())
+    }
+
+    /// Returns the separator if the input is read as CSV. Its preamble must have been read.
+    pub(super) fn csv_separator(&self, plan: &ReadPlan) -> Option<u8> {
+        let Dialect::Csv(planned) = plan.dialect else { return None };
+        Some(self.preamble().and_then(|preamble| preamble.csv_separator).unwrap_or(planned))
     }
 
     pub(super) fn open(&self) -> Result<Opened> {

@@ -5,7 +5,9 @@ use std::io::{self, Read};
 use mrtools_record::scan::leading_nuls;
 use mrtools_record::{Result, Text, fail, show};
 
-use super::Input;
+use super::encoding::{Encoding, is_utf_16};
+use super::exclusions;
+use super::file::Input;
 use crate::binary::{describe_format, has_non_text_bytes, is_binary};
 use crate::codec::Codec;
 use crate::output::is_written_by_jobs;
@@ -16,27 +18,8 @@ const SAMPLE: usize = 4096;
 /// How many leading NULs a head keeps. A disk image has its signature after 32 KiB of them.
 pub const KEPT_NULS: usize = 64 << 10;
 
-const UTF_16_BOMS: [&[u8]; 2] = [b"\xFF\xFE", b"\xFE\xFF"];
-
 /// Extensions of compressed files that have no [`Codec`]. Not all of those have a signature.
 const OTHER_EXTENSIONS: [&str; 9] = ["7z", "br", "lz", "lzma", "lzo", "snappy", "tgz", "z", "zip"];
-
-/// Whether data that starts with `head` must be decoded before its lines can be found.
-pub fn is_encoded(head: &[u8]) -> bool {
-    Codec::of_content(head).is_some() || is_utf_16(head)
-}
-
-fn is_utf_16(head: &[u8]) -> bool {
-    UTF_16_BOMS.iter().any(|bom| head.starts_with(bom)) && !head.starts_with(b"\xFF\xFE\0\0")
-}
-
-/// How an input's text is encoded.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Encoding {
-    Plain,
-    Utf16,
-    Compressed(Codec),
-}
 
 /// A sample of the first bytes of an input.
 #[derive(Default)]
@@ -84,11 +67,11 @@ impl Head {
             return Ok(Encoding::Utf16);
         }
         if let Some(codec) = Codec::of_truncated(head, &input.path).filter(|_| !is_decoded) {
-            fail!("{}", codec.cannot_decode(input));
+            fail!("{}", input.cannot_decode(codec));
         }
         let leave_out = || {
             let name = input.path.file_name().unwrap_or_default().as_encoded_bytes();
-            let name = globset::escape(&String::from_utf8_lossy(name));
+            let name = exclusions::escape(&String::from_utf8_lossy(name));
             format!("leave it out with --exclude {}", show::word(name.as_bytes()))
         };
         if let Some(format) = describe_format(head) {
@@ -114,9 +97,9 @@ fn check_extension(input: &Input) -> Result<()> {
     match Codec::of_extension(&input.path) {
         Some(Codec::Lz4) => fail!(
             "{}, or in Hadoop's own framing, which hadoop fs -text reads",
-            Codec::Lz4.cannot_decode(input)
+            input.cannot_decode(Codec::Lz4)
         ),
-        Some(codec) => fail!("{}", codec.cannot_decode(input)),
+        Some(codec) => fail!("{}", input.cannot_decode(codec)),
         None if OTHER_EXTENSIONS.iter().any(|other| extension == *other) => fail!(
             "{} is damaged, or compressed as .{}, which cannot be read; unpack it first",
             input.name(),

@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 use mrtools_record::{Context, Result, fail};
 
 use super::copies::check_no_copy_in_progress;
-use super::file::{Input, cannot_read, is_stdin, metadata_of, name_of};
-use super::walk::{DirectoryWalk, Exclusions};
+use super::exclusions::Exclusions;
+use super::file::{Input, metadata_of};
+use super::names::{cannot_read, is_stdin, name_of};
+use super::walk::{DirectoryWalk, ListedFile};
 use crate::descriptor::{duplicate, identity};
 use crate::{Resources, threads};
 
@@ -18,17 +20,6 @@ const MAX_LISTINGS: usize = 4;
 
 /// How many files a thread takes snapshots of at a time.
 const BATCH: usize = 256;
-
-/// A file named by an argument or found under it, before its snapshot is taken.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Listed {
-    pub path: PathBuf,
-    /// Its device and inode.
-    pub identity: (u64, u64),
-    pub is_file: bool,
-    pub is_walked: bool,
-    pub argument: usize,
-}
 
 /// Lists the files that `arguments` name, or standard input if there are none.
 ///
@@ -57,7 +48,7 @@ pub fn list_inputs(
         }
         let again = list(arguments, &walk, stdout)?;
         let has_only_gained = || {
-            let again = HashSet::<&Listed>::from_iter(&again);
+            let again = HashSet::<&ListedFile>::from_iter(&again);
             listed.iter().all(|file| again.contains(file))
         };
         if again == listed || (attempt == MAX_LISTINGS && has_only_gained()) {
@@ -74,8 +65,8 @@ fn list(
     arguments: &[PathBuf],
     walk: &DirectoryWalk<'_>,
     stdout: Option<(u64, u64)>,
-) -> Result<Vec<Listed>> {
-    let mut listed: Vec<Listed> = Vec::new();
+) -> Result<Vec<ListedFile>> {
+    let mut listed: Vec<ListedFile> = Vec::new();
     let mut wanted = (0..)
         .zip(arguments)
         .filter(|(_, path)| is_stdin(path) || !walk.exclusions.excludes(path))
@@ -93,7 +84,7 @@ fn list(
             listed.extend(walk.files(path, argument)?);
         } else if !(is_stdin(path) && listed.iter().any(|file| is_stdin(&file.path))) {
             let is_file = metadata.is_file();
-            listed.push(Listed {
+            listed.push(ListedFile {
                 path: path.clone(),
                 identity,
                 is_file,
@@ -107,9 +98,9 @@ fn list(
 
 /// Snapshots the files in parallel, last first: only some can be kept open, and the last ones wait
 /// longest to be read.
-fn take_snapshots(listed: &[Listed], resources: &Resources) -> Result<Vec<Input>> {
-    let input = |(index, file): (usize, &Listed)| {
-        let Listed { argument, is_walked, .. } = *file;
+fn take_snapshots(listed: &[ListedFile], resources: &Resources) -> Result<Vec<Input>> {
+    let input = |(index, file): (usize, &ListedFile)| {
+        let ListedFile { argument, is_walked, .. } = *file;
         Ok(Input { index, argument, is_walked, ..Input::of_kind(&file.path, file.is_file)? })
     };
     let numbered = Vec::from_iter(listed.iter().enumerate().rev());

@@ -7,7 +7,7 @@ use mrtools_record::scan::csv::{QuoteScanner, declared_separator};
 use mrtools_record::scan::{Lines, MIN_HOLE, count_lines, leading_nuls};
 use mrtools_record::{Context, Error, Result, Span, Text};
 
-use super::Input;
+use super::file::Input;
 use super::snapshot::OpenFile;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();

@@ -7,13 +7,16 @@ use std::ops::Range;
 
 use memchr::{memchr, memrchr};
 use mrtools_record::scan::MIN_HOLE;
-use mrtools_record::{Context, Dialect, Result, Text, fail};
+use mrtools_record::{Context, Result, Text, fail};
 
-use super::head::{Encoding, Head, KEPT_NULS};
+use super::context::ReadContext;
+use super::encoding::Encoding;
+use super::file::Input;
+use super::head::{Head, KEPT_NULS};
+use super::plan::LINE_MARGIN;
 use super::position::{BlockPosition, LinesBefore};
 use super::preamble::Preamble;
 use super::snapshot::OpenFile;
-use super::{Input, LINE_MARGIN, ReadContext};
 
 /// An unencoded regular file whose blocks any thread can read independently.
 #[derive(Clone)]
@@ -46,7 +49,7 @@ impl<'a> RangedFile<'a> {
         let range = range.start.min(len)..range.end.min(len);
         let head = file.head().context(|| input.cannot_read())?;
         let is_encoded = !plan.is_verbatim && head.encoding(input, false)? != Encoding::Plain;
-        if is_encoded || matches!(plan.dialect, Dialect::Csv(_)) {
+        if is_encoded || !plan.is_splittable() {
             if range != (0..len) {
                 fail!(
                     "{} can only be read whole, as any CSV, compressed or UTF-16 file; give mr-split --ranges a larger size",

@@ -4,15 +4,14 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsFd;
 use std::sync::Arc;
-use std::time::Duration;
 
 use mrtools_record::Error;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::file::Opened;
-use super::{Input, ReadContext};
+use super::context::ReadContext;
+use super::file::{Input, Opened};
 use crate::cancellation::POLL_INTERVAL;
-use crate::process::{is_pipe, widen_pipe};
+use crate::descriptor::{has_data, is_pipe};
+use crate::linux::widen_pipe;
 
 /// The longest run of NULs skipped in a pipe. A longer run may be endless, so it counts as a line.
 const MAX_PIPED_NULS: u64 = 1 << 30;
@@ -29,19 +28,23 @@ impl Opened {
 }
 
 /// A reader of an input's undecoded bytes, which counts them and names the input in errors.
-pub struct Raw<'a> {
+pub struct RawReader<'a> {
     input: &'a Input,
     opened: Opened,
     offset: u64,
     context: Arc<ReadContext<'a>>,
 }
 
-impl<'a> Raw<'a> {
-    pub(super) fn new(input: &'a Input, opened: &Opened, context: Arc<ReadContext<'a>>) -> Raw<'a> {
+impl<'a> RawReader<'a> {
+    pub(super) fn new(
+        input: &'a Input,
+        opened: &Opened,
+        context: Arc<ReadContext<'a>>,
+    ) -> RawReader<'a> {
         if let Opened::Live(pipe) = opened {
             widen_pipe(pipe.as_fd());
         }
-        Raw { input, opened: opened.clone(), offset: 0, context }
+        RawReader { input, opened: opened.clone(), offset: 0, context }
     }
 
     fn read_live(&self, mut pipe: &File, buffer: &mut [u8]) -> io::Result<usize> {
@@ -68,7 +71,7 @@ impl<'a> Raw<'a> {
     }
 }
 
-impl Read for Raw<'_> {
+impl Read for RawReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = match &self.opened {
             Opened::File(file) => file.read_at(buffer, self.offset),
@@ -81,11 +84,4 @@ impl Read for Raw<'_> {
         self.context.count_read(count);
         Ok(count)
     }
-}
-
-/// Waits up to `within` for `file` to be readable, and returns whether it is. A `poll` error counts
-/// as readable, leaving the read to report it.
-pub fn has_data(file: &File, within: Duration) -> bool {
-    let timeout = Timespec::try_from(within).unwrap_or_default();
-    poll(&mut [PollFd::new(file, PollFlags::IN)], Some(&timeout)) != Ok(0)
 }

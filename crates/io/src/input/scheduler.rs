@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use mrtools_record::{Result, Text};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::file::Opened;
+use super::context::ReadContext;
+use super::file::{Input, Opened};
 use super::position::BlockPosition;
 use super::ranged::RangedFile;
 use super::stream::Stream;
-use super::{Input, ReadContext};
+
 use crate::threads::Failure;
 
 /// Opens the inputs in order, numbers their blocks and gives each thread its next one.
@@ -57,7 +58,7 @@ impl<'a> OpenInput<'a> {
     fn input(&self) -> &'a Input {
         match self {
             OpenInput::Ranged(_, file) => file.input,
-            OpenInput::Stream(stream) => stream.input,
+            OpenInput::Stream(stream) => stream.input(),
             OpenInput::Unopened(input) => input,
         }
     }

@@ -13,14 +13,15 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use mrtools_record::Error;
-use rustix::io::Errno;
+
 use walkdir::WalkDir;
 
-use super::file::{is_stdin, name_of};
-use super::writer::{grows_within, is_being_written};
-use super::{MAX_MAX_LINE, is_encoded};
+use super::encoding::is_encoded;
+use super::growth::{grows_within, is_being_written};
+use super::names::{is_stdin, name_of};
+use super::plan::MAX_MAX_LINE;
 use crate::descriptor::{identity, parent_of};
-use crate::limits;
+use crate::{limits, linux};
 
 /// The size of each sampled window of a file's content.
 const WINDOW: u64 = 4096;
@@ -184,11 +185,9 @@ impl OpenFile {
         if 512 * metadata.blocks() >= metadata.len() || is_stdin(&self.snapshot.path) {
             return offset;
         }
-        match rustix::fs::seek(&self.file, rustix::fs::SeekFrom::Data(start + offset)) {
-            Ok(data) => (data - start).min(self.size()).max(offset),
-            Err(Errno::NXIO) => self.size().max(offset),
-            Err(_) => offset,
-        }
+        let data =
+            linux::next_data(&self.file, start + offset).map_or(u64::MAX, |data| data - start);
+        data.min(self.size()).max(offset)
     }
 
     /// A reader from `offset` to the end.

@@ -10,7 +10,10 @@ use bstr::ByteSlice;
 use mrtools_record::scan::leading_nuls;
 use mrtools_record::{Context, Result, fail};
 
-use super::{Input, LINE_MARGIN, Reader, is_encoded, too_long};
+use super::encoding::is_encoded;
+use super::file::Input;
+use super::plan::{LINE_MARGIN, too_long};
+use super::reader::Reader;
 
 impl Input {
     /// Fails unless another process could reopen this input from its path in a list of ranges.

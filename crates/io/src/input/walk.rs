@@ -4,46 +4,24 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobSet};
 use mrtools_record::{Error, Result, fail, show};
 use walkdir::{DirEntry, WalkDir};
 
-use super::file::cannot_read;
-use super::list::Listed;
+use super::exclusions::Exclusions;
+use super::names::cannot_read;
 use super::rotation::sort_oldest_first;
 use crate::descriptor::identity;
 use crate::output::is_marker_or_temporary;
 
-/// The patterns of `--exclude`.
-#[derive(Clone, Debug, Default)]
-pub struct Exclusions(Option<GlobSet>);
-
-impl Exclusions {
-    /// Compiles the patterns. Each matches the end of a path, from any slash on.
-    pub fn new(patterns: &[String]) -> Result<Exclusions> {
-        if patterns.is_empty() {
-            return Ok(Exclusions(None));
-        }
-        let glob = |pattern: &String| {
-            let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
-            let before = if pattern.starts_with('/') { "" } else { "**/" };
-            GlobBuilder::new(&format!("{before}{pattern}")).literal_separator(true).build()
-        };
-        let globs = patterns.iter().map(glob).collect::<Result<Vec<_>, _>>();
-        match globs.and_then(GlobSet::new) {
-            Ok(globs) => Ok(Exclusions(Some(globs))),
-            Err(error) => fail!("--exclude: {}", error.kind()),
-        }
-    }
-
-    /// Whether there is no pattern.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_none()
-    }
-
-    pub(super) fn excludes(&self, path: &Path) -> bool {
-        self.0.as_ref().is_some_and(|globs| globs.is_match(path.components().as_path()))
-    }
+/// A file named by an argument or found under it, before its snapshot is taken.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct ListedFile {
+    pub path: PathBuf,
+    /// Its device and inode.
+    pub identity: (u64, u64),
+    pub is_file: bool,
+    pub is_walked: bool,
+    pub argument: usize,
 }
 
 /// Whether the name starts with `.` or `_`. A directory walk skips such names, as Hadoop does.
@@ -62,7 +40,7 @@ pub(super) struct DirectoryWalk<'a> {
 impl DirectoryWalk<'_> {
     /// Returns the regular files under `root`, each once, in name order but with rotated logs
     /// oldest first. Fails if there are none because entries were skipped.
-    pub fn files(&self, root: &Path, argument: usize) -> Result<Vec<Listed>> {
+    pub fn files(&self, root: &Path, argument: usize) -> Result<Vec<ListedFile>> {
         let mut files = Vec::new();
         // The first skipped entry and the reason, for the error if no file is found.
         let mut passed_over: Option<(PathBuf, &str)> = None;
@@ -83,7 +61,8 @@ impl DirectoryWalk<'_> {
                 let metadata = metadata.map_err(|error| walk_error(error, &path))?;
                 let identity = identity(&metadata);
                 if !self.own_files.contains(&identity) {
-                    let file = Listed { path, identity, is_file: true, is_walked: true, argument };
+                    let file =
+                        ListedFile { path, identity, is_file: true, is_walked: true, argument };
                     files.extend(metadata.is_file().then_some(file));
                     continue;
                 }
@@ -123,8 +102,8 @@ fn walk_error(error: walkdir::Error, path: &Path) -> Error {
 }
 
 /// Keeps one path per file, preferring one with no symbolic link below `root`, then the first.
-fn without_repeats(files: Vec<Listed>, root: &Path) -> Vec<Listed> {
-    let is_linked = |file: &Listed| {
+fn without_repeats(files: Vec<ListedFile>, root: &Path) -> Vec<ListedFile> {
+    let is_linked = |file: &ListedFile| {
         file.path.ancestors().take_while(|&path| path != root).any(Path::is_symlink)
     };
     let mut chosen = HashMap::with_capacity(files.len());

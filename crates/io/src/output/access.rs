@@ -8,7 +8,7 @@ use std::path::Path;
 use rustix::fs::Mode;
 use rustix::process::umask;
 
-use super::target::part_name;
+use super::names::part_name;
 use crate::Input;
 use crate::descriptor::parent_of;
 

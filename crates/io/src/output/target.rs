@@ -13,13 +13,10 @@ use rustix::fs::{Access, Mode, OFlags, openat};
 use walkdir::WalkDir;
 
 use super::access::{PRIVATE, open_to_readers, take_access, take_access_of_parts};
-use crate::codec::Codec;
-use crate::descriptor::{duplicate, identity, is_stdout, parent_of};
+use super::names::{PREVIEW, STAGED, SUCCESS, is_temporary, is_written_by_jobs, part_name};
+use crate::descriptor::{duplicate, identity, is_pipe, is_stdout, parent_of};
 use crate::locked_temp::{LockedTempPath, TempKind, clear_leftovers};
-use crate::{Input, process};
-
-const STAGED: &str = ".mrtools-tmp";
-const PREVIEW: &str = ".mrtools-preview";
+use crate::{Input, linux};
 
 /// The open file behind an output: staged and renamed on success, or else written directly.
 pub struct Target {
@@ -28,25 +25,6 @@ pub struct Target {
     staging: Option<(LockedTempPath, PathBuf)>,
     is_directory: bool,
     overwrites: bool,
-}
-
-/// The empty file that marks a job's output directory as complete.
-pub const SUCCESS: &str = "_SUCCESS";
-
-/// The name of a part file.
-pub fn part_name(index: usize) -> String {
-    format!("part-{index:05}")
-}
-
-/// Whether `path` names a file with no input data: `_SUCCESS`, Hadoop's checksum of it, or a
-/// temporary output.
-pub(crate) fn is_marker_or_temporary(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default();
-    name == SUCCESS || name == "._SUCCESS.crc" || is_temporary(name.as_encoded_bytes())
-}
-
-fn is_temporary(name: &[u8]) -> bool {
-    name.starts_with(b".") && [STAGED, PREVIEW].iter().any(|end| name.ends_with(end.as_bytes()))
 }
 
 impl Target {
@@ -114,13 +92,17 @@ impl Target {
         }
         // Missing parent directories are created only on success, so stage in the nearest existing
         // ancestor.
-        let stands_in = |path: &&Path| parent_of(path).exists();
-        let beside = place.ancestors().find(stands_in).filter(|beside| *beside != place);
-        let beside = beside.map_or(place.clone(), |beside| beside.with_file_name(hashed(&place)));
+        let has_parent = |path: &&Path| parent_of(path).exists();
+        let sibling = place.ancestors().find(has_parent).filter(|sibling| *sibling != place);
+        let sibling =
+            sibling.map_or(place.clone(), |sibling| sibling.with_file_name(hashed(&place)));
         let old = replaceable(&place, overwrites)?;
-        clear_leftovers_beside(&beside);
-        let temp =
-            stage(&beside, STAGED, TempKind::Directory(if old.is_some() { 0o700 } else { 0o777 }))?;
+        clear_leftovers_beside(&sibling);
+        let temp = stage(
+            &sibling,
+            STAGED,
+            TempKind::Directory(if old.is_some() { 0o700 } else { 0o777 }),
+        )?;
         if let Some(old) = old {
             if old.dev() != temp.handle().metadata()?.dev() {
                 return Err(io::Error::other(
@@ -177,7 +159,7 @@ impl Target {
     }
 
     pub fn is_named_pipe(&self) -> bool {
-        process::is_pipe(&self.file) && !self.file.metadata().is_ok_and(|file| is_stdout(&file))
+        is_pipe(&self.file) && !self.file.metadata().is_ok_and(|file| is_stdout(&file))
     }
 
     pub fn sync(&self) -> io::Result<()> {
@@ -235,15 +217,6 @@ fn replaceable(place: &Path, overwrites: bool) -> io::Result<Option<Metadata>> {
     Ok(Some(old))
 }
 
-/// Whether `name` is that of a job's output file: `_SUCCESS` or a part, including compressed parts
-/// and Hadoop's `.crc` files.
-pub(crate) fn is_written_by_jobs(name: &str) -> bool {
-    let name = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name);
-    let stem = Codec::of_extension(name.as_ref()).and(name.rsplit_once('.'));
-    let number = stem.map_or(name, |(stem, _)| stem).strip_prefix("part-");
-    name == SUCCESS || number.is_some_and(|number| number.parse::<u32>().is_ok())
-}
-
 fn stage_file(place: &Path, suffix: &str, old: Option<Metadata>) -> io::Result<LockedTempPath> {
     let temp = stage(place, suffix, TempKind::File(if old.is_some() { PRIVATE } else { 0o666 }))?;
     old.map_or(Ok(()), |old| take_access(temp.handle(), &old))?;
@@ -262,12 +235,12 @@ pub fn replaced_path(path: &Path) -> Option<PathBuf> {
 }
 
 /// Follows symbolic links from `path`, even to a target that does not exist. Returns `None` for a
-/// link in `/proc`: it is an open descriptor, whose file must be written to, not replaced.
+/// link to an open descriptor, whose file must be written to, not replaced.
 fn follow_links(path: &Path) -> Option<PathBuf> {
     let mut place = path.to_owned();
     while let Ok(next) = fs::read_link(&place) {
         let parent = parent_of(&place);
-        if parent.canonicalize().is_ok_and(|parent| parent.starts_with("/proc")) {
+        if linux::is_descriptor_directory(parent) {
             return None;
         }
         place = parent.join(next);

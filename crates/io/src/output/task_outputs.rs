@@ -1,4 +1,4 @@
-//! Collects the output of concurrent tasks that may fail. Unlike a part of [`super::OrderedOutput`], a
+//! Collects the output of concurrent tasks that may fail. Unlike a chunk of [`super::OrderedOutput`], a
 //! task never waits for earlier ones: output that cannot be delivered yet goes to a spool.
 
 use std::collections::BTreeMap;
@@ -7,8 +7,7 @@ use std::sync::Arc;
 use mrtools_record::{Result, Text};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Sink;
-use crate::{Resources, Spool, SpoolStore};
+use crate::{Resources, Sink, Spool, SpoolStore};
 
 /// Delivers each task's output to a callback, with the task's number, and never splits a write.
 /// Every task from 0 up must be finished.

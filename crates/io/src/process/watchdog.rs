@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use mrtools_record::marks::ABORT;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 
+use super::identity::identity;
+
 /// The watchdog's process ID, or 0 if there is none.
 static WATCHDOG: AtomicI32 = AtomicI32::new(0);
 
@@ -27,7 +29,7 @@ pub fn start_watchdog(output: BorrowedFd<'_>) {
     if WATCHDOG.load(SeqCst) != 0 {
         return;
     }
-    let (name, _) = super::identity();
+    let (name, _) = identity();
     let line = [ABORT, name.as_bytes(), b": killed\n"].concat();
     let (Ok(line), Ok((lifeline, our_end))) = (CString::new(line), std::io::pipe()) else { return };
     // SAFETY: the child makes only async-signal-safe calls, and never returns.

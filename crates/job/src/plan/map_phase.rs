@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mrtools_io::{Input, Program, ReadPlan};
 use mrtools_map::MapPlan;
-use mrtools_record::{Dialect, Header, Result};
+use mrtools_record::{Header, Result};
 
 use crate::cache::{self, CacheSpec};
 
@@ -106,9 +106,7 @@ impl MapPhase {
     /// Cuts `inputs` into splits, one per map task.
     pub(crate) fn splits(&self, inputs: &[Input], reading: &ReadPlan) -> Result<Vec<MapSplit>> {
         let size = match self.splitting {
-            // CSV is never cut: an LF may be inside quotes, which only a reader that starts at the
-            // beginning can know.
-            _ if matches!(reading.dialect, Dialect::Csv(_)) => u64::MAX,
+            _ if !reading.is_splittable() => u64::MAX,
             Splitting::PerInput if self.cache.is_some() => cache::SPLIT_SIZE,
             Splitting::PerInput => u64::MAX,
             Splitting::Size(size) => size,

@@ -112,7 +112,7 @@ fn task_inputs(
     };
     let inputs = listed.iter().map(prepare).collect::<Result<Vec<_>>>()?;
     if listed.iter().any(Input::is_live) {
-        context.resources.meters.expect_inputs(&inputs);
+        context.resources.meters.expect_input(inputs.iter().map(Input::size));
     }
     Ok(inputs)
 }

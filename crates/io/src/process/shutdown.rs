@@ -5,23 +5,24 @@
 use std::fs;
 use std::io::{self, stderr};
 use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
+
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use mrtools_record::marks::ABORT;
 use parking_lot::{Mutex, MutexGuard};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 use signal_hook::low_level::{emulate_default_handler, exit, register};
 
-use super::semaphore::Semaphore;
-use super::{identity, pipes_result, stop_watchdog};
-use crate::child::{SHELL, groups, signal_name};
-use crate::output::write_fully;
+use super::abort_line::{leave_abort_line, pipes_result};
+use super::identity::identity;
+use super::watchdog::stop_watchdog;
+use crate::child::groups;
+use crate::descriptor::write_fully;
+use crate::linux::Semaphore;
 
 /// Temporary files and directories to remove if the process ends without dropping their owners.
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -96,7 +97,7 @@ fn watch(wakeup: &Semaphore) {
     if cause != OUT_OF_MEMORY {
         leave_abort_line(&format!("{name}: ended by {}", signal_name(cause)));
     }
-    clear_up();
+    clean_up();
     if cause == OUT_OF_MEMORY { exit(status.into()) } else { die_by(cause) }
 }
 
@@ -115,21 +116,6 @@ fn is_ignored(signal: i32) -> bool {
         let mut current: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut current) == 0
             && current.sa_sigaction == libc::SIG_IGN
-    }
-}
-
-/// Writes an abort line to standard output, if that pipes the result. A separate shell writes it,
-/// because the pipe may stay full for a long time and we must exit promptly.
-fn leave_abort_line(message: &str) {
-    let mut printer = Command::new(SHELL);
-    let mark = String::from_utf8_lossy(ABORT);
-    printer.args(["-c", r#"printf '%s\n' "$0""#, &format!("{mark}{message}")]);
-    printer.stdin(Stdio::null()).stderr(Stdio::null()).process_group(0);
-    let Some(Ok(mut printer)) = pipes_result().then(|| printer.spawn()) else { return };
-    stop_watchdog();
-    let deadline = Instant::now() + Duration::from_millis(200);
-    while matches!(printer.try_wait(), Ok(None)) && Instant::now() < deadline {
-        thread::sleep(Duration::from_millis(1));
     }
 }
 
@@ -168,7 +154,7 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 
 /// Kills all children, runs the [`OnSignal`] actions and removes all temporary paths. It keeps the
 /// locks, so that no other thread can create more; call it only just before exiting.
-pub fn clear_up() {
+pub fn clean_up() {
     groups::end_all();
     let mut actions = SIGNAL_ACTIONS.lock();
     actions.iter_mut().rev().filter_map(Option::take).for_each(|action| action());
@@ -191,6 +177,11 @@ fn die_by(signal: i32) -> ! {
 /// Cleans up and dies by SIGPIPE, as `cat` does when its output pipe is closed.
 pub fn end_by_sigpipe() -> ! {
     stop_watchdog();
-    clear_up();
+    clean_up();
     die_by(SIGPIPE)
+}
+
+/// Returns a name such as `SIGTERM`.
+pub(crate) fn signal_name(signal: i32) -> String {
+    signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
 }

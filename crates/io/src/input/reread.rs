@@ -6,8 +6,9 @@ use std::io::{self, Read, Seek, Write};
 use mrtools_record::scan::{count_lines, leading_nuls};
 use mrtools_record::{Context, Result, fail};
 
-use super::file::Opened;
-use super::{Input, LINE_MARGIN, is_encoded, too_long};
+use super::encoding::is_encoded;
+use super::file::{Input, Opened};
+use super::plan::{LINE_MARGIN, too_long};
 use crate::Resources;
 use crate::spill::cannot_spill;
 
