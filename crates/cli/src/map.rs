@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use mrtools_job::{Branch, Job, Print};
-use mrtools_map::{Clock, CounterSpec, LogFormat, MapSpec, SourceSpec, parse_zone};
+use mrtools_map::{Clock, CounterSpec, LogFormat, MapSpec, SourceSpec, function_help, parse_zone};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Result, fail, show};
 
@@ -103,6 +103,23 @@ pub struct MapFlags {
     /// Count the lines for which COND holds, for --stats
     #[arg(long, num_args = 2, value_names = ["GROUP,NAME", "COND"], allow_hyphen_values = true, help_heading = "Map")]
     counter: Vec<OsString>,
+}
+
+/// Returns the summary of the expression language, followed by `more` help.
+pub fn with_expression_help(more: &str) -> String {
+    const INDENT: &str = "\n            ";
+    const WIDTH: usize = 96;
+    let mut help = String::from(include_str!("../help/expressions.txt"));
+    help += "  Functions ";
+    for (usage, _) in function_help() {
+        let line = help.lines().next_back().unwrap_or_default();
+        if line.len() + usage.len() >= WIDTH {
+            help += INDENT;
+        }
+        help += " ";
+        help += &usage;
+    }
+    format!("{help}\n\n{more}")
 }
 
 fn bytes(text: &OsString) -> Vec<u8> {

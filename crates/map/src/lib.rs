@@ -14,6 +14,7 @@ mod source;
 mod time;
 mod trace;
 
+pub use expr::function_help;
 pub use mapper::Mapper;
 pub use plan::{CounterSpec, MapPlan, MapSpec};
 pub use print::Printer;

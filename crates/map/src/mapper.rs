@@ -166,16 +166,16 @@ impl<'a> Mapper<'a> {
     ) -> Result<Option<usize>> {
         let plan = self.plan;
         let text_len = block.text.len();
-        let next = self.cut(block, batch.clone(), piece);
+        let next = self.parse_rows(block, batch.clone(), piece);
         self.count(block, batch.clone(), false);
         let mut kept = self.usable_rows();
         for filter in &plan.filters {
-            kept = self.scope(block, batch.clone()).select(filter, &kept);
+            kept = self.context(block, batch.clone()).select(filter, &kept);
         }
         let records = loop {
-            let mut scope = self.scope(block, batch.clone());
+            let mut context = self.context(block, batch.clone());
             let records: Vec<_> =
-                plan.emits.iter().map(|emit| records_of(emit, &mut scope, &kept)).collect();
+                plan.emits.iter().map(|emit| records_of(emit, &mut context, &kept)).collect();
             let line_of = |reject: Reject| Reject {
                 row: self.rows.lines[kept[reject.row] as usize] as usize,
                 ..reject
@@ -244,7 +244,7 @@ impl<'a> Mapper<'a> {
 
     /// Parses lines into `self.rows` and updates their outcomes. Returns the offset of the line's
     /// next piece, if any.
-    fn cut(
+    fn parse_rows(
         &mut self,
         block: &mut Block<'_>,
         batch: Range<usize>,
@@ -253,7 +253,7 @@ impl<'a> Mapper<'a> {
         self.rows.lines.clear();
         self.rows.repeats.clear();
         self.rows.fields.iter_mut().for_each(Vec::clear);
-        let next = self.parser.cut(block, &block.lines.spans[batch], piece, &mut self.rows);
+        let next = self.parser.parse_lines(block, &block.lines.spans[batch], piece, &mut self.rows);
         for &line in self.rows.lines.iter().take_while(|_| self.plan.source.may_find_no_row()) {
             let outcome = &mut self.outcomes[line as usize];
             *outcome =
@@ -272,7 +272,7 @@ impl<'a> Mapper<'a> {
         next
     }
 
-    fn scope<'s, 'b>(
+    fn context<'s, 'b>(
         &'s mut self,
         block: &'s mut Block<'b>,
         batch: Range<usize>,
@@ -307,7 +307,7 @@ impl<'a> Mapper<'a> {
         for (index, counter) in self.plan.counters.iter().enumerate() {
             if counter.is_about_line == about_line {
                 let rows = self.usable_rows();
-                let chosen = self.scope(block, batch.clone()).select(&counter.condition, &rows);
+                let chosen = self.context(block, batch.clone()).select(&counter.condition, &rows);
                 self.hits[index].extend(chosen.iter().map(|&row| self.rows.lines[row as usize]));
                 self.hits[index].dedup();
             }
@@ -346,15 +346,15 @@ impl<'a> Mapper<'a> {
 }
 
 /// Evaluates `emit` for `rows`, escaping the columns that may need it.
-fn records_of(emit: &Emit, scope: &mut EvalContext<'_, '_, '_>, rows: &[u32]) -> Records {
-    let has_control = scope.block.lines.has_control;
-    let has_tab = scope.block.lines.has_tab;
+fn records_of(emit: &Emit, context: &mut EvalContext<'_, '_, '_>, rows: &[u32]) -> Records {
+    let has_control = context.block.lines.has_control;
+    let has_tab = context.block.lines.has_tab;
     match emit {
-        Emit::Line => Records::Lines(scope.texts(&Expr::Line, rows)),
-        Emit::Record(record) => Records::Lines(scope.texts(record, rows)),
+        Emit::Line => Records::Lines(context.texts(&Expr::Line, rows)),
+        Emit::Record(record) => Records::Lines(context.texts(record, rows)),
         Emit::Columns(columns) => {
             let evaluate = |column: &Column| {
-                let mut fields: Vec<Span> = scope.texts(&column.value, rows);
+                let mut fields: Vec<Span> = context.texts(&column.value, rows);
                 let may_need_escaping = match column.escape {
                     Escape::Never => false,
                     Escape::IfLinesHaveControls => has_control,
@@ -362,7 +362,7 @@ fn records_of(emit: &Emit, scope: &mut EvalContext<'_, '_, '_>, rows: &[u32]) ->
                     Escape::Always => true,
                 };
                 if may_need_escaping {
-                    marks::escape_all(scope.block.text, &mut fields);
+                    marks::escape_all(context.block.text, &mut fields);
                 }
                 fields
             };

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Header, Result, fail, marks};
 
-use crate::expr::{Compiler, Expr, Function, Replacement, Type, caret_error};
+use crate::expr::{Compiler, Expr, Reads, Replacement, Type, caret_error};
 use crate::pattern::Pattern;
 use crate::source::{Field, Source, SourceSpec};
 use crate::time::Clock;
@@ -247,13 +247,16 @@ fn escape_for(value: &mut Expr, source: &Source) -> Escape {
     }
     let adds_special_bytes = |expr: &Expr| match expr {
         Expr::Text(text) => has_special(text),
-        Expr::Call(Function::Replace(_, pieces), _) => {
-            pieces.iter().any(|piece| matches!(piece, Replacement::Text(text) if has_special(text)))
+        Expr::Call(call) => {
+            let is_special =
+                |piece: &Replacement| matches!(piece, Replacement::Text(text) if has_special(text));
+            call.function.reads == Reads::Path || call.constants.template.iter().any(is_special)
         }
-        _ => matches!(expr, Expr::Call(Function::File, _)),
+        _ => false,
     };
-    let spans_fields = |expr: &Expr| {
-        matches!(expr, Expr::Line | Expr::Call(Function::Cols(..) | Function::Rest, _))
+    let spans_fields = |expr: &Expr| match expr {
+        Expr::Call(call) => call.function.reads == Reads::Line,
+        _ => matches!(expr, Expr::Line),
     };
     if value.kind() != Type::Text {
         Escape::Never

@@ -1,8 +1,10 @@
 //! Makes the man pages and the completions, from the commands' flags and from `docs/`.
 //!
-//! `generate man DIR` and `generate completions DIR` write them. `make man` updates `man/`.
+//! `generate man DIR` and `generate completions DIR` write them, and `generate docs DIR` writes the
+//! page with the table of functions. `make man` updates that page and `man/`.
 
 mod completions;
+mod functions;
 mod markdown;
 mod pages;
 
@@ -40,7 +42,10 @@ fn main() -> io::Result<()> {
     let (files, directory) = match &Vec::from_iter(env::args_os().skip(1))[..] {
         [kind, directory] if kind == "man" => (pages::all(), PathBuf::from(directory)),
         [kind, directory] if kind == "completions" => (completions::all(), directory.into()),
-        _ => return Err(io::Error::other("usage: generate man|completions DIR")),
+        [kind, directory] if kind == "docs" => {
+            (vec![(functions::PAGE.into(), functions::page().into())], directory.into())
+        }
+        _ => return Err(io::Error::other("usage: generate docs|man|completions DIR")),
     };
     files.into_iter().try_for_each(|(name, content)| {
         let path = directory.join(name);

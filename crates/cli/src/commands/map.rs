@@ -8,13 +8,13 @@ use mrtools_record::{Result, fail};
 
 use crate::command::Command;
 use crate::common::Common;
-use crate::map::MapFlags;
+use crate::map::{MapFlags, with_expression_help};
 use crate::programs::{ProgramFlags, SplitFlags, command};
 use crate::reduce::{GroupFlags, Ops, ops};
 
 /// Turn lines into tab-separated key/value records, in the order of the input
 #[derive(Debug, Parser)]
-#[command(name = "mr-map", version, after_help = help!("expressions", "map"))]
+#[command(name = "mr-map", version, after_help = with_expression_help(help!("map")))]
 pub struct Map {
     #[command(flatten)]
     map: MapFlags,

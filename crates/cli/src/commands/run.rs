@@ -12,13 +12,13 @@ use mrtools_record::{Error, Result, fail, show};
 
 use crate::command::Command;
 use crate::common::{Common, destination, parse_size};
-use crate::map::MapFlags;
+use crate::map::{MapFlags, with_expression_help};
 use crate::programs::{ProgramFlags, SplitFlags, command, variable};
 use crate::reduce::{GroupFlags, Ops, ResultFlags, ops};
 
 /// Run a whole job as one command: the result of mr-map and mr-reduce, faster, and whole or not at all
 #[derive(Debug, Parser)]
-#[command(name = "mr-run", version, after_help = help!("expressions", "ops", "run"))]
+#[command(name = "mr-run", version, after_help = with_expression_help(help!("ops", "run")))]
 #[command(group = ArgGroup::new("reducer").args(["reduce", "reduce_exec"]))]
 pub struct Run {
     #[command(flatten)]

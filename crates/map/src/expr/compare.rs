@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use mrtools_record::number::{Decimal, NotNumber};
 use mrtools_record::{Span, show};
 
+use super::context::EvalContext;
 use super::eval::rows_where;
 use super::quantity::{self, is_quantity};
-use super::{Comparison, EvalContext, Expr, Function, Type};
+use super::tree::{Body, Comparison, Expr, Type};
 use crate::time::looks_like_date;
 
 impl Comparison {
@@ -131,7 +132,8 @@ impl EvalContext<'_, '_, '_> {
             |instant: Option<Timestamp>| instant.map_or(TimeOperand::Missing, TimeOperand::At);
         let bare = if let Expr::PerLine(inner) = side { inner } else { side };
         if comparison.is_ordering()
-            || matches!(bare, Expr::Instant(_) | Expr::Call(Function::Time(_), _))
+            || matches!(bare, Expr::Instant(_))
+            || matches!(bare.body(), Some(Body::Time(_)))
         {
             return self.instants(side, rows).into_iter().map(moment).collect();
         }

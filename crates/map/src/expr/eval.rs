@@ -4,30 +4,15 @@
 //! each, or the rows that match. `&&`, `||` and `?:` short-circuit by passing fewer rows to their
 //! later operands.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 use jiff::Timestamp;
-use mrtools_io::Block;
+
+use mrtools_record::Span;
 use mrtools_record::number::Decimal;
-use mrtools_record::{Reject, Span};
 
-use super::{Expr, Function, Operator, Type};
-use crate::pattern::Matcher;
-use crate::source::Rows;
-use crate::time::{self, Clock};
-
-/// The context in which expressions are evaluated for one batch of rows.
-pub(crate) struct EvalContext<'s, 'b, 'p> {
-    pub block: &'s mut Block<'b>,
-    /// The range of the block's lines that this batch covers.
-    pub batch: Range<usize>,
-    pub rows: &'s Rows,
-    pub clock: &'s Clock,
-    pub matchers: &'s mut [Matcher<'p>],
-    /// The lines found to be bad, by their index in the batch. Their values are missing.
-    pub rejects: &'s mut Vec<Reject>,
-}
+use super::context::EvalContext;
+use super::tree::{Body, Expr, Operator, Type};
+use crate::time::{self, TimeFormat};
 
 /// Returns `rows` minus `removed`, which must be a subsequence of it.
 fn without(rows: &[u32], removed: &[u32]) -> Vec<u32> {
@@ -50,7 +35,12 @@ pub(super) fn rows_where(rows: &[u32], verdicts: impl Iterator<Item = bool>) -> 
 
 /// Merges two result lists into row order: `then` has the values of the `chosen` rows, and
 /// `otherwise` those of the rest.
-fn interleave<T>(rows: &[u32], chosen: &[u32], then: Vec<T>, otherwise: Vec<T>) -> Vec<T> {
+pub(super) fn interleave<T>(
+    rows: &[u32],
+    chosen: &[u32],
+    then: Vec<T>,
+    otherwise: Vec<T>,
+) -> Vec<T> {
     let mut chosen = chosen.iter().peekable();
     let mut then = then.into_iter();
     let mut otherwise = otherwise.into_iter();
@@ -59,19 +49,6 @@ fn interleave<T>(rows: &[u32], chosen: &[u32], then: Vec<T>, otherwise: Vec<T>) 
 }
 
 impl EvalContext<'_, '_, '_> {
-    pub(super) fn line_index(&self, row: u32) -> usize {
-        self.batch.start + self.rows.lines[row as usize] as usize
-    }
-
-    pub(super) fn line(&self, row: u32) -> Span {
-        self.block.lines.spans[self.line_index(row)]
-    }
-
-    #[cold]
-    pub(super) fn reject(&mut self, row: u32, reason: String) {
-        self.rejects.push(Reject { row: self.rows.lines[row as usize] as usize, reason });
-    }
-
     /// Evaluates `expr` as text. A missing value is empty.
     pub fn texts(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Span> {
         match expr {
@@ -84,18 +61,22 @@ impl EvalContext<'_, '_, '_> {
                 column if column.len() == rows.len() => column.clone(),
                 column => rows.iter().map(|&row| column[row as usize]).collect(),
             },
-            Expr::PerLine(inner) => self.per_line(rows, |scope, firsts| scope.texts(inner, firsts)),
+            Expr::PerLine(inner) => {
+                self.per_line(rows, |context, firsts| context.texts(inner, firsts))
+            }
             Expr::Choice(parts) => self.choose(parts, rows, Self::texts),
-            Expr::Call(Function::Default, values) => self.texts_or_default(values, rows),
-            Expr::Call(Function::Time(_) | Function::Bucket(_), _) => {
-                let instants = self.instants(expr, rows).into_iter();
+            Expr::Call(call)
+                if let Body::Text(text) | Body::Argument { text, .. } = call.function.body =>
+            {
+                text(self, call, rows)
+            }
+            Expr::Call(call) if let Body::Time(time) = call.function.body => {
+                let instants = time(self, call, rows).into_iter();
                 let mut write =
                     |instant| self.block.text.build(|built| time::write(instant, built));
                 instants.map(|instant| instant.map_or(Span::ABSENT, &mut write)).collect()
             }
-            Expr::Call(function, arguments) if expr.kind() == Type::Text => {
-                self.call(function, arguments, rows)
-            }
+
             _ => {
                 let numbers = self.numbers(expr, rows);
                 let mut write =
@@ -127,29 +108,14 @@ impl EvalContext<'_, '_, '_> {
                 results
             }
             Expr::PerLine(inner) => {
-                self.per_line(rows, |scope, firsts| scope.numbers(inner, firsts))
+                self.per_line(rows, |context, firsts| context.numbers(inner, firsts))
             }
             Expr::Choice(parts) => self.choose(parts, rows, Self::numbers),
-            Expr::Call(Function::Num, arguments) => self.numbers(&arguments[0], rows),
-            Expr::Call(Function::Len, arguments) => self
-                .texts(&arguments[0], rows)
-                .iter()
-                .map(|text| Some((text.len() as u64).into()))
-                .collect(),
-            Expr::Call(Function::Epoch, arguments) => {
-                let seconds = |instant: Timestamp| match instant.subsec_nanosecond() {
-                    0 => Decimal::from_units(instant.as_second().into(), 0),
-                    _ => Decimal::from_units(instant.as_nanosecond(), 9),
-                };
-                self.instants(&arguments[0], rows)
-                    .into_iter()
-                    .map(|instant| instant.map(seconds))
-                    .collect()
+            Expr::Call(call)
+                if let Body::Number(number) | Body::Seconds(number) = call.function.body =>
+            {
+                number(self, call, rows)
             }
-            Expr::Call(Function::Offset, _) => rows
-                .iter()
-                .map(|&row| Some(self.block.offset(self.line_index(row)).into()))
-                .collect(),
             _ if expr.kind() == Type::Truth => self
                 .truths(expr, rows)
                 .into_iter()
@@ -166,23 +132,28 @@ impl EvalContext<'_, '_, '_> {
 
     /// Evaluates `expr` as a point in time. Text that is not a timestamp makes its line bad.
     pub(super) fn instants(&mut self, expr: &Expr, rows: &[u32]) -> Vec<Option<Timestamp>> {
-        let (stamps, format) = match expr {
-            Expr::Call(Function::Bucket(width), arguments) => {
-                let instants = self.instants(&arguments[0], rows).into_iter();
-                return instants.map(|instant| self.clock.bucket(instant?, *width)).collect();
-            }
-            Expr::Instant(instant) => return vec![Some(*instant); rows.len()],
+        match expr {
+            Expr::Instant(instant) => vec![Some(*instant); rows.len()],
             Expr::PerLine(inner) => {
-                return self.per_line(rows, |scope, firsts| scope.instants(inner, firsts));
+                self.per_line(rows, |context, firsts| context.instants(inner, firsts))
             }
-            Expr::Choice(parts) => return self.choose(parts, rows, Self::instants),
-            Expr::Call(Function::Default, values) => return self.instants_or_default(values, rows),
-            Expr::Call(Function::Time(None), arguments) => {
-                return self.instants(&arguments[0], rows);
+            Expr::Choice(parts) => self.choose(parts, rows, Self::instants),
+            Expr::Call(call)
+                if let Body::Time(time) | Body::Argument { time, .. } = call.function.body =>
+            {
+                time(self, call, rows)
             }
-            Expr::Call(Function::Time(format), arguments) => (&arguments[0], format.as_ref()),
-            _ => (expr, None),
-        };
+            _ => self.read_stamps(expr, None, rows),
+        }
+    }
+
+    /// Evaluates `stamps` as text, and parses that in `format`, or else in any known format.
+    pub(super) fn read_stamps(
+        &mut self,
+        stamps: &Expr,
+        format: Option<&TimeFormat>,
+        rows: &[u32],
+    ) -> Vec<Option<Timestamp>> {
         let stamps = self.texts(stamps, rows).into_iter().zip(rows);
         let read = |(stamp, &row): (Span, &u32)| {
             self.clock.read(&self.block.text[stamp], format).unwrap_or_else(|why| {
@@ -191,14 +162,6 @@ impl EvalContext<'_, '_, '_> {
             })
         };
         stamps.map(read).collect()
-    }
-
-    fn instants_or_default(&mut self, values: &[Expr], rows: &[u32]) -> Vec<Option<Timestamp>> {
-        let mut instants = self.instants(&values[0], rows);
-        let lacking = rows_where(rows, instants.iter().map(Option::is_none));
-        let defaults = self.instants(&values[1], &lacking);
-        instants.retain(Option::is_some);
-        interleave(rows, &lacking, defaults, instants)
     }
 
     #[inline]
@@ -248,7 +211,7 @@ impl EvalContext<'_, '_, '_> {
             }
             Expr::PerLine(inner) => rows_where(
                 rows,
-                self.per_line(rows, |scope, firsts| scope.truths(inner, firsts)).into_iter(),
+                self.per_line(rows, |context, firsts| context.truths(inner, firsts)).into_iter(),
             ),
             _ => {
                 let texts = self.texts(expr, rows);
@@ -293,16 +256,6 @@ impl EvalContext<'_, '_, '_> {
         let then = value(self, &parts[1], &chosen);
         let otherwise = value(self, &parts[2], &without(rows, &chosen));
         interleave(rows, &chosen, then, otherwise)
-    }
-
-    fn texts_or_default(&mut self, values: &[Expr], rows: &[u32]) -> Vec<Span> {
-        let mut texts = self.texts(&values[0], rows);
-        let is_missing = |text: &[u8]| mrtools_record::number::is_missing(text);
-        let lacking =
-            rows_where(rows, texts.iter().map(|&text| is_missing(&self.block.text[text])));
-        let defaults = self.texts(&values[1], &lacking);
-        texts.retain(|&text| !is_missing(&self.block.text[text]));
-        interleave(rows, &lacking, defaults, texts)
     }
 
     /// Computes a value for the first row of each line, and repeats it for the line's other rows.

@@ -2,9 +2,11 @@
 
 use mrtools_record::show;
 
+use super::compiler::Compiler;
+use super::functions;
 use super::quantity::{self, is_quantity};
 use super::scan::{ParseError, mistake};
-use super::{Comparison, Compiler, Expr, Function, Type};
+use super::tree::{Body, Call, Comparison, Expr, Type};
 use crate::source::Field;
 use crate::time::looks_like_date;
 
@@ -47,10 +49,12 @@ impl Compiler<'_> {
 
     fn is_time(&self, expr: &Expr) -> bool {
         match expr {
-            Expr::Call(Function::Time(_) | Function::Bucket(_), _) => true,
             Expr::Field(index) => self.source.is_time(&self.fields[*index]),
             Expr::Choice(parts) => parts[1..].iter().all(|value| self.is_time(value)),
-            Expr::Call(Function::Default, values) => values.iter().all(|value| self.is_time(value)),
+            Expr::Call(call) => match call.function.body {
+                Body::Argument { .. } => call.arguments.iter().all(|value| self.is_time(value)),
+                body => matches!(body, Body::Time(_)),
+            },
             _ => false,
         }
     }
@@ -60,7 +64,7 @@ impl Compiler<'_> {
         let literal = match &expr {
             Expr::Text(text) => text.clone(),
             Expr::Number(number) => number.to_string().into(),
-            Expr::Call(Function::Epoch, _) => return Ok(expr),
+            _ if let Some(Body::Seconds(_)) = expr.body() => return Ok(expr),
             _ if expr.kind() != Type::Text => {
                 return mistake(
                     at,
@@ -70,7 +74,12 @@ impl Compiler<'_> {
             _ if self.is_time(&expr) => {
                 self.use_stamps(&mut expr);
                 // Wrapped in `time()`, an unparsable timestamp makes its line bad.
-                return Ok(Expr::Call(Function::Time(None), vec![expr]));
+                let function = functions::named("time").expect("it is in the table");
+                return Ok(Expr::Call(Box::new(Call {
+                    function,
+                    arguments: vec![expr],
+                    constants: Default::default(),
+                })));
             }
             _ => return Ok(expr),
         };
@@ -100,8 +109,8 @@ impl Compiler<'_> {
                 *expr = self.field(Field::Stamp);
             }
             Expr::Choice(parts) => parts[1..].iter_mut().for_each(|value| self.use_stamps(value)),
-            Expr::Call(Function::Default, values) => {
-                values.iter_mut().for_each(|value| self.use_stamps(value))
+            Expr::Call(call) if let Body::Argument { .. } = call.function.body => {
+                call.arguments.iter_mut().for_each(|value| self.use_stamps(value))
             }
             _ => {}
         }

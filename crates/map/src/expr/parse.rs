@@ -1,17 +1,19 @@
 //! Parses and checks expressions, by recursive descent.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 use mrtools_record::number::Decimal;
 use mrtools_record::{Error, Result, show};
 
+use super::compiler::Compiler;
+use super::functions;
 use super::scan::{ParseError, Scanner, mistake, too_deep};
-use super::{Comparison, Expr, Function, Operator, Replacement};
+use super::tree::{Call, Comparison, Expr, Operator, Parameter, Reads, Replacement};
 use crate::MAX_NESTING;
 use crate::pattern::Pattern;
-use crate::source::{Field, Source};
-use crate::time::{Clock, TimeFormat, Width};
-
-const FUNCTIONS: &str = "cols, rest, lower, upper, trim, len, num, concat, default, replace, extract, file, offset, time, epoch and bucket";
+use crate::source::Field;
+use crate::time::{TimeFormat, Width};
 
 type Parsed<T = Expr> = Result<T, ParseError>;
 
@@ -25,31 +27,7 @@ pub fn caret_error(option: &str, text: &[u8], at: usize, message: &str) -> Error
     ))
 }
 
-/// Compiles the expressions of one plan, and gathers the fields and patterns that they use.
-pub struct Compiler<'a> {
-    pub(super) source: &'a Source,
-    pub(super) clock: &'a Clock,
-    pub fields: Vec<Field>,
-    /// For each field, how many expressions use it.
-    pub(super) uses: Vec<usize>,
-    pub patterns: Vec<Pattern>,
-    pub uses_file: bool,
-    pub uses_offset: bool,
-}
-
 impl<'a> Compiler<'a> {
-    pub fn new(source: &'a Source, clock: &'a Clock) -> Compiler<'a> {
-        Compiler {
-            source,
-            clock,
-            fields: Vec::new(),
-            uses: Vec::new(),
-            patterns: Vec::new(),
-            uses_file: false,
-            uses_offset: false,
-        }
-    }
-
     /// Compiles one expression. `option` is the flag to name in error messages.
     pub fn single(&mut self, option: &str, text: &[u8]) -> Result<Expr> {
         self.whole(option, text, |parser| parser.expression())
@@ -65,18 +43,6 @@ impl<'a> Compiler<'a> {
                 Ok((expr, parser.scanner.between(start, end).to_vec()))
             })
         })
-    }
-
-    /// Registers a use of a resolved field, and returns the expression that reads it.
-    pub fn field(&mut self, field: Field) -> Expr {
-        let known = self.fields.iter().position(|known| *known == field);
-        let index = known.unwrap_or_else(|| {
-            self.fields.push(field);
-            self.uses.push(0);
-            self.fields.len() - 1
-        });
-        self.uses[index] += 1;
-        Expr::Field(index)
     }
 
     /// Parses all of `text` with `rule`. Leftover input is an error.
@@ -253,78 +219,62 @@ impl Parser<'_, '_> {
                 ),
             );
         }
-        let (function, arguments) = match name.as_str() {
-            "cols" => (self.columns()?, Vec::new()),
-            "rest" if !self.compiler.source.has_fields_in_place() => {
-                return mistake(
-                    start,
-                    "this source's fields have no place in the line to go on from",
-                );
-            }
-            "rest" => {
-                let field = if self.scanner.eat("-") { Field::FromEnd } else { Field::Numbered };
-                let field = field(self.scanner.count()?);
-                (Function::Rest, vec![self.field(field, start)?])
-            }
-            "lower" => (Function::Lower, vec![self.expression()?]),
-            "upper" => (Function::Upper, vec![self.expression()?]),
-            "trim" => (Function::Trim, vec![self.expression()?]),
-            "len" => (Function::Len, vec![self.expression()?]),
-            "num" => (Function::Num, vec![self.expression()?]),
-            "concat" => (Function::Concat, self.separated(",", Self::expression)?),
-            "default" => (Function::Default, vec![self.before_comma()?, self.expression()?]),
-            "extract" => {
-                let text = self.before_comma()?;
-                (Function::Extract(self.pattern()?), vec![text])
-            }
-            "replace" => {
-                let text = self.before_comma()?;
-                let pattern = self.pattern()?;
-                self.scanner.expect(",")?;
-                (Function::Replace(pattern, self.replacement(pattern)?), vec![text])
-            }
-            "time" => {
-                let mut stamp = self.expression()?;
-                let format = self.scanner.eat(",").then(|| self.format()).transpose()?;
-                if format.is_none() {
-                    self.compiler.use_stamps(&mut stamp);
-                }
-                (Function::Time(format), vec![stamp])
-            }
-            "epoch" => (Function::Epoch, vec![self.stamp()?]),
-            "bucket" => {
-                let stamp = self.stamp()?;
-                self.scanner.expect(",")?;
-                let at = self.scanner.position();
-                let width =
-                    self.scanner.is_at_string().then(|| self.scanner.string()).transpose()?;
-                let Some(width) = width.as_deref().and_then(Width::parse) else {
-                    return mistake(
-                        at,
-                        format!("expected a width in quotes, such as {}", Width::EXAMPLES),
-                    );
-                };
-                (Function::Bucket(width), vec![stamp])
-            }
-            "file" => {
-                self.compiler.uses_file = true;
-                (Function::File, Vec::new())
-            }
-            "offset" => {
-                self.compiler.uses_offset = true;
-                (Function::Offset, Vec::new())
-            }
-            _ => return mistake(start, format!("no such function; there are {FUNCTIONS}")),
+        let Some(function) = functions::named(&name) else {
+            return mistake(start, format!("no such function; there are {}", functions::names()));
         };
+        self.compiler.uses_file |= function.reads == Reads::Path;
+        self.compiler.uses_offset |= function.reads == Reads::Offset;
+        let mut call = Call { function, arguments: Vec::new(), constants: Default::default() };
+        for (index, &(_, parameter)) in function.parameters.iter().enumerate() {
+            if index > 0 {
+                self.scanner.expect(",")?;
+            }
+            self.argument(parameter, start, &mut call)?;
+        }
         self.scanner.expect(")")?;
-        Ok(Expr::Call(function, arguments))
+        Ok(Expr::Call(call.into()))
     }
 
-    /// Parses an argument that will be evaluated as a time.
-    fn stamp(&mut self) -> Parsed {
-        let mut stamp = self.expression()?;
-        self.compiler.use_stamps(&mut stamp);
-        Ok(stamp)
+    /// Parses the argument for `parameter`, and adds it to `call`, which begins at offset `start`.
+    fn argument(&mut self, parameter: Parameter, start: usize, call: &mut Call) -> Parsed<()> {
+        let Call { arguments, constants, .. } = call;
+        match parameter {
+            Parameter::Value => arguments.push(self.expression()?),
+            Parameter::Values => arguments.extend(self.separated(",", Self::expression)?),
+            Parameter::Stamp | Parameter::StampAndFormat => {
+                let mut stamp = self.expression()?;
+                if matches!(parameter, Parameter::StampAndFormat) && self.scanner.eat(",") {
+                    constants.format = Some(self.format()?);
+                } else {
+                    self.compiler.use_stamps(&mut stamp);
+                }
+                arguments.push(stamp);
+            }
+            Parameter::FieldNumber => arguments.push(self.field_in_place(start)?),
+            Parameter::Columns => constants.columns = self.columns()?,
+            Parameter::Regex => constants.pattern = self.pattern()?,
+            Parameter::Template => constants.template = self.replacement(constants.pattern)?,
+            Parameter::Width => constants.width = Some(self.width()?),
+        }
+        Ok(())
+    }
+
+    fn field_in_place(&mut self, at: usize) -> Parsed {
+        if !self.compiler.source.has_fields_in_place() {
+            return mistake(at, "this source's fields have no place in the line to go on from");
+        }
+        let field = if self.scanner.eat("-") { Field::FromEnd } else { Field::Numbered };
+        let field = field(self.scanner.count()?);
+        self.field(field, at)
+    }
+
+    fn width(&mut self) -> Parsed<Width> {
+        let at = self.scanner.position();
+        let text = self.scanner.is_at_string().then(|| self.scanner.string()).transpose()?;
+        match text.as_deref().and_then(Width::parse) {
+            Some(width) => Ok(width),
+            None => mistake(at, format!("expected a width in quotes, such as {}", Width::EXAMPLES)),
+        }
     }
 
     fn format(&mut self) -> Parsed<TimeFormat> {
@@ -332,13 +282,7 @@ impl Parser<'_, '_> {
         TimeFormat::new(&self.scanner.string()?).or_else(|why| mistake(at, why))
     }
 
-    fn before_comma(&mut self) -> Parsed {
-        let argument = self.expression()?;
-        self.scanner.expect(",")?;
-        Ok(argument)
-    }
-
-    fn columns(&mut self) -> Parsed<Function> {
+    fn columns(&mut self) -> Parsed<Range<usize>> {
         let from = self.scanner.count()?;
         self.scanner.expect(",")?;
         let at = self.scanner.position();
@@ -349,7 +293,7 @@ impl Parser<'_, '_> {
                 "this is the last column, not a length, so it cannot be less than the first",
             );
         }
-        Ok(Function::Cols(from - 1, to))
+        Ok(from - 1..to)
     }
 
     /// Parses a `replace` template, in which `$1` and `${name}` are groups and `$$` is a dollar

@@ -6,7 +6,9 @@ use mrtools_record::scan::csv::CsvFields;
 use mrtools_record::scan::{Separator, quoted_columns};
 use mrtools_record::{Dialect, Header, Reject, Result, Span, Text, fail, marks};
 
-use super::{Field, LineChunk, Rows, SourceParser, table_check};
+use super::field::Field;
+use super::parser::{LineChunk, Rows, SourceParser};
+use super::table_check;
 
 /// Splits each line at a separator and extracts the requested columns.
 pub struct Columns<'a> {
@@ -131,7 +133,7 @@ impl SourceParser for Columns<'_> {
         if may_be_table { table_check::check_lines(block, &self.fields) } else { Ok(()) }
     }
 
-    fn cut(
+    fn parse_lines(
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],

@@ -3,7 +3,8 @@
 use mrtools_io::Block;
 use mrtools_record::{Reject, Result, Span, Text};
 
-use super::{Field, LineChunk, Rows, SourceParser};
+use super::field::Field;
+use super::parser::{LineChunk, Rows, SourceParser};
 use crate::time::Clock;
 
 /// A format in which each line is one row.
@@ -32,7 +33,7 @@ impl<F: LineFormat> SourceParser for EachLine<F> {
         self.0.similar_name(field)
     }
 
-    fn cut(
+    fn parse_lines(
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],

@@ -4,7 +4,8 @@ use mrtools_io::Block;
 use mrtools_record::Span;
 use mrtools_record::scan::{Words, is_whitespace};
 
-use super::{Field, LineChunk, Rows, SourceParser};
+use super::field::Field;
+use super::parser::{LineChunk, Rows, SourceParser};
 use crate::pattern::{Matcher, Pattern};
 
 /// Produces a row for each whitespace-separated word.
@@ -12,7 +13,7 @@ use crate::pattern::{Matcher, Pattern};
 pub struct WordParser(Words);
 
 impl SourceParser for WordParser {
-    fn cut(
+    fn parse_lines(
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],
@@ -61,7 +62,7 @@ impl<'a> MatchParser<'a> {
 }
 
 impl SourceParser for MatchParser<'_> {
-    fn cut(
+    fn parse_lines(
         &mut self,
         block: &mut Block<'_>,
         lines: &[Span],

@@ -2,21 +2,24 @@
 
 mod access_log;
 mod columns;
+mod field;
 mod json;
 mod line_format;
 mod logfmt;
 mod matches;
+mod parser;
 mod similar;
 mod syslog;
 mod table_check;
 
-use mrtools_io::Block;
 use mrtools_record::scan::{Separator, is_whitespace};
-use mrtools_record::{Dialect, Header, Reject, Result, Span};
+use mrtools_record::{Dialect, Header, Result};
 
 use crate::pattern::Pattern;
 use crate::time::Clock;
+pub(crate) use field::{Field, PathStep};
 use line_format::EachLine;
+pub(crate) use parser::{LineChunk, Rows, SourceParser};
 
 /// The source that the user chose.
 #[derive(Clone, Debug)]
@@ -67,49 +70,6 @@ pub(crate) enum Source {
     Words,
     Regex(Box<Pattern>),
     Log(LogFormat),
-}
-
-/// A reference to a field, as used in an expression.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Field {
-    /// A position counted from 1. For a regex without groups, 0 is the whole match.
-    Numbered(usize),
-    /// Counted from the end, from 1.
-    FromEnd(usize),
-    /// A name, both as written and parsed as a path into a JSON object.
-    Named(String, Vec<PathStep>),
-    /// A log's timestamp as written in the line, unparsed.
-    Stamp,
-    /// All columns, as a record with tabs between them.
-    All,
-}
-
-/// One step of a path into a JSON value: an object key or an array index.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum PathStep {
-    Key(Vec<u8>),
-    Index(usize),
-}
-
-impl Field {
-    fn number(&self) -> Option<usize> {
-        if let Field::Numbered(number) = self { Some(*number) } else { None }
-    }
-
-    pub fn name(&self) -> Option<&str> {
-        if let Field::Named(name, _) = self { Some(name) } else { None }
-    }
-
-    /// Resolves this to a numbered field, given `count` fields and a lookup by name. Returns `None`
-    /// if there is no such field.
-    fn among(&self, count: usize, named: impl FnOnce(&str) -> Option<usize>) -> Option<Field> {
-        let number = match self {
-            Field::Numbered(number) => (*number <= count).then_some(*number),
-            Field::FromEnd(back) => (*back <= count).then(|| count + 1 - back),
-            _ => named(self.name()?),
-        };
-        number.map(Field::Numbered)
-    }
 }
 
 impl LogFormat {
@@ -266,48 +226,4 @@ impl Source {
             Source::Log(LogFormat::Syslog) => Box::new(EachLine(syslog::Syslog { fields, clock })),
         }
     }
-}
-
-/// The rows parsed from a batch of lines, stored by column.
-#[derive(Default)]
-pub(crate) struct Rows {
-    /// Each row's line, as an index into the batch, in non-decreasing order.
-    pub lines: Vec<u32>,
-    /// A column for each field that the plan uses.
-    pub fields: Vec<Vec<Span>>,
-    /// `(row, count)` for each row that represents several records, sorted by row.
-    pub repeats: Vec<(u32, usize)>,
-    /// The lines that are not in the source's format. Their rows must be ignored.
-    pub rejects: Vec<Reject>,
-}
-
-/// The byte range of a long line to parse next. Long lines are parsed in pieces because the rows
-/// for all their words at once would take many times the line's size.
-#[derive(Clone, Copy)]
-pub(crate) struct LineChunk {
-    pub start: usize,
-    pub len: usize,
-}
-
-/// Per-thread parser that turns lines into [`Rows`].
-pub(crate) trait SourceParser: Send {
-    /// Prepares for a block's lines.
-    fn start(&mut self, _block: &Block<'_>) -> Result<()> {
-        Ok(())
-    }
-
-    /// Returns a name seen in the input that this field's name may be a misspelling of.
-    fn similar_name(&self, _field: usize) -> Option<String> {
-        None
-    }
-
-    /// Parses `lines`, or one `piece` of a single line, into the empty `rows`. Returns the offset
-    /// of the next piece, if any.
-    fn cut(
-        &mut self,
-        block: &mut Block<'_>,
-        lines: &[Span],
-        piece: Option<LineChunk>,
-        rows: &mut Rows,
-    ) -> Option<usize>;
 }

@@ -9,7 +9,7 @@ use mrtools_io::Block;
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Header, Result, Span, fail, show};
 
-use super::Field;
+use super::field::Field;
 
 const REMEDY: &str = "say which is meant, with --tsv or --blanks";
 

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use mrtools_record::number::Decimal;
 
-use super::read::{at_time, digits, nanoseconds};
+use super::read::{at_time, digits, nanoseconds, starts_with_year};
 use super::{Clock, DAY};
 
 impl Clock {
@@ -63,11 +63,6 @@ impl Clock {
             _ => false,
         }
     }
-}
-
-/// Whether `digits` start with a year from 1900 to 2099.
-pub(super) fn starts_with_year(digits: &[u8]) -> bool {
-    matches!(digits, [b'1', b'9', _, _, ..] | [b'2', b'0', _, _, ..])
 }
 
 /// Reads `YYYYMMDD` and as much of `HHMMSS` as there is.

@@ -8,7 +8,6 @@ use jiff::{SignedDuration, Timestamp};
 use mrtools_record::number::{Decimal, is_missing};
 use mrtools_record::show;
 
-use super::digits::starts_with_year;
 use super::{Clock, DAY, TimeFormat};
 
 /// Returns the number, from 1, of a month's three-letter English name.
@@ -47,6 +46,11 @@ pub(super) fn digits(text: &[u8]) -> Option<i32> {
         digit.is_ascii_digit().then(|| number * 10 + i32::from(digit - b'0'))
     };
     text.iter().try_fold(0, add)
+}
+
+/// Whether `digits` start with a year from 1900 to 2099.
+pub(super) fn starts_with_year(digits: &[u8]) -> bool {
+    matches!(digits, [b'1', b'9', _, _, ..] | [b'2', b'0', _, _, ..])
 }
 
 /// Converts the digits of a fraction of a second to nanoseconds, dropping any after the ninth.

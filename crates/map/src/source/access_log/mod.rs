@@ -8,7 +8,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use mrtools_record::{Span, Text, show};
 
-use super::Field;
+use super::field::Field;
 use super::line_format::{Cursor, LineFormat, pick_fields};
 use crate::time::Clock;
 

@@ -12,9 +12,9 @@ use mrtools_record::{Span, Text};
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::field::{Field, PathStep};
 use super::line_format::LineFormat;
 use super::similar::is_similar;
-use super::{Field, PathStep};
 use crate::MAX_NESTING;
 use shape::Shape;
 

@@ -8,9 +8,10 @@ use mrtools_io::Block;
 use mrtools_record::scan::has_control;
 use mrtools_record::{Span, Text};
 
-use super::Field;
+use super::field::Field;
 use super::line_format::{Cursor, LineFormat};
 use super::similar::is_similar;
+use quoting::is_blank;
 use quoting::{json_len, single_quoted_len, unquoted};
 
 const ESCAPE: u8 = 0x1B;
@@ -101,10 +102,6 @@ impl LineFormat for Logfmt<'_> {
         }
         Ok(1)
     }
-}
-
-fn is_blank(byte: &u8) -> bool {
-    matches!(byte, b' ' | b'\t')
 }
 
 /// Consumes a key: a word, up to its `=` if it has one. slog quotes a key that holds a space.

@@ -4,7 +4,10 @@ use bstr::ByteSlice;
 use mrtools_record::{Span, Text};
 use serde::de::IgnoredAny;
 
-use super::is_blank;
+/// Whether `byte` separates pairs.
+pub fn is_blank(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
 
 /// Returns the length of the single-quoted value at the start of `rest`, or `None` if the quote is
 /// only an apostrophe, as in `name='tis`.

@@ -9,7 +9,7 @@ mod stamp;
 use bstr::ByteSlice;
 use mrtools_record::{Span, Text};
 
-use super::Field;
+use super::field::Field;
 use super::line_format::{Cursor, LineFormat, pick_fields};
 use crate::time::Clock;
 use stamp::Stamp;
