@@ -5,13 +5,12 @@
 //! later record of any input can sort before that point.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use mrtools_io::{OrderedOutput, Resources, Sink, threads};
 use mrtools_record::{Result, Span, Text};
 
 use crate::lines::store_line;
-use crate::range::RangeSorter;
+use crate::tournament::{RunCursor, merge_runs};
 use crate::{Consumer, Record};
 
 /// The records of one block, in key order.
@@ -66,11 +65,68 @@ impl PendingBlocks {
     }
 }
 
-/// A range of records from one block of each input, and, in a unique merge, the previous task's
-/// last key.
-type InterleaveTask<'a> = (Vec<(&'a SortedBlock, Range<usize>)>, Option<&'a [u8]>);
+/// Some consecutive records of a [`SortedBlock`].
+struct BlockCursor<'a> {
+    block: &'a SortedBlock,
+    starts: &'a [u32],
+}
 
-/// Merges the inputs' [`PendingBlocks`]s in parallel. Earlier inputs win ties.
+impl RunCursor for BlockCursor<'_> {
+    #[inline(always)]
+    fn has_record(&mut self) -> Result<bool> {
+        Ok(!self.starts.is_empty())
+    }
+
+    #[inline(always)]
+    fn record(&self) -> Record<'_> {
+        self.block.record(self.starts[0])
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> Record<'_> {
+        let record = self.block.record(self.starts[0]);
+        self.starts = &self.starts[1..];
+        record
+    }
+}
+
+/// The records of all inputs up to some key.
+struct InterleaveTask<'a> {
+    /// One for each input that has not ended.
+    cursors: Vec<BlockCursor<'a>>,
+    last_key: &'a [u8],
+}
+
+impl InterleaveTask<'_> {
+    /// Leaves out the records at the start that have `key`.
+    fn skip_key(&mut self, key: &[u8]) {
+        for BlockCursor { block, starts } in &mut self.cursors {
+            *starts =
+                &starts[starts.partition_point(|&start| *block.record(start).key() == *key)..];
+        }
+    }
+
+    /// Returns the length of a prefix that all its keys share.
+    fn shared_prefix_len(&self) -> usize {
+        let shared = |cursor: &BlockCursor<'_>| {
+            cursor
+                .record()
+                .key()
+                .iter()
+                .zip(self.last_key)
+                .take_while(|(first, last)| first == last)
+                .count()
+        };
+        self.cursors
+            .iter()
+            .filter(|cursor| !cursor.starts.is_empty())
+            .map(shared)
+            .min()
+            .unwrap_or(0)
+    }
+}
+
+/// Merges the inputs' [`PendingBlocks`] in parallel. Earlier inputs win ties.
 pub struct StreamMerger<'a> {
     output: OrderedOutput<'a>,
     resources: &'a Resources,
@@ -112,8 +168,11 @@ impl<'a> StreamMerger<'a> {
             Vec::from_iter(pending_by_input.iter().map(|pending_blocks| (0, pending_blocks.taken)));
         let mut last_key = self.last_key.as_deref();
         let tasks = Vec::from_iter(std::iter::from_fn(|| {
-            let (pieces, key) = next_pieces(pending_by_input, &mut places)?;
-            Some((pieces, last_key.replace(key).filter(|_| self.is_unique)))
+            let mut task = next_task(pending_by_input, &mut places)?;
+            if let Some(earlier) = last_key.replace(task.last_key).filter(|_| self.is_unique) {
+                task.skip_key(earlier);
+            }
+            Some(task)
         }));
         let count = tasks.len() as u64;
         self.run(tasks, consumers)?;
@@ -131,23 +190,14 @@ impl<'a> StreamMerger<'a> {
     }
 
     fn run<C: Consumer>(&self, tasks: Vec<InterleaveTask<'_>>, consumers: &mut [C]) -> Result<()> {
-        let mut workers =
-            Vec::from_iter(consumers.iter_mut().map(|consumer| (consumer, RangeSorter::of_runs())));
         threads::share(
             self.resources,
-            &mut workers,
+            consumers,
             tasks.into_iter(),
-            |worker, number, (pieces, seen)| {
-                let (consumer, sorter) = worker;
-                for (sorted_block, range) in pieces {
-                    let records =
-                        sorted_block.starts[range].iter().map(|&start| sorted_block.record(start));
-                    records
-                        .skip_while(|record| Some(record.key().bytes()) == seen)
-                        .for_each(|record| sorter.push(record));
-                }
+            |consumer, number, mut task| {
+                let depth = task.shared_prefix_len();
                 self.output.write_chunk(self.done + number, |out| {
-                    sorter.drain(|record| consumer.take(record, out))?;
+                    merge_runs(&mut task.cursors, depth, consumer, out)?;
                     consumer.end_range(out)
                 })
             },
@@ -155,13 +205,12 @@ impl<'a> StreamMerger<'a> {
     }
 }
 
-/// Returns the next task's records and its last key, or `None` if an input needs more blocks or all
-/// are exhausted. Advances `places`, which holds each backlog's block index and record index.
-#[allow(clippy::type_complexity)]
-fn next_pieces<'a>(
+/// Returns the next task, or `None` if an input needs more blocks or all
+/// are exhausted. Advances `places`, which holds each input's block index and record index.
+fn next_task<'a>(
     pending_by_input: &'a [&mut PendingBlocks],
     places: &mut [(usize, usize)],
-) -> Option<(Vec<(&'a SortedBlock, Range<usize>)>, &'a [u8])> {
+) -> Option<InterleaveTask<'a>> {
     let mut firsts = Vec::new();
     for (input, pending_blocks) in pending_by_input.iter().enumerate() {
         match pending_blocks.sorted_blocks.get(places[input].0) {
@@ -178,7 +227,7 @@ fn next_pieces<'a>(
             .partition_point(|&start| (sorted_block.record(start).key().bytes(), input) <= end);
         let to = to.max(from);
         places[input] = if to == sorted_block.starts.len() { (index + 1, 0) } else { (index, to) };
-        (sorted_block, from..to)
+        BlockCursor { block: sorted_block, starts: &sorted_block.starts[from..to] }
     };
-    Some((firsts.into_iter().map(piece).collect(), end.0))
+    Some(InterleaveTask { cursors: firsts.into_iter().map(piece).collect(), last_key: end.0 })
 }

@@ -40,3 +40,4 @@ pub use record::{CurrentKey, Record};
 pub use runs::PageWriter;
 pub use sorter::Sorter;
 pub use top::{Candidates, Top};
+pub use tournament::MAX_RUNS;

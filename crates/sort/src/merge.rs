@@ -3,7 +3,7 @@
 //! The ranges are found by walking the pages of all runs in the order of their first keys, so no
 //! index has to be kept in memory.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use mrtools_record::{Result, Text};
 
 use crate::record::MAX_HEADER;
 use crate::runs::{PAGE_HEADER, Runs};
-use crate::tournament::{Tournament, TournamentEntry};
+use crate::tournament::{RunCursor, merge_runs};
 use crate::{Consumer, Record};
 
 /// Maximum length of a range boundary. Keys that share a prefix this long are merged by one thread.
@@ -135,30 +135,23 @@ impl MergeTask {
         let pairs = self.low.iter().zip(self.high.iter().flatten());
         let depth = pairs.take_while(|(low, high)| low == high).count();
         pages.resize_with(self.extents.len(), Text::default);
-        let cursors = self.extents.iter().zip(pages).enumerate().map(|(run, (extent, page))| {
-            RunCursor { depth, run, page, at: 0, end: 0, unread: extent.clone(), next_len: None }
+        let cursors = self.extents.iter().zip(pages).map(|(extent, page)| PageCursor {
+            runs,
+            task: self,
+            page,
+            at: 0,
+            end: 0,
+            unread: extent.clone(),
+            next_len: None,
         });
-        let mut cursors = Vec::from_iter(cursors);
-        let entries = cursors.iter_mut().map(|cursor| cursor.settle(runs, self));
-        let entries = entries.collect::<Result<Vec<_>>>()?;
-        let mut tournament = Tournament::new(&entries, |a, b| cursors[a].compare(&cursors[b]));
-        while let Some(run) = tournament.winner() {
-            let least = &mut cursors[run];
-            let (record, next) = Record::read(least.page.padded(), least.at);
-            consumer.take(record, out)?;
-            least.at = next;
-            let entry = least.settle(runs, self)?;
-            tournament.replace_winner(entry, |a, b| cursors[a].compare(&cursors[b]));
-        }
-        Ok(())
+        merge_runs(&mut Vec::from_iter(cursors), depth, consumer, out)
     }
 }
 
 /// Reads one run's records for a task, a page at a time.
-struct RunCursor<'a> {
-    /// Length of a prefix that all keys of the task share.
-    depth: usize,
-    run: usize,
+struct PageCursor<'a> {
+    runs: &'a Runs,
+    task: &'a MergeTask,
     page: &'a mut Text,
     /// `at..end` is the part of the page with the task's remaining records.
     at: usize,
@@ -168,22 +161,36 @@ struct RunCursor<'a> {
     next_len: Option<usize>,
 }
 
-impl RunCursor<'_> {
-    /// Returns the tournament entry for the current record, reading the next page if necessary.
+impl RunCursor for PageCursor<'_> {
     #[inline(always)]
-    fn settle(&mut self, runs: &Runs, task: &MergeTask) -> Result<TournamentEntry> {
+    fn has_record(&mut self) -> Result<bool> {
         while self.at == self.end {
             if self.unread.is_empty() {
-                return Ok(TournamentEntry::ENDED);
+                return Ok(false);
             }
-            self.read_next_page(runs, task)?;
+            self.read_next_page()?;
         }
-        Ok(TournamentEntry::new(self.record(), self.depth, self.run))
+        Ok(true)
     }
 
+    #[inline(always)]
+    fn record(&self) -> Record<'_> {
+        Record::read(self.page.padded(), self.at).0
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> Record<'_> {
+        let record;
+        (record, self.at) = Record::read(self.page.padded(), self.at);
+        record
+    }
+}
+
+impl PageCursor<'_> {
     /// Reads the next page, and sets `at..end` to its records within the task's key range.
     #[cold]
-    fn read_next_page(&mut self, runs: &Runs, task: &MergeTask) -> Result<()> {
+    fn read_next_page(&mut self) -> Result<()> {
+        let PageCursor { runs, task, .. } = *self;
         let is_first = self.next_len.is_none();
         if is_first {
             runs.file.read_text(self.unread.start, PAGE_HEADER, self.page)?;
@@ -214,14 +221,5 @@ impl RunCursor<'_> {
             at = next;
         }
         at
-    }
-
-    #[inline]
-    fn record(&self) -> Record<'_> {
-        Record::read(self.page.padded(), self.at).0
-    }
-    #[inline]
-    fn compare(&self, other: &Self) -> Ordering {
-        self.record().compare_from(other.record(), self.depth)
     }
 }

@@ -23,15 +23,9 @@ pub struct RangeSorter<'a> {
     entries: Vec<u64>,
     /// Ranges of `entries` still to be sorted, each with the key length known to be equal in it.
     ties: Vec<(Range<usize>, usize)>,
-    has_runs: bool,
 }
 
 impl<'a> RangeSorter<'a> {
-    /// Creates a sorter for input that consists of a few sorted runs.
-    pub fn of_runs() -> Self {
-        RangeSorter { has_runs: true, ..Self::default() }
-    }
-
     #[inline]
     pub fn push(&mut self, record: Record<'a>) {
         self.records.push(record);
@@ -57,7 +51,7 @@ impl<'a> RangeSorter<'a> {
 
     /// Sorts `entries`, and returns the mask that extracts a record index from an entry.
     fn sort(&mut self) -> u64 {
-        let RangeSorter { records, entries, ties, has_runs } = self;
+        let RangeSorter { records, entries, ties } = self;
         let index_bits = records.len().next_power_of_two().trailing_zeros() as usize;
         let index_mask = (1 << index_bits) - 1;
         // Three bits between the bytes and the index say how many bytes are left.
@@ -80,12 +74,7 @@ impl<'a> RangeSorter<'a> {
                 let digit = record(*entry).digit(depth, width);
                 *entry = (digit & !7) | (digit & 7) << index_bits | (*entry & index_mask);
             }
-            // The standard stable sort detects sorted runs and merges them.
-            if *has_runs {
-                tied.sort()
-            } else {
-                tied.sort_unstable()
-            }
+            tied.sort_unstable();
             let mut start = stretch.start;
             for equal in tied.chunk_by(|a, b| a ^ b <= index_mask) {
                 if equal.len() > 1 && (equal[0] >> index_bits & 7) as usize > width {

@@ -1,11 +1,59 @@
-//! A loser tree (tournament tree) for k-way merging of sorted runs.
+//! The k-way merge of sorted runs, with a loser tree (tournament tree).
 //!
 //! Each record is represented by one integer, so that nearly every comparison is branch-free.
 
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 
-use crate::Record;
+use mrtools_io::OutputBuffer;
+use mrtools_record::Result;
+
+use crate::{Consumer, Record};
+
+/// The most runs that can be merged at once.
+pub const MAX_RUNS: usize = (1 << RUN_BITS) - 1;
+
+/// A position in a sorted run of records.
+pub trait RunCursor {
+    /// Returns whether a record is left, after reading it in if necessary.
+    fn has_record(&mut self) -> Result<bool>;
+
+    /// Returns the current record.
+    fn record(&self) -> Record<'_>;
+
+    /// Returns the current record, and moves past it.
+    fn take(&mut self) -> Record<'_>;
+}
+
+/// Passes the records of at least one run to `consumer` in key order. Earlier runs win ties. All
+/// keys must share their first `depth` bytes.
+#[inline]
+pub fn merge_runs<R: RunCursor>(
+    runs: &mut [R],
+    depth: usize,
+    consumer: &mut impl Consumer,
+    out: &mut OutputBuffer<'_>,
+) -> Result<()> {
+    let compare =
+        |runs: &[R], a: usize, b: usize| runs[a].record().compare_from(runs[b].record(), depth);
+    let entries = runs.iter_mut().enumerate().map(|(run, cursor)| next_entry(cursor, depth, run));
+    let entries = entries.collect::<Result<Vec<_>>>()?;
+    let mut tournament = Tournament::new(&entries, |a, b| compare(runs, a, b));
+    while let Some(run) = tournament.winner() {
+        consumer.take(runs[run].take(), out)?;
+        let entry = next_entry(&mut runs[run], depth, run)?;
+        tournament.replace_winner(entry, |a, b| compare(runs, a, b));
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn next_entry(cursor: &mut impl RunCursor, depth: usize, run: usize) -> Result<TournamentEntry> {
+    if !cursor.has_record()? {
+        return Ok(TournamentEntry::ENDED);
+    }
+    Ok(TournamentEntry::new(cursor.record(), depth, run))
+}
 
 /// Number of key bytes packed into the upper and the lower 64 bits of an entry.
 const UPPER: usize = 7;
@@ -16,16 +64,16 @@ const RUN_BITS: u32 = 16;
 /// A run's current record: key bytes in the high bits and the run's index in the low bits, so that
 /// earlier runs win ties.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct TournamentEntry(u128);
+struct TournamentEntry(u128);
 
 impl TournamentEntry {
     /// The entry of an exhausted run. It sorts after every record.
-    pub const ENDED: TournamentEntry = TournamentEntry(u128::MAX);
+    const ENDED: TournamentEntry = TournamentEntry(u128::MAX);
 
     /// Packs the key bytes from `depth` on. All keys in a tournament must share their first `depth`
     /// bytes.
     #[inline]
-    pub fn new(record: Record<'_>, depth: usize, run: usize) -> TournamentEntry {
+    fn new(record: Record<'_>, depth: usize, run: usize) -> TournamentEntry {
         let lower = record.digit(record.key_len().min(depth + UPPER), LOWER);
         let lower = (lower & !7) | (lower & 7) << RUN_BITS | run as u64;
         TournamentEntry(u128::from(record.digit(depth, UPPER)) << 64 | u128::from(lower))
@@ -49,14 +97,11 @@ impl TournamentEntry {
 }
 
 /// A loser tree. Index 0 holds the winner, and each other node the loser of its match.
-pub struct Tournament(Vec<TournamentEntry>);
+struct Tournament(Vec<TournamentEntry>);
 
 impl Tournament {
     /// Builds the tree from one entry per run. `entries` must not be empty.
-    pub fn new(
-        entries: &[TournamentEntry],
-        compare: impl Fn(usize, usize) -> Ordering,
-    ) -> Tournament {
+    fn new(entries: &[TournamentEntry], compare: impl Fn(usize, usize) -> Ordering) -> Tournament {
         let mut winners = entries.repeat(2);
         let mut losers = entries.to_vec();
         for node in (1..entries.len()).rev() {
@@ -71,13 +116,13 @@ impl Tournament {
 
     /// Returns the run with the smallest record, or `None` if all runs are exhausted.
     #[inline]
-    pub fn winner(&self) -> Option<usize> {
+    fn winner(&self) -> Option<usize> {
         (self.0[0] != TournamentEntry::ENDED).then(|| self.0[0].run())
     }
 
     /// Replaces the winner with the next entry of its run, and finds the new winner.
     #[inline]
-    pub fn replace_winner(
+    fn replace_winner(
         &mut self,
         mut entry: TournamentEntry,
         compare: impl Fn(usize, usize) -> Ordering,

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use mrtools_io::{Input, Order, Reader, threads};
 use mrtools_record::Result;
 use mrtools_record::stats::{Counter, Stats};
-use mrtools_sort::{Consumer, LinePrinter, PendingBlocks, SortedBlock, StreamMerger, Unique};
+use mrtools_sort::{
+    Consumer, LinePrinter, MAX_RUNS, PendingBlocks, SortedBlock, StreamMerger, Unique,
+};
 use parking_lot::Mutex;
 
 use super::keys::KeyExtractor;
@@ -23,7 +25,7 @@ pub fn is_possible(context: &StageContext<'_, '_>) -> bool {
     let most = (context.resources.budget.memory / INPUT_MEMORY)
         .clamp(2, context.resources.budget.descriptors);
     // `--bad-file` must list bad lines in the order of the inputs, which a merge would not.
-    context.reader.inputs().len() <= most && context.bad_file.is_none()
+    context.reader.inputs().len() <= most.min(MAX_RUNS) && context.bad_file.is_none()
 }
 
 /// One sorted input, with the lines that have been read but not yet merged.
@@ -77,7 +79,7 @@ pub fn merge(options: &Sort, context: &StageContext<'_, '_>) -> Result<Stats> {
     Ok(stats)
 }
 
-/// Alternates between refilling the inputs' backlogs and merging them, until all inputs have ended.
+/// Alternates between refilling the inputs' pending blocks and merging them, until all inputs have ended.
 fn merge_into(
     context: &StageContext<'_, '_>,
     sources: &mut [MergeInput<'_, '_>],
@@ -108,7 +110,7 @@ fn merge_into(
 }
 
 impl MergeInput<'_, '_> {
-    /// Reads until the backlog holds `wanted` bytes or the input ends.
+    /// Reads until the pending blocks hold `wanted` bytes or the input ends.
     fn read(
         &mut self,
         wanted: usize,
