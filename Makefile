@@ -47,6 +47,7 @@ dist: $(BUILT)
 	packaging/dist target/dist
 
 man:
+	cargo run --locked --example generate -- docs docs
 	cargo run --locked --example generate -- man man
 
 test:
@@ -72,9 +73,10 @@ lint:
 	cargo clippy --workspace --all-targets --all-features --test hadoop --locked -- -D warnings
 	shellcheck .ci/run benches/install-peers crates/fuzz/run examples/*.sh packaging/* \
 		tests/hadoop/bin/hadoop tests/hadoop/fetch tests/hadoop/with-cluster
-	ruff format --check benches examples
-	ruff check benches examples
-	mypy benches examples
+	ruff format --check .ci benches examples
+	ruff check .ci benches examples
+	mypy .ci/*.py benches examples
+	.ci/import_cycles.py
 	mandoc -T lint -W warning man/*
 
 bench: build

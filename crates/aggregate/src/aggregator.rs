@@ -11,7 +11,7 @@ use mrtools_sort::Loader;
 use crate::first_last::FirstLastTexts;
 use crate::flush_target::FlushTarget;
 use crate::hash_partitions::HashPartitions;
-use crate::item::{self, Value};
+use crate::item::Value;
 use crate::item_lists::{ItemLists, RepeatCounter};
 use crate::plan::ReducePlan;
 use crate::state::StateKind;
@@ -250,7 +250,7 @@ impl<'a> HashAggregator<'a> {
                 for (index, (state, &cell)) in self.plan.states.iter().zip(cells).enumerate() {
                     match state.kind {
                         kind if kind.is_scalar() => {
-                            item::write_cell(items, index, cell, &mut overflow)
+                            scalar::write_item(items, index, cell, &mut overflow)
                         }
                         StateKind::First | StateKind::Last => {
                             first_last.append_to(cell, index, items)

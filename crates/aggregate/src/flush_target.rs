@@ -5,7 +5,7 @@ use mrtools_record::{Padded, Result, Text};
 use mrtools_sort::{Loader, Record};
 
 use crate::hash_partitions::{HashPartitions, MergedShard};
-use crate::item::{self, Items};
+use crate::item::Items;
 use crate::plan::ReducePlan;
 use crate::table::scalar::{self, OverflowNumbers};
 use crate::table::{MAX_BATCH, Table};
@@ -111,7 +111,7 @@ impl<'a> PartitionAggregator<'a> {
                 record.clear();
                 record.extend_padded(key);
                 cells.iter().enumerate().for_each(|(index, &cell)| {
-                    item::write_cell(record, index, cell, &mut overflow)
+                    scalar::write_item(record, index, cell, &mut overflow)
                 });
                 visit(Record::new(record.padded(), key.len()))
             })?;

@@ -6,8 +6,6 @@
 use mrtools_record::number::{Decimal, Short};
 use mrtools_record::{Padded, Text};
 
-use crate::table::scalar::{self, OverflowNumbers};
-
 /// A reserved state index: the value is a record's text, for `--trace`.
 pub const TRACE: usize = 0x7F;
 
@@ -77,16 +75,6 @@ pub fn write_text(out: &mut Text, state: usize, text: Padded<'_>) {
     header.copy_from_slice(&[state as u8, SHORT_TEXT, short_len]);
     text.copy_to(room);
     out.advance(3 + len);
-}
-
-/// Appends the number in a table cell as an item, unless the cell is empty.
-#[inline(always)]
-pub fn write_cell(out: &mut Text, state: usize, cell: u128, overflow: &mut OverflowNumbers) {
-    if let Some(short) = scalar::short_in(cell) {
-        write(out, state, &Value::Short(short));
-    } else if let Some(number) = scalar::take(cell, overflow) {
-        write(out, state, &number.into());
-    }
 }
 
 fn write_other(out: &mut Text, state: usize, value: &Value<'_>) {

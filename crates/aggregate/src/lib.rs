@@ -18,6 +18,7 @@ mod grouped_sort;
 mod grouper;
 mod hash_aggregation;
 mod hash_partitions;
+mod interning;
 mod item;
 mod item_lists;
 mod op;

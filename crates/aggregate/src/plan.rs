@@ -2,6 +2,7 @@
 
 use mrtools_record::{Batch, Error, Header, Layout, Records, Reject, Result, Text};
 
+use crate::interning::index_in;
 use crate::item::{self, TRACE, Value};
 use crate::op::{Label, Op, OpField, OpKind};
 use crate::partial::PartialHeader;
@@ -201,12 +202,4 @@ impl ReducePlan {
 
 fn columns_for(kind: StateKind, layout: &mut Layout) -> &mut Vec<usize> {
     if kind.reads_text() { &mut layout.text_fields } else { &mut layout.number_fields }
-}
-
-/// Returns the index of `item`, appending it first if it is new.
-pub(crate) fn index_in<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
-    items.iter().position(|known| *known == item).unwrap_or_else(|| {
-        items.push(item);
-        items.len() - 1
-    })
 }

@@ -4,4 +4,4 @@
 pub mod engine;
 pub mod streaming;
 
-mod places;
+mod paths;

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use mrtools_record::marks::{PARTIAL, marked_field};
 use mrtools_record::show;
 
+use crate::interning::index_in;
 use crate::op::{Label, Op, OpField, OpKind, parse_ops};
-use crate::plan::index_in;
 use crate::state::StateKind;
 pub use read::PartialReader;
 pub use write::PartialWriter;

@@ -5,9 +5,10 @@
 
 use std::hint::select_unpredictable;
 
+use mrtools_record::Text;
 use mrtools_record::number::{Decimal, NumberColumn, POWERS_OF_TEN, Short};
 
-use crate::item::Value;
+use crate::item::{self, Value};
 use crate::state::StateKind;
 
 /// The low byte of a cell whose upper bits are an index into [`OverflowNumbers`].
@@ -215,5 +216,15 @@ fn fold_slowly(
             overflow.numbers[index] = state;
             (index as u128) << 8 | u128::from(OVERFLOWED)
         }
+    }
+}
+
+/// Appends the number in a table cell as an item, unless the cell is empty.
+#[inline(always)]
+pub fn write_item(out: &mut Text, state: usize, cell: u128, overflow: &mut OverflowNumbers) {
+    if let Some(short) = short_in(cell) {
+        item::write(out, state, &Value::Short(short));
+    } else if let Some(number) = take(cell, overflow) {
+        item::write(out, state, &number.into());
     }
 }

@@ -10,7 +10,7 @@ use mrtools_io::{Discard, Listener, Program, Resources, Sink};
 use mrtools_record::{Error, Result, fail, show};
 use parking_lot::Mutex;
 
-use crate::places::{normalized, on_path};
+use crate::paths::{normalized, on_path};
 
 /// How many of a failed command's last log messages are included in the error.
 const LAST_MESSAGES: usize = 8;

@@ -16,7 +16,7 @@ use mrtools_record::{Context, Error, Header, Result, fail, show};
 
 use super::client::{Client, file_uri, literal};
 use super::is_remote;
-use crate::places::{normalized, split_uri};
+use crate::paths::{normalized, split_uri};
 
 /// The subdirectory for uploaded inputs, within the job's directory on the cluster.
 pub const UPLOADED: &str = "in";

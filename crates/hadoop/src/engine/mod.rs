@@ -20,7 +20,7 @@ mod submit;
 mod task;
 mod wire;
 
-pub use crate::places::is_remote;
+pub use crate::paths::is_remote;
 pub use manifest::Manifest;
 pub use submission::Submission;
 pub use submit::{describe, run};

@@ -7,7 +7,7 @@ use mrtools_job::{Branch, Job, Plan, Splitting};
 use mrtools_record::{Result, fail, show};
 
 use super::counters;
-use crate::places::is_remote;
+use crate::paths::is_remote;
 
 /// A job that has been checked to be able to run on a cluster, with its number of reducers.
 pub struct ClusterPlan<'a> {

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use mrtools_job::Plan;
 use mrtools_record::{Context, Result, show};
 
-use crate::places::normalized;
+use crate::paths::normalized;
 
 /// The archive's name in a task's working directory.
 pub const FILE_NAME: &str = "mr-run.programs";

@@ -25,7 +25,7 @@ use super::plan::ClusterPlan;
 use super::programs::Bundle;
 use super::results;
 use super::submission::{Submission, TASK_FLAG};
-use crate::places::is_remote;
+use crate::paths::is_remote;
 
 /// The name of this binary in a task's working directory.
 const BINARY: &str = "mr-run.task";

@@ -28,7 +28,7 @@ use super::manifest::{Manifest, ManifestInput};
 use super::plan::ClusterPlan;
 use super::shuffle_output::ShuffleOutput;
 use super::{counters, programs, wire};
-use crate::places::{normalized, split_uri};
+use crate::paths::{normalized, split_uri};
 
 /// A task's default memory budget. It is small because the JVM takes most of the container.
 const DEFAULT_BUDGET: usize = 128 << 20;

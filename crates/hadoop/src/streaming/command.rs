@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::places::on_path;
+use crate::paths::on_path;
 
 /// Splits `command` into words, at each unquoted space and each opening or closing quote. No other
 /// character is special.

@@ -1,62 +1,25 @@
 //! `-input`: expands globs, lists the files and computes the splits as Hadoop does.
 
 use std::cmp::Reverse;
-use std::fmt::{self, Display};
+
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use globset::GlobBuilder;
 use itertools::Itertools;
 use mrtools_io::{Codec, Snapshot, is_hidden};
 use mrtools_record::{Context, Result, fail, show};
 
+use super::reading::FileSplit;
 use super::spec::{InputFormat, Spec};
-use crate::places::{normalized, split_uri};
+use crate::paths::{normalized, split_list};
 
 /// Hadoop's default block size for the local file system.
 const BLOCK_SIZE: u64 = 32 << 20;
 
 /// The last split of a file may be up to this many times the split size.
 const MAX_LAST_SPLIT_RATIO: f64 = 1.1;
-
-/// The input of one map task. It holds the lines whose start offset is greater than `range.start`
-/// and at most `range.end`, plus the file's first line if the range starts at 0.
-#[derive(Clone)]
-pub struct FileSplit {
-    pub path: PathBuf,
-    pub file: Arc<Snapshot>,
-    pub range: Range<u64>,
-    pub codec: Option<Codec>,
-}
-
-impl Display for FileSplit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, bytes {} to {}", show::path(&self.path), self.range.start, self.range.end)
-    }
-}
-
-/// Returns the local path for a plain path or a `file:` URI. Fails for any other scheme.
-pub fn local_path(uri: &str) -> Result<&str> {
-    match split_uri(uri.as_bytes()) {
-        None => Ok(uri),
-        Some((b"file", path)) => Ok(&uri[uri.len() - path.len()..]),
-        Some(_) => fail!(
-            "{} is not a local path, and only those are supported",
-            show::excerpt(uri.as_bytes())
-        ),
-    }
-}
-
-/// Splits a list at the commas that are not inside braces.
-pub fn split_list(list: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0;
-    list.split(move |character| {
-        depth += i32::from(character == '{') - i32::from(character == '}');
-        character == ',' && depth <= 0
-    })
-}
 
 /// Expands the first outermost `{a,b}` in `pattern` if an alternative contains a `/`, because globs
 /// are matched one path component at a time. Otherwise returns `None`.

@@ -9,6 +9,7 @@ mod histogram;
 mod inputs;
 mod java;
 mod keying;
+mod mismatch;
 mod options;
 mod reading;
 mod run;

@@ -1,13 +1,15 @@
 //! Reads a split's records as Hadoop's `LineRecordReader` does. Our own reader cannot be used: it
 //! treats CRs, BOMs, compressed files and split boundaries differently.
 
+use std::fmt::{self, Display};
 use std::io::Read;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
-use mrtools_io::MAX_MAX_LINE;
+use mrtools_io::{Codec, MAX_MAX_LINE, Snapshot};
 use mrtools_record::{Context, Result, fail, show};
-
-use super::inputs::FileSplit;
 
 const CHUNK: u64 = 128 << 10;
 const MAX_RECORD: usize = MAX_MAX_LINE / 2;
@@ -71,6 +73,22 @@ impl Delimiter {
             && !has_bom
             && chunk.ends_with(b"\n")
             && chunk.find_byte(b'\r').is_none()
+    }
+}
+
+/// The input of one map task. It holds the lines whose start offset is greater than `range.start`
+/// and at most `range.end`, plus the file's first line if the range starts at 0.
+#[derive(Clone)]
+pub struct FileSplit {
+    pub path: PathBuf,
+    pub file: Arc<Snapshot>,
+    pub range: Range<u64>,
+    pub codec: Option<Codec>,
+}
+
+impl Display for FileSplit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, bytes {} to {}", show::path(&self.path), self.range.start, self.range.end)
     }
 }
 

@@ -19,13 +19,13 @@ use mrtools_record::{Context, Error, Result, Text, show};
 use parking_lot::Mutex;
 
 use super::command::find_program;
-use super::inputs::FileSplit;
 use super::keying::StepConnector;
+use super::reading::FileSplit;
 use super::spec::{InputFormat, Spec};
 use super::step::Action;
 use super::syntax::{Syntax, lines};
 use super::{environment, shipping};
-use crate::places::normalized;
+use crate::paths::normalized;
 
 const TEMPORARY: &str = "_temporary";
 

@@ -9,8 +9,8 @@ use mrtools_io::{Codec, Resources, SpillDirectory};
 use mrtools_record::{Context, Result, fail, show};
 
 use super::conf::Conf;
-use super::inputs::local_path;
 use super::options::Options;
+use crate::paths::local_path;
 
 /// The size limit for copying a non-executable file rather than linking to it. On a cluster every
 /// shipped file is executable; a copy can be made so without changing the user's file.

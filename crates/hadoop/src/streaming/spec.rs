@@ -10,15 +10,16 @@ use mrtools_record::{Result, fail};
 use super::aggregate::Role;
 use super::conf::Conf;
 use super::fields::KeyFields;
-use super::inputs::{local_path, split_list};
 use super::keying::{Hash, KeyRules};
+use super::mismatch::mismatch;
 use super::options::Options;
 use super::reading::Delimiter;
 use super::shipping::{Shipped, shipped};
 use super::step::{Action, Step};
-use super::support::{check_supported, mismatch, short, unsupported};
+use super::support::{check_supported, short, unsupported};
 use super::syntax::Syntax;
-use crate::places::normalized;
+use crate::paths::normalized;
+use crate::paths::{local_path, split_list};
 
 const MOST_REDUCERS: u64 = 100_000;
 

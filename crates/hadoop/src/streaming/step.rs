@@ -17,7 +17,7 @@ use super::options::Options;
 use super::selection::Selection;
 use super::support::{short, unsupported};
 use super::syntax::{Syntax, lines};
-use crate::places::on_path;
+use crate::paths::on_path;
 
 /// The size of Hadoop's buffer for a program's stdin. A broken pipe fails the task, unless it
 /// happens in the last, partial buffer.

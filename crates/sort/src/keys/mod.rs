@@ -3,6 +3,7 @@
 
 mod definition;
 mod numbers;
+mod prefix;
 mod version;
 
 use itertools::Itertools;
@@ -140,9 +141,4 @@ pub fn write_delimited(key: &[u8], out: &mut Text) {
         out.extend(if piece.ends_with(&[0]) { &[1] } else { &[] });
     }
     out.extend(DELIMITER);
-}
-
-#[inline]
-fn split_while(text: &[u8], test: impl Fn(&u8) -> bool) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().take_while(|byte| test(byte)).count())
 }

@@ -3,7 +3,7 @@
 use mrtools_record::Text;
 use mrtools_record::number::{Decimal, split_sign, write_ordered};
 
-use super::split_while;
+use super::prefix::split_while;
 
 /// The decimal at the start of a key. With no digits it is zero.
 struct NumericPrefix<'a> {

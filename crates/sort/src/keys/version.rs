@@ -2,7 +2,7 @@
 
 use mrtools_record::Text;
 
-use super::split_while;
+use super::prefix::split_while;
 
 /// Terminates a run of non-digits. Only a tilde sorts before it.
 const END: u8 = 2;

@@ -18,7 +18,9 @@ use mrtools_io::{Resources, Sink, SpillDirectory, SpillFile};
 use mrtools_record::number::{Decimal, Short};
 use mrtools_record::{Context, Error, Result, fail};
 
-use super::Weighted;
+/// A number and how often it occurs.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Weighted(pub Decimal, pub u64);
 
 /// The most segments in one `extsort` sort. It scans every segment for each item, so fewer are
 /// faster.

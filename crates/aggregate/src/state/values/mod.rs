@@ -7,13 +7,9 @@ use mrtools_io::Resources;
 use mrtools_record::Result;
 use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
 
-use external::ExternalValues;
+use external::{ExternalValues, Weighted};
 
 const SKETCH_MEMORY: usize = 256 << 10;
-
-/// A number and how often it occurs.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Weighted(pub Decimal, pub u64);
 
 /// A multiset of numbers that spills to disk when it outgrows its memory.
 pub struct Values<'a> {

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use mrtools_record::{Result, fail, show};
 
 /// Splits a URI such as `hdfs://host/logs` or `file:/logs` into its scheme and path, dropping the
 /// host. Returns `None` if it is not a URI.
@@ -39,4 +40,25 @@ pub fn normalized(path: &Path) -> PathBuf {
 /// Returns whether `path` is a URI, such as `hdfs:///logs`, and so refers to the cluster.
 pub fn is_remote(path: &Path) -> bool {
     split_uri(path.as_os_str().as_encoded_bytes()).is_some()
+}
+
+/// Returns the local path for a plain path or a `file:` URI. Fails for any other scheme.
+pub fn local_path(uri: &str) -> Result<&str> {
+    match split_uri(uri.as_bytes()) {
+        None => Ok(uri),
+        Some((b"file", path)) => Ok(&uri[uri.len() - path.len()..]),
+        Some(_) => fail!(
+            "{} is not a local path, and only those are supported",
+            show::excerpt(uri.as_bytes())
+        ),
+    }
+}
+
+/// Splits a list at the commas that are not inside braces.
+pub fn split_list(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    list.split(move |character| {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        character == ',' && depth <= 0
+    })
 }
