@@ -1,5 +1,5 @@
 //! The `mr-join` command.
 
 fn main() -> std::process::ExitCode {
-    mrtools_cli::main::<mrtools_cli::Join>(env!("CARGO_BIN_NAME"))
+    mrtools_cli::mains::join()
 }

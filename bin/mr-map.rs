@@ -1,5 +1,5 @@
 //! The `mr-map` command.
 
 fn main() -> std::process::ExitCode {
-    mrtools_cli::main::<mrtools_cli::Map>(env!("CARGO_BIN_NAME"))
+    mrtools_cli::mains::map()
 }

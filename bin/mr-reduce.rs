@@ -1,5 +1,5 @@
 //! The `mr-reduce` command.
 
 fn main() -> std::process::ExitCode {
-    mrtools_cli::main::<mrtools_cli::Reduce>(env!("CARGO_BIN_NAME"))
+    mrtools_cli::mains::reduce()
 }

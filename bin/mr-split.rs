@@ -1,5 +1,5 @@
 //! The `mr-split` command.
 
 fn main() -> std::process::ExitCode {
-    mrtools_cli::main::<mrtools_cli::Split>(env!("CARGO_BIN_NAME"))
+    mrtools_cli::mains::split()
 }

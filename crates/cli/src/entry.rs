@@ -30,7 +30,7 @@ pub fn prepare(name: &'static str, status: u8) {
 }
 
 /// Parses the arguments, runs the job and reports.
-pub fn main<C: Command>(name: &'static str) -> ExitCode {
+pub(crate) fn main<C: Command>(name: &'static str) -> ExitCode {
     prepare(name, FAILURE);
 
     let flags = match C::try_parse() {

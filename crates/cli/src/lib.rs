@@ -1,5 +1,7 @@
 //! Flags, help and exit statuses. Each command's flags resolve to a job and its stage.
 
+pub mod mains;
+
 mod command;
 mod commands;
 mod common;
@@ -11,8 +13,8 @@ mod streaming;
 
 pub use command::Command;
 pub use commands::{Combine, Join, Map, Reduce, Run, Sort, Split};
-pub use entry::main;
-pub use streaming::{STREAMING_NOTES, STREAMING_USAGE, streaming_main};
+
+pub use streaming::{STREAMING_NOTES, STREAMING_USAGE};
 
 #[global_allocator]
 static ALLOCATOR: mrtools_io::PaddedAllocator = mrtools_io::PaddedAllocator;

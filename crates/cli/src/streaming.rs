@@ -25,8 +25,10 @@ fn help() -> String {
     text + "\n" + STREAMING_NOTES
 }
 
-/// Runs the job and reports, with Hadoop's exit statuses.
-pub fn streaming_main(name: &'static str) -> ExitCode {
+/// Runs `mr-streaming`, which has Hadoop's exit statuses.
+#[inline(never)]
+pub fn streaming() -> ExitCode {
+    let name = "mr-streaming";
     prepare(name, FAILED);
     let arguments = Vec::from_iter(std::env::args_os().skip(1));
     let print = |text: String| {

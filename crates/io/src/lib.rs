@@ -8,12 +8,12 @@ pub mod process;
 pub mod threads;
 
 mod allocator;
-mod binary;
 mod budget;
 mod cancellation;
 mod child;
 mod codec;
 mod descriptor;
+mod file_formats;
 mod input;
 mod limits;
 mod linux;

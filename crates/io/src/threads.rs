@@ -18,19 +18,30 @@ pub(crate) fn run_workers<W: Send>(
     workers: &mut [W],
     work: impl Fn(&mut W) -> Result<(), Failure> + Sync,
 ) -> Result<()> {
+    let workers = Vec::from_iter(workers.iter_mut().map(Mutex::new));
+    run_numbered(resources, workers.len(), &|number| work(&mut workers[number].lock()))
+}
+
+/// Calls `work` with each number below `count` on its own thread. It is not generic, so that a
+/// command holds only one copy of the code that starts threads.
+fn run_numbered(
+    resources: &Resources,
+    count: usize,
+    work: &(dyn Fn(usize) -> Result<(), Failure> + Sync),
+) -> Result<()> {
     let failures = Mutex::new(Vec::new());
-    let run = |worker: &mut W| {
-        if let Err(failure) = work(worker) {
+    let run = &|number| {
+        if let Err(failure) = work(number) {
             resources.cancellation.cancel();
             failures.lock().push(failure);
         }
     };
-    if let [first, others @ ..] = workers {
+    if count > 0 {
         thread::scope(|scope| {
-            for worker in others {
-                _ = thread::Builder::new().spawn_scoped(scope, || run(worker));
+            for number in 1..count {
+                _ = thread::Builder::new().spawn_scoped(scope, move || run(number));
             }
-            run(first);
+            run(0);
         });
     }
     let failures = failures.into_inner().into_iter();
@@ -70,16 +81,23 @@ pub fn for_each<T: Send>(
     })
 }
 
-/// Runs `beside` on a new thread while `here` runs on this one.
+/// Runs `spawned` on a new thread while `local` runs on this one.
 pub fn both<A: Send, B>(
-    beside: impl FnOnce() -> A + Send,
-    here: impl FnOnce() -> B,
+    spawned: impl FnOnce() -> A + Send,
+    local: impl FnOnce() -> B,
 ) -> Result<(A, B)> {
+    let mut of_spawned = None;
+    let mut of_local = None;
+    run_both(Box::new(|| of_spawned = Some(spawned())), Box::new(|| of_local = Some(local())))?;
+    Ok(of_spawned.zip(of_local).expect("both have run"))
+}
+
+/// The part of [`both`] that need not be generic.
+fn run_both(spawned: Box<dyn FnOnce() + Send + '_>, local: Box<dyn FnOnce() + '_>) -> Result<()> {
     thread::scope(|scope| {
-        let thread = thread::Builder::new().spawn_scoped(scope, beside);
-        let thread = thread.context(|| "cannot start a thread")?;
-        let ours = here();
-        Ok((thread.join().expect("a panic ends the process"), ours))
+        thread::Builder::new().spawn_scoped(scope, spawned).context(|| "cannot start a thread")?;
+        local();
+        Ok(())
     })
 }
 

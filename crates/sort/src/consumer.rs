@@ -16,3 +16,14 @@ pub trait Consumer: Send {
         Ok(())
     }
 }
+
+/// Lets the rarer sorts share one copy of the sorter's code, at the cost of a call per record.
+impl Consumer for &mut (dyn Consumer + '_) {
+    fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
+        (**self).take(record, out)
+    }
+
+    fn end_range(&mut self, out: &mut OutputBuffer<'_>) -> Result<()> {
+        (**self).end_range(out)
+    }
+}

@@ -29,8 +29,8 @@ impl<'a> LocalSorter<'a> {
     }
 
     /// Passes the records to `consumer` in key order, and returns how many had to be spilled.
-    pub fn drain(mut self, consumer: &mut impl Consumer, sink: &dyn Sink) -> Result<u64> {
-        self.sorter.drain(&mut [&mut self.loader], std::slice::from_mut(consumer), sink)?;
+    pub fn drain(mut self, consumer: &mut dyn Consumer, sink: &dyn Sink) -> Result<u64> {
+        self.sorter.drain(&mut [&mut self.loader], &mut [consumer], sink)?;
         Ok(self.sorter.spilled_records())
     }
 

@@ -10,9 +10,9 @@ use std::path::Path;
 use flate2::{Decompress, FlushDecompress, Status};
 use liblzma::stream::{Check, MtStreamBuilder};
 use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
+use mrtools_record::scan::binary::{is_binary, is_invalid_utf_8};
 use zstd::stream::raw::CParameter;
 
-use crate::binary::{is_binary, is_invalid_utf_8};
 pub use encoder::Encoder;
 use members::{CompressedBytes, Member, Members, SKIPPABLE_HEADER_LEN, skippable_len};
 

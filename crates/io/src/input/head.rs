@@ -2,14 +2,15 @@
 
 use std::io::{self, Read};
 
+use mrtools_record::scan::binary::{has_non_text_bytes, is_binary};
 use mrtools_record::scan::leading_nuls;
 use mrtools_record::{Result, Text, fail, show};
 
 use super::encoding::{Encoding, is_utf_16};
 use super::exclusions;
 use super::file::Input;
-use crate::binary::{describe_format, has_non_text_bytes, is_binary};
 use crate::codec::Codec;
+use crate::file_formats::describe_format;
 use crate::output::is_written_by_jobs;
 
 /// The number of bytes sampled, after any leading NULs.

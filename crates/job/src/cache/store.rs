@@ -129,7 +129,7 @@ impl<'a> Store<'a> {
                 entries.push((Reverse(metadata.modified().ok()), metadata.len(), file.path()));
             }
         }
-        entries.sort();
+        entries.sort_unstable();
         let mut total = 0;
         for (_, len, path) in entries {
             total += len.next_multiple_of(DISK_BLOCK);

@@ -147,7 +147,7 @@ impl SourceParser for Columns<'_> {
             .iter()
             .filter_map(Field::number)
             .chain(past_width)
-            .sorted()
+            .sorted_unstable()
             .dedup()
             .collect_vec();
         let found = match self.separator {

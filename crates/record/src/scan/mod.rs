@@ -3,6 +3,7 @@
 //! Each scan is compiled for several instruction sets, and the best is chosen at run time. This
 //! applies only to code inlined into `dispatch!`, hence the `#[inline(always)]` throughout.
 
+pub mod binary;
 pub mod csv;
 mod fields;
 mod lines;

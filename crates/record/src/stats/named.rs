@@ -24,8 +24,8 @@ impl NamedCounters {
 
     /// Puts groups and counters in the order of their names.
     pub fn sort(&mut self) {
-        self.groups.iter_mut().for_each(|(_, counters)| counters.sort());
-        self.groups.sort();
+        self.groups.iter_mut().for_each(|(_, counters)| counters.sort_unstable());
+        self.groups.sort_unstable();
     }
 
     /// How many counters there are.

@@ -30,7 +30,7 @@ impl SortKeys {
     pub fn defined(keys: &[KeyDefinition], options: KeyOptions, separator: u8) -> SortKeys {
         let keys = keys.iter().map(|key| key.or(options)).collect_vec();
         let positions = keys.iter().flat_map(|key| [Some(key.start), key.end]).flatten();
-        let fields = positions.map(|position| position.field).sorted().dedup().collect();
+        let fields = positions.map(|position| position.field).sorted_unstable().dedup().collect();
         SortKeys { separator: Separator::Byte(separator), keys, fields, record_key: None }
     }
 
