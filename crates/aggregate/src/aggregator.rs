@@ -4,7 +4,7 @@ use std::mem::take;
 use std::ops::Range;
 
 use mrtools_io::Resources;
-use mrtools_record::number::Short;
+use mrtools_record::number::ShortDecimal;
 use mrtools_record::{Batch, Padded, Result, Span, Text};
 use mrtools_sort::Loader;
 
@@ -163,7 +163,7 @@ impl<'a> HashAggregator<'a> {
                     )?;
                 }
                 kind => {
-                    let mut entries = [(0, Short { units: 0, scale: 0 }); MAX_BATCH];
+                    let mut entries = [(0, ShortDecimal { units: 0, scale: 0 }); MAX_BATCH];
                     let mut count = 0;
                     for ((&place, &key), row) in places.iter().zip(keys).zip(rows.clone()) {
                         let Some(value) = state.contribution(text, batch, row) else { continue };

@@ -1,4 +1,5 @@
-//! `--sort-by`: aggregation in which the ops see each key's records in an order that the user chose.
+//! `--sort-by`: aggregation in which the ops see each key's records in an order that the user
+//! chose.
 //!
 //! Every record goes through the sorter. Its sort key is the group's key followed by the user's
 //! keys. Its payload is the length of the group's key, that key, and the record's items.

@@ -91,7 +91,7 @@ impl<'a> Grouper<'a> {
 
     /// Opens the group with this key, closing any other. If it is
     /// already open and has outgrown one partial result, writes that partial result.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, key: Padded<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         let is_partial = matches!(self.output, GroupOutput::Partial);
         if !self.open.key.is(key) {
@@ -109,7 +109,7 @@ impl<'a> Grouper<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_items<'i>(&mut self, items: impl Iterator<Item = Item<'i>>) -> Result<()> {
         for item in items {
             match item.value {
@@ -171,8 +171,8 @@ impl<'a> Grouper<'a> {
         out.flush_if_full()
     }
 
-    /// Prints the open group as a partial result, and empties it. `is_last` is false if more partial
-    /// results will follow for the same key.
+    /// Prints the open group as a partial result, and empties it. `is_last` is false if more
+    /// partial results will follow for the same key.
     #[inline]
     fn write_partial(&mut self, out: &mut OutputBuffer<'_>, is_last: bool) -> Result<()> {
         let OpenGroup { key, group } = &mut self.open;

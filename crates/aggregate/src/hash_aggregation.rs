@@ -4,8 +4,8 @@
 //!
 //! 1. Each thread folds records into its hash table. `table_policy` sizes that, and bypasses it
 //!    while keys do not recur.
-//! 2. A full table is flushed to hash partitions, if its states are scalar. Those are merged by key,
-//!    a partition at a time, when memory is full and at the end.
+//! 2. A full table is flushed to hash partitions, if its states are scalar. Those are merged by
+//!    key, a partition at a time, when memory is full and at the end.
 //! 3. Everything else goes to the sorter, as do the merged partitions.
 //! 4. A full sorter spills a run to disk. A combiner prints partial results instead.
 
@@ -194,8 +194,8 @@ impl<'a> HashAggregation<'a> {
         })
     }
 
-    /// Aggregates the hash partitions in parallel. Calls `take` with one merged record for each key,
-    /// in no particular order, along with the thread's element of `consumers` and its loader.
+    /// Aggregates the hash partitions in parallel. Calls `take` with one merged record for each
+    /// key, in no particular order, along with the thread's element of `consumers` and its loader.
     fn merge_partitions<T: Send>(
         &self,
         collectors: &mut Collectors<'_, 'a>,

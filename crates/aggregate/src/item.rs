@@ -3,7 +3,7 @@
 //! An item is a state index followed by a value. It may be preceded by a repeat count, which is
 //! encoded like an item. The encoding is private to the process; partial results have their own.
 
-use mrtools_record::number::{Decimal, Short};
+use mrtools_record::number::{Decimal, ShortDecimal};
 use mrtools_record::{Padded, Text};
 
 /// A reserved state index: the value is a record's text, for `--trace`.
@@ -12,20 +12,20 @@ pub const TRACE: usize = 0x7F;
 /// A reserved state index: the value is the repeat count of the next item.
 const COUNTED: u8 = 0x80;
 
-/// One of the tags in a value's first byte. For a [`Short`], that byte holds the scale and the
-/// length instead.
+/// One of the tags in a value's first byte. For a [`ShortDecimal`], that byte holds the scale and
+/// the length instead.
 const LONG_NUMBER: u8 = 0xFF;
 const TEXT: u8 = 0xFE;
 const POSITIONED: u8 = 0xFD;
 /// The tag of a text whose length fits in one byte.
 const SHORT_TEXT: u8 = 0xFC;
 
-/// The buffer space needed to write an item that holds a [`Short`].
+/// The buffer space needed to write an item that holds a [`ShortDecimal`].
 const SHORT_ROOM: usize = 10;
 
 /// The value of an item.
 pub enum Value<'a> {
-    Short(Short),
+    Short(ShortDecimal),
     Long(Decimal),
     Text(&'a [u8]),
     /// A text with its position in the input.
@@ -33,7 +33,7 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
-    pub const ONE: Value<'static> = Value::Short(Short { units: 1, scale: 0 });
+    pub const ONE: Value<'static> = Value::Short(ShortDecimal { units: 1, scale: 0 });
 }
 
 impl From<Decimal> for Value<'_> {
@@ -98,7 +98,7 @@ fn write_other(out: &mut Text, state: usize, value: &Value<'_>) {
 #[inline]
 pub fn write_count(out: &mut Text, count: u64) {
     if count != 1 {
-        write(out, COUNTED.into(), &Value::Short(Short { units: count as i64, scale: 0 }));
+        write(out, COUNTED.into(), &Value::Short(ShortDecimal { units: count as i64, scale: 0 }));
     }
 }
 
@@ -125,7 +125,7 @@ impl<'a> Items<'a> {
             let zigzag = word & u64::MAX >> (56 - 8 * extra_bytes);
             self.at += 3 + extra_bytes;
             let units = (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64);
-            return (state, Value::Short(Short { units, scale: u32::from(tag >> 3) }));
+            return (state, Value::Short(ShortDecimal { units, scale: u32::from(tag >> 3) }));
         }
         if tag == SHORT_TEXT {
             let bytes = &buffer[self.at + 3..][..word as u8 as usize];

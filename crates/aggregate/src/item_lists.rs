@@ -1,7 +1,7 @@
 //! Buffers for the states that do not fit in a table cell: percentile values, sketches and distinct
 //! texts.
 
-use mrtools_record::number::Short;
+use mrtools_record::number::ShortDecimal;
 use mrtools_record::{PAD, Padded, Result, Span, Text};
 use mrtools_sort::{Loader, Record};
 
@@ -112,7 +112,11 @@ impl ItemLists {
     /// Adds at most [`MAX_BATCH`] pairs of item list index and sketch entry. All their slots in the
     /// dense arrays are prefetched before any is written.
     #[inline]
-    pub fn add_to_sketches(&mut self, entries: &[(u32, Short)], loader: &mut Loader) -> Result<()> {
+    pub fn add_to_sketches(
+        &mut self,
+        entries: &[(u32, ShortDecimal)],
+        loader: &mut Loader,
+    ) -> Result<()> {
         let mut slots = [None; MAX_BATCH];
         for (&(item_list, entry), slot) in entries.iter().zip(&mut slots) {
             *slot = self.item_lists[item_list as usize]

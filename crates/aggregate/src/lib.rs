@@ -1,12 +1,12 @@
 //! Grouped aggregation and partial results.
 //!
 //! There are three ways to bring each key's records together. [`HashAggregation`] takes them in any
-//! order, [`SortedAggregation`] takes them in key order, and [`GroupedSort`] also orders the records
-//! within a key. Each ends in a *grouper*, which merges a key's state and passes its [`Row`] to a
-//! [`RowOutput`].
+//! order, [`SortedAggregation`] takes them in key order, and [`GroupedSort`] also orders the
+//! records within a key. Each ends in a *grouper*, which merges a key's state and passes its
+//! [`Row`] to a [`RowOutput`].
 //!
-//! Between the two, state travels as *items*: encoded pieces of a key's state, such as a sum so far.
-//! Partial results are the same items as text.
+//! Between the two, state travels as *items*: encoded pieces of a key's state, such as a sum so
+//! far. Partial results are the same items as text.
 
 mod aggregator;
 mod boundary;

@@ -181,7 +181,9 @@ impl ReducePlan {
             item::write(items, TRACE, &Value::Text(&text[values]));
         }
         for (index, state) in self.states.iter().enumerate() {
-            state.contribution(text, batch, row).inspect(|value| item::write(items, index, value));
+            if let Some(value) = state.contribution(text, batch, row) {
+                item::write(items, index, &value);
+            }
         }
     }
 

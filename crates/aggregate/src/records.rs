@@ -118,8 +118,8 @@ impl<'a> RecordReader<'a> {
         (batches, rejects)
     }
 
-    /// Counts the batches that [`RecordReader::cut`] returned, and numbers their records in the order
-    /// of the input: row by row, and within a row, batch by batch.
+    /// Counts the batches that [`RecordReader::cut`] returned, and numbers their records in the
+    /// order of the input: row by row, and within a row, batch by batch.
     pub fn accept(&mut self, batches: &mut [Batch]) {
         let step = batches.len() as u64;
         for (batch, position) in batches.iter_mut().zip(self.position..) {

@@ -12,7 +12,9 @@ mod reduce;
 mod streaming;
 
 pub use command::Command;
-pub use commands::{Combine, Join, Map, Reduce, Run, Sort, Split};
+pub use commands::{
+    CombineCommand, JoinCommand, MapCommand, ReduceCommand, RunCommand, SortCommand, SplitCommand,
+};
 
 pub use streaming::{STREAMING_NOTES, STREAMING_USAGE};
 

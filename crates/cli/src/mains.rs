@@ -4,48 +4,50 @@
 
 use std::process::ExitCode;
 
-use crate::commands::{Combine, Join, Map, Reduce, Run, Sort, Split};
+use crate::commands::{
+    CombineCommand, JoinCommand, MapCommand, ReduceCommand, RunCommand, SortCommand, SplitCommand,
+};
 use crate::entry::main;
 pub use crate::streaming::streaming;
 
 /// Runs `mr-split`.
 #[inline(never)]
 pub fn split() -> ExitCode {
-    main::<Split>("mr-split")
+    main::<SplitCommand>("mr-split")
 }
 
 /// Runs `mr-map`.
 #[inline(never)]
 pub fn map() -> ExitCode {
-    main::<Map>("mr-map")
+    main::<MapCommand>("mr-map")
 }
 
 /// Runs `mr-combine`.
 #[inline(never)]
 pub fn combine() -> ExitCode {
-    main::<Combine>("mr-combine")
+    main::<CombineCommand>("mr-combine")
 }
 
 /// Runs `mr-sort`.
 #[inline(never)]
 pub fn sort() -> ExitCode {
-    main::<Sort>("mr-sort")
+    main::<SortCommand>("mr-sort")
 }
 
 /// Runs `mr-reduce`.
 #[inline(never)]
 pub fn reduce() -> ExitCode {
-    main::<Reduce>("mr-reduce")
+    main::<ReduceCommand>("mr-reduce")
 }
 
 /// Runs `mr-join`.
 #[inline(never)]
 pub fn join() -> ExitCode {
-    main::<Join>("mr-join")
+    main::<JoinCommand>("mr-join")
 }
 
 /// Runs `mr-run`.
 #[inline(never)]
 pub fn run() -> ExitCode {
-    main::<Run>("mr-run")
+    main::<RunCommand>("mr-run")
 }

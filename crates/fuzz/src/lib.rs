@@ -10,8 +10,8 @@ use std::ffi::OsString;
 
 use bigdecimal::BigDecimal;
 use bstr::ByteSlice;
-use mrtools_cli::{Combine, Map, Reduce, Sort};
-use mrtools_record::number::{Decimal, Short};
+use mrtools_cli::{CombineCommand, MapCommand, ReduceCommand, SortCommand};
+use mrtools_record::number::{Decimal, ShortDecimal};
 use mrtools_record::{Span, Text};
 
 use jobs::{same_in_any_blocks, try_run};
@@ -45,7 +45,7 @@ fn expressions(data: &[u8]) -> bool {
     let (source, data) = choose(&sources, data);
     let (expression, input) = first_line(data);
     let emit = [b"--emit=", expression].concat();
-    same_in_any_blocks::<Map>(&[source.as_bytes(), b"--year=2027", &emit], input).is_some()
+    same_in_any_blocks::<MapCommand>(&[source.as_bytes(), b"--year=2027", &emit], input).is_some()
 }
 
 fn formats(data: &[u8]) -> bool {
@@ -60,7 +60,7 @@ fn formats(data: &[u8]) -> bool {
     ];
     let ([source, fields], input) = choose(&sources, data);
     let flags = [source, fields, "--year=2027", "--tz=America/Sao_Paulo"].map(str::as_bytes);
-    let Some(printed) = same_in_any_blocks::<Map>(&flags, input) else { return false };
+    let Some(printed) = same_in_any_blocks::<MapCommand>(&flags, input) else { return false };
     assert!(!printed.contains(&0x1F), "text poses as a partial result");
     if let Some(list) = fields.strip_prefix("--emit=") {
         let tabs = list.matches(", $").count() + list.matches("), ").count();
@@ -75,7 +75,7 @@ fn formats(data: &[u8]) -> bool {
 fn numbers(data: &[u8]) -> bool {
     let read = |bytes: &[u8]| {
         let number = Decimal::parse(bytes).ok();
-        if let Some(short) = Short::parse(&Text::from(bytes), Span::new(0, bytes.len())) {
+        if let Some(short) = ShortDecimal::parse(&Text::from(bytes), Span::new(0, bytes.len())) {
             assert_eq!(Some(short.into()), number);
         }
         let number = number?;
@@ -111,11 +111,11 @@ fn keys(data: &[u8]) -> bool {
     let (definitions, input) = first_line(data);
     let flags = Vec::from_iter(definitions.split_str(" ").map(|key| [b"--key=", key].concat()));
     let mut flags = Vec::from_iter(flags.iter().map(Vec::as_slice));
-    let Some(sorted) = same_in_any_blocks::<Sort>(&flags, input) else { return false };
+    let Some(sorted) = same_in_any_blocks::<SortCommand>(&flags, input) else { return false };
     flags.push(b"--check");
     // The first line may now be one that passes for another encoding.
     if !mrtools_io::is_encoded(&sorted) {
-        try_run::<Sort>(&flags, &sorted, 4096).expect("what is sorted passes the check");
+        try_run::<SortCommand>(&flags, &sorted, 4096).expect("what is sorted passes the check");
     }
     true
 }
@@ -123,13 +123,13 @@ fn keys(data: &[u8]) -> bool {
 fn partials(data: &[u8]) -> bool {
     let (ops, input) = first_line(data);
     let flags = [b"--", ops];
-    let Some(rows) = same_in_any_blocks::<Reduce>(&flags, input) else { return false };
-    let Ok(combined) = try_run::<Combine>(&flags, input, 4096) else { return false };
+    let Some(rows) = same_in_any_blocks::<ReduceCommand>(&flags, input) else { return false };
+    let Ok(combined) = try_run::<CombineCommand>(&flags, input, 4096) else { return false };
     if mrtools_io::is_encoded(&combined) {
         return false;
     }
     // Plain partial results hold their fields in place, whichever the stored ops were about.
-    let Ok(again) = try_run::<Reduce>(&flags, &combined, 4096) else { return false };
+    let Ok(again) = try_run::<ReduceCommand>(&flags, &combined, 4096) else { return false };
     assert_eq!(again.as_bstr(), rows.as_bstr());
     true
 }

@@ -44,7 +44,8 @@ impl Resources {
         }
     }
 
-    /// Returns resources with only a thread count: no memory, and a cancellation token of their own.
+    /// Returns resources with only a thread count: no memory, and a cancellation token of their
+    /// own.
     pub(crate) fn of_threads(threads: usize) -> Resources {
         let plan = ResourcePlan { threads: Some(1), memory: Some(0), ..ResourcePlan::default() };
         let mut resources = Resources::new(plan);

@@ -144,7 +144,7 @@ impl JobSetup {
         let (mut stats, bad_file, stats_file) =
             work().inspect_err(|error: &Error| output.abort(&error.to_string()))?;
 
-        let output = output.finish_output()?;
+        let output = output.finish()?;
         stats.add(Counter::BytesWritten, output.written);
         let report = Report::new(stats, status.take_warnings(), started.elapsed());
         if let Some(stats_file) = &stats_file {
@@ -154,7 +154,7 @@ impl JobSetup {
         let others = bad_file
             .into_iter()
             .chain(stats_file)
-            .map(Output::finish_output)
+            .map(Output::finish)
             .collect::<Result<Vec<_>>>()?;
         others.into_iter().chain([output]).try_for_each(|finished| finished.publish())?;
         Ok(report)

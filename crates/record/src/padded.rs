@@ -4,13 +4,14 @@ use std::ops::{Deref, Range};
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x16};
 
-/// The least padding after a [`Padded`] slice, so that a wide load needs no special case at the end.
+/// The least padding after a [`Padded`] slice, so that a wide load needs no special case at the
+/// end.
 pub const PAD: usize = 64;
 
 /// A byte slice that is followed by at least [`PAD`] readable bytes with arbitrary values.
 ///
-/// Short keys and fields can thus be copied and compared with a few loads of fixed size. With their
-/// exact size, each would cost a call and a mispredicted jump.
+/// ShortDecimal keys and fields can thus be copied and compared with a few loads of fixed size.
+/// With their exact size, each would cost a call and a mispredicted jump.
 #[derive(Clone, Copy)]
 pub struct Padded<'a> {
     /// The slice and whatever follows it in its buffer.

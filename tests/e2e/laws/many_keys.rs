@@ -34,7 +34,8 @@ fn lines(case: &mut Case) -> Vec<Line> {
 fn uses_hash_partitions(case: &Case, flags: &str) -> bool {
     let words = ["mr-reduce"].into_iter().chain(flags.split_whitespace()).map(OsString::from);
     let files = [case.shell.path("in").into(), "-o".into(), case.shell.path("out").into()];
-    let report = mrtools_cli::Reduce::parse_from(words.chain(files)).run("mr-reduce").unwrap();
+    let report =
+        mrtools_cli::ReduceCommand::parse_from(words.chain(files)).run("mr-reduce").unwrap();
     report.unwrap().stats.findings.hash_partitioned_keys > 0
 }
 

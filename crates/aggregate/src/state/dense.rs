@@ -2,7 +2,7 @@
 
 use mrtools_io::prefetch;
 use mrtools_record::Text;
-use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
+use mrtools_record::number::{Decimal, POWERS_OF_TEN, ShortDecimal};
 
 use super::{SKETCH_DIGITS, StateKind, registers};
 use crate::item::{self, Value};
@@ -12,9 +12,9 @@ const LEAST: i64 = POWERS_OF_TEN[SKETCH_DIGITS as usize - 1] as i64;
 /// How many numbers of [`SKETCH_DIGITS`] digits lie between one power of ten and the next.
 const DECADE: usize = 9 * LEAST as usize;
 
-/// A bound on the magnitude of the exponent when a [`Short`] is written as its leading digits times
-/// a power of ten.
-const MAX_EXPONENT: i64 = Short::MAX_SCALE as i64 + SKETCH_DIGITS;
+/// A bound on the magnitude of the exponent when a [`ShortDecimal`] is written as its leading
+/// digits times a power of ten.
+const MAX_EXPONENT: i64 = ShortDecimal::MAX_SCALE as i64 + SKETCH_DIGITS;
 const POWERS: usize = 2 * MAX_EXPONENT as usize;
 
 /// The array form of an `approx-distinct` or approximate percentile state.
@@ -42,7 +42,7 @@ impl Dense {
     /// Returns the slot for `value` and prefetches it. If the slot has to be allocated, adds the
     /// memory to `bytes`.
     #[inline]
-    pub fn fetch(&mut self, value: Short, bytes: &mut usize) -> u32 {
+    pub fn fetch(&mut self, value: ShortDecimal, bytes: &mut usize) -> u32 {
         let slot = match self {
             Dense::Registers(ranks) => {
                 let (index, _) = registers::index_and_rank(value);
@@ -78,7 +78,7 @@ impl Dense {
     /// Adds `value` at the slot that [`Dense::fetch`] returned. Returns false if the slot's counter
     /// would overflow.
     #[inline]
-    pub fn add(&mut self, slot: u32, value: Short) -> bool {
+    pub fn add(&mut self, slot: u32, value: ShortDecimal) -> bool {
         match self {
             Dense::Registers(ranks) => {
                 let rank = &mut ranks[slot as usize];

@@ -1,7 +1,7 @@
 //! A HyperLogLog, for `approx-distinct`. Stored partial results hold its registers, so the hash and
 //! the sizes here must not change.
 
-use mrtools_record::number::Short;
+use mrtools_record::number::ShortDecimal;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The hash bits that select a register. The standard error is 1.04 / sqrt(registers), or 0.8%.
@@ -10,18 +10,18 @@ pub const COUNT: usize = 1 << INDEX_BITS;
 pub const MAX_RANK: u8 = 64 - INDEX_BITS as u8 + 1;
 
 /// Packs a register's index and rank into one number, called an entry.
-pub fn entry(index: usize, rank: u8) -> Short {
-    Short { units: (index as i64) << 6 | i64::from(rank), scale: 0 }
+pub fn entry(index: usize, rank: u8) -> ShortDecimal {
+    ShortDecimal { units: (index as i64) << 6 | i64::from(rank), scale: 0 }
 }
 
-pub fn index_and_rank(entry: Short) -> (usize, u8) {
+pub fn index_and_rank(entry: ShortDecimal) -> (usize, u8) {
     (entry.units as usize >> 6, entry.units as u8 & 63)
 }
 
 /// Returns the entry for `text`. The top bits of its hash select the register, and the rank is the
 /// position of the first 1 in the remaining bits.
 #[inline]
-pub fn entry_of(text: &[u8]) -> Short {
+pub fn entry_of(text: &[u8]) -> ShortDecimal {
     let hash = xxh3_64(text);
     entry(
         (hash >> (64 - INDEX_BITS)) as usize,
@@ -39,7 +39,7 @@ pub struct Registers {
 
 impl Registers {
     #[inline]
-    pub fn add(&mut self, entry: Short) {
+    pub fn add(&mut self, entry: ShortDecimal) {
         let (index, rank) = index_and_rank(entry);
         self.ranks.resize(COUNT, 0);
         self.used.extend((self.ranks[index] == 0).then_some(index as u16));
@@ -61,7 +61,7 @@ impl Registers {
     }
 
     /// Yields the entries in index order. The registers are empty once the iterator is exhausted.
-    pub fn drain(&mut self) -> impl Iterator<Item = Short> {
+    pub fn drain(&mut self) -> impl Iterator<Item = ShortDecimal> {
         self.used.sort_unstable();
         self.used
             .drain(..)

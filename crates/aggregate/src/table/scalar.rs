@@ -6,7 +6,7 @@
 use std::hint::select_unpredictable;
 
 use mrtools_record::Text;
-use mrtools_record::number::{Decimal, NumberColumn, POWERS_OF_TEN, Short};
+use mrtools_record::number::{Decimal, NumberColumn, POWERS_OF_TEN, ShortDecimal};
 
 use crate::item::{self, Value};
 use crate::state::StateKind;
@@ -48,12 +48,12 @@ pub fn take(cell: u128, overflow: &mut OverflowNumbers) -> Option<Decimal> {
     }
 }
 
-/// Returns the number in a cell, if it fits a [`Short`].
+/// Returns the number in a cell, if it fits a [`ShortDecimal`].
 #[inline]
-pub fn short_in(cell: u128) -> Option<Short> {
+pub fn short_in(cell: u128) -> Option<ShortDecimal> {
     let scale = u32::from(cell as u8).wrapping_sub(1);
-    Some(Short { units: (cell as i128 >> 8).try_into().ok()?, scale })
-        .filter(|_| scale <= Short::MAX_SCALE)
+    Some(ShortDecimal { units: (cell as i128 >> 8).try_into().ok()?, scale })
+        .filter(|_| scale <= ShortDecimal::MAX_SCALE)
 }
 
 /// Returns the count in a [`StateKind::Records`] cell.
@@ -123,15 +123,18 @@ impl ScalarRows<'_> {
 }
 
 /// Combines `shorts` with `quick`. Returns `None` unless they all have the same scale and the
-/// result fits a [`Short`].
+/// result fits a [`ShortDecimal`].
 #[inline]
-fn merged(shorts: &[Short], quick: impl Fn(i128, i128) -> Option<i128>) -> Option<Short> {
-    let (&Short { units, scale }, others) = shorts.split_first()?;
+fn merged(
+    shorts: &[ShortDecimal],
+    quick: impl Fn(i128, i128) -> Option<i128>,
+) -> Option<ShortDecimal> {
+    let (&ShortDecimal { units, scale }, others) = shorts.split_first()?;
     let cell = others.iter().try_fold(i128::from(units) << 8, |cell, other| {
         quick(cell, i128::from(other.units) << 8).filter(|_| other.scale == scale)
     });
-    Some(Short { units: (cell? >> 8).try_into().ok()?, scale })
-        .filter(|_| scale <= Short::MAX_SCALE)
+    Some(ShortDecimal { units: (cell? >> 8).try_into().ok()?, scale })
+        .filter(|_| scale <= ShortDecimal::MAX_SCALE)
 }
 
 /// Folds an item's number into a cell.
@@ -172,10 +175,14 @@ fn greatest(cell: i128, raised: i128) -> Option<i128> {
 /// rescaled and shifted to match the cell. Returns false, leaving the cell unchanged, if that is
 /// not possible, as for a placeholder in a [`NumberColumn`].
 #[inline(always)]
-fn fold_quickly(cell: &mut u128, short: Short, quick: impl Fn(i128, i128) -> Option<i128>) -> bool {
+fn fold_quickly(
+    cell: &mut u128,
+    short: ShortDecimal,
+    quick: impl Fn(i128, i128) -> Option<i128>,
+) -> bool {
     // Whether a key is new is unpredictable, so an empty cell is handled without a branch.
     let is_empty = *cell == 0;
-    let tag = short.scale.min(Short::MAX_SCALE) + 1;
+    let tag = short.scale.min(ShortDecimal::MAX_SCALE) + 1;
     let held = select_unpredictable(is_empty, tag, u32::from(*cell as u8));
     // The index is out of range for a placeholder, and if the cell has the smaller scale.
     let Some(&raise) = SCALE_FACTORS.get(held.wrapping_sub(short.scale + 1) as usize) else {

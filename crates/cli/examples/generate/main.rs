@@ -12,7 +12,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use clap::{Command, CommandFactory};
-use mrtools_cli::{Combine, Join, Map, Reduce, Run, Sort, Split};
+use mrtools_cli::{
+    CombineCommand, JoinCommand, MapCommand, ReduceCommand, RunCommand, SortCommand, SplitCommand,
+};
 
 /// Each file's path within its directory, and its content.
 type Files = Vec<(PathBuf, Vec<u8>)>;
@@ -24,13 +26,13 @@ fn project() -> PathBuf {
 /// All but `mr-streaming`, whose options clap cannot read.
 fn commands() -> [Command; 7] {
     let commands = [
-        Split::command(),
-        Map::command(),
-        Combine::command(),
-        Sort::command(),
-        Reduce::command(),
-        Join::command(),
-        Run::command(),
+        SplitCommand::command(),
+        MapCommand::command(),
+        CombineCommand::command(),
+        SortCommand::command(),
+        ReduceCommand::command(),
+        JoinCommand::command(),
+        RunCommand::command(),
     ];
     commands.map(|mut command| {
         command.build();

@@ -17,7 +17,7 @@ use crate::reduce::{GroupFlags, first_input, parse_first};
 #[command(
     override_usage = "mr-combine [OPTIONS] OPS [FILE]...\n       mr-combine [OPTIONS] --exec CMD [FILE]..."
 )]
-pub struct Combine {
+pub struct CombineCommand {
     /// A comma list of OP or OP:FIELD
     #[arg(required_unless_present = "exec")]
     ops: Option<OsString>,
@@ -32,7 +32,7 @@ pub struct Combine {
     common: Common,
 }
 
-impl Command for Combine {
+impl Command for CombineCommand {
     fn job(&self) -> Result<Job> {
         let mut job = self.common.job()?;
         self.group.apply(&mut job);

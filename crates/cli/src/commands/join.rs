@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::{ArgGroup, Parser};
-use mrtools_job::{Job, Stage};
+use mrtools_job::{Job, Join, Stage};
 use mrtools_record::{Result, fail};
 use mrtools_sort::JoinKind;
 
@@ -15,7 +15,7 @@ use crate::common::{Common, chosen, key_fields};
 #[derive(Debug, Parser)]
 #[command(name = "mr-join", version, after_help = help!("join"), override_usage = "mr-join [OPTIONS] A B")]
 #[command(group = ArgGroup::new("kind").args(["left", "right", "full", "semi", "anti"]))]
-pub struct Join {
+pub struct JoinCommand {
     /// Also print A's records that have no match, with empty fields for B's
     #[arg(long)]
     left: bool,
@@ -38,7 +38,7 @@ pub struct Join {
     common: Common,
 }
 
-impl Command for Join {
+impl Command for JoinCommand {
     fn job(&self) -> Result<Job> {
         let job = self.common.job()?;
         let [left, right] = &job.inputs[..] else {
@@ -47,7 +47,7 @@ impl Command for Join {
         if left == Path::new("-") && left == right {
             fail!("only one side can be standard input");
         }
-        Ok(Job { inputs: mrtools_job::Join::inputs(left.clone(), right.clone()), ..job })
+        Ok(Job { inputs: Join::inputs(left.clone(), right.clone()), ..job })
     }
 
     fn stage(&self) -> Result<Box<dyn Stage>> {
@@ -59,7 +59,7 @@ impl Command for Join {
             (self.anti, JoinKind::Anti),
         ];
         let kind = chosen(kinds).unwrap_or(JoinKind::Inner);
-        Ok(Box::new(mrtools_job::Join { kind, key_fields: self.key_fields }))
+        Ok(Box::new(Join { kind, key_fields: self.key_fields }))
     }
 
     fn common(&self) -> &Common {

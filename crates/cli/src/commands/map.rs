@@ -15,7 +15,7 @@ use crate::reduce::{GroupFlags, Ops, ops};
 /// Turn lines into tab-separated key/value records, in the order of the input
 #[derive(Debug, Parser)]
 #[command(name = "mr-map", version, after_help = with_expression_help(help!("map")))]
-pub struct Map {
+pub struct MapCommand {
     #[command(flatten)]
     map: MapFlags,
     /// Do mr-combine's work before anything is printed
@@ -34,7 +34,7 @@ pub struct Map {
     common: Common,
 }
 
-impl Command for Map {
+impl Command for MapCommand {
     fn job(&self) -> Result<Job> {
         let mut job = self.map.job(&self.common, self.exec.is_some())?;
         self.group.apply(&mut job);

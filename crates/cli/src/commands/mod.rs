@@ -14,10 +14,10 @@ mod run;
 mod sort;
 mod split;
 
-pub use combine::Combine;
-pub use join::Join;
-pub use map::Map;
-pub use reduce::Reduce;
-pub use run::Run;
-pub use sort::Sort;
-pub use split::Split;
+pub use combine::CombineCommand;
+pub use join::JoinCommand;
+pub use map::MapCommand;
+pub use reduce::ReduceCommand;
+pub use run::RunCommand;
+pub use sort::SortCommand;
+pub use split::SplitCommand;

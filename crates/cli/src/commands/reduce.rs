@@ -17,7 +17,7 @@ use crate::reduce::{GroupFlags, ResultFlags, first_input, parse_first};
 #[command(
     override_usage = "mr-reduce [OPTIONS] OPS [FILE]...\n       mr-reduce [OPTIONS] --exec CMD [FILE]..."
 )]
-pub struct Reduce {
+pub struct ReduceCommand {
     /// A comma list of OP or OP:FIELD, one for each column of the result
     #[arg(required_unless_present = "exec")]
     ops: Option<OsString>,
@@ -40,7 +40,7 @@ pub struct Reduce {
     common: Common,
 }
 
-impl Command for Reduce {
+impl Command for ReduceCommand {
     fn job(&self) -> Result<Job> {
         let mut job = self.common.job()?;
         self.group.apply(&mut job);

@@ -20,7 +20,7 @@ use crate::reduce::{GroupFlags, Ops, ResultFlags, ops};
 #[derive(Debug, Parser)]
 #[command(name = "mr-run", version, after_help = with_expression_help(help!("ops", "run")))]
 #[command(group = ArgGroup::new("reducer").args(["reduce", "reduce_exec"]))]
-pub struct Run {
+pub struct RunCommand {
     #[command(flatten)]
     map: MapFlags,
     /// Reduce the records with a comma list of OP or OP:FIELD; without a reducer the job only maps
@@ -99,7 +99,7 @@ enum Priority {
     VeryLow,
 }
 
-impl Run {
+impl RunCommand {
     fn plan_spec(&self) -> Result<PlanSpec> {
         let [mapper, combiner, reducer] = [&self.map_exec, &self.combine_exec, &self.reduce_exec]
             .map(|command| self.programs.program(command, &self.common));
@@ -156,7 +156,7 @@ impl Run {
     }
 }
 
-impl Command for Run {
+impl Command for RunCommand {
     fn job(&self) -> Result<Job> {
         let mut job = self.map.job(&self.common, self.map_exec.is_some())?;
         self.group.apply(&mut job);
@@ -176,7 +176,7 @@ impl Command for Run {
         if let Some(kind) = &self.hadoop_task {
             let manifest = Manifest::read()?;
             let kind = if kind == "map" { TaskKind::Map } else { TaskKind::Reduce };
-            let flags = Run::try_parse_from(&manifest.arguments).map_err(Error::new)?;
+            let flags = RunCommand::try_parse_from(&manifest.arguments).map_err(Error::new)?;
             engine::run_task(&flags.job()?, flags.plan_spec()?, &manifest, kind, name)?;
             return Ok(None);
         }

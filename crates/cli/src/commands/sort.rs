@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use clap::{ArgGroup, Parser};
-use mrtools_job::{Job, SortMode, Stage};
+use mrtools_job::{Job, Sort, SortMode, Stage};
 use mrtools_record::scan::Separator;
 use mrtools_record::{Dialect, Result, fail};
 use mrtools_sort::{Collation, KeyDefinition, KeyOptions, SortKeys};
@@ -15,7 +15,7 @@ use crate::common::{Common, chosen, key_fields, parse_separator, positive};
 #[derive(Debug, Parser)]
 #[command(name = "mr-sort", version, after_help = help!("sort"), disable_help_flag = true, disable_version_flag = true)]
 #[command(group = ArgGroup::new("collation").args(["numeric", "general", "human", "version_order"]))]
-pub struct Sort {
+pub struct SortCommand {
     /// The key is the first N fields [default: 1, or with -u the whole line]
     #[arg(short = 'K', long, value_name = "N", value_parser = key_fields(), conflicts_with = "key", help_heading = "Order")]
     key_fields: Option<usize>,
@@ -77,7 +77,7 @@ pub struct Sort {
     common: Common,
 }
 
-impl Sort {
+impl SortCommand {
     fn separator(&self) -> Result<u8> {
         match self.field_separator.as_deref().map_or(Ok(Separator::TAB), parse_separator)? {
             Separator::Byte(separator) => Ok(separator),
@@ -101,7 +101,7 @@ impl Sort {
     }
 }
 
-impl Command for Sort {
+impl Command for SortCommand {
     fn job(&self) -> Result<Job> {
         let mut job = self.common.job()?;
         job.reading.dialect = Dialect::Separated(Separator::Byte(self.separator()?));
@@ -124,7 +124,7 @@ impl Command for Sort {
             (_, true) => SortMode::Merge,
             _ => SortMode::Sort,
         };
-        Ok(Box::new(mrtools_job::Sort { keys, is_unique: self.unique, mode, top: self.top }))
+        Ok(Box::new(Sort { keys, is_unique: self.unique, mode, top: self.top }))
     }
 
     fn common(&self) -> &Common {

@@ -15,7 +15,7 @@ use crate::programs::{ProgramFlags, command};
 #[derive(Debug, Parser)]
 #[command(name = "mr-split", version, after_help = help!("split"))]
 #[command(group = ArgGroup::new("parts").args(["lines", "bytes", "number"]).conflicts_with_all(["offsets", "ranges"]))]
-pub struct Split {
+pub struct SplitCommand {
     /// Put each line's byte offset within its file, and a tab, before it
     #[arg(long)]
     offsets: bool,
@@ -49,7 +49,7 @@ pub struct Split {
     common: Common,
 }
 
-impl Split {
+impl SplitCommand {
     fn division(&self) -> Option<Division> {
         let counted = self.number.map(|parts| parts as usize).map(|parts| match self.by_key {
             true => Division::ByKey { parts, key_fields: self.key_fields.unwrap_or(1) },
@@ -60,7 +60,7 @@ impl Split {
     }
 }
 
-impl Command for Split {
+impl Command for SplitCommand {
     fn job(&self) -> Result<Job> {
         let mut job = self.common.job()?;
         self.directory.apply(&mut job);

@@ -1,5 +1,5 @@
-//! Passes our statistics through Hadoop's counters. They are prefixed and escaped, because Hadoop has groups
-//! with the same names as ours and allows no comma in a name.
+//! Passes our statistics through Hadoop's counters. They are prefixed and escaped, because Hadoop
+//! has groups with the same names as ours and allows no comma in a name.
 
 use mrtools_job::tasks::{LONGEST_GROUP, LONGEST_NAME};
 use mrtools_record::stats::{

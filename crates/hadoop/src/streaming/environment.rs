@@ -8,7 +8,7 @@ use mrtools_job::tasks::{TaskKind, Variables};
 use mrtools_record::Result;
 
 use super::conf::Conf;
-use super::spec::Spec;
+use super::spec::StreamingSpec;
 
 const TEXT: &str = "org.apache.hadoop.io.Text";
 
@@ -33,7 +33,7 @@ const MAX_VALUE: usize = 127 << 10;
 
 /// Returns the variables shared by all tasks of this kind, without the per-task ones. Later entries
 /// override earlier ones.
-pub fn variables(spec: &Spec, kind: TaskKind, temporary: &Path) -> Result<Variables> {
+pub fn variables(spec: &StreamingSpec, kind: TaskKind, temporary: &Path) -> Result<Variables> {
     let own = [("TMPDIR".into(), temporary.into())];
     Ok([
         vec![("HADOOP_ROOT_LOGGER".into(), "".into())],

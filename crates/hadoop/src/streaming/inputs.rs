@@ -12,7 +12,7 @@ use mrtools_io::{Codec, Snapshot, is_hidden};
 use mrtools_record::{Context, Result, fail, show};
 
 use super::reading::FileSplit;
-use super::spec::{InputFormat, Spec};
+use super::spec::{InputFormat, StreamingSpec};
 use crate::paths::{normalized, split_list};
 
 /// Hadoop's default block size for the local file system.
@@ -74,7 +74,12 @@ fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
 
 /// Adds `path` to `files`, or the files in it if it is a directory. `is_named` means that `-input`
 /// matched it directly; other directories are read only if the `recursive` property is set.
-fn add_files(path: PathBuf, is_named: bool, spec: &Spec, files: &mut Vec<PathBuf>) -> Result<()> {
+fn add_files(
+    path: PathBuf,
+    is_named: bool,
+    spec: &StreamingSpec,
+    files: &mut Vec<PathBuf>,
+) -> Result<()> {
     let flag =
         |name| spec.conf.flag(&format!("mapreduce.input.fileinputformat.input.dir.{name}"), false);
     if !path.is_dir() {
@@ -126,7 +131,7 @@ fn by_size(file: &FileSplit, size: u64) -> Vec<Range<u64>> {
 }
 
 /// Divides a file into ranges of `lines` lines each, as `NLineInputFormat` does.
-fn by_lines(file: &FileSplit, lines: u64, spec: &Spec) -> Result<Vec<Range<u64>>> {
+fn by_lines(file: &FileSplit, lines: u64, spec: &StreamingSpec) -> Result<Vec<Range<u64>>> {
     if file.codec.is_some() {
         fail!("NLineInputFormat cannot cut {}, which is compressed", show::path(&file.path));
     }
@@ -145,7 +150,7 @@ fn by_lines(file: &FileSplit, lines: u64, spec: &Spec) -> Result<Vec<Range<u64>>
 }
 
 /// Returns the splits in order of task number, which is largest first.
-pub fn splits(spec: &Spec) -> Result<Vec<FileSplit>> {
+pub fn splits(spec: &StreamingSpec) -> Result<Vec<FileSplit>> {
     let mut files = Vec::new();
     for pattern in &spec.inputs {
         let found = matches(pattern)?;

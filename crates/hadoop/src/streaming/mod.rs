@@ -29,7 +29,7 @@ use mrtools_record::Error;
 use options::Options;
 pub use options::{OPTIONS, OptionSpec};
 pub use simulation::run_without_programs;
-use spec::Spec;
+use spec::StreamingSpec;
 
 /// Hadoop's exit status for an invalid command line or a failed job.
 pub const FAILED: u8 = 1;
@@ -44,7 +44,7 @@ pub fn run(command: &str, arguments: &[OsString]) -> Result<Option<Report>, (u8,
     if options.has("help") || options.has("info") {
         return Ok(None);
     }
-    let mut spec = Spec::new(&options).map_err(|error| (FAILED, error))?;
+    let mut spec = StreamingSpec::new(&options).map_err(|error| (FAILED, error))?;
     let mut status = NOT_LAUNCHED;
     let report = spec.setup().and_then(|setup| {
         setup.run(command, &[], |context| {

@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use super::command::find_program;
 use super::keying::StepConnector;
 use super::reading::FileSplit;
-use super::spec::{InputFormat, Spec};
+use super::spec::{InputFormat, StreamingSpec};
 use super::step::Action;
 use super::syntax::{Syntax, lines};
 use super::{environment, shipping};
@@ -31,7 +31,7 @@ const TEMPORARY: &str = "_temporary";
 
 /// The state shared by all tasks of a streaming job.
 struct Runner<'a> {
-    spec: &'a Spec,
+    spec: &'a StreamingSpec,
     /// The staging directory for the job's output.
     staged: PathBuf,
     /// The parent of the task attempts' directories. Its name is unique to this run, so that their
@@ -40,7 +40,11 @@ struct Runner<'a> {
 }
 
 /// Runs the job on `splits`, writing its part files into the staged output directory.
-pub fn run(spec: &mut Spec, splits: &[FileSplit], context: &JobContext<'_>) -> Result<Stats> {
+pub fn run(
+    spec: &mut StreamingSpec,
+    splits: &[FileSplit],
+    context: &JobContext<'_>,
+) -> Result<Stats> {
     let shipped = shipping::prepare(&spec.shipped, context.resources)?;
     let directory = normalized(shipped.as_ref().map_or(Path::new("."), |shipped| shipped.path()));
     spec.conf.set("mapreduce.job.maps", splits.len());
@@ -200,7 +204,7 @@ impl Runner<'_> {
                 .for_each(|(key, value)| spec.output_syntax.write(key, value, &mut text));
             part.write(&text)
         })?;
-        attempt.count(Counter::BytesWritten, part.finish_output()?.written);
+        attempt.count(Counter::BytesWritten, part.finish()?.written);
         if spec.is_lazy && printed == 0 {
             fs::remove_file(path).context(|| self.cannot_write())?;
         }

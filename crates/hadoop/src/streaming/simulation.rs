@@ -8,12 +8,12 @@ use mrtools_record::Result;
 
 use super::keying::StepConnector;
 use super::options::Options;
-use super::spec::Spec;
+use super::spec::StreamingSpec;
 
 /// Parses a command line, and passes `lines`, which must be complete lines, through the job's key
 /// rules and built-in steps.
 pub fn run_without_programs(arguments: &[OsString], lines: &[u8]) -> Result<()> {
-    let spec = Spec::new(&Options::parse(arguments)?)?;
+    let spec = StreamingSpec::new(&Options::parse(arguments)?)?;
     let resources =
         ResourcePlan { threads: Some(1), memory: Some(1 << 20), ..spec.setup()?.resources };
     let resources = Resources::new(resources);

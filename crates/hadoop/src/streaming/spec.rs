@@ -35,7 +35,7 @@ pub enum InputFormat {
 }
 
 /// A streaming job, resolved from its options and properties.
-pub struct Spec {
+pub struct StreamingSpec {
     pub conf: Conf,
     pub inputs: Vec<String>,
     pub format: InputFormat,
@@ -60,8 +60,8 @@ pub struct Spec {
     pub shipped: Vec<Shipped>,
 }
 
-impl Spec {
-    pub fn new(options: &Options) -> Result<Spec> {
+impl StreamingSpec {
+    pub fn new(options: &Options) -> Result<StreamingSpec> {
         let mut conf = Conf::new(options)?;
         let (true, Some(output)) = (options.has("input"), options.get("output")) else {
             fail!("-input and -output are required; -help lists all options");
@@ -131,7 +131,7 @@ impl Spec {
             .all("cmdenv")
             .flat_map(|setting| setting.split(' '))
             .filter_map(|setting| setting.split_once('='));
-        Ok(Spec {
+        Ok(StreamingSpec {
             inputs,
             format,
             delimiter,

@@ -25,8 +25,8 @@ use crate::{Discard, MAX_MAX_LINE, Resources, Sink};
 /// A longer line of standard error is passed on in pieces.
 const LONGEST_MESSAGE: usize = 64 << 10;
 
-/// After a read shorter than this from an enlarged pipe, we wait up to `READ_DELAY` for more output to
-/// accumulate. Waking for each small write would take CPU time from the child.
+/// After a read shorter than this from an enlarged pipe, we wait up to `READ_DELAY` for more output
+/// to accumulate. Waking for each small write would take CPU time from the child.
 const SMALL_READ: usize = 32 << 10;
 const READ_DELAY: Duration = Duration::from_millis(2);
 
@@ -104,9 +104,10 @@ impl Program {
     /// and its own override them. If the program or `feed` fails, or `resources` are cancelled, its
     /// whole process group is killed. The program's own failures are [`Error::TaskFailed`].
     ///
-    /// If the program fails, `resources` are cancelled, which wakes a `feed` that is blocked on input.
-    /// If it succeeds without reading all its input, `feed` still runs to completion. For a `feed`
-    /// that may never end, pass its resources as `endless`: they are cancelled when the program exits.
+    /// If the program fails, `resources` are cancelled, which wakes a `feed` that is blocked on
+    /// input. If it succeeds without reading all its input, `feed` still runs to completion. For a
+    /// `feed` that may never end, pass its resources as `endless`: they are cancelled when the
+    /// program exits.
     pub fn run(
         &self,
         variables: &[(OsString, OsString)],

@@ -1,4 +1,5 @@
-//! Input for all commands: splits the inputs into blocks of whole records and gives them to threads.
+//! Input for all commands: splits the inputs into blocks of whole records and gives them to
+//! threads.
 //!
 //! A large plain file is read by all threads at once, each with `pread` on a range of its own.
 //! Anything else is a stream, which one thread reads at a time.

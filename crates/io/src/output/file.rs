@@ -142,7 +142,7 @@ impl Output {
     }
 
     /// Finishes any compression and syncs a staged output to disk.
-    pub fn finish_output(self) -> Result<FinishedOutput> {
+    pub fn finish(self) -> Result<FinishedOutput> {
         let Output { name, writer, written, target } = self;
         let ended = writer.into_inner().end().and_then(|()| target.sync());
 

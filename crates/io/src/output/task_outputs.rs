@@ -1,5 +1,6 @@
-//! Collects the output of concurrent tasks that may fail. Unlike a chunk of [`super::OrderedOutput`], a
-//! task never waits for earlier ones: output that cannot be delivered yet goes to a spool.
+//! Collects the output of concurrent tasks that may fail. Unlike a chunk of
+//! [`super::OrderedOutput`], a task never waits for earlier ones: output that cannot be delivered
+//! yet goes to a spool.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

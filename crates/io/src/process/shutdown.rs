@@ -28,7 +28,8 @@ use crate::linux::Semaphore;
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 /// The callbacks registered by [`OnSignal`]. A slot is `None` once its guard has been dropped.
 static SIGNAL_ACTIONS: Mutex<Vec<Option<SignalAction>>> = Mutex::new(Vec::new());
-/// Wakes the watcher thread. `None` if that failed to start; signals then keep their default action.
+/// Wakes the watcher thread. `None` if that failed to start; signals then keep their default
+/// action.
 static WATCHER: OnceLock<Option<&Semaphore>> = OnceLock::new();
 /// The signal that is ending the process, [`OUT_OF_MEMORY`], or 0.
 static CAUSE: AtomicI32 = AtomicI32::new(0);

@@ -1,7 +1,8 @@
 //! The file format of a cache entry.
 //!
-//! It holds the records, the bad lines, the statistics as JSON, the end offsets of the first two, and a
-//! hash of all that, keyed by the entry's key. The hash detects damage, so no fsync is needed.
+//! It holds the records, the bad lines, the statistics as JSON, the end offsets of the first two,
+//! and a hash of all that, keyed by the entry's key. The hash detects damage, so no fsync is
+//! needed.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};

@@ -17,7 +17,7 @@ use crate::stage::StageContext;
 const LAST_ZONE_CHANGE: Timestamp = Timestamp::constant(4_102_444_800, 0);
 
 /// Computes the cache keys of a job's splits.
-pub struct KeyMaker {
+pub struct SplitHasher {
     /// The hash state after the settings that all splits share.
     job: Hasher,
     uses_file: bool,
@@ -29,13 +29,13 @@ fn add(hasher: &mut Hasher, part: impl Debug) {
     write!(hasher, "{part:?};").expect("a hasher takes anything");
 }
 
-impl KeyMaker {
+impl SplitHasher {
     /// Hashes the settings that all splits share. `map` and then `branch` are run on each split.
     pub fn new(
         map: &MapPlan,
         branch: &dyn Debug,
         context: &StageContext<'_, '_>,
-    ) -> Result<KeyMaker> {
+    ) -> Result<SplitHasher> {
         let mut job = Hasher::new();
         // Another build may map differently, even under the same version.
         let program = std::env::current_exe()
@@ -59,7 +59,7 @@ impl KeyMaker {
         {
             add(&mut job, (change.timestamp().as_second(), change.offset().seconds()));
         }
-        Ok(KeyMaker { job, uses_file: map.uses_file(), uses_offset: map.uses_offset() })
+        Ok(SplitHasher { job, uses_file: map.uses_file(), uses_offset: map.uses_offset() })
     }
 
     /// Reads a split and returns its cache key.

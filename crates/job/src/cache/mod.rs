@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 
 use crate::stage::StageContext;
 use crate::tasks::Attempt;
-use key::KeyMaker;
+use key::SplitHasher;
 pub use store::CacheSpec;
 use store::Store;
 
@@ -26,7 +26,7 @@ pub const SPLIT_SIZE: u64 = 32 << 20;
 /// The open cache of one job, with the keys of its splits.
 pub struct Cache<'a> {
     store: Store<'a>,
-    maker: KeyMaker,
+    hasher: SplitHasher,
     /// The current time in Unix seconds. It decides the year of timestamps that have none.
     now: i64,
     /// Each task's input, and its key unless it is a pipe.
@@ -43,13 +43,13 @@ impl<'a> Cache<'a> {
         context: &StageContext<'_, '_>,
     ) -> Result<Cache<'a>> {
         let store = Store::open(spec)?;
-        let maker = KeyMaker::new(map, branch, context)?;
+        let hasher = SplitHasher::new(map, branch, context)?;
         let mut splits = Vec::from_iter(inputs.map(|input| (input, None)));
         threads::for_each(context.resources, &mut splits, |(input, key)| {
-            *key = (!input.is_live()).then(|| maker.key(input, context)).transpose()?;
+            *key = (!input.is_live()).then(|| hasher.key(input, context)).transpose()?;
             Ok(())
         })?;
-        Ok(Cache { store, maker, now: map.spec().clock.now.as_second(), splits })
+        Ok(Cache { store, hasher, now: map.spec().clock.now.as_second(), splits })
     }
 
     /// Returns the number of splits with no entry. Others may still miss, if theirs is invalid.
@@ -95,7 +95,7 @@ impl<'a> Cache<'a> {
             context.bad_file.map_or(Ok(()), |file| file.write(lines))
         })?;
         // Store the entry only if the file has not changed since it was hashed.
-        if self.maker.key(input, context)? == key {
+        if self.hasher.key(input, context)? == key {
             self.store.keep(new, &stats);
         }
         Ok(stats)

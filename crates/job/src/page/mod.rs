@@ -89,7 +89,7 @@ fn update(
 
     let output = Arc::into_inner(output).expect("the others are gone");
     let page = render(status, JobState::Ended(&outcome), reduces);
-    let written = output.write(page.as_bytes()).and_then(|()| output.finish_output()?.publish());
+    let written = output.write(page.as_bytes()).and_then(|()| output.finish()?.publish());
     if let (Ok(report), Err(error)) = (&mut outcome, written) {
         report.warnings.push(error.to_string());
     }

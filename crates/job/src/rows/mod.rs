@@ -22,7 +22,7 @@ pub use columns::{ResultColumns, unnamed_key};
 use json::JsonLines;
 use part_files::PartitionedRows;
 pub use screen::Screen;
-use table::Table;
+use table::AlignedTable;
 use tally::Tally;
 use top::TopRows;
 use tsv::Tsv;
@@ -78,8 +78,8 @@ pub fn open_rows<'a, 'r: 'a>(
             }
             (None, Format::Tsv) => Box::new(Tsv::open(columns, &context)?),
             (None, Format::Json) => Box::new(JsonLines::new(columns, context.output)),
-            (None, Format::Table) => Box::new(Table::with_names(columns, &context)),
-            (None, Format::Bars) => Box::new(Table::with_bars(columns, &context)),
+            (None, Format::Table) => Box::new(AlignedTable::with_names(columns, &context)),
+            (None, Format::Bars) => Box::new(AlignedTable::with_bars(columns, &context)),
         };
     rows = Box::new(Tally::new(rows, context.job.status));
     if let Some(limit) = spec.top {

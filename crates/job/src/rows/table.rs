@@ -19,7 +19,7 @@ const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"]
 
 /// The formats `table` and `bars`. The rows are held back, since the widths of the columns are
 /// known only after the last one.
-pub struct Table<'a> {
+pub struct AlignedTable<'a> {
     columns: &'a ResultColumns,
     has_bars: bool,
     /// The printed cells of all rows, each after its length.
@@ -44,10 +44,14 @@ impl Extents {
     }
 }
 
-impl<'a> Table<'a> {
+impl<'a> AlignedTable<'a> {
     /// Returns a table with the columns' names above it.
-    pub fn with_names(columns: &'a ResultColumns, context: &StageContext<'a, '_>) -> Table<'a> {
-        let mut table = Table { has_bars: false, ..Table::with_bars(columns, context) };
+    pub fn with_names(
+        columns: &'a ResultColumns,
+        context: &StageContext<'a, '_>,
+    ) -> AlignedTable<'a> {
+        let mut table =
+            AlignedTable { has_bars: false, ..AlignedTable::with_bars(columns, context) };
         for (column, name) in columns.header.names.iter().enumerate() {
             table.extents.get_mut().widen(column, width_of(name));
         }
@@ -55,9 +59,12 @@ impl<'a> Table<'a> {
     }
 
     /// Returns a table with a bar for each row's first result.
-    pub fn with_bars(columns: &'a ResultColumns, context: &StageContext<'a, '_>) -> Table<'a> {
+    pub fn with_bars(
+        columns: &'a ResultColumns,
+        context: &StageContext<'a, '_>,
+    ) -> AlignedTable<'a> {
         let resources = context.resources;
-        Table {
+        AlignedTable {
             columns,
             has_bars: true,
             cells: Mutex::new(Spool::new(resources, resources.budget.buffer_size())),
@@ -96,13 +103,13 @@ impl<'a> Table<'a> {
     }
 }
 
-impl Sink for Table<'_> {
+impl Sink for AlignedTable<'_> {
     fn write(&self, rows: &[u8]) -> Result<()> {
         self.cells.write(rows)
     }
 }
 
-impl RowOutput for Table<'_> {
+impl RowOutput for AlignedTable<'_> {
     fn row_sink(&self) -> Box<dyn RowSink + '_> {
         Box::new(TableSink { table: self, extents: self.extents.lock().clone() })
     }
@@ -128,7 +135,7 @@ impl RowOutput for Table<'_> {
 
 /// Prints and measures one thread's cells.
 struct TableSink<'t, 'a> {
-    table: &'t Table<'a>,
+    table: &'t AlignedTable<'a>,
     extents: Extents,
 }
 

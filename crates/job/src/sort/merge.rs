@@ -79,7 +79,8 @@ pub fn merge(options: &Sort, context: &StageContext<'_, '_>) -> Result<Stats> {
     Ok(stats)
 }
 
-/// Alternates between refilling the inputs' pending blocks and merging them, until all inputs have ended.
+/// Alternates between refilling the inputs' pending blocks and merging them, until all inputs have
+/// ended.
 fn merge_into(
     context: &StageContext<'_, '_>,
     sources: &mut [MergeInput<'_, '_>],

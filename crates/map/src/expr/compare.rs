@@ -116,7 +116,7 @@ impl EvalContext<'_, '_, '_> {
         sides: &[Expr; 2],
         rows: &[u32],
     ) -> Vec<u32> {
-        let [left, right] = sides.each_ref().map(|side| self.moments(comparison, side, rows));
+        let [left, right] = sides.each_ref().map(|side| self.time_operands(comparison, side, rows));
         let verdict = |pair| match pair {
             (TimeOperand::At(left), TimeOperand::At(right)) => comparison.holds(left.cmp(&right)),
             (TimeOperand::Missing, _) | (_, TimeOperand::Missing) => false,
@@ -127,7 +127,12 @@ impl EvalContext<'_, '_, '_> {
 
     /// Evaluates one side of a time comparison. In an ordering (`<`, `<=`, `>`, `>=`), a value that
     /// is not a timestamp makes its line bad.
-    fn moments(&mut self, comparison: Comparison, side: &Expr, rows: &[u32]) -> Vec<TimeOperand> {
+    fn time_operands(
+        &mut self,
+        comparison: Comparison,
+        side: &Expr,
+        rows: &[u32],
+    ) -> Vec<TimeOperand> {
         let moment =
             |instant: Option<Timestamp>| instant.map_or(TimeOperand::Missing, TimeOperand::At);
         let bare = if let Expr::PerLine(inner) = side { inner } else { side };

@@ -11,7 +11,7 @@ use mrtools_record::Span;
 use mrtools_record::number::Decimal;
 
 use super::context::EvalContext;
-use super::tree::{Body, Expr, Operator, Type};
+use super::tree::{ArithmeticOperator, Body, Expr, Type};
 use crate::time::{self, TimeFormat};
 
 /// Returns `rows` minus `removed`, which must be a subsequence of it.
@@ -175,16 +175,16 @@ impl EvalContext<'_, '_, '_> {
     #[inline]
     fn apply(
         &mut self,
-        operator: Operator,
+        operator: ArithmeticOperator,
         left: &Decimal,
         right: &Decimal,
         row: u32,
     ) -> Option<Decimal> {
         let result = match operator {
-            Operator::Add => Some(left + right),
-            Operator::Subtract => Some(left - right),
-            Operator::Multiply => Some(left * right),
-            Operator::Divide => left.divided_by(right),
+            ArithmeticOperator::Add => Some(left + right),
+            ArithmeticOperator::Subtract => Some(left - right),
+            ArithmeticOperator::Multiply => Some(left * right),
+            ArithmeticOperator::Divide => left.divided_by(right),
         };
         if result.is_none() {
             self.reject(row, "division by zero".into());

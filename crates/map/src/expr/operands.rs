@@ -5,7 +5,7 @@ use mrtools_record::show;
 use super::compiler::Compiler;
 use super::functions;
 use super::quantity::{self, is_quantity};
-use super::scan::{ParseError, mistake};
+use super::scan::{ParseError, error_at};
 use super::tree::{Body, Call, Comparison, Expr, Type};
 use crate::source::Field;
 use crate::time::looks_like_date;
@@ -32,7 +32,7 @@ impl Compiler<'_> {
                 is_of_times &= !text.is_empty();
             } else if is_quantity(text) && !is_of_times {
                 let quantity = show::excerpt(text);
-                return mistake(
+                return error_at(
                     at,
                     format!("{quantity} would be ordered as a text; {}", quantity::REMEDY),
                 );
@@ -66,7 +66,7 @@ impl Compiler<'_> {
             Expr::Number(number) => number.to_string().into(),
             _ if let Some(Body::Seconds(_)) = expr.body() => return Ok(expr),
             _ if expr.kind() != Type::Text => {
-                return mistake(
+                return error_at(
                     at,
                     "this is a number, and the other side is a time; put a date in quotes, or compare with epoch()",
                 );
@@ -87,7 +87,7 @@ impl Compiler<'_> {
         let is_small = literal.len() < 8 && !looks_like_date(&literal);
         match self.clock.read(&literal, None) {
             Ok(Some(instant)) if !is_small => Ok(Expr::Instant(instant)),
-            _ => mistake(
+            _ => error_at(
                 at,
                 format!(
                     "{} is not a time that exists, in a form such as \"2027-01-02 05:10\" or \"2027-01\"",

@@ -8,8 +8,8 @@ use mrtools_record::{Error, Result, show};
 
 use super::compiler::Compiler;
 use super::functions;
-use super::scan::{ParseError, Scanner, mistake, too_deep};
-use super::tree::{Call, Comparison, Expr, Operator, Parameter, Reads, Replacement};
+use super::scan::{ParseError, Scanner, error_at, too_deep};
+use super::tree::{ArithmeticOperator, Call, Comparison, Expr, Parameter, Reads, Replacement};
 use crate::MAX_NESTING;
 use crate::pattern::Pattern;
 use crate::source::Field;
@@ -61,9 +61,9 @@ impl<'a> Compiler<'a> {
                 Some(b')') => "this closes nothing",
                 Some(_) => "expected an operator or a comma",
             };
-            mistake(parser.scanner.position(), message)
+            error_at(parser.scanner.position(), message)
         });
-        parsed.map_err(|mistake| caret_error(option, text, mistake.at, &mistake.message))
+        parsed.map_err(|error| caret_error(option, text, error.at, &error.message))
     }
 }
 
@@ -136,7 +136,7 @@ impl Parser<'_, '_> {
             return Ok(left);
         };
         if self.scanner.peek() == Some(b'/') {
-            return mistake(self.scanner.position(), "to match a regex, write ~");
+            return error_at(self.scanner.position(), "to match a regex, write ~");
         }
         let right_at = self.scanner.position();
         let right = self.sum()?;
@@ -144,16 +144,22 @@ impl Parser<'_, '_> {
     }
 
     fn sum(&mut self) -> Parsed {
-        self.arithmetic([("+", Operator::Add), ("-", Operator::Subtract)], Self::product)
+        self.arithmetic(
+            [("+", ArithmeticOperator::Add), ("-", ArithmeticOperator::Subtract)],
+            Self::product,
+        )
     }
 
     fn product(&mut self) -> Parsed {
-        self.arithmetic([("*", Operator::Multiply), ("/", Operator::Divide)], Self::operand)
+        self.arithmetic(
+            [("*", ArithmeticOperator::Multiply), ("/", ArithmeticOperator::Divide)],
+            Self::operand,
+        )
     }
 
     fn arithmetic(
         &mut self,
-        signs: [(&str, Operator); 2],
+        signs: [(&str, ArithmeticOperator); 2],
         operand: fn(&mut Self) -> Parsed,
     ) -> Parsed {
         let first = operand(self)?;
@@ -169,7 +175,9 @@ impl Parser<'_, '_> {
         if self.scanner.eat("!") {
             return Ok(Expr::Not(self.nested(Self::operand)?.into()));
         }
-        for (sign, operator) in [("-", Operator::Subtract), ("+", Operator::Add)] {
+        for (sign, operator) in
+            [("-", ArithmeticOperator::Subtract), ("+", ArithmeticOperator::Add)]
+        {
             if self.scanner.eat(sign) {
                 let step = (operator, self.nested(Self::operand)?);
                 return Ok(Expr::Arithmetic(Expr::Number(Decimal::ZERO).into(), vec![step]));
@@ -188,7 +196,7 @@ impl Parser<'_, '_> {
             Some(b'0'..=b'9' | b'.') => Ok(Expr::Number(self.scanner.number()?)),
             Some(b'/') => Ok(Expr::Matches(Expr::Line.into(), self.pattern()?)),
             Some(byte) if byte.is_ascii_alphabetic() => self.call(),
-            _ => mistake(
+            _ => error_at(
                 start,
                 "expected a value, such as $1 (in the shell, put expressions in single quotes)",
             ),
@@ -196,14 +204,14 @@ impl Parser<'_, '_> {
     }
 
     fn field(&mut self, field: Field, at: usize) -> Parsed {
-        let field = self.compiler.source.resolve(field).or_else(|why| mistake(at, why))?;
+        let field = self.compiler.source.resolve(field).or_else(|why| error_at(at, why))?;
         Ok(self.compiler.field(field))
     }
 
     fn pattern(&mut self) -> Parsed<usize> {
         let (regex, start) = self.scanner.regex()?;
         let pattern =
-            Pattern::new(regex).or_else(|error| mistake(start + error.at, error.message))?;
+            Pattern::new(regex).or_else(|error| error_at(start + error.at, error.message))?;
         self.compiler.patterns.push(pattern);
         Ok(self.compiler.patterns.len() - 1)
     }
@@ -212,7 +220,7 @@ impl Parser<'_, '_> {
         let start = self.scanner.position();
         let name = self.scanner.name();
         if !self.scanner.eat("(") {
-            return mistake(
+            return error_at(
                 start,
                 format!(
                     "write ${name} for a field, or \"{name}\" for a text; a name with a dash goes in braces, as in ${{\"user-agent\"}}"
@@ -220,7 +228,7 @@ impl Parser<'_, '_> {
             );
         }
         let Some(function) = functions::named(&name) else {
-            return mistake(start, format!("no such function; there are {}", functions::names()));
+            return error_at(start, format!("no such function; there are {}", functions::names()));
         };
         self.compiler.uses_file |= function.reads == Reads::Path;
         self.compiler.uses_offset |= function.reads == Reads::Offset;
@@ -261,7 +269,7 @@ impl Parser<'_, '_> {
 
     fn field_in_place(&mut self, at: usize) -> Parsed {
         if !self.compiler.source.has_fields_in_place() {
-            return mistake(at, "this source's fields have no place in the line to go on from");
+            return error_at(at, "this source's fields have no place in the line to go on from");
         }
         let field = if self.scanner.eat("-") { Field::FromEnd } else { Field::Numbered };
         let field = field(self.scanner.count()?);
@@ -273,13 +281,15 @@ impl Parser<'_, '_> {
         let text = self.scanner.is_at_string().then(|| self.scanner.string()).transpose()?;
         match text.as_deref().and_then(Width::parse) {
             Some(width) => Ok(width),
-            None => mistake(at, format!("expected a width in quotes, such as {}", Width::EXAMPLES)),
+            None => {
+                error_at(at, format!("expected a width in quotes, such as {}", Width::EXAMPLES))
+            }
         }
     }
 
     fn format(&mut self) -> Parsed<TimeFormat> {
         let at = self.scanner.position();
-        TimeFormat::new(&self.scanner.string()?).or_else(|why| mistake(at, why))
+        TimeFormat::new(&self.scanner.string()?).or_else(|why| error_at(at, why))
     }
 
     fn columns(&mut self) -> Parsed<Range<usize>> {
@@ -288,7 +298,7 @@ impl Parser<'_, '_> {
         let at = self.scanner.position();
         let to = self.scanner.count()?;
         if to < from {
-            return mistake(
+            return error_at(
                 at,
                 "this is the last column, not a length, so it cannot be less than the first",
             );
@@ -317,7 +327,9 @@ impl Parser<'_, '_> {
             let name = name.to_str_lossy();
             match name.parse().ok().or_else(|| pattern.group_named(&name)) {
                 Some(group) if group <= pattern.groups() => pieces.push(Replacement::Group(group)),
-                _ => return mistake(at, "the regex has no such group; write $$ for a dollar sign"),
+                _ => {
+                    return error_at(at, "the regex has no such group; write $$ for a dollar sign");
+                }
             }
             rest = later;
         }

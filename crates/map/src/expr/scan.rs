@@ -12,12 +12,12 @@ pub struct ParseError {
     pub message: String,
 }
 
-pub fn mistake<T>(at: usize, message: impl Into<String>) -> Result<T, ParseError> {
+pub fn error_at<T>(at: usize, message: impl Into<String>) -> Result<T, ParseError> {
     Err(ParseError { at, message: message.into() })
 }
 
 pub fn too_deep<T>(at: usize) -> Result<T, ParseError> {
-    mistake(at, format!("nested more than {MAX_NESTING} deep"))
+    error_at(at, format!("nested more than {MAX_NESTING} deep"))
 }
 
 /// Reads tokens on demand, because only the parser knows whether `/` divides or starts a regex.
@@ -53,7 +53,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn expect(&mut self, token: &str) -> Result<(), ParseError> {
-        if self.eat(token) { Ok(()) } else { mistake(self.at, format!("expected '{token}'")) }
+        if self.eat(token) { Ok(()) } else { error_at(self.at, format!("expected '{token}'")) }
     }
 
     fn eat_here(&mut self, token: &str) -> bool {
@@ -82,7 +82,7 @@ impl<'a> Scanner<'a> {
             self.take_while(is_name_byte);
         }
         Decimal::parse(&self.text[start..self.at])
-            .or_else(|why| mistake(start, format!("this is {why}; text needs quotes")))
+            .or_else(|why| error_at(start, format!("this is {why}; text needs quotes")))
     }
 
     /// Reads an integer of at least 1.
@@ -94,7 +94,7 @@ impl<'a> Scanner<'a> {
         let start = self.position();
         match self.take_while(|byte| byte.is_ascii_digit()).to_str_lossy().parse::<u32>() {
             Ok(number) if number >= least => Ok(number as usize),
-            _ => mistake(start, format!("expected a whole number from {least}")),
+            _ => error_at(start, format!("expected a whole number from {least}")),
         }
     }
 
@@ -120,7 +120,7 @@ impl<'a> Scanner<'a> {
                 let name = self.take_while(is_name_byte).to_vec();
                 self.path(name)?
             }
-            _ => return mistake(self.at, "expected a field's number or name"),
+            _ => return error_at(self.at, "expected a field's number or name"),
         }))
     }
 
@@ -138,7 +138,7 @@ impl<'a> Scanner<'a> {
                     Some(self.take_while(is_name_byte).to_vec()).filter(|key| !key.is_empty());
                 steps.push(
                     key.map(PathStep::Key)
-                        .map_or_else(|| mistake(self.at, "expected a name"), Ok)?,
+                        .map_or_else(|| error_at(self.at, "expected a name"), Ok)?,
                 );
             } else if self.eat_here("[") {
                 steps.push(if self.is_at_string() {
@@ -169,7 +169,7 @@ impl<'a> Scanner<'a> {
             match self.text.get(end) {
                 Some(b'\\') => end += 2,
                 Some(_) => end += 1,
-                None => return mistake(open, format!("this {what} is never closed")),
+                None => return error_at(open, format!("this {what} is never closed")),
             }
         }
         self.at = end + 1;
@@ -184,7 +184,7 @@ impl<'a> Scanner<'a> {
     /// `"\d"`.
     pub fn string(&mut self) -> Result<Vec<u8>, ParseError> {
         if !self.is_at_string() {
-            return mistake(self.at, "expected a text in quotes");
+            return error_at(self.at, "expected a text in quotes");
         }
         let mut rest = self.delimited("text")?;
         let mut bytes = Vec::new();
@@ -209,12 +209,12 @@ impl<'a> Scanner<'a> {
     /// Reads a regex between slashes or in quotes. Returns its text and that text's offset.
     pub fn regex(&mut self) -> Result<(&'a [u8], usize), ParseError> {
         if self.peek() != Some(b'/') && !self.is_at_string() {
-            return mistake(self.at, "expected a regex, such as /error/");
+            return error_at(self.at, "expected a regex, such as /error/");
         }
         let start = self.at + 1;
         let regex = self.delimited("regex")?;
         if self.text.get(self.at) == Some(&b'i') {
-            return mistake(self.at, "flags go inside the regex: /(?i)error/");
+            return error_at(self.at, "flags go inside the regex: /(?i)error/");
         }
         Ok((regex, start))
     }

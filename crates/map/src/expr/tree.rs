@@ -20,7 +20,7 @@ pub(crate) enum Expr {
     Field(usize),
     /// A first operand and the operations applied to it in order. The list is flat so that a long
     /// sum is not a deep tree.
-    Arithmetic(Box<Expr>, Vec<(Operator, Expr)>),
+    Arithmetic(Box<Expr>, Vec<(ArithmeticOperator, Expr)>),
     Compare(Comparison, Box<[Expr; 2]>),
     CompareTimes(Comparison, Box<[Expr; 2]>),
     /// A regex test: the subject and the pattern's index.
@@ -36,7 +36,7 @@ pub(crate) enum Expr {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
+pub enum ArithmeticOperator {
     Add,
     Subtract,
     Multiply,
@@ -75,7 +75,8 @@ pub enum Parameter {
     Stamp,
     /// The same, and optionally a `format` in quotes.
     StampAndFormat,
-    /// The number of a field that is an unchanged part of its line. That field is the next argument.
+    /// The number of a field that is an unchanged part of its line. That field is the next
+    /// argument.
     FieldNumber,
     /// The first and the last of the line's `columns`.
     Columns,

@@ -73,7 +73,8 @@ impl InferredYears {
     }
 }
 
-/// Seconds by which [`InferredYears`] widens a bound, so that a log in time order seldom updates it.
+/// Seconds by which [`InferredYears`] widens a bound, so that a log in time order seldom updates
+/// it.
 const SLACK: i64 = 600;
 
 /// Returns the Unix time in seconds, rounded down even before 1970.

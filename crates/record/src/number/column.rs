@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use super::{Decimal, Short};
+use super::{Decimal, ShortDecimal};
 use crate::{Reject, Span, Text};
 
 /// One field of a batch, as numbers.
 #[derive(Default)]
 pub struct NumberColumn {
-    /// One cell per row. A scale above [`Short::MAX_SCALE`] marks a number that is missing or does
-    /// not fit a [`Short`]; [`NumberColumn::get`] handles both.
-    pub cells: Vec<Short>,
+    /// One cell per row. A scale above [`ShortDecimal::MAX_SCALE`] marks a number that is missing
+    /// or does not fit a [`ShortDecimal`]; [`NumberColumn::get`] handles both.
+    pub cells: Vec<ShortDecimal>,
     /// How many rows have no number.
     pub missing: usize,
     /// How many of those do not even have the field.
     pub absent: usize,
-    /// The numbers that do not fit a [`Short`].
+    /// The numbers that do not fit a [`ShortDecimal`].
     long: Vec<Decimal>,
 }
 
@@ -36,20 +36,20 @@ impl NumberColumn {
         }
     }
 
-    /// The number in a row, if it fits a [`Short`].
+    /// The number in a row, if it fits a [`ShortDecimal`].
     #[inline]
-    pub fn short(&self, row: usize) -> Option<Short> {
-        Some(self.cells[row]).filter(|cell| cell.scale <= Short::MAX_SCALE)
+    pub fn short(&self, row: usize) -> Option<ShortDecimal> {
+        Some(self.cells[row]).filter(|cell| cell.scale <= ShortDecimal::MAX_SCALE)
     }
 
     /// Returns a column with the squares of `rows`.
     pub fn squares(&self, rows: Range<usize>) -> NumberColumn {
         let mut squares = NumberColumn::default();
         for row in rows {
-            let Short { units, scale } = self.cells[row];
-            let quick = units.checked_mul(units).filter(|_| 2 * scale <= Short::MAX_SCALE);
+            let ShortDecimal { units, scale } = self.cells[row];
+            let quick = units.checked_mul(units).filter(|_| 2 * scale <= ShortDecimal::MAX_SCALE);
             let cell = match quick {
-                Some(units) => Short { units, scale: 2 * scale },
+                Some(units) => ShortDecimal { units, scale: 2 * scale },
                 None => self
                     .get(row)
                     .map_or(self.cells[row], |number| squares.cell_for(&number * &number)),
@@ -60,10 +60,10 @@ impl NumberColumn {
     }
 
     /// Returns the cell for `number`, storing the number in `long` if it does not fit.
-    fn cell_for(&mut self, number: Decimal) -> Short {
+    fn cell_for(&mut self, number: Decimal) -> ShortDecimal {
         number.short().unwrap_or_else(|| {
             self.long.push(number);
-            Short { units: self.long.len() as i64 - 1, scale: Self::LONG }
+            ShortDecimal { units: self.long.len() as i64 - 1, scale: Self::LONG }
         })
     }
 
@@ -83,15 +83,15 @@ impl NumberColumn {
         // A literal, such as the 1 of a word count, has the same span in every row: parse it once.
         if let [first, .., last] = spans
             && first == last
-            && let Some(short) = Short::parse(text, *first)
+            && let Some(short) = ShortDecimal::parse(text, *first)
             && spans.iter().fold(true, |same, span| same & (span == first))
         {
             return NumberColumn { cells: vec![short; spans.len()], ..NumberColumn::default() };
         }
         let mut column = NumberColumn::default();
-        let mut cells = vec![Short { units: 0, scale: Self::MISSING }; spans.len()];
+        let mut cells = vec![ShortDecimal { units: 0, scale: Self::MISSING }; spans.len()];
         for (row, (cell, &span)) in cells.iter_mut().zip(spans).enumerate() {
-            match Short::parse(text, span) {
+            match ShortDecimal::parse(text, span) {
                 Some(short) => *cell = short,
                 None => {
                     if let Err(reason) = column.parse_unusual(text, field, span, cell) {
@@ -109,7 +109,7 @@ impl NumberColumn {
         text: &Text,
         field: usize,
         span: Span,
-        cell: &mut Short,
+        cell: &mut ShortDecimal,
     ) -> Result<(), String> {
         let number = Decimal::parse_field(text, span)
             .map_err(|why| format!("field {field}: {}", why.describe(&text[span])))?;

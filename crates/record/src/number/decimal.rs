@@ -9,7 +9,7 @@ use bigdecimal::num_bigint::Sign;
 use bigdecimal::{BigDecimal, ToPrimitive};
 use bstr::ByteSlice;
 
-use super::{POWERS_OF_TEN, Short};
+use super::{POWERS_OF_TEN, ShortDecimal};
 use crate::Text;
 
 /// An exact decimal, stored as an `i128` and a scale if it fits, and otherwise as a `BigDecimal`.
@@ -48,11 +48,11 @@ impl Decimal {
         }
     }
 
-    /// The same number as a [`Short`], if its units and scale fit.
+    /// The same number as a [`ShortDecimal`], if its units and scale fit.
     #[inline]
-    pub fn short(&self) -> Option<Short> {
-        let (units, scale) = self.units().filter(|&(_, scale)| scale <= Short::MAX_SCALE)?;
-        Some(Short { units: units.try_into().ok()?, scale })
+    pub fn short(&self) -> Option<ShortDecimal> {
+        let (units, scale) = self.units().filter(|&(_, scale)| scale <= ShortDecimal::MAX_SCALE)?;
+        Some(ShortDecimal { units: units.try_into().ok()?, scale })
     }
 
     /// Roughly the memory that the number takes, in bytes.
@@ -144,9 +144,9 @@ impl Display for Decimal {
     }
 }
 
-impl From<Short> for Decimal {
+impl From<ShortDecimal> for Decimal {
     #[inline]
-    fn from(short: Short) -> Decimal {
+    fn from(short: ShortDecimal) -> Decimal {
         Decimal(Form::Machine { units: short.units.into(), scale: short.scale })
     }
 }

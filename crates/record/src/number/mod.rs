@@ -26,14 +26,14 @@ pub const POWERS_OF_TEN: [i128; 39] = {
 
 /// A decimal that fits machine integers, as nearly all real input does: `units / 10^scale`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Short {
+pub struct ShortDecimal {
     /// The digits, without the point.
     pub units: i64,
-    /// How many digits follow the point, at most [`Short::MAX_SCALE`].
+    /// How many digits follow the point, at most [`ShortDecimal::MAX_SCALE`].
     pub scale: u32,
 }
 
-impl Short {
+impl ShortDecimal {
     /// The largest scale, so that a power of ten for it fits `i64`.
     pub const MAX_SCALE: u32 = 18;
 }

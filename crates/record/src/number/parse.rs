@@ -6,7 +6,7 @@ use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use bstr::ByteSlice;
 
-use super::{Decimal, Short};
+use super::{Decimal, ShortDecimal};
 use crate::{Span, Text, show};
 
 /// The most digits, and the largest exponent, that a number in the input may have.
@@ -59,11 +59,11 @@ pub fn is_missing(text: &[u8]) -> bool {
     matches!(without_spaces(text), b"" | b"-")
 }
 
-impl Short {
+impl ShortDecimal {
     /// Fast path for common numbers: a sign, a point and up to 18 digits. `None` does not mean that
     /// the text is invalid; fall back to [`Decimal::parse`].
     #[inline(always)]
-    pub fn parse(text: &Text, span: Span) -> Option<Short> {
+    pub fn parse(text: &Text, span: Span) -> Option<ShortDecimal> {
         let padded = text.padded();
         let first = padded.with_padding()[span.start as usize];
         let signed = usize::from(first == b'-') | usize::from(first == b'+');
@@ -77,7 +77,7 @@ impl Short {
             return None;
         };
         let negate = -i64::from(first == b'-');
-        Some(Short { units: (magnitude ^ negate) - negate, scale })
+        Some(ShortDecimal { units: (magnitude ^ negate) - negate, scale })
     }
 }
 
@@ -131,7 +131,7 @@ impl Decimal {
     /// Parses a field. Returns `None` for a missing value (see [`is_missing`]).
     #[inline]
     pub fn parse_field(text: &Text, span: Span) -> Result<Option<Decimal>, NotNumber> {
-        match Short::parse(text, span) {
+        match ShortDecimal::parse(text, span) {
             Some(short) => Ok(Some(short.into())),
             None if is_missing(&text[span]) => Ok(None),
             None => Decimal::parse(&text[span]).map(Some),
@@ -151,7 +151,7 @@ impl Decimal {
         let is_short = matches!(unsigned, [b'0'..=b'9', ..]) && unsigned.len() <= 19;
         match is_short.then(|| parse_digits(unsigned)).flatten() {
             Some((size, scale)) => {
-                Ok(Short { units: if is_negative { -size } else { size }, scale }.into())
+                Ok(ShortDecimal { units: if is_negative { -size } else { size }, scale }.into())
             }
             None => Decimal::parse_within(text, 10 * MAX_DIGITS),
         }

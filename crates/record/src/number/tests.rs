@@ -53,8 +53,8 @@ fn the_quick_reader_agrees_with_the_full_one() {
             text.push(if rng.u8(..8) == 0 { others[rng.usize(..12)] } else { rng.u8(b'0'..=b'9') });
         }
         let span = Span::new(1, 1 + rng.usize(..23));
-        if let Some(short) = Short::parse(&text, span) {
-            assert!(short.scale <= Short::MAX_SCALE);
+        if let Some(short) = ShortDecimal::parse(&text, span) {
+            assert!(short.scale <= ShortDecimal::MAX_SCALE);
             assert_eq!(Decimal::parse(&text[span]), Ok(short.into()));
             quick += 1;
         }

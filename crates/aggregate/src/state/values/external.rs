@@ -15,7 +15,7 @@ use std::sync::Arc;
 use extsort::{ExternalSorter, PushExternalSorter, Sortable};
 use itertools::Itertools;
 use mrtools_io::{Resources, Sink, SpillDirectory, SpillFile};
-use mrtools_record::number::{Decimal, Short};
+use mrtools_record::number::{Decimal, ShortDecimal};
 use mrtools_record::{Context, Error, Result, fail};
 
 /// A number and how often it occurs.
@@ -50,7 +50,7 @@ impl Sortable for Weighted {
         let count = mrtools_record::load_u64(&fixed, 8);
         if fixed[16] != AS_TEXT {
             return Ok(Weighted(
-                Short { units: units as i64, scale: fixed[16].into() }.into(),
+                ShortDecimal { units: units as i64, scale: fixed[16].into() }.into(),
                 count,
             ));
         }

@@ -5,7 +5,7 @@ mod external;
 use itertools::{Either, Itertools};
 use mrtools_io::Resources;
 use mrtools_record::Result;
-use mrtools_record::number::{Decimal, POWERS_OF_TEN, Short};
+use mrtools_record::number::{Decimal, POWERS_OF_TEN, ShortDecimal};
 
 use external::{ExternalValues, Weighted};
 
@@ -50,7 +50,7 @@ impl<'a> Values<'a> {
     }
 
     #[inline]
-    pub fn push_short(&mut self, short: Short) {
+    pub fn push_short(&mut self, short: ShortDecimal) {
         let raise = POWERS_OF_TEN.get(self.scale.wrapping_sub(short.scale) as usize);
         match raise.and_then(|&power| short.units.checked_mul(power as i64)) {
             Some(units) => self.units.push(units),
@@ -61,7 +61,7 @@ impl<'a> Values<'a> {
     /// Adds a number that does not fit the current scale. If it has more decimal places, `units` is
     /// rescaled; otherwise it goes to `others`.
     #[cold]
-    fn push_finer(&mut self, short: Short) {
+    fn push_finer(&mut self, short: ShortDecimal) {
         if short.scale > self.scale {
             let power = POWERS_OF_TEN[(short.scale - self.scale) as usize] as i64;
             // Numbers that overflow at the new scale move to `others`. The scale only rises, so
@@ -71,7 +71,7 @@ impl<'a> Values<'a> {
                 let raised = units.checked_mul(power);
                 match raised {
                     Some(raised) => *units = raised,
-                    None => self.push(Short { units: *units, scale: self.scale }.into(), 1),
+                    None => self.push(ShortDecimal { units: *units, scale: self.scale }.into(), 1),
                 }
                 raised.is_some()
             });
@@ -126,7 +126,7 @@ impl<'a> Values<'a> {
         self.other_bytes = 0;
         let scale = self.scale;
         let weighted = move |(count, &units): (usize, &i64)| {
-            Weighted(Short { units, scale }.into(), count as u64)
+            Weighted(ShortDecimal { units, scale }.into(), count as u64)
         };
         self.units.iter().dedup_with_count().map(weighted).merge(self.others.drain(..))
     }
@@ -189,7 +189,7 @@ impl<'a> Values<'a> {
             for &rank in ranks {
                 let (_, &mut units, _) =
                     self.units[placed..].select_nth_unstable(rank as usize - placed);
-                numbers.push(Short { units, scale: self.scale }.into());
+                numbers.push(ShortDecimal { units, scale: self.scale }.into());
                 placed = rank as usize + 1;
             }
             self.clear();
