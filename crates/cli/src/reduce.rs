@@ -173,6 +173,7 @@ impl ResultFlags {
         Ok(())
     }
 
+    /// Whether any flag is given that only the rows of ops can honour.
     fn shapes_rows(&self) -> bool {
         self.top.is_some()
             || self.format.is_some()
@@ -218,10 +219,11 @@ impl ResultFlags {
                 ops.0[0].name()
             );
         }
+        let result = ResultSpec { top: self.top, format, every: self.every };
         let has_parts = self.directory.output_dir.is_some() && self.partitions > Some(1);
-        if has_parts && (self.top.is_some() || format != Format::Tsv) {
+        if has_parts && !result.can_be_partitioned() {
             fail!("--top and --format need a single output, and -R makes several part files");
         }
-        Ok(ResultSpec { top: self.top, format, every: self.every })
+        Ok(result)
     }
 }

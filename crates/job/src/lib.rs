@@ -3,7 +3,7 @@
 //! A [`Job`] says what to read and where to write. A [`Stage`] is the work in between. The stage of
 //! `mr-map` and `mr-run` is a [`Plan`]: a map phase, and a [`Branch`] that takes its records.
 //!
-//! A built-in stage is an *operator*, to which the *driver* hands blocks of input on all threads.
+//! A built-in stage runs an *operator*, to which the *driver* hands blocks of input on all threads.
 //! Users' programs, and splits whose results are cached, run as [`tasks`]. Combiner and reducer
 //! programs get their records through a [`shuffle`].
 
@@ -24,7 +24,7 @@ mod page;
 mod part_writer;
 mod partition;
 mod plan;
-mod record_source;
+mod record_input;
 mod report;
 mod rows;
 mod setup;

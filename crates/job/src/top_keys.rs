@@ -5,7 +5,7 @@ const MOST_KEYS: usize = 20;
 /// How much of a key is kept.
 const MOST_KEY_BYTES: usize = 1000;
 
-/// The keys with the largest first result, largest first. Equal results are in key order.
+/// The keys with the largest first result, largest first.  Equal results keep their order.
 #[derive(Default)]
 pub struct TopKeys(Vec<TopKey>);
 
@@ -28,9 +28,7 @@ impl TopKeys {
         let number = str::from_utf8(printed).ok().and_then(|text| text.parse::<f64>().ok());
         let Some(number) = number.filter(|number| number.is_finite()) else { return };
         let key = &key[..key.len().min(MOST_KEY_BYTES)];
-        let at = self.0.partition_point(|kept| {
-            kept.number > number || (kept.number == number && *kept.key <= *key)
-        });
+        let at = self.0.partition_point(|kept| kept.number >= number);
         if at < MOST_KEYS {
             self.0.insert(at, TopKey { key: key.into(), number, printed: printed.into() });
             self.0.truncate(MOST_KEYS);
@@ -49,8 +47,11 @@ impl TopKeys {
         }
     }
 
-    /// Adds the keys that another thread has kept.
-    pub fn merge(&mut self, other: &TopKeys) {
-        other.0.iter().for_each(|kept| self.offer(&kept.key, &kept.printed));
+    /// Adds the keys that another thread has kept. Each thread's rows came in key order, which is
+    /// restored among equal results.
+    pub fn merge(&mut self, other: TopKeys) {
+        self.0.extend(other.0);
+        self.0.sort_unstable_by(|a, b| b.number.total_cmp(&a.number).then(a.key.cmp(&b.key)));
+        self.0.truncate(MOST_KEYS);
     }
 }

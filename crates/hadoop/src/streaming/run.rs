@@ -11,7 +11,7 @@ use mrtools_io::{Discard, Output, SUCCESS, Sink, part_name};
 use mrtools_job::JobContext;
 use mrtools_job::shuffle::{Feed, Keying, Shuffle, ShuffleBuffer, combining};
 use mrtools_job::tasks::{
-    Attempt, Phase, Protocol, TaskKind, Variables, split_variables, under_both_names,
+    Attempt, Protocol, TaskKind, TaskRunner, Variables, split_variables, under_both_names,
 };
 use mrtools_record::scan::count_lines;
 use mrtools_record::stats::{Counter, Stats};
@@ -91,14 +91,14 @@ impl Runner<'_> {
     }
 
     /// Configures the map or reduce phase from the job's properties, with Hadoop's defaults.
-    fn phase<'a>(
+    fn runner<'a>(
         &self,
         kind: TaskKind,
         tasks: usize,
         context: &JobContext<'a>,
-    ) -> Result<Phase<'a>> {
+    ) -> Result<TaskRunner<'a>> {
         let conf = &self.spec.conf;
-        Ok(Phase {
+        Ok(TaskRunner {
             retries: conf.number(&format!("mapreduce.{kind}.maxattempts"), 4)?.clamp(1, 1000)
                 as u32
                 - 1,
@@ -111,7 +111,7 @@ impl Runner<'_> {
                 most_counters: conf.number("mapreduce.job.counters.max", 120)? as usize,
                 is_hadoops: true,
             },
-            ..Phase::new(kind, context.status, context.resources)
+            ..TaskRunner::new(kind, context.status, context.resources)
         })
     }
 
@@ -126,7 +126,7 @@ impl Runner<'_> {
             writer.add(records)?;
             if shuffle.is_full() { shuffle.spill(&mut [writer]) } else { Ok(()) }
         };
-        let map = self.phase(TaskKind::Map, splits.len(), context)?;
+        let map = self.runner(TaskKind::Map, splits.len(), context)?;
         let mut stats = map.run(splits.iter(), &add_to_shuffle, |split, attempt| {
             self.committing(attempt, |directory, variables| {
                 self.map(split, attempt, directory, variables)
@@ -135,7 +135,7 @@ impl Runner<'_> {
             Ok(())
         })?;
         let Some(reducer) = &spec.reducer else { return Ok(stats) };
-        let reduce = self.phase(TaskKind::Reduce, spec.keys.partitions, context)?;
+        let reduce = self.runner(TaskKind::Reduce, spec.keys.partitions, context)?;
         stats.merge(&shuffle.reduce(
             &mut [&mut writer.into_inner()],
             &reduce,

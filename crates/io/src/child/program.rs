@@ -106,7 +106,7 @@ impl Program {
     ///
     /// If the program fails, `resources` are cancelled, which wakes a `feed` that is blocked on
     /// input. If it succeeds without reading all its input, `feed` still runs to completion. For a
-    /// `feed` that may never end, pass its resources as `endless`: they are cancelled when the
+    /// `feed` that may never end, pass its resources as `live_reader`: they are cancelled when the
     /// program exits.
     pub fn run(
         &self,
@@ -114,7 +114,7 @@ impl Program {
         feed: impl FnOnce(&dyn Sink) -> Result<()> + Send,
         listener: &mut dyn Listener,
         resources: &Resources,
-        endless: Option<&Resources>,
+        live_reader: Option<&Resources>,
     ) -> Result<InputTaken> {
         let mut group = self.start(variables)?;
         let activity = &ChildActivity::default();
@@ -140,9 +140,9 @@ impl Program {
                 drop(group)
             }
             activity.has_ended.store(true, Relaxed);
-            if outcome.is_err() || endless.is_some() {
+            if outcome.is_err() || live_reader.is_some() {
                 activity.is_cancelled.store(true, Relaxed);
-                endless
+                live_reader
                     .into_iter()
                     .chain(outcome.is_err().then_some(resources))
                     .for_each(|resources| resources.cancellation.cancel());

@@ -24,7 +24,7 @@ pub struct GrowingBlock<'b, 'a> {
     pub text: &'b mut Text,
     /// The index in `text` after the last LF.
     pub lines_end: usize,
-    /// Here a framer notes the LFs that do not end a record, so that their lines are joined.
+    /// Records which LFs lie inside a record.
     pub position: &'b mut BlockPosition<'a>,
 }
 

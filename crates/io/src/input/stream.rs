@@ -135,8 +135,8 @@ impl<'a> Stream<'a> {
                 source.has_ended = true;
                 continue;
             }
-            // A decoder may have buffered lines that `poll` cannot see, so only a plain input
-            // yields empty blocks.
+            // For `--every`, return an empty block when the input stalls. Not for decoded input,
+            // whose decoder may hold lines that `poll` cannot see.
             if plan.ticks && !source.is_decoded && source.stalls(POLL_INTERVAL) {
                 return Ok(end);
             }

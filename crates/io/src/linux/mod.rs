@@ -1,6 +1,6 @@
 //! Everything that only Linux, or only glibc, has. The rest of the crate needs no more than POSIX.
 //!
-//! A port must give each item here a twin. Most are hints, whose twin may do nothing. The ones that
+//! A port must reimplement each item here. Most are hints, which may then do nothing. The ones that
 //! results depend on are [`exchange`], [`has_writer`], [`is_descriptor_directory`], [`Semaphore`]
 //! and the check of the standard streams in `startup`.
 

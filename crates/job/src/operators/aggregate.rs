@@ -15,8 +15,8 @@ use super::ops::resolve_ops;
 use crate::driver::{Operator, drive};
 use crate::grouping::Grouping;
 use crate::lines::check_columns;
-use crate::record_source::{InputLines, MapBlock, RecordOperator, RecordSource};
-use crate::rows::{ResultColumns, ResultSpec, Screen, open_rows};
+use crate::record_input::{InputLines, MapBlock, RecordInput, RecordOperator};
+use crate::rows::{ResultColumns, ResultSpec, RunningResult, open_rows};
 use crate::stage::StageContext;
 use crate::tasks::TaskKind;
 
@@ -46,25 +46,25 @@ impl Aggregate {
 
     pub(crate) fn run_on(
         &self,
-        source: &impl RecordSource,
+        input: &impl RecordInput,
         context: &StageContext<'_, '_>,
     ) -> Result<Stats> {
-        let (plan, header) = resolve_ops(&self.spec, source, context)?;
+        let (plan, header) = resolve_ops(&self.spec, input, context)?;
         let reducer = &self.reducer(&plan, header.as_ref(), context);
         if self.sorts_values() {
             let order = self.grouping.sort_keys();
             let sort = GroupedSort::new(&plan, &order, context.resources);
-            return source
+            return input
                 .drive(&GroupedSortOperator { reducer, header: header.as_ref(), sort }, context);
         }
-        source.check_all_fields_used(&plan)?;
+        input.check_all_fields_used(&plan)?;
         let needs_key_order = self.result.needs_key_order();
         let operator = HashOperator {
             reducer,
             aggregation: HashAggregation::of_rows(&plan, needs_key_order, context.resources),
-            screen: self.result.every.map(|interval| Screen::new(interval, context)),
+            running_result: self.result.every.map(|interval| RunningResult::new(interval, context)),
         };
-        source.drive(&operator, context)
+        input.drive(&operator, context)
     }
 
     /// Runs on lines that are in their final order already, and streams the rows.
@@ -128,7 +128,7 @@ struct HashOperator<'a, 'r> {
     reducer: &'a Reducer<'a, 'r>,
     aggregation: HashAggregation<'a>,
     /// Where the results so far are shown, for `--every`.
-    screen: Option<Screen<'a>>,
+    running_result: Option<RunningResult<'a>>,
 }
 
 impl<'a> Operator for HashOperator<'a, '_> {
@@ -147,15 +147,18 @@ impl<'a> Operator for HashOperator<'a, '_> {
     }
 
     fn needs_pause(&self) -> bool {
-        self.aggregation.is_full() || self.screen.as_ref().is_some_and(Screen::is_due)
+        self.aggregation.is_full()
+            || self.running_result.as_ref().is_some_and(RunningResult::is_due)
     }
 
     fn on_pause(&self, collectors: &mut [&mut Collector<'a>]) -> Result<()> {
-        let Some(screen) = self.screen.as_ref().filter(|screen| screen.is_due()) else {
+        let Some(running_result) =
+            self.running_result.as_ref().filter(|running_result| running_result.is_due())
+        else {
             return self.aggregation.spill(collectors);
         };
         let records = collectors.iter().map(|collector| collector.counts().records()).sum();
-        screen.update(records, |output| {
+        running_result.update(records, |output| {
             let rows = self.reducer.open_rows(output)?;
             self.aggregation.write_rows_so_far(collectors, &*rows)?;
             rows.finish(&mut Stats::default())
@@ -167,7 +170,7 @@ impl<'a> Operator for HashOperator<'a, '_> {
     }
 
     fn finish(&self, collectors: &mut [&mut Collector<'a>], stats: &mut Stats) -> Result<()> {
-        self.screen.as_ref().map_or(Ok(()), Screen::clear)?;
+        self.running_result.as_ref().map_or(Ok(()), RunningResult::clear)?;
         self.reducer.write_result(stats, |rows| self.aggregation.write_rows(collectors, rows))?;
         self.aggregation.report(stats);
         Ok(())

@@ -9,7 +9,7 @@ use mrtools_record::stats::{Counter, Stats};
 
 use super::ops::resolve_ops;
 use crate::driver::Operator;
-use crate::record_source::{InputLines, MapBlock, RecordOperator, RecordSource};
+use crate::record_input::{InputLines, MapBlock, RecordInput, RecordOperator};
 use crate::stage::{Stage, StageContext};
 
 /// Prints partial results whenever memory is full, and at the end.
@@ -33,12 +33,12 @@ pub enum CombinePurpose {
 impl Combine {
     pub(crate) fn run_on(
         &self,
-        source: &impl RecordSource,
+        input: &impl RecordInput,
         context: &StageContext<'_, '_>,
     ) -> Result<Stats> {
-        let (plan, header) = resolve_ops(&self.spec, source, context)?;
+        let (plan, header) = resolve_ops(&self.spec, input, context)?;
         if self.purpose == CombinePurpose::ForReducer {
-            source.check_all_fields_used(&plan)?;
+            input.check_all_fields_used(&plan)?;
         }
         context.write_header(header.as_ref())?;
         let operator = CombineOperator {
@@ -48,7 +48,7 @@ impl Combine {
             output: context.output,
             printed: AtomicU64::new(0),
         };
-        source.drive(&operator, context)
+        input.drive(&operator, context)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::driver::{Operator, drive};
 use crate::grouping::Grouping;
 use crate::shuffle::{RecordKeying, Shuffle, ShuffleWriter};
 use crate::stage::{Stage, StageContext};
-use crate::tasks::{Phase, TaskKind, Variables};
+use crate::tasks::{TaskKind, TaskRunner, Variables};
 
 /// Runs a program on one sorted batch of records each time memory fills, and at the end.
 #[derive(Clone, Debug)]
@@ -53,16 +53,16 @@ impl BatchOperator<'_, '_> {
     fn combine_batch(&self, writers: &mut [&mut ShuffleWriter]) -> Result<()> {
         let CombinerProgram { program, retries, .. } = self.options;
         let context = self.context;
-        let phase = Phase {
+        let runner = TaskRunner {
             retries: *retries,
-            ..Phase::new(TaskKind::Map, context.job.status, context.resources)
+            ..TaskRunner::new(TaskKind::Map, context.job.status, context.resources)
         };
         let mut stats = self.stats.lock();
         stats.add(Counter::CombineInputRecords, Shuffle::records(writers));
         let of_task = self.shuffle.with_partitions(writers, None, *retries == 0, |partitions| {
             let batch = &partitions[0];
             let tasks = (!batch.is_empty).then_some("a sorted batch").into_iter();
-            phase.run(tasks, &|_, lines| context.output.write(lines), |_, attempt| {
+            runner.run(tasks, &|_, lines| context.output.write(lines), |_, attempt| {
                 let (_, printed) = attempt.run_program(
                     program,
                     &Variables::new(),

@@ -4,18 +4,18 @@ use itertools::Itertools;
 use mrtools_aggregate::{Op, ReducePlan, ReduceSpec};
 use mrtools_record::{Header, Result};
 
-use crate::record_source::RecordSource;
+use crate::record_input::RecordInput;
 use crate::rows::unnamed_key;
 use crate::stage::StageContext;
 
-/// Resolves the ops for the records of `source`. Also returns those records' header.
+/// Resolves the ops for the records of `input`. Also returns those records' header.
 pub fn resolve_ops(
     spec: &ReduceSpec,
-    source: &impl RecordSource,
+    input: &impl RecordInput,
     context: &StageContext<'_, '_>,
 ) -> Result<(ReducePlan, Option<Header>)> {
-    let first_line = source.first_line(context)?;
-    let header = source.header(context)?;
+    let first_line = input.first_line(context)?;
+    let header = input.header(context)?;
     let placeholder = context.expects_header.then(|| placeholder_header(spec));
     let plan =
         ReducePlan::new(spec, first_line.as_deref(), header.as_ref().or(placeholder.as_ref()))?;

@@ -9,7 +9,7 @@ use mrtools_record::{Header, RecordSink, Records, Reject, Result, Text};
 use super::ops::resolve_ops;
 use crate::driver::Operator;
 use crate::lines::copy_block;
-use crate::record_source::{MapBlock, RecordOperator, RecordSource};
+use crate::record_input::{MapBlock, RecordInput, RecordOperator};
 use crate::stage::StageContext;
 
 /// Prints the records as they are.
@@ -26,11 +26,11 @@ pub struct Print {
 impl Print {
     pub(crate) fn run_on(
         &self,
-        source: &impl RecordSource,
+        input: &impl RecordInput,
         context: &StageContext<'_, '_>,
     ) -> Result<Stats> {
-        let header = source.header(context)?;
-        let resolved = self.checked_for.as_ref().map(|spec| resolve_ops(spec, source, context));
+        let header = input.header(context)?;
+        let resolved = self.checked_for.as_ref().map(|spec| resolve_ops(spec, input, context));
         let ops = resolved.transpose()?.map(|(plan, _)| plan);
         context.write_header(header.as_ref())?;
         let operator = PrintOperator {
@@ -40,7 +40,7 @@ impl Print {
             ops: ops.as_ref(),
             output: OrderedOutput::new(context.output, context.resources),
         };
-        source.drive(&operator, context)
+        input.drive(&operator, context)
     }
 }
 

@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use crate::driver::Operator;
 use crate::grouping::Grouping;
 use crate::lines::{lines_for_program, write_lines};
-use crate::record_source::{MapBlock, RecordOperator, RecordSource};
+use crate::record_input::{MapBlock, RecordInput, RecordOperator};
 use crate::shuffle::{Feed, RecordKeying, Shuffle, ShuffleWriter};
 use crate::stage::StageContext;
-use crate::tasks::{Attempt, Phase, TaskKind, under_both_names};
+use crate::tasks::{Attempt, TaskKind, TaskRunner, under_both_names};
 
 /// Runs a program on each partition of the records.
 ///
@@ -31,10 +31,10 @@ pub struct ReducerProgram {
 impl ReducerProgram {
     pub(crate) fn run_on(
         &self,
-        source: &impl RecordSource,
+        input: &impl RecordInput,
         context: &StageContext<'_, '_>,
     ) -> Result<Stats> {
-        let header = source.header(context)?;
+        let header = input.header(context)?;
         let partitions = self.grouping.partitions;
         let outputs = context.part_files(partitions).map_or(1, |_| partitions);
         let operator = ShuffleOperator {
@@ -44,7 +44,7 @@ impl ReducerProgram {
             keying: RecordKeying::new(&self.grouping, outputs),
             shuffle: Shuffle::new(outputs, context.resources),
         };
-        source.drive(&operator, context)
+        input.drive(&operator, context)
     }
 
     /// Streams lines that are in key order already into a single run of the program.
@@ -57,26 +57,26 @@ impl ReducerProgram {
             context.output.write(lines)
         };
         let is_live = context.reader.inputs().iter().any(Input::is_live);
-        let phase = Phase::new(TaskKind::Reduce, context.job.status, context.resources);
-        phase.run(["the sorted input"].into_iter(), &deliver, |_, attempt| {
+        let runner = TaskRunner::new(TaskKind::Reduce, context.job.status, context.resources);
+        runner.run(["the sorted input"].into_iter(), &deliver, |_, attempt| {
             let feed =
                 |stdin: &dyn Sink| pass_on_sorted(context, header, key_fields, attempt, stdin);
             self.run_attempt(&feed, attempt, is_live.then_some(context.reader.resources()))
         })
     }
 
-    /// Runs the program once. For `endless`, see [`Program::run`].
+    /// Runs the program once. For `live_reader`, see [`Program::run`].
     fn run_attempt(
         &self,
         feed: Feed<'_>,
         attempt: &Attempt<'_>,
-        endless: Option<&Resources>,
+        live_reader: Option<&Resources>,
     ) -> Result<()> {
         let partitions = self.grouping.partitions.to_string().into();
         let variables =
             under_both_names([("mapreduce_job_reduces", "mapred_reduce_tasks", partitions)]);
         let (_, printed) =
-            attempt.run_program(&self.program, &variables, feed, attempt.output, endless)?;
+            attempt.run_program(&self.program, &variables, feed, attempt.output, live_reader)?;
         attempt.count(Counter::ReduceOutputRecords, printed);
         Ok(())
     }
@@ -126,14 +126,14 @@ impl Operator for ShuffleOperator<'_, '_> {
             context.job.status.note_result_lines(lines, grouping.key_fields);
             write(part, lines)
         };
-        let phase = Phase {
+        let runner = TaskRunner {
             retries: self.options.retries,
             keeps_order: part_files.is_none(),
-            ..Phase::new(TaskKind::Reduce, context.job.status, context.resources)
+            ..TaskRunner::new(TaskKind::Reduce, context.job.status, context.resources)
         };
         let ranges = part_files.is_none().then(|| grouping.partitioner());
         let of_tasks =
-            self.shuffle.reduce(writers, &phase, ranges, &deliver, |_, feed, attempt| {
+            self.shuffle.reduce(writers, &runner, ranges, &deliver, |_, feed, attempt| {
                 self.options.run_attempt(feed, attempt, None)
             })?;
         stats.merge(&of_tasks);

@@ -1,6 +1,4 @@
 //! The second half of a plan: the operator that takes the records.
-//!
-//! Every question whose answer depends on the kind of operator is asked here.
 
 use mrtools_aggregate::{ReducePlan, ReduceSpec};
 use mrtools_io::{Order, Program};
@@ -12,7 +10,7 @@ use crate::grouping::Grouping;
 use crate::operators::{
     Aggregate, Combine, CombinePurpose, Print, ReducerProgram, placeholder_header,
 };
-use crate::record_source::{InputLines, RecordSource};
+use crate::record_input::{InputLines, RecordInput};
 use crate::stage::{Stage, StageContext};
 
 /// What becomes of a job's records. As a stage of its own, it reads them as lines.
@@ -29,17 +27,17 @@ pub enum Branch {
 }
 
 impl Branch {
-    /// Runs the operator on the records of `source`.
+    /// Runs the operator on the records of `input`.
     pub(super) fn run_on(
         &self,
-        source: &impl RecordSource,
+        input: &impl RecordInput,
         context: &StageContext<'_, '_>,
     ) -> Result<Stats> {
         match self {
-            Branch::Print(print) => print.run_on(source, context),
-            Branch::Combine(combine) => combine.run_on(source, context),
-            Branch::Aggregate(aggregate) => aggregate.run_on(source, context),
-            Branch::Program(reducer) => reducer.run_on(source, context),
+            Branch::Print(print) => print.run_on(input, context),
+            Branch::Combine(combine) => combine.run_on(input, context),
+            Branch::Aggregate(aggregate) => aggregate.run_on(input, context),
+            Branch::Program(reducer) => reducer.run_on(input, context),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::lines::{lines_for_program, write_lines};
 use crate::operators::Print;
 use crate::shuffle::{Feed, RecordKeying, combining};
 use crate::stage::{InputScope, IntermediateStream, Stage, StageContext};
-use crate::tasks::{Attempt, Phase, TaskKind, Variables, split_variables};
+use crate::tasks::{Attempt, TaskKind, TaskRunner, Variables, split_variables};
 
 /// The map tasks of a plan.
 struct MapTasks<'a> {
@@ -26,17 +26,17 @@ struct MapTasks<'a> {
     keeps_order: bool,
     /// Whether there is a single task that uses the stage's own reader, which may already have read
     /// the header from the pipe.
-    is_direct: bool,
+    uses_stage_reader: bool,
 }
 
 /// Runs the map tasks, and passes their output to `branch`.
 pub fn run(phase: &MapPhase, branch: &Branch, context: &StageContext<'_, '_>) -> Result<Stats> {
     let reading = context.reader.plan();
-    let is_direct = is_read_once(phase)
+    let uses_stage_reader = is_read_once(phase)
         && phase.mappers.program().is_some()
         && matches!(context.reader.inputs(), [only] if only.is_live());
-    let inputs = task_inputs(phase, is_direct, context)?;
-    let header = if is_direct || context.header.is_some() {
+    let inputs = task_inputs(phase, uses_stage_reader, context)?;
+    let header = if uses_stage_reader || context.header.is_some() {
         context.first_header()?
     } else {
         let unmetered = ReadPlan { is_metered: false, ..reading.clone() };
@@ -50,7 +50,7 @@ pub fn run(phase: &MapPhase, branch: &Branch, context: &StageContext<'_, '_>) ->
         splits: phase.splits(&inputs, reading)?,
         header,
         keeps_order: phase.cache.is_some() || branch.depends_on_order(),
-        is_direct,
+        uses_stage_reader,
     };
     let output_header = phase.output_header(header);
     let Some(after_tasks) = after_tasks else {
@@ -97,12 +97,12 @@ fn is_read_once(phase: &MapPhase) -> bool {
 /// Returns the stage's inputs, with pipes saved to disk if they must be read more than once.
 fn task_inputs(
     phase: &MapPhase,
-    is_direct: bool,
+    uses_stage_reader: bool,
     context: &StageContext<'_, '_>,
 ) -> Result<Vec<Input>> {
     let listed = context.reader.inputs();
     let reading = context.reader.plan();
-    let may_stay_live = is_direct || (is_read_once(phase) && !reading.has_header);
+    let may_stay_live = uses_stage_reader || (is_read_once(phase) && !reading.has_header);
     let prepare = |input: &Input| {
         if may_stay_live && input.is_live() {
             Ok(input.clone())
@@ -122,15 +122,15 @@ impl MapTasks<'_> {
     fn run(&self, context: &StageContext<'_, '_>) -> Result<Stats> {
         let context = &StageContext { header: self.header, ..*context };
         let cache = self.open_cache(context)?;
-        let phase = Phase {
+        let runner = TaskRunner {
             retries: self.phase.retries,
             keeps_order: self.keeps_order,
             busy_tasks: cache.as_ref().map_or(usize::MAX, Cache::misses),
             bad_file: context.bad_file,
-            ..Phase::new(TaskKind::Map, context.job.status, context.resources)
+            ..TaskRunner::new(TaskKind::Map, context.job.status, context.resources)
         };
         let deliver = |_, lines: &[u8]| context.output.write(lines);
-        let outcome = phase.run(self.splits.iter(), &deliver, |MapSplit(input), attempt| {
+        let outcome = runner.run(self.splits.iter(), &deliver, |MapSplit(input), attempt| {
             let context = StageContext {
                 output: attempt.output,
                 resources: attempt.resources,
@@ -190,7 +190,7 @@ impl MapTasks<'_> {
         attempt: &Attempt<'_>,
         context: &StageContext<'_, '_>,
     ) -> Result<Stats> {
-        if self.is_direct {
+        if self.uses_stage_reader {
             return self.run_mappers(attempt, context);
         }
         let inputs = [input.alone()];
@@ -256,8 +256,8 @@ fn run_program(
     };
     // Stop reading a pipe once the program exits, since it may never end. A file is always read to
     // its end, so that its counts and errors are known.
-    let endless = input.is_live().then_some(reader.resources());
+    let live_reader = input.is_live().then_some(reader.resources());
     let (_, printed) =
-        attempt.run_program(program, &variables(input), feed, context.output, endless)?;
+        attempt.run_program(program, &variables(input), feed, context.output, live_reader)?;
     Ok(printed)
 }

@@ -5,9 +5,9 @@
 mod columns;
 mod json;
 mod part_files;
-mod screen;
+mod row_stats;
+mod running_result;
 mod table;
-mod tally;
 mod top;
 mod tsv;
 
@@ -21,9 +21,9 @@ use crate::stage::StageContext;
 pub use columns::{ResultColumns, unnamed_key};
 use json::JsonLines;
 use part_files::PartitionedRows;
-pub use screen::Screen;
+use row_stats::RowStats;
+pub use running_result::RunningResult;
 use table::AlignedTable;
-use tally::Tally;
 use top::TopRows;
 use tsv::Tsv;
 
@@ -81,7 +81,7 @@ pub fn open_rows<'a, 'r: 'a>(
             (None, Format::Table) => Box::new(AlignedTable::with_names(columns, &context)),
             (None, Format::Bars) => Box::new(AlignedTable::with_bars(columns, &context)),
         };
-    rows = Box::new(Tally::new(rows, context.job.status));
+    rows = Box::new(RowStats::new(rows, context.job.status));
     if let Some(limit) = spec.top {
         rows = Box::new(TopRows::new(limit, rows, columns.decimals, context.resources));
     }

@@ -42,11 +42,11 @@ impl RowOutput for TopRows<'_> {
     }
 
     fn finish(self: Box<Self>, stats: &mut Stats) -> Result<()> {
-        let mut winners =
-            Winners { decoder: RowDecoder::new(self.decimals), next: self.next.row_sink() };
-        stats.add(Counter::SpilledRecords, self.top.drain(&mut winners, &*self.next)?);
-        winners.next.finish()?;
-        drop(winners);
+        let mut forwarder =
+            RowForwarder { decoder: RowDecoder::new(self.decimals), next: self.next.row_sink() };
+        stats.add(Counter::SpilledRecords, self.top.drain(&mut forwarder, &*self.next)?);
+        forwarder.next.finish()?;
+        drop(forwarder);
         self.next.finish(stats)
     }
 }
@@ -96,12 +96,12 @@ fn write_rank(row: &Row<'_>, rank: &mut Text) {
 }
 
 /// Passes the best rows to the next step, in the order of their rank.
-struct Winners<'a> {
+struct RowForwarder<'a> {
     decoder: RowDecoder,
     next: Box<dyn RowSink + 'a>,
 }
 
-impl Consumer for Winners<'_> {
+impl Consumer for RowForwarder<'_> {
     fn take(&mut self, record: Record<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         self.next.push(&self.decoder.decode(record.payload()), out)?;
         out.flush_if_full()

@@ -15,7 +15,7 @@ use super::partitions::{Feed, Partition, cut_into_ranges};
 use super::printer::GroupPrinter;
 use super::writer::ShuffleWriter;
 use crate::partition::Partitioner;
-use crate::tasks::{Attempt, Deliver, Phase};
+use crate::tasks::{Attempt, Deliver, TaskRunner};
 
 /// All of a shuffle's writers. They are handed over while none is in use.
 type Writers<'w> = [&'w mut ShuffleWriter];
@@ -118,7 +118,7 @@ impl<'a> Shuffle<'a> {
     pub fn reduce(
         &self,
         writers: &mut Writers<'_>,
-        phase: &Phase<'_>,
+        runner: &TaskRunner<'_>,
         ranges: Option<Partitioner>,
         deliver: Deliver<'_>,
         work: impl Fn(&Partition<'_>, Feed<'_>, &Attempt<'_>) -> Result<()> + Sync,
@@ -140,10 +140,10 @@ impl<'a> Shuffle<'a> {
             attempt.count(Counter::ReduceInputRecords, fed.into_inner());
             Ok(())
         };
-        let is_fed_once = phase.retries == 0 && phase.tolerated == 0;
+        let is_fed_once = runner.retries == 0 && runner.tolerated == 0;
         let mut stats = self.with_partitions(writers, ranges, is_fed_once, |partitions| {
-            phase.status.note_partitions(partitions.iter().filter_map(|partition| partition.size));
-            phase.run(partitions.iter(), deliver, run_task)
+            runner.status.note_partitions(partitions.iter().filter_map(|partition| partition.size));
+            runner.run(partitions.iter(), deliver, run_task)
         })?;
         stats.add(Counter::ReduceInputGroups, self.groups.load(Relaxed));
         stats.add(Counter::SpilledRecords, self.sorter.spilled_records());

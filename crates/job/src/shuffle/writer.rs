@@ -68,7 +68,7 @@ struct ShuffleSink<'a> {
 }
 
 impl RecordSink for ShuffleSink<'_> {
-    /// Encodes the records here, since only this method may build their lines in `text`.
+    /// Rejects nothing. It encodes the records now, because `commit` cannot append to `text`.
     fn check(&mut self, text: &mut Text, records: &[Records]) -> Vec<Reject> {
         let by_emit = Vec::from_iter(records.iter().map(|records| records.lines(text)));
         let in_order =

@@ -16,7 +16,7 @@ use super::lines::{LinePrefix, print_lines};
 use crate::part_writer::PartWriter;
 use crate::partition::Partitioner;
 use crate::stage::{Stage, StageContext};
-use crate::tasks::{Phase, TaskKind, Variables};
+use crate::tasks::{TaskKind, TaskRunner, Variables};
 
 /// How lines are divided into parts.
 #[derive(Clone, Copy, Debug)]
@@ -97,13 +97,13 @@ impl Stage for PartPrograms {
                 context.output.write(lines)
             }
         };
-        let phase = Phase {
+        let runner = TaskRunner {
             retries: self.retries,
             keeps_order: !has_files,
-            ..Phase::new(TaskKind::Map, context.job.status, resources)
+            ..TaskRunner::new(TaskKind::Map, context.job.status, resources)
         };
         let run_tasks = || {
-            phase.run(completed.into_iter(), &deliver, |part, attempt| {
+            runner.run(completed.into_iter(), &deliver, |part, attempt| {
                 deliver(part.number, &[])?;
                 let feed = |stdin: &dyn Sink| part.lines.replay(|lines| stdin.write(lines));
                 attempt

@@ -89,14 +89,14 @@ impl Attempt<'_> {
 
     /// Runs a program with `feed` writing its standard input, and with the task's variables and
     /// `more` in its environment. Returns how it took its input, and the number of lines it printed
-    /// to `output`. For `endless`, see [`Program::run`].
+    /// to `output`. For `live_reader`, see [`Program::run`].
     pub fn run_program(
         &self,
         program: &Program,
         more: &Variables,
         feed: impl FnOnce(&dyn Sink) -> Result<()> + Send,
         output: &dyn Sink,
-        endless: Option<&Resources>,
+        live_reader: Option<&Resources>,
     ) -> Result<(InputTaken, u64)> {
         let set_status = |status: String| {
             self.activity.set_status(&status);
@@ -105,7 +105,7 @@ impl Attempt<'_> {
         let mut reporter =
             Reporter::new(program, output, self.protocol, &self.reported, &set_status);
         let variables = [self.variables(), more.clone()].concat();
-        match program.run(&variables, feed, &mut reporter, self.resources, endless) {
+        match program.run(&variables, feed, &mut reporter, self.resources, live_reader) {
             Ok(fed) => Ok((fed, reporter.lines)),
             Err(error) => Err(reporter.explain(error)),
         }

@@ -5,12 +5,12 @@
 
 mod attempt;
 mod kind;
-mod phase;
 mod reporter;
+mod runner;
 mod variables;
 
 pub use attempt::Attempt;
 pub use kind::TaskKind;
-pub use phase::{Deliver, Phase};
 pub use reporter::{LONGEST_GROUP, LONGEST_NAME, Protocol};
+pub use runner::{Deliver, TaskRunner};
 pub use variables::{Variables, split_variables, under_both_names};

@@ -9,7 +9,7 @@ use mrtools_record::{Span, show};
 use super::context::EvalContext;
 use super::eval::rows_where;
 use super::quantity::{self, is_quantity};
-use super::tree::{Body, Comparison, Expr, Type};
+use super::tree::{Comparison, Expr, Implementation, Type};
 use crate::time::looks_like_date;
 
 impl Comparison {
@@ -138,7 +138,7 @@ impl EvalContext<'_, '_, '_> {
         let bare = if let Expr::PerLine(inner) = side { inner } else { side };
         if comparison.is_ordering()
             || matches!(bare, Expr::Instant(_))
-            || matches!(bare.body(), Some(Body::Time(_)))
+            || matches!(bare.implementation(), Some(Implementation::Time(_)))
         {
             return self.instants(side, rows).into_iter().map(moment).collect();
         }

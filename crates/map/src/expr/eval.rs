@@ -11,7 +11,7 @@ use mrtools_record::Span;
 use mrtools_record::number::Decimal;
 
 use super::context::EvalContext;
-use super::tree::{ArithmeticOperator, Body, Expr, Type};
+use super::tree::{ArithmeticOperator, Expr, Implementation, Type};
 use crate::time::{self, TimeFormat};
 
 /// Returns `rows` minus `removed`, which must be a subsequence of it.
@@ -64,13 +64,14 @@ impl EvalContext<'_, '_, '_> {
             Expr::PerLine(inner) => {
                 self.per_line(rows, |context, firsts| context.texts(inner, firsts))
             }
-            Expr::Choice(parts) => self.choose(parts, rows, Self::texts),
+            Expr::Conditional(parts) => self.choose(parts, rows, Self::texts),
             Expr::Call(call)
-                if let Body::Text(text) | Body::Argument { text, .. } = call.function.body =>
+                if let Implementation::Text(text) | Implementation::Argument { text, .. } =
+                    call.function.implementation =>
             {
                 text(self, call, rows)
             }
-            Expr::Call(call) if let Body::Time(time) = call.function.body => {
+            Expr::Call(call) if let Implementation::Time(time) = call.function.implementation => {
                 let instants = time(self, call, rows).into_iter();
                 let mut write =
                     |instant| self.block.text.build(|built| time::write(instant, built));
@@ -110,14 +111,15 @@ impl EvalContext<'_, '_, '_> {
             Expr::PerLine(inner) => {
                 self.per_line(rows, |context, firsts| context.numbers(inner, firsts))
             }
-            Expr::Choice(parts) => self.choose(parts, rows, Self::numbers),
+            Expr::Conditional(parts) => self.choose(parts, rows, Self::numbers),
             Expr::Call(call)
-                if let Body::Number(number) | Body::Seconds(number) = call.function.body =>
+                if let Implementation::Number(number) | Implementation::Seconds(number) =
+                    call.function.implementation =>
             {
                 number(self, call, rows)
             }
-            _ if expr.kind() == Type::Truth => self
-                .truths(expr, rows)
+            _ if expr.kind() == Type::Bool => self
+                .bools(expr, rows)
                 .into_iter()
                 .map(|truth| Some(u64::from(truth).into()))
                 .collect(),
@@ -137,9 +139,10 @@ impl EvalContext<'_, '_, '_> {
             Expr::PerLine(inner) => {
                 self.per_line(rows, |context, firsts| context.instants(inner, firsts))
             }
-            Expr::Choice(parts) => self.choose(parts, rows, Self::instants),
+            Expr::Conditional(parts) => self.choose(parts, rows, Self::instants),
             Expr::Call(call)
-                if let Body::Time(time) | Body::Argument { time, .. } = call.function.body =>
+                if let Implementation::Time(time) | Implementation::Argument { time, .. } =
+                    call.function.implementation =>
             {
                 time(self, call, rows)
             }
@@ -211,7 +214,7 @@ impl EvalContext<'_, '_, '_> {
             }
             Expr::PerLine(inner) => rows_where(
                 rows,
-                self.per_line(rows, |context, firsts| context.truths(inner, firsts)).into_iter(),
+                self.per_line(rows, |context, firsts| context.bools(inner, firsts)).into_iter(),
             ),
             _ => {
                 let texts = self.texts(expr, rows);
@@ -224,7 +227,7 @@ impl EvalContext<'_, '_, '_> {
         }
     }
 
-    fn truths(&mut self, expr: &Expr, rows: &[u32]) -> Vec<bool> {
+    fn bools(&mut self, expr: &Expr, rows: &[u32]) -> Vec<bool> {
         let chosen = self.select(expr, rows);
         let mut chosen = chosen.iter().peekable();
         rows.iter().map(|row| chosen.next_if_eq(&row).is_some()).collect()

@@ -6,7 +6,7 @@ use super::compiler::Compiler;
 use super::functions;
 use super::quantity::{self, is_quantity};
 use super::scan::{ParseError, error_at};
-use super::tree::{Body, Call, Comparison, Expr, Type};
+use super::tree::{Call, Comparison, Expr, Implementation, Type};
 use crate::source::Field;
 use crate::time::looks_like_date;
 
@@ -50,10 +50,12 @@ impl Compiler<'_> {
     fn is_time(&self, expr: &Expr) -> bool {
         match expr {
             Expr::Field(index) => self.source.is_time(&self.fields[*index]),
-            Expr::Choice(parts) => parts[1..].iter().all(|value| self.is_time(value)),
-            Expr::Call(call) => match call.function.body {
-                Body::Argument { .. } => call.arguments.iter().all(|value| self.is_time(value)),
-                body => matches!(body, Body::Time(_)),
+            Expr::Conditional(parts) => parts[1..].iter().all(|value| self.is_time(value)),
+            Expr::Call(call) => match call.function.implementation {
+                Implementation::Argument { .. } => {
+                    call.arguments.iter().all(|value| self.is_time(value))
+                }
+                implementation => matches!(implementation, Implementation::Time(_)),
             },
             _ => false,
         }
@@ -64,7 +66,7 @@ impl Compiler<'_> {
         let literal = match &expr {
             Expr::Text(text) => text.clone(),
             Expr::Number(number) => number.to_string().into(),
-            _ if let Some(Body::Seconds(_)) = expr.body() => return Ok(expr),
+            _ if let Some(Implementation::Seconds(_)) = expr.implementation() => return Ok(expr),
             _ if expr.kind() != Type::Text => {
                 return error_at(
                     at,
@@ -108,8 +110,12 @@ impl Compiler<'_> {
                 }
                 *expr = self.field(Field::Stamp);
             }
-            Expr::Choice(parts) => parts[1..].iter_mut().for_each(|value| self.use_stamps(value)),
-            Expr::Call(call) if let Body::Argument { .. } = call.function.body => {
+            Expr::Conditional(parts) => {
+                parts[1..].iter_mut().for_each(|value| self.use_stamps(value))
+            }
+            Expr::Call(call)
+                if let Implementation::Argument { .. } = call.function.implementation =>
+            {
                 call.arguments.iter_mut().for_each(|value| self.use_stamps(value))
             }
             _ => {}

@@ -105,7 +105,7 @@ impl Parser<'_, '_> {
             }
             let then = parser.expression()?;
             parser.scanner.expect(":")?;
-            Ok(Expr::Choice(Box::new([condition, then, parser.expression()?])))
+            Ok(Expr::Conditional(Box::new([condition, then, parser.expression()?])))
         })
     }
 

@@ -29,7 +29,7 @@ pub(crate) enum Expr {
     All(Vec<Expr>),
     Any(Vec<Expr>),
     /// A condition, the value if it holds, and the value if not.
-    Choice(Box<[Expr; 3]>),
+    Conditional(Box<[Expr; 3]>),
     Call(Box<Call>),
     /// A subexpression that uses no field, so it is evaluated once per line rather than per row.
     PerLine(Box<Expr>),
@@ -61,30 +61,30 @@ pub struct Function {
     /// What it returns, for the manual, in Markdown.
     pub help: &'static str,
     pub reads: Reads,
-    pub body: Body,
+    pub implementation: Implementation,
 }
 
 /// What may be written for a parameter, and where in the [`Call`] it ends up.
 #[derive(Clone, Copy)]
 pub enum Parameter {
-    /// An expression, which is the next of `arguments`.
+    /// An expression, appended to [`Call::arguments`].
     Value,
-    /// One or more of those.
+    /// One or more expressions, appended to [`Call::arguments`].
     Values,
     /// An expression that will be read as a timestamp.
     Stamp,
-    /// The same, and optionally a `format` in quotes.
+    /// An expression that will be read as a timestamp, and optionally a [`Constants::format`].
     StampAndFormat,
     /// The number of a field that is an unchanged part of its line. That field is the next
     /// argument.
     FieldNumber,
-    /// The first and the last of the line's `columns`.
+    /// The first and the last byte of [`Constants::columns`].
     Columns,
-    /// A regex, the `pattern`.
+    /// A regex, which becomes [`Constants::pattern`].
     Regex,
-    /// A `template` in quotes, which refers to the groups of the regex before it.
+    /// A [`Constants::template`] in quotes, which refers to the groups of the regex before it.
     Template,
-    /// A `width` of time in quotes.
+    /// A [`Constants::width`] of time, in quotes.
     Width,
 }
 
@@ -107,7 +107,7 @@ pub type Evaluate<T> = fn(&mut EvalContext<'_, '_, '_>, &Call, &[u32]) -> Vec<T>
 /// The type of a function's result, and how to compute it. `None` or an empty span is a missing
 /// value.
 #[derive(Clone, Copy)]
-pub enum Body {
+pub enum Implementation {
     Text(Evaluate<Span>),
     Number(Evaluate<Option<Decimal>>),
     /// A number of seconds since 1970, which unlike other numbers may be compared with a time.
@@ -153,7 +153,7 @@ pub enum Replacement {
 pub enum Type {
     Text,
     Number,
-    Truth,
+    Bool,
 }
 
 impl Expr {
@@ -173,20 +173,20 @@ impl Expr {
             | Expr::Matches(..)
             | Expr::Not(_)
             | Expr::All(_)
-            | Expr::Any(_) => Type::Truth,
-            Expr::Choice(parts) => numeric_if_all(&parts[1..]),
-            Expr::Call(call) => match call.function.body {
-                Body::Text(_) | Body::Time(_) => Type::Text,
-                Body::Number(_) | Body::Seconds(_) => Type::Number,
-                Body::Argument { .. } => numeric_if_all(&call.arguments),
+            | Expr::Any(_) => Type::Bool,
+            Expr::Conditional(parts) => numeric_if_all(&parts[1..]),
+            Expr::Call(call) => match call.function.implementation {
+                Implementation::Text(_) | Implementation::Time(_) => Type::Text,
+                Implementation::Number(_) | Implementation::Seconds(_) => Type::Number,
+                Implementation::Argument { .. } => numeric_if_all(&call.arguments),
             },
             Expr::PerLine(inner) => inner.kind(),
         }
     }
 
-    /// Returns the body of the function that it calls, if it is a call.
-    pub fn body(&self) -> Option<Body> {
-        if let Expr::Call(call) = self { Some(call.function.body) } else { None }
+    /// Returns the implementation of the function that it calls, if it is a call.
+    pub fn implementation(&self) -> Option<Implementation> {
+        if let Expr::Call(call) = self { Some(call.function.implementation) } else { None }
     }
 
     fn children(&mut self) -> Vec<&mut Expr> {
@@ -198,7 +198,7 @@ impl Expr {
                 .chain(steps.iter_mut().map(|(_, step)| step))
                 .collect(),
             Expr::Compare(_, parts) | Expr::CompareTimes(_, parts) => parts.iter_mut().collect(),
-            Expr::Choice(parts) => parts.iter_mut().collect(),
+            Expr::Conditional(parts) => parts.iter_mut().collect(),
             Expr::Matches(inner, _) | Expr::Not(inner) | Expr::PerLine(inner) => vec![inner],
             Expr::All(parts) | Expr::Any(parts) => parts.iter_mut().collect(),
             Expr::Call(call) => call.arguments.iter_mut().collect(),

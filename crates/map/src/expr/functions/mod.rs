@@ -8,7 +8,7 @@ mod time;
 
 use itertools::Itertools;
 
-use super::tree::{Body, Function, Parameter, Reads};
+use super::tree::{Function, Implementation, Parameter, Reads};
 
 const X: (&str, Parameter) = ("x", Parameter::Value);
 const REGEX: (&str, Parameter) = ("/re/", Parameter::Regex);
@@ -19,63 +19,63 @@ static FUNCTIONS: &[Function] = &[
         parameters: &[("from,to", Parameter::Columns)],
         help: "Those bytes of the line, from 1, inclusive, as far as the line has them",
         reads: Reads::Line,
-        body: Body::Text(text::cols),
+        implementation: Implementation::Text(text::cols),
     },
     Function {
         name: "rest",
         parameters: &[("n", Parameter::FieldNumber)],
-        help: "Field n and all that follows it in the line (the first four sources)",
+        help: "Field n and all that follows it in the line (not with `--csv` or a log format)",
         reads: Reads::Line,
-        body: Body::Text(text::rest),
+        implementation: Implementation::Text(text::rest),
     },
     Function {
         name: "lower",
         parameters: &[X],
         help: "x in lower case, by Unicode's rules",
         reads: Reads::Nothing,
-        body: Body::Text(text::lower),
+        implementation: Implementation::Text(text::lower),
     },
     Function {
         name: "upper",
         parameters: &[X],
         help: "x in upper case, by Unicode's rules",
         reads: Reads::Nothing,
-        body: Body::Text(text::upper),
+        implementation: Implementation::Text(text::upper),
     },
     Function {
         name: "trim",
         parameters: &[X],
         help: "x without whitespace at its ends",
         reads: Reads::Nothing,
-        body: Body::Text(text::trim),
+        implementation: Implementation::Text(text::trim),
     },
     Function {
         name: "len",
         parameters: &[X],
         help: "The length in bytes",
         reads: Reads::Nothing,
-        body: Body::Number(text::len),
+        implementation: Implementation::Number(text::len),
     },
     Function {
         name: "num",
         parameters: &[X],
         help: "x as a number: `+0317` gives `317`",
         reads: Reads::Nothing,
-        body: Body::Number(text::num),
+        implementation: Implementation::Number(text::num),
     },
     Function {
         name: "concat",
         parameters: &[("x,...", Parameter::Values)],
         help: "The texts joined",
         reads: Reads::Nothing,
-        body: Body::Text(text::concat),
+        implementation: Implementation::Text(text::concat),
     },
     Function {
         name: "default",
         parameters: &[X, ("y", Parameter::Value)],
         help: "x, or y if x is missing",
         reads: Reads::Nothing,
-        body: Body::Argument { text: text::default, time: time::default },
+        implementation: Implementation::Argument { text: text::default, time: time::default },
     },
     Function {
         name: "replace",
@@ -83,28 +83,28 @@ static FUNCTIONS: &[Function] = &[
         help: "x with every match replaced. In s, `$1` and `${name}` are groups and `$$` is a \
                dollar sign",
         reads: Reads::Nothing,
-        body: Body::Text(text::replace),
+        implementation: Implementation::Text(text::replace),
     },
     Function {
         name: "extract",
         parameters: &[X, REGEX],
         help: "The first match's first group, or the match if the regex has none",
         reads: Reads::Nothing,
-        body: Body::Text(text::extract),
+        implementation: Implementation::Text(text::extract),
     },
     Function {
         name: "file",
         parameters: &[],
         help: "The input's path",
         reads: Reads::Path,
-        body: Body::Text(text::file),
+        implementation: Implementation::Text(text::file),
     },
     Function {
         name: "offset",
         parameters: &[],
         help: "The line's byte offset in its input, after decompression",
         reads: Reads::Offset,
-        body: Body::Number(text::offset),
+        implementation: Implementation::Number(text::offset),
     },
     Function {
         name: "time",
@@ -112,21 +112,21 @@ static FUNCTIONS: &[Function] = &[
         help: "The stamp x, in UTC and whole seconds. A format, such as `\"%d.%m.%Y\"`, is that of \
                [jiff's `strptime`](https://docs.rs/jiff/latest/jiff/fmt/strtime/)",
         reads: Reads::Nothing,
-        body: Body::Time(time::time),
+        implementation: Implementation::Time(time::time),
     },
     Function {
         name: "epoch",
         parameters: &[("x", Parameter::Stamp)],
         help: "The stamp x as seconds since 1970, with any fraction, which `epoch($time)` keeps too",
         reads: Reads::Nothing,
-        body: Body::Seconds(time::epoch),
+        implementation: Implementation::Seconds(time::epoch),
     },
     Function {
         name: "bucket",
         parameters: &[("x", Parameter::Stamp), (r#""5m""#, Parameter::Width)],
         help: "The start of the stamp's bucket. Units are `s m h d w mo y`; weeks start on Monday",
         reads: Reads::Nothing,
-        body: Body::Time(time::bucket),
+        implementation: Implementation::Time(time::bucket),
     },
 ];
 

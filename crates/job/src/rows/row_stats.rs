@@ -12,28 +12,28 @@ use crate::status::JobStatus;
 use crate::top_keys::TopKeys;
 
 /// Passes every row on to `next`.
-pub struct Tally<'a> {
+pub struct RowStats<'a> {
     next: Box<dyn RowOutput + 'a>,
     status: &'a JobStatus,
     rows: AtomicU64,
     top_keys: Mutex<TopKeys>,
 }
 
-impl<'a> Tally<'a> {
-    pub fn new(next: Box<dyn RowOutput + 'a>, status: &'a JobStatus) -> Tally<'a> {
-        Tally { next, status, rows: AtomicU64::new(0), top_keys: Mutex::default() }
+impl<'a> RowStats<'a> {
+    pub fn new(next: Box<dyn RowOutput + 'a>, status: &'a JobStatus) -> RowStats<'a> {
+        RowStats { next, status, rows: AtomicU64::new(0), top_keys: Mutex::default() }
     }
 }
 
-impl Sink for Tally<'_> {
+impl Sink for RowStats<'_> {
     fn write(&self, bytes: &[u8]) -> Result<()> {
         self.next.write(bytes)
     }
 }
 
-impl RowOutput for Tally<'_> {
+impl RowOutput for RowStats<'_> {
     fn row_sink(&self) -> Box<dyn RowSink + '_> {
-        Box::new(TallySink {
+        Box::new(RowStatsSink {
             step: self,
             next: self.next.row_sink(),
             rows: 0,
@@ -50,15 +50,15 @@ impl RowOutput for Tally<'_> {
 }
 
 #[repr(align(128))]
-struct TallySink<'s, 'a> {
-    step: &'s Tally<'a>,
+struct RowStatsSink<'s, 'a> {
+    step: &'s RowStats<'a>,
     next: Box<dyn RowSink + 's>,
     rows: u64,
     top_keys: Option<TopKeys>,
     printed: Text,
 }
 
-impl RowSink for TallySink<'_, '_> {
+impl RowSink for RowStatsSink<'_, '_> {
     fn push(&mut self, row: &Row<'_>, out: &mut OutputBuffer<'_>) -> Result<()> {
         self.rows += 1;
         if let Some(top_keys) = &mut self.top_keys
@@ -73,7 +73,9 @@ impl RowSink for TallySink<'_, '_> {
 
     fn finish(&mut self) -> Result<()> {
         self.step.rows.fetch_add(self.rows, Relaxed);
-        self.top_keys.iter().for_each(|top_keys| self.step.top_keys.lock().merge(top_keys));
+        if let Some(top_keys) = self.top_keys.take() {
+            self.step.top_keys.lock().merge(top_keys);
+        }
         self.next.finish()
     }
 }

@@ -27,11 +27,12 @@ pub trait RecordOperator: Operator {
 }
 
 /// A supplier of records.
-pub trait RecordSource {
+pub trait RecordInput {
     /// Returns the names of the records' fields, if they have any.
     fn header(&self, context: &StageContext<'_, '_>) -> Result<Option<Header>>;
 
-    /// Returns the first record, if it could be a partial result.
+    /// Returns the first line, which shows whether the input holds partial results. A mapper's
+    /// records never do, so it returns `None`.
     fn first_line(&self, context: &StageContext<'_, '_>) -> Result<Option<Vec<u8>>>;
 
     /// Fails if the user asked for a field that is neither in the key nor read by an op.
@@ -45,10 +46,10 @@ pub trait RecordSource {
     ) -> Result<Stats>;
 }
 
-/// The source whose records are the input's lines.
+/// The input whose records are the input's lines.
 pub struct InputLines;
 
-impl RecordSource for InputLines {
+impl RecordInput for InputLines {
     fn header(&self, context: &StageContext<'_, '_>) -> Result<Option<Header>> {
         Ok(context.first_header()?.cloned())
     }
@@ -70,7 +71,7 @@ impl RecordSource for InputLines {
     }
 }
 
-impl RecordSource for MapPlan {
+impl RecordInput for MapPlan {
     fn header(&self, context: &StageContext<'_, '_>) -> Result<Option<Header>> {
         Ok(self.output_header(context.first_header()?))
     }
@@ -95,7 +96,7 @@ impl RecordSource for MapPlan {
         operator: &impl RecordOperator,
         context: &StageContext<'_, '_>,
     ) -> Result<Stats> {
-        // A copy, so that the years that are inferred for this input are noted apart from others.
+        // Clone the clock, so that each split's cache entry has only the years inferred for it.
         let clock = self.spec().clock.clone();
         let fixed_columns = context.first_header()?.filter(|_| self.passes_all_columns());
         let mut stats =

@@ -12,7 +12,7 @@ const NO_WRAP: &[u8] = b"\x1b[?7l";
 const WRAP: &[u8] = b"\x1b[?7h";
 
 /// Writes a running result to the stage's output at an interval.
-pub struct Screen<'a> {
+pub struct RunningResult<'a> {
     interval: Duration,
     output: &'a dyn Sink,
     /// The job's output, which may be a terminal.
@@ -30,11 +30,11 @@ struct ShownResult {
     divider: String,
 }
 
-impl<'a> Screen<'a> {
-    pub fn new(interval: Duration, context: &StageContext<'a, '_>) -> Screen<'a> {
+impl<'a> RunningResult<'a> {
+    pub fn new(interval: Duration, context: &StageContext<'a, '_>) -> RunningResult<'a> {
         let shown =
             ShownResult { expires: Instant::now() + interval, records: 0, divider: String::new() };
-        Screen {
+        RunningResult {
             interval,
             output: context.output,
             device: context.job.output,
@@ -42,7 +42,7 @@ impl<'a> Screen<'a> {
         }
     }
 
-    /// Whether it is time for [`Screen::update`].
+    /// Whether it is time for [`RunningResult::update`].
     pub fn is_due(&self) -> bool {
         Instant::now() >= self.shown.lock().expires
     }

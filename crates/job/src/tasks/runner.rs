@@ -17,7 +17,7 @@ use crate::status::JobStatus;
 pub type Deliver<'a> = &'a (dyn Fn(usize, &[u8]) -> Result<()> + Sync);
 
 /// How the tasks of one kind are run.
-pub struct Phase<'a> {
+pub struct TaskRunner<'a> {
     /// The kind of the tasks.
     pub kind: TaskKind,
     /// Number of retries after a task's program fails.
@@ -39,11 +39,11 @@ pub struct Phase<'a> {
     pub resources: &'a Resources,
 }
 
-impl<'a> Phase<'a> {
-    /// Returns a phase with no retries, which delivers output in task order.
-    pub fn new(kind: TaskKind, status: &'a JobStatus, resources: &'a Resources) -> Phase<'a> {
+impl<'a> TaskRunner<'a> {
+    /// Returns a runner with no retries, which delivers output in task order.
+    pub fn new(kind: TaskKind, status: &'a JobStatus, resources: &'a Resources) -> TaskRunner<'a> {
         let protocol = Protocol::default();
-        Phase {
+        TaskRunner {
             kind,
             retries: 0,
             tolerated: 0,
@@ -68,8 +68,8 @@ impl<'a> Phase<'a> {
         let keep_bad = |_, lines: &[u8]| self.bad_file.map_or(Ok(()), |file| file.write(lines));
         let most_tasks = tasks.size_hint().1.unwrap_or(usize::MAX);
         let at_once = resources.budget.tasks_at_once().min(most_tasks).max(1);
-        let running = RunningPhase {
-            phase: self,
+        let running = RunnerState {
+            runner: self,
             outputs: TaskOutputs::new(deliver, self.keeps_order, resources),
             bad_lines: TaskOutputs::new(&keep_bad, true, resources),
             memory_share: 0.25 / at_once as f64,
@@ -91,9 +91,9 @@ impl<'a> Phase<'a> {
     }
 }
 
-/// What the tasks of a [`Phase`] share while they run.
-struct RunningPhase<'a> {
-    phase: &'a Phase<'a>,
+/// What the tasks of a [`TaskRunner`] share while they run.
+struct RunnerState<'a> {
+    runner: &'a TaskRunner<'a>,
     outputs: TaskOutputs<'a>,
     bad_lines: TaskOutputs<'a>,
     /// The fraction of the job's budget that each attempt gets.
@@ -109,18 +109,18 @@ struct RunningPhase<'a> {
 /// The work of one attempt.
 type AttemptWork<'a> = &'a dyn Fn(&Attempt<'_>) -> Result<()>;
 
-impl RunningPhase<'_> {
+impl RunnerState<'_> {
     /// Makes attempts at a task until one succeeds or none is left.
     fn run_task(&self, task: usize, subject: &dyn Display, work: AttemptWork<'_>) -> Result<()> {
-        let phase = self.phase;
-        for number in 0..=phase.retries {
-            self.stats.lock().add(phase.kind.launched(), 1);
+        let runner = self.runner;
+        for number in 0..=runner.retries {
+            self.stats.lock().add(runner.kind.launched(), 1);
             let Some(cause) = self.run_attempt(task, number, subject, work)? else { return Ok(()) };
-            self.stats.lock().add(phase.kind.failed(), 1);
-            if number == phase.retries && self.given_up.fetch_add(1, Relaxed) >= phase.tolerated {
+            self.stats.lock().add(runner.kind.failed(), 1);
+            if number == runner.retries && self.given_up.fetch_add(1, Relaxed) >= runner.tolerated {
                 let times =
                     if number == 0 { String::new() } else { format!(" {} times", number + 1) };
-                fail!("{} task {task} ({subject}) failed{times}: {cause}", phase.kind);
+                fail!("{} task {task} ({subject}) failed{times}: {cause}", runner.kind);
             }
         }
         // The failure is tolerated. Later tasks wait for this one's output, which is empty.
@@ -136,22 +136,22 @@ impl RunningPhase<'_> {
         subject: &dyn Display,
         work: AttemptWork<'_>,
     ) -> Result<Option<Box<str>>> {
-        let phase = self.phase;
-        let kind = phase.kind;
-        let is_final = number == phase.retries && phase.tolerated == 0;
+        let runner = self.runner;
+        let kind = runner.kind;
+        let is_final = number == runner.retries && runner.tolerated == 0;
         let output = self.outputs.attempt_output(task, is_final);
         let bad_lines = self.bad_lines.attempt_output(task, is_final);
         let retry = if number == 0 { String::new() } else { format!(", retry {number}") };
         let attempt = Attempt {
             task,
             output: &output,
-            bad_file: phase.bad_file.map(|_| &bad_lines as &dyn Sink),
-            resources: &phase.resources.share(self.memory_share, self.threads_each),
+            bad_file: runner.bad_file.map(|_| &bad_lines as &dyn Sink),
+            resources: &runner.resources.share(self.memory_share, self.threads_each),
             kind,
             number,
-            protocol: &phase.protocol,
-            status: phase.status,
-            activity: phase.status.begin(kind, &format!("{kind} {task}{retry}"), subject),
+            protocol: &runner.protocol,
+            status: runner.status,
+            activity: runner.status.begin(kind, &format!("{kind} {task}{retry}"), subject),
             stats: Mutex::default(),
             reported: Mutex::default(),
         };
