@@ -163,3 +163,27 @@ fn a_header_that_comes_again_in_another_order_is_no_record() {
             .fails(&format!("mr-run {flags} --reduce count in"), &["in:4: the header comes again"]);
     }
 }
+
+#[test]
+fn a_header_may_be_longer_than_the_sample_of_a_large_file() {
+    let name = "n".repeat(20_000);
+    let shell = Shell::with(format!("k\t{name}\tv\n{}", "a\t0\t1\n".repeat(100_000)));
+    assert_eq!(shell.ok("mr-reduce -H sum:v in"), "k\tsum:v\na\t100000\n");
+}
+
+#[test]
+fn a_number_is_a_position_up_to_the_last_column_and_a_name_beyond_it() {
+    assert_eq!(
+        piped("k\t3\t4\na\t10\t200\n", "mr-reduce -H sum:3,sum:4 | tail -n 1"),
+        "a\t200\t200\n"
+    );
+}
+
+#[test]
+fn a_header_is_not_among_the_mappers_input_records() {
+    let shell = Shell::with("k\tv\na\t1\nb\t2\n");
+    for job in ["mr-map --tsv", "mr-map --exec cat", "mr-run --tsv --reduce sum --cache cache"] {
+        shell.ok(&format!("{job} -H --stats-json stats.json in"));
+        assert_eq!(shell.counter("Map input records"), 2, "{job}");
+    }
+}

@@ -125,3 +125,18 @@ fn many_files_need_few_descriptors() {
         "k\t1\t300\n"
     );
 }
+
+#[test]
+fn a_line_of_just_the_limit_is_read_wherever_its_block_ends() {
+    let input = format!("{}\n", "x".repeat(50)).repeat(20);
+    let shell = Shell::with(&input);
+    for block in 1..=8 {
+        assert_eq!(shell.ok(&format!("mr-split --max-line 50 --block-size {block} in")), input);
+    }
+    shell.fails("mr-split --max-line 49 --block-size 1 in", &["in:1:", "limit of 49"]);
+}
+
+#[test]
+fn an_empty_input_has_no_bad_lines() {
+    assert_eq!(piped("", "mr-reduce count --bad skip"), "");
+}

@@ -86,3 +86,11 @@ fn usage_errors() {
     shell.fails("mr-map --words -e '$2' in", &["only fields are $1"]);
     shell.fails("mr-map -e '$name' in", &["numbers, not names"]);
 }
+
+#[test]
+fn records_many_times_the_size_of_their_lines_are_printed_whole() {
+    let fields = ["$1"; 20].join(", ");
+    let words = Vec::from_iter((0..100).map(|number| format!("{number:0300}")));
+    let expected = String::from_iter(words.iter().map(|word| [&**word; 20].join("\t") + "\n"));
+    assert!(piped(&words.join("\n"), &format!("mr-map -e '{fields}'")) == expected);
+}

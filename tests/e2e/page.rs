@@ -95,3 +95,33 @@ fn it_may_not_replace_an_input() {
     shell.fails("mr-run --report in in", &["in is an input"]);
     assert_eq!(shell.read("in"), "a\n");
 }
+
+/// Returns the label of each row in the page's table with this `id`.
+fn labels(shell: &Shell, id: &str) -> Vec<String> {
+    let page = shell.read("page.html").to_string();
+    let table =
+        page.split_once(&format!("<table id=\"{id}\">")).unwrap_or_else(|| panic!("no {id}")).1;
+    let rows = table.split("</table>").next().unwrap().split("<th scope=\"row\">").skip(1);
+    rows.map(|row| row.split('<').next().unwrap().trim().to_owned()).collect()
+}
+
+#[test]
+fn it_shows_the_twenty_top_keys_and_the_steps_and_partitions() {
+    let shell =
+        Shell::with(String::from_iter((0..30).map(|key| format!("k{key:02}\t{}\n", key / 2))));
+    let pairs =
+        (5..15).rev().map(|value| [2 * value, 2 * value + 1].map(|key| format!("k{key:02}")));
+    let top = Vec::from_iter(pairs.flatten());
+
+    shell.ok("mr-run --tsv --reduce sum -R 3 --output-dir out --report page.html in");
+    assert_eq!(labels(&shell, "top"), top);
+    assert_eq!(labels(&shell, "tasks"), ["map", "reduce"]);
+    let page = shell.read("page.html").to_string();
+    for part in 0..3 {
+        let size = shell.read(&format!("out/part-0000{part}")).len();
+        assert!(page.contains(&format!(">{size} bytes<")), "{size}: {page}");
+    }
+
+    shell.ok("mr-run --tsv --reduce-exec cat --report page.html in");
+    assert_eq!(labels(&shell, "top"), top);
+}

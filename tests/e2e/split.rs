@@ -118,3 +118,8 @@ fn a_range_that_cannot_be_read_is_an_error() {
     shell.fails("mr-map --splits in", &["in:1: expected a file, a start and a length"]);
     shell.fails("cat in | mr-split --ranges 4", &["not a file"]);
 }
+
+#[test]
+fn standard_input_has_no_ranges_even_if_it_is_a_file() {
+    Shell::with("a\n").fails("mr-split --ranges 1K < in", &["standard input is not a file"]);
+}

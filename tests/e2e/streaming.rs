@@ -156,3 +156,50 @@ fn no_list_of_inputs_is_too_long_to_start_a_task() {
     let job = format!("mr-streaming -input {directory}/* -output out -mapper cat -reducer 'wc -l'");
     assert_eq!(shell.both(&format!("{job}; cat out/p*")).0, "50\t\n");
 }
+
+#[test]
+fn inputs_are_found_and_read_by_hadoops_rules() {
+    let shell = Shell::new();
+    shell.write("a/x", "\u{feff}1\n\u{feff}2\n");
+    shell.write("b/y", "3\n");
+    shell.write("b/z", "4\n");
+    ends_with(
+        &shell,
+        0,
+        "-input '{a/x,b/{y,w}}' -output out -mapper cat -reducer cat",
+        "records=3\n",
+    );
+    assert_eq!(shell.read("out/part-00000"), "1\t\n3\t\n\u{feff}2\t\n");
+
+    shell.write("in", "1\n2\n3\n4\n5\n");
+    let by_twos = "-D mapreduce.input.lineinputformat.linespermap=2 -inputformat org.apache.hadoop.mapred.lib.NLineInputFormat";
+    ends_with(
+        &shell,
+        0,
+        &format!("{by_twos} -input in -output twos -mapper 'wc -l' -numReduceTasks 0"),
+        "map tasks=3\n",
+    );
+    assert_eq!(shell.ok("cat twos/part-* | xargs"), "2 2 1\n");
+}
+
+#[test]
+fn numeric_keys_and_the_bytes_that_they_take() {
+    let shell = Shell::with("10\n-2\n9\n-11\n");
+    let numeric = "-D mapreduce.job.output.key.comparator.class=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator -D mapreduce.partition.keycomparator.options=-n";
+    ends_with(
+        &shell,
+        0,
+        &format!("{numeric} -input in -output out -mapper cat -reducer cat"),
+        "records=4\n",
+    );
+    assert_eq!(shell.ok("xargs < out/part-00000"), "-11 -2 9 10\n");
+
+    // A length takes one byte up to 127, and then two. Each empty value takes one more.
+    shell.write("long", format!("{}\n{}\n", "k".repeat(127), "k".repeat(128)));
+    ends_with(
+        &shell,
+        0,
+        "-input long -output sized -mapper cat -reducer cat",
+        "Map output bytes=260\n",
+    );
+}

@@ -90,6 +90,13 @@ fn buckets_follow_the_zones_clock() {
     ] {
         check("", &format!("bucket($1, \"{width}\")"), &[("2027-01-02T05:14:59Z", start)]);
     }
+    check("", "bucket($1, \"3mo\")", &[("2027-06-30T23:59:59Z", "2027-04-01T00:00:00Z")]);
+    // Havana's clocks go back from 01:00 to midnight. The day began at the first of the two.
+    check(
+        "--tz America/Havana",
+        "bucket($1, \"1d\")",
+        &[("2026-11-01T17:00:00Z", "2026-11-01T04:00:00Z")],
+    );
     check("--tz Asia/Kolkata", "bucket($1, \"1h\")", &[(INSTANT, "2027-01-02T04:30:00Z")]);
     // Berlin's clocks go back at 01:00 UTC on this day, which so has 25 hours and 02:30 twice.
     let day = "2026-10-24T22:00:00Z";

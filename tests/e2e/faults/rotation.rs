@@ -91,7 +91,10 @@ fn a_line_that_is_still_being_written_is_left_out_and_counted() {
     jobs.iter().for_each(|job| assert_eq!(shell.ok(job), "a\t100010\n", "{job}"));
 
     let csv = "exec 3> in; printf 'k,v\\nx,1\\nx,\"a\\n' >&3; mr-map --csv in";
-    assert_eq!(shell.both(csv).0, "x\t1\n");
+    let (printed, said) = shell.both(csv);
+    assert_eq!(printed, "x\t1\n");
+    assert!(said.contains("left out 1 last line"), "{said}");
+    assert_eq!(shell.ok("exec 3> in; printf 'k,v\\nx,1\\n' >&3; mr-map --csv in"), "x\t1\n");
 }
 
 #[test]
