@@ -128,12 +128,14 @@ fn many_files_need_few_descriptors() {
 
 #[test]
 fn a_line_of_just_the_limit_is_read_wherever_its_block_ends() {
-    let input = format!("{}\n", "x".repeat(50)).repeat(20);
-    let shell = Shell::with(&input);
-    for block in 1..=8 {
-        assert_eq!(shell.ok(&format!("mr-split --max-line 50 --block-size {block} in")), input);
+    // The reader looks 4, 16 and then 64 bytes further for the end of a line.
+    for limit in [8, 24, 50, 88] {
+        let input = format!("{}\n", "x".repeat(limit)).repeat(3);
+        let shell = Shell::with(&input);
+        let job = "mr-split --block-size 1 in --max-line";
+        assert_eq!(shell.ok(&format!("{job} {limit}")), input);
+        shell.fails(&format!("{job} {}", limit - 1), &["in:1:", "longer than the limit"]);
     }
-    shell.fails("mr-split --max-line 49 --block-size 1 in", &["in:1:", "limit of 49"]);
 }
 
 #[test]

@@ -90,7 +90,9 @@ fn usage_errors() {
 #[test]
 fn records_many_times_the_size_of_their_lines_are_printed_whole() {
     let fields = ["$1"; 20].join(", ");
-    let words = Vec::from_iter((0..100).map(|number| format!("{number:0300}")));
+    let words = Vec::from_iter(
+        (0..100).map(|number| "w".repeat(if number == 50 { 20_000 } else { 300 + number })),
+    );
     let expected = String::from_iter(words.iter().map(|word| [&**word; 20].join("\t") + "\n"));
     assert!(piped(&words.join("\n"), &format!("mr-map -e '{fields}'")) == expected);
 }
