@@ -94,5 +94,5 @@ fn records_many_times_the_size_of_their_lines_are_printed_whole() {
         (0..100).map(|number| "w".repeat(if number == 50 { 20_000 } else { 300 + number })),
     );
     let expected = String::from_iter(words.iter().map(|word| [&**word; 20].join("\t") + "\n"));
-    assert!(piped(&words.join("\n"), &format!("mr-map -e '{fields}'")) == expected);
+    assert!(piped(words.join("\n"), &format!("mr-map -e '{fields}'")) == expected);
 }
