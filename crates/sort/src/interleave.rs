@@ -10,7 +10,7 @@ use mrtools_io::{OrderedOutput, Resources, Sink, threads};
 use mrtools_record::{Result, Span, Text};
 
 use crate::lines::store_line;
-use crate::tournament::{RunCursor, merge_runs};
+use crate::tournament::{RunCursor, common_prefix_len, merge_runs};
 use crate::{Consumer, Record};
 
 /// The records of one block, in key order.
@@ -108,19 +108,10 @@ impl InterleaveTask<'_> {
 
     /// Returns the length of a prefix that all its keys share.
     fn shared_prefix_len(&self) -> usize {
-        let shared = |cursor: &BlockCursor<'_>| {
-            cursor
-                .record()
-                .key()
-                .iter()
-                .zip(self.last_key)
-                .take_while(|(first, last)| first == last)
-                .count()
-        };
         self.cursors
             .iter()
             .filter(|cursor| !cursor.starts.is_empty())
-            .map(shared)
+            .map(|cursor| common_prefix_len(&cursor.record().key(), self.last_key))
             .min()
             .unwrap_or(0)
     }
@@ -205,8 +196,8 @@ impl<'a> StreamMerger<'a> {
     }
 }
 
-/// Returns the next task, or `None` if an input needs more blocks or all
-/// are exhausted. Advances `places`, which holds each input's block index and record index.
+/// Returns the next task, or `None` if an input needs more blocks or all are exhausted. Advances
+/// `places`, which holds each input's block index and record index.
 fn next_task<'a>(
     pending_by_input: &'a [&mut PendingBlocks],
     places: &mut [(usize, usize)],

@@ -12,7 +12,7 @@ use mrtools_record::{Result, Text};
 
 use crate::record::MAX_HEADER;
 use crate::runs::{PAGE_HEADER, Runs};
-use crate::tournament::{RunCursor, merge_runs};
+use crate::tournament::{RunCursor, common_prefix_len, merge_runs};
 use crate::{Consumer, Record};
 
 /// Maximum length of a range boundary. Keys that share a prefix this long are merged by one thread.
@@ -131,9 +131,7 @@ impl MergeTask {
         consumer: &mut impl Consumer,
         out: &mut OutputBuffer<'_>,
     ) -> Result<()> {
-        // Every key in the range shares the common prefix of the two bounds.
-        let pairs = self.low.iter().zip(self.high.iter().flatten());
-        let depth = pairs.take_while(|(low, high)| low == high).count();
+        let depth = self.high.as_ref().map_or(0, |high| common_prefix_len(&self.low, high));
         pages.resize_with(self.extents.len(), Text::default);
         let cursors = self.extents.iter().zip(pages).map(|(extent, page)| PageCursor {
             runs,

@@ -25,6 +25,11 @@ pub trait RunCursor {
     fn take(&mut self) -> Record<'_>;
 }
 
+/// Returns the length of the prefix that `low`, `high` and every key between them share.
+pub fn common_prefix_len(low: &[u8], high: &[u8]) -> usize {
+    low.iter().zip(high).take_while(|(low, high)| low == high).count()
+}
+
 /// Passes the records of at least one run to `consumer` in key order. Earlier runs win ties. All
 /// keys must share their first `depth` bytes.
 #[inline]
