@@ -15,7 +15,6 @@ pub use command::Command;
 pub use commands::{
     CombineCommand, JoinCommand, MapCommand, ReduceCommand, RunCommand, SortCommand, SplitCommand,
 };
-
 pub use streaming::{STREAMING_NOTES, STREAMING_USAGE};
 
 #[global_allocator]

@@ -46,7 +46,7 @@ pub trait RecordInput {
     ) -> Result<Stats>;
 }
 
-/// The input whose records are the input's lines.
+/// Supplies each input line as a record, without a mapper.
 pub struct InputLines;
 
 impl RecordInput for InputLines {

@@ -5,7 +5,7 @@ const MOST_KEYS: usize = 20;
 /// How much of a key is kept.
 const MOST_KEY_BYTES: usize = 1000;
 
-/// The keys with the largest first result, largest first.  Equal results keep their order.
+/// The keys with the largest first result, largest first. Equal results keep their order.
 #[derive(Default)]
 pub struct TopKeys(Vec<TopKey>);
 

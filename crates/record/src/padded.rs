@@ -10,7 +10,7 @@ pub const PAD: usize = 64;
 
 /// A byte slice that is followed by at least [`PAD`] readable bytes with arbitrary values.
 ///
-/// ShortDecimal keys and fields can thus be copied and compared with a few loads of fixed size.
+/// Short keys and fields can thus be copied and compared with a few loads of fixed size.
 /// With their exact size, each would cost a call and a mispredicted jump.
 #[derive(Clone, Copy)]
 pub struct Padded<'a> {

@@ -1,7 +1,6 @@
 //! `-input`: expands globs, lists the files and computes the splits as Hadoop does.
 
 use std::cmp::Reverse;
-
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};

@@ -18,8 +18,7 @@ use super::shipping::{Shipped, shipped};
 use super::step::{Action, Step};
 use super::support::{check_supported, short, unsupported};
 use super::syntax::Syntax;
-use crate::paths::normalized;
-use crate::paths::{local_path, split_list};
+use crate::paths::{local_path, normalized, split_list};
 
 const MOST_REDUCERS: u64 = 100_000;
 

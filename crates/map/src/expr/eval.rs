@@ -6,7 +6,6 @@
 
 use itertools::Itertools;
 use jiff::Timestamp;
-
 use mrtools_record::Span;
 use mrtools_record::number::Decimal;
 
@@ -77,7 +76,6 @@ impl EvalContext<'_, '_, '_> {
                     |instant| self.block.text.build(|built| time::write(instant, built));
                 instants.map(|instant| instant.map_or(Span::ABSENT, &mut write)).collect()
             }
-
             _ => {
                 let numbers = self.numbers(expr, rows);
                 let mut write =

@@ -63,7 +63,7 @@ fn translate(hir: &Hir, out: &mut String, groups: &mut u32) -> Option<()> {
             _ => return None,
         }),
         HirKind::Repetition(repetition) => {
-            // The engines differ on when to leave a loop whose implementation matched nothing.
+            // The engines differ on when to leave a loop whose body matched nothing.
             if repetition.max != Some(1) && repetition.sub.properties().minimum_len()? == 0 {
                 return None;
             }

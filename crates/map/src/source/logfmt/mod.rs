@@ -11,8 +11,7 @@ use mrtools_record::{Span, Text};
 use super::field::Field;
 use super::line_format::{Cursor, LineFormat};
 use super::similar::is_similar;
-use quoting::is_blank;
-use quoting::{json_len, single_quoted_len, unquoted};
+use quoting::{is_blank, json_len, single_quoted_len, unquoted};
 
 const ESCAPE: u8 = 0x1B;
 
